@@ -1,0 +1,51 @@
+"""The `lab` command."""
+
+import argparse
+import sys
+
+from lab import host, launchers, paths
+from lab.shell import LabError, say
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="lab", description="A real Kubernetes node, without Docker.")
+    actions = parser.add_subparsers(dest="action", required=True)
+    actions.add_parser("up", help="install what is missing and start the node")
+    actions.add_parser("down", help="remove the node and its data; keep the downloads")
+    actions.add_parser("env", help="print the export lines for a shell")
+    execute = actions.add_parser("exec", help="run a command where pod addresses and cluster DNS work")
+    execute.add_argument("command", nargs="+", metavar="-- CMD")
+    # argparse would drop a second `--`, which commands such as `kubectl exec` need.
+    words = sys.argv[1:]
+    verbatim = words[2:] if words[:2] == ["exec", "--"] else []
+    arguments = parser.parse_args(words)
+    try:
+        _perform(arguments.action, verbatim or getattr(arguments, "command", []))
+    except (LabError, OSError) as error:
+        say(str(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _perform(action: str, command: list[str]) -> None:
+    # The imports are late because these modules need Linux, and `exec` should start quickly.
+    if action == "env":
+        print(launchers.exports())
+    elif action == "exec":
+        from lab import inside
+
+        inside.execute(command)
+    elif action == "up":
+        host.check()
+        from lab import lifecycle
+
+        lifecycle.up()
+    elif paths.STATE.exists():
+        from lab import lifecycle
+
+        lifecycle.down()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+"""Builds container images as archives that containerd can import."""
+
+import hashlib
+import io
+import json
+import os
+import platform
+import re
+import tarfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from lab import paths, tools
+from lab.shell import LabError, run
+
+PAUSE = "lab.invalid/pause:1"
+MONGODB_PROGRAMS = ("mongod", "mongos", "mongodump", "mongorestore")
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+class Layer:
+    """A file system layer with a merged /usr, like that of the images people run."""
+
+    def __init__(self, archive: tarfile.TarFile) -> None:
+        self._archive = archive
+        self._names = {"."}
+
+    def folder(self, name: str, mode: int = 0o755) -> None:
+        self._add(name, tarfile.DIRTYPE, mode)
+
+    def link(self, name: str, target: str) -> None:
+        self._add(name, tarfile.SYMTYPE, 0o777, target=target)
+
+    def text(self, name: str, content: str) -> None:
+        self._add(name, tarfile.REGTYPE, 0o644, content.encode())
+
+    def copy(self, name: str, source: Path) -> None:
+        self._add(name, tarfile.REGTYPE, 0o755, source.read_bytes())
+
+    def _add(self, name: str, kind: bytes, mode: int, content: bytes = b"", target: str = "") -> None:
+        if name in self._names:
+            return
+        self.folder(str(Path(name).parent))
+        self._names.add(name)
+        entry = tarfile.TarInfo(name)
+        entry.type, entry.mode, entry.size, entry.linkname = kind, mode, len(content), target
+        self._archive.addfile(entry, io.BytesIO(content))
+
+
+def build() -> None:
+    recipe = [hashlib.sha256(Path(__file__).read_bytes()).hexdigest()]
+    for source in ("userland", *(f"mongodb-{version}" for version in tools.MONGODB_VERSIONS)):
+        recipe.append((paths.TOOLS / source / ".recipe").read_text())
+    tools.cached(paths.IMAGES, recipe, _build_all)
+
+
+def _build_all(folder: Path) -> None:
+    base, top = folder / "base.layer", folder / "top.layer"
+    with tarfile.open(base, "w") as archive:
+        _add_userland(Layer(archive))
+    _write_image(folder / "pause.tar", PAUSE, [base], {"Entrypoint": ["/usr/bin/sleep", "infinity"]})
+    for version in tools.MONGODB_VERSIONS:
+        with tarfile.open(top, "w") as archive:
+            _add_mongodb(Layer(archive), paths.TOOLS / f"mongodb-{version}")
+        _write_image(folder / f"mongo-{version}.tar", f"lab.invalid/mongo:{version}", [base, top], {})
+    base.unlink()
+    top.unlink()
+
+
+def _add_userland(layer: Layer) -> None:
+    root = paths.TOOLS / "userland"
+    for name in ("bin", "lib", "lib64"):
+        layer.folder(f"usr/{name}")
+        layer.link(name, f"usr/{name}")
+    layer.folder("tmp", 0o1777)
+    layer.text("etc/passwd", "root:x:0:0:root:/:/bin/bash\n")
+    layer.text("etc/group", "root:x:0:\n")
+    layer.text("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
+    layer.text("usr/lib/ssl/openssl.cnf", (root / "etc/ssl/openssl.cnf").read_text())
+
+    programs = [
+        program
+        for folder in ("bin", "usr/bin")
+        for program in sorted((root / folder).glob("*"))
+        if _is_binary(program)
+    ]
+    for program in programs:
+        layer.copy(f"usr/bin/{program.name}", program)
+    libraries = _libraries(programs, tools.library_path(root))
+    # Before version 2.34, glibc loads its resolvers at run time, where ldd does not see them.
+    libc = next(library for library in libraries if library.name == "libc.so.6")
+    resolvers = [*libc.parent.glob("libnss_dns.so.2"), *libc.parent.glob("libnss_files.so.2")]
+    for library in sorted({*libraries, *resolvers, *_libraries(resolvers)}):
+        unpacked = library.is_relative_to(root)
+        layer.copy(_under_usr(library.relative_to(root if unpacked else "/")), library)
+
+
+def _add_mongodb(layer: Layer, prefix: Path) -> None:
+    # The programs find conda's libraries in ../lib, apart from Debian's of the same name.
+    programs = [prefix / "bin" / name for name in MONGODB_PROGRAMS]
+    for program in programs:
+        layer.copy(f"opt/mongodb/bin/{program.name}", program)
+        layer.link(f"usr/bin/{program.name}", f"/opt/mongodb/bin/{program.name}")
+    for library in _libraries(programs):
+        if library.is_relative_to(prefix):
+            layer.copy(f"opt/mongodb/lib/{library.name}", library)
+        else:
+            layer.copy(_under_usr(library.relative_to("/")), library)
+
+
+def _under_usr(path: Path) -> str:
+    return str(path if path.parts[0] == "usr" else "usr" / path)
+
+
+def _is_binary(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
+def _libraries(programs: Iterable[Path], library_path: str = "") -> list[Path]:
+    found: set[Path] = set()
+    for program in programs:
+        try:
+            listing = run("ldd", program, env={"PATH": os.defpath, "LD_LIBRARY_PATH": library_path})
+        except LabError as error:
+            if "not a dynamic executable" in str(error):
+                continue
+            raise
+        if "not found" in listing:
+            raise LabError(f"{program} lacks a library:\n{listing}")
+        names = re.findall(r"(?:=> |\t)(/.*) \(0x", listing)
+        found.update(Path(os.path.normpath(name)) for name in names)
+    return sorted(found)
+
+
+def _write_image(target: Path, name: str, layers: list[Path], settings: dict[str, list[str]]) -> None:
+    digests = []
+    for layer in layers:
+        with layer.open("rb") as file:
+            digests.append("sha256:" + hashlib.file_digest(file, "sha256").hexdigest())
+    config = {
+        "os": "linux",
+        "architecture": ARCHITECTURES[platform.machine()],
+        "config": {"Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"], **settings},
+        "rootfs": {"type": "layers", "diff_ids": digests},
+    }
+    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": [layer.name for layer in layers]}]
+    with tarfile.open(target, "w") as archive:
+        contents = Layer(archive)
+        contents.text("config.json", json.dumps(config))
+        contents.text("manifest.json", json.dumps(manifest))
+        for layer in layers:
+            archive.add(layer, layer.name)

@@ -1,0 +1,58 @@
+"""Runs a command in the node's network, with the caller's own view of everything else."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from lab import kernel, network, paths, record
+from lab.shell import LabError, say
+
+RESOLVER_FILES = ("resolv.conf", "nsswitch.conf")
+
+
+def write_resolver_files() -> None:
+    domain = network.DOMAINS[0]
+    (paths.CONFIG / "resolv.conf").write_text(
+        f"nameserver {network.NODE_IP}\nsearch default.svc.{domain} svc.{domain} {domain}\noptions ndots:5\n"
+    )
+    # Sources such as systemd-resolved would answer from the host's network.
+    switch = Path("/etc/nsswitch.conf")
+    lines = switch.read_text().splitlines() if switch.exists() else []
+    kept = [line for line in lines if not line.startswith("hosts:")]
+    (paths.CONFIG / "nsswitch.conf").write_text("\n".join([*kept, "hosts: files dns", ""]))
+
+
+def use_cluster_dns() -> None:
+    """Call only in a mount namespace that does not propagate to the host's."""
+    for name in RESOLVER_FILES:
+        target = Path("/etc", name).resolve()
+        if target.is_relative_to(paths.NODE_RUN.parent) and paths.NODE_RUN.exists():
+            # A link into /run dangles in the node, whose /run starts empty.
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.touch()
+        if target.exists():
+            kernel.bind(paths.CONFIG / name, target)
+
+
+def execute(command: list[str]) -> NoReturn:
+    pid = record.running_pid()
+    if pid is None or not paths.READY_MARK.exists():
+        raise LabError("the lab is not up; start it with `make lab-up`")
+    kernel.join(Path(f"/proc/{pid}/ns/net"))
+    kernel.unshare(kernel.NEW_MOUNTS)
+    kernel.mount("none", "/", flags=kernel.SLAVE | kernel.RECURSIVE)
+    use_cluster_dns()
+
+    # Undo what Python did at its start: it ignores these signals, and may have set LC_CTYPE.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    entries = (entry.partition(b"=") for entry in Path("/proc/self/environ").read_bytes().split(b"\0"))
+    environment = {name: value for name, _, value in entries if name}
+    environment.setdefault(b"KUBECONFIG", bytes(paths.KUBECONFIG))
+    try:
+        os.execvpe(command[0], command, environment)
+    except OSError as error:
+        say(f"{command[0]}: {error.strerror}")
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)

@@ -1,0 +1,96 @@
+"""Starts and removes the lab, from the host's side."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+from lab import cgroups, credentials, host, images, launchers, loops, paths, record, tools
+from lab.api import Api
+from lab.shell import LabError, say, wait_for
+
+NODE_LOG = paths.LOGS / "node.log"
+
+
+def up() -> None:
+    with _exclusive():
+        if record.running_pid() and paths.READY_MARK.exists() and Api().is_ready():
+            say("already up")
+            return
+        _remove()
+        os.umask(0o022)  # The node inherits it, and pods that are not root must read what it unpacks.
+        tools.install()
+        images.build()
+        launchers.write()
+        started = time.monotonic()
+        try:
+            _start()
+        except BaseException:
+            _stop()  # The logs stay, until the next `up` or `down`.
+            raise
+        say(f"up after {time.monotonic() - started:.0f} s")
+
+
+def down() -> None:
+    with _exclusive():
+        _remove()
+
+
+@contextlib.contextmanager
+def _exclusive() -> Iterator[None]:
+    paths.HOME.mkdir(exist_ok=True)
+    with paths.LOCK.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _start() -> None:
+    paths.STATE.mkdir(mode=0o700)
+    for folder in (paths.CONFIG, paths.LOGS, paths.VOLUMES):
+        folder.mkdir()
+    cgroups.create()
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener, NODE_LOG.open("wb") as log:
+        credentials.write(paths.CONFIG, listener.getsockname()[1])
+        node = subprocess.Popen(
+            ["unshare", *host.NAMESPACES, sys.executable, "-m", "lab.node", str(listener.fileno())],
+            cwd="/",
+            env=tools.node_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+        )
+
+    def is_ready() -> bool:
+        if node.poll() is not None:
+            raise LabError(f"the node did not start: {NODE_LOG.read_text().strip()}\nLogs: {paths.LOGS}")
+        return paths.READY_MARK.exists()
+
+    try:
+        wait_for(f"the node (logs: {paths.LOGS})", is_ready, timeout=400)
+    except BaseException:
+        node.kill()  # It may not have recorded itself yet.
+        raise
+
+
+def _stop() -> None:
+    if pid := record.running_pid():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+        wait_for("the node to end", lambda: not record.running_pid())
+    cgroups.remove()
+    wait_for("the kernel to release the lab's loop devices", lambda: not loops.any_attached())
+    loops.remove_added()
+
+
+def _remove() -> None:
+    _stop()
+    if paths.STATE.exists():
+        shutil.rmtree(paths.STATE)
