@@ -12,7 +12,6 @@ import time
 from collections.abc import Iterator
 
 from lab import cgroups, credentials, host, images, launchers, loops, paths, record, tools
-from lab.api import Api
 from lab.shell import LabError, say, wait_for
 
 NODE_LOG = paths.LOGS / "node.log"
@@ -20,7 +19,7 @@ NODE_LOG = paths.LOGS / "node.log"
 
 def up() -> None:
     with _exclusive():
-        if record.running_pid() and paths.READY_MARK.exists() and Api().is_ready():
+        if record.running_pid() and paths.READY_MARK.exists():
             say("already up")
             return
         _remove()

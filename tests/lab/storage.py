@@ -2,9 +2,9 @@
 
 import math
 import os
+import string
 from datetime import UTC, datetime
-
-from kubernetes.utils import parse_quantity
+from decimal import Decimal
 
 from lab import network, paths
 from lab.api import Api, Object
@@ -18,6 +18,12 @@ CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 VOLUMES = "/api/v1/persistentvolumes"
 MIB, GIB = 1 << 20, 1 << 30
 SMALLEST_XFS = 300 * MIB
+UNITS = {
+    "": Decimal(1),
+    "m": Decimal("0.001"),
+    **{prefix: Decimal(1000**power) for power, prefix in enumerate("kMGTPE", 1)},
+    **{f"{prefix}i": Decimal(1024**power) for power, prefix in enumerate("KMGTPE", 1)},
+}
 
 
 class Storage:
@@ -103,48 +109,49 @@ class Storage:
         if _size(volume["spec"]["capacity"]) > _size(claim["status"]["capacity"]):
             self._nudge_pods(claim, volume)  # The kubelet has yet to finish the last growth.
             return
+        capacity = {"storage": claim["spec"]["resources"]["requests"]["storage"]}
         behaviour = _annotation(claim, RESIZE_ANNOTATION)
         if behaviour == "fail":
-            self._refuse(claim)
+            self._refuse(claim, capacity)
             return
+        if behaviour == "round-up":
+            capacity = {"storage": f"{math.ceil(_size(capacity) / GIB)}Gi"}
 
         storage_class = self._api.get(f"{CLASSES}/{claim['spec']['storageClassName']}")
         offline = storage_class.get("parameters", {}).get("growth") == "offline"
         users = {pod["metadata"]["uid"] for pod in self._pods_using(claim)} if offline else set()
         blocking = self._blocking_pods.setdefault(name, users) & users
         message = "Waiting for user to (re-)start a pod to finish file system resize of volume on node."
-        if self._report(claim, "NodeResizePending", {"FileSystemResizePending": message}):
+        if self._report(claim, capacity, "NodeResizePending", {"FileSystemResizePending": message}):
             self._event(
                 claim, "Normal", "FileSystemResizeRequired", "Require file system resize of volume on node"
             )
         if blocking:
             return
 
-        capacity = {"storage": claim["spec"]["resources"]["requests"]["storage"]}
-        if behaviour == "round-up":
-            capacity = {"storage": f"{math.ceil(_size(capacity) / GIB)}Gi"}
         self._devices[name].grow(_whole_mib(_size(capacity)))
         volume = self._api.send("PATCH", f"{VOLUMES}/{name}", {"spec": {"capacity": capacity}})
         del self._blocking_pods[name]
         self._nudge_pods(claim, volume)
 
-    def _refuse(self, claim: Object) -> None:
+    def _refuse(self, claim: Object, capacity: Object) -> None:
         name = claim["spec"]["volumeName"]
         self._blocking_pods.pop(name, None)
         cause = f"rpc error: code = OutOfRange desc = the claim is annotated {RESIZE_ANNOTATION}: fail"
         conditions = {"Resizing": "", "ControllerResizeError": f"failed to expand pvc with {cause}"}
-        if self._report(claim, "ControllerResizeInfeasible", conditions):
+        if self._report(claim, capacity, "ControllerResizeInfeasible", conditions):
             message = f'resize volume "{name}" by resizer "{PROVISIONER}" failed: {cause}'
             self._event(claim, "Warning", "VolumeResizeFailed", message)
 
-    def _report(self, claim: Object, stage: str, conditions: dict[str, str]) -> bool:
+    def _report(self, claim: Object, capacity: Object, stage: str, conditions: dict[str, str]) -> bool:
         """Put the stage of a resize in the claim's status. False if it was there already."""
         metadata = claim["metadata"]
         status: Object = {
-            "allocatedResources": {"storage": claim["spec"]["resources"]["requests"]["storage"]},
+            "allocatedResources": capacity,  # The kubelet copies this into `capacity`.
             "allocatedResourceStatuses": {"storage": stage},
         }
-        if all(claim["status"].get(field) == value for field, value in status.items()):
+        same_stage = claim["status"].get("allocatedResourceStatuses") == {"storage": stage}
+        if same_stage and _size(claim["status"]["allocatedResources"]) == _size(capacity):
             return False
         status["conditions"] = [
             {"type": kind, "status": "True", "message": message, "lastTransitionTime": _now()}
@@ -206,7 +213,8 @@ def _annotation(owner: Object, key: str) -> str:
 
 
 def _size(resources: Object) -> int:
-    return int(math.ceil(parse_quantity(resources["storage"])))
+    number = resources["storage"].rstrip(string.ascii_letters)
+    return math.ceil(Decimal(number) * UNITS[resources["storage"].removeprefix(number)])
 
 
 def _whole_mib(size: int) -> int:
