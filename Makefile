@@ -1,0 +1,61 @@
+# To test on a cluster of your own: make test TEST_KUBECONFIG=path TEST_IMAGE=mongo:8.0
+PYTHON ?= python3
+BIN := .venv/bin
+COLLECTION := .venv/collections/ansible_collections/operatorless/mongodb
+LAB := PYTHONPATH=tests $(BIN)/python -m lab
+
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.venv/collections
+export TEST_IMAGE
+
+ifdef TEST_KUBECONFIG
+CLUSTER := install
+ON_CLUSTER := export KUBECONFIG="$(abspath $(TEST_KUBECONFIG))";
+else
+CLUSTER := lab-up
+ON_CLUSTER := eval "$$($(LAB) env)";
+endif
+
+.PHONY: test lint unit integration molecule demo install lab-up lab-down lab-env
+.NOTPARALLEL:
+
+test: lint unit integration molecule
+
+lint: install
+	ruff check .
+	ruff format --check .
+	mypy
+	ansible-lint --offline
+	antsibull-docs lint-collection-docs --plugin-docs .
+
+unit: install
+	pytest tests/unit
+
+integration: $(CLUSTER)
+	$(ON_CLUSTER) pytest tests/integration --numprocesses 2 --dist loadfile
+
+molecule: $(CLUSTER)
+	$(ON_CLUSTER) cd extensions && timeout 900 molecule test --all
+
+demo: lab-up
+	$(ON_CLUSTER) timeout 300 ansible-playbook -i examples/replset.yml operatorless.mongodb.deploy
+	$(ON_CLUSTER) timeout 60 lab exec -- python examples/client.py demo notes-admin-connection
+
+lab-up: install
+	$(LAB) up
+
+lab-down: install
+	$(LAB) down
+
+lab-env: install
+	@$(LAB) env
+
+install: .venv/installed
+
+# Messages go to standard error, because the output of lab-env is evaluated.
+.venv/installed: requirements.txt tests/requirements.txt
+	$(PYTHON) -m venv .venv >&2
+	$(BIN)/pip install --quiet --requirement tests/requirements.txt >&2
+	mkdir -p $(COLLECTION)
+	for part in galaxy.yml meta playbooks plugins roles; do ln -sfn "../../../../../$$part" $(COLLECTION)/$$part; done
+	touch $@

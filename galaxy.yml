@@ -1,0 +1,23 @@
+---
+namespace: operatorless
+name: mongodb
+version: 0.1.0
+readme: README.md
+description: MongoDB replica sets and sharded clusters on Kubernetes, with an operator's care and no operator
+authors:
+  - The operatorless.mongodb contributors
+license:
+  - GPL-3.0-or-later
+tags:
+  - database
+  - kubernetes
+  - mongodb
+dependencies: {}
+# Galaxy requires the key, and the project has no public address.
+repository: ""
+build_ignore:
+  - .*
+  - Makefile
+  - extensions/molecule
+  - pyproject.toml
+  - tests

@@ -1,0 +1,65 @@
+"""A run on the cluster that the inventory describes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from .._errors import Failure, InputError, Transient
+from .._kube.client import ApiError
+from .._kube.lock import Lock
+from .._manifests import meta
+from .._plan.record import as_recorded
+from .._plan.steps import Apply
+from .._spec.cluster import parse_cluster
+from .._task import Task
+from .run import LookAgain, Run
+from .servers import Servers
+
+
+class ClusterRun(Run):
+    def __init__(self, task: Task) -> None:
+        if task.options["spec"] is None:
+            raise InputError("spec", "it is required where the inventory is not at hand.")
+        asked = parse_cluster(task.options["spec"])
+        super().__init__(task, asked.namespace, asked.name, asked.limits.timeout)
+        self.cluster = as_recorded(self.look(), asked)
+        self.servers = Servers(self.kube, self.cluster)
+        self.own_lock: Lock | None = None
+
+    def namespace_steps(self) -> list[Apply]:
+        namespace = meta.resource("Namespace", self.cluster.namespace, {})
+        return [] if self.namespace_exists() else [Apply(f"create Namespace {self.cluster.namespace}", namespace, None)]
+
+    def take_lock(self) -> Lock:
+        for step in self.namespace_steps():
+            self.say(step.text)
+            try:
+                self.write(step)
+            except Transient:
+                break  # Another cluster's run was quicker.
+            except ApiError as error:
+                raise Failure(f"mongodb_namespace: {self.cluster.namespace} does not exist. {error}") from error
+            self.report(step)
+        lock = Lock(self.kube, self.cluster.lock)
+        lock.acquire(self.cluster.name, self.timeout, self.say)
+        return lock
+
+    def require_lock(self) -> None:
+        """A module that was handed no lock takes its own, once it has something to write."""
+        if self.lock is None:
+            self.lock = self.own_lock = self.take_lock()
+            self.lock.keep()
+            raise LookAgain
+        super().require_lock()
+
+
+@contextmanager
+def cluster_run(task: Task) -> Iterator[ClusterRun]:
+    run = ClusterRun(task)
+    try:
+        with run.holding_lock(), closing(run.servers):
+            yield run
+    finally:
+        if run.own_lock:
+            run.own_lock.release()

@@ -1,0 +1,64 @@
+"""Gathers what a person would look up about a pod in trouble: its state, its events, its last words."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+
+from .._data import Json, dig, name_of
+from .._kube.client import ApiError, Kube
+from .._plan import pods
+
+_LINES = 15
+
+
+def warnings_about(kube: Kube, resource: Json | None, since: str = "") -> list[str]:
+    events: list[Json] = []
+    if resource:
+        with suppress(ApiError):
+            events = kube.select("Event", fields=f"involvedObject.uid={resource['metadata']['uid']},type=Warning")
+    events = sorted((event for event in events if _time(event) >= since), key=_time)
+    # Every new pod has these two for a while.
+    usual = ("unbound immediate PersistentVolumeClaims", "Readiness probe")
+    lines = [f"Event {event['reason']}: {event['message'].strip()}" for event in events]
+    return list(dict.fromkeys(line for line in lines if not any(text in line for text in usual)))[-3:]
+
+
+def _time(event: Json) -> str:
+    return str(event.get("lastTimestamp") or event.get("eventTime") or "")
+
+
+def explain_pod(kube: Kube, pod: Json) -> list[str]:
+    lines = warnings_about(kube, pod)
+    failed = [status for status in pods.statuses(pod) if _ended(status)]
+    for status in failed or pods.statuses(pod)[:1]:
+        output = _log(kube, name_of(pod), status) or _ended(status).get("message", "")
+        if telling := _telling(output):
+            lines += [f"Output of container {status['name']}:", *(f"  {line}" for line in telling)]
+    return lines
+
+
+def _ended(status: Json) -> Json:
+    ended: Json = dig(status, "state", "terminated") or dig(status, "lastState", "terminated", default={})
+    return ended if ended.get("exitCode") else {}
+
+
+def _log(kube: Kube, pod: str, status: Json) -> str:
+    with suppress(ApiError):
+        query = {"container": status["name"], "tailLines": 400}
+        log = kube.send("GET", f"{kube.url('Pod', pod)}/log", query).decode(errors="replace")
+        return "" if log.startswith("unable to retrieve container logs") else log
+    return ""
+
+
+def _telling(output: str) -> list[str]:
+    """A hook's lines, and MongoDB's errors without the hundreds of lines around them."""
+    lines = []
+    for line in output.splitlines():
+        try:
+            entry = json.loads(line)
+            if entry["s"] in ("E", "F") and entry["c"] != "BACKTRACE" and "Frame" not in entry["msg"]:
+                lines.append(f"{entry['msg'].strip()} {json.dumps(entry.get('attr', ''))}"[:400])
+        except (ValueError, KeyError, TypeError):
+            lines.append(line[:400])
+    return lines[-_LINES:]

@@ -1,0 +1,190 @@
+"""The members module: observe, take each unit's next step, and observe again."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+
+from .._data import Json
+from .._errors import Failure, Transient
+from .._kube import writes
+from .._plan.compatibility import check_image
+from .._plan.member_steps import Restart
+from .._plan.objects import Objects
+from .._plan.reports import Reports
+from .._plan.requests import request_for
+from .._plan.steps import Step, Wait, changes, check_disruption, summary
+from .._plan.survey import Request, goal_of, next_step, plan_members, survey
+from .._plan.undo import good_revisions, plan_undo
+from .._plan.view import Goal, View
+from .._spec.model import Part, Unit
+from .._task import Task
+from .cluster_run import ClusterRun, cluster_run
+from .member_actions import perform
+from .patience import Patience, PodFailure
+from .run import LookAgain
+from .servers import side_by_side
+
+_LEADERLESS_SECONDS = 30
+_NUDGE_SECONDS = 2
+
+
+def members(task: Task) -> None:
+    options: Json = task.options
+    with cluster_run(task) as run:
+        cluster, request = run.cluster, Request()
+        stages = [units for part in Part if part in options["parts"] and (units := cluster.units_of(part))]
+        units = [unit for stage in stages for unit in stage]
+
+        def plan(objects: Objects) -> list[Step]:
+            """Everything that can be refused is refused here, before the first step."""
+            nonlocal request
+            reports = run.servers.reports(objects, units, thorough=True)
+            request = request_for(objects, cluster, units, reports, options)
+            if request.reshape and cluster.home in units:
+                check_image(cluster, reports[cluster.home.name], reports[cluster.home.name])
+            steps = [
+                step
+                for unit in units
+                for step in plan_members(
+                    cluster, unit, survey(objects, cluster, unit, reports[unit.name], request, []), request
+                )
+            ]
+            check_disruption(steps, cluster.limits.allow_disruption)
+            task.result["summary"] = summary(steps)
+            if task.check_mode:
+                return changes(steps)
+            if changes(steps):
+                run.require_lock()
+            return []
+
+        run.converge(plan)
+        for stage in [] if task.check_mode else stages:
+            Supervisor(run, stage, request).supervise()
+
+
+@dataclass(frozen=True)
+class _Turn:
+    unit: Unit
+    reports: Reports
+    view: View
+    goal: Goal
+    step: Step | None
+
+
+class Supervisor:
+    """Brings independent units to their goals, side by side."""
+
+    def __init__(self, run: ClusterRun, units: list[Unit], request: Request) -> None:
+        self._run, self._units, self._request = run, units, request
+        self._good: dict[str, str] = {}
+        self._led = dict.fromkeys((unit.name for unit in units), time.monotonic())
+        self._nudged: dict[str, float] = {}
+        self._canary_passed = False
+
+    def supervise(self) -> None:
+        try:
+            self._converge()
+        except PodFailure as failure:
+            raise Failure(f"{failure}{self._undo()}") from failure
+
+    def _undo(self) -> str:
+        reverts = plan_undo(self._run.look(), self._good)
+        if not reverts:
+            return ""
+        names = ", ".join(step.statefulset for step in reverts)
+        self._request = Request(reshape=False, restarted=self._request.restarted)
+        try:
+            for step in reverts:
+                self._run.carry_out(step, lambda revert: perform(self._run, self._units[0], {}, revert))
+            self._converge()
+        except Failure as second:
+            return f"\nPutting back the template of {names} did not bring the members back: {second}"
+        return f"\nThe template of {names} was put back, and the members are serving as before."
+
+    def _converge(self) -> None:
+        patience = {unit.name: Patience(self._run) for unit in self._units}
+        busy, acted = self._units, time.monotonic()
+        while busy:
+            objects = self._run.look()
+            reports = self._run.servers.reports(objects, busy)
+            turns = [self._turn(objects, unit, reports[unit.name]) for unit in busy]
+            busy = [turn.unit for turn in turns if turn.step]
+            for turn in turns:
+                if isinstance(turn.step, Wait):
+                    patience[turn.unit.name].wait(turn.step, turn.goal, objects, turn.reports)
+                    self._nudge(turn.step, turn.view)
+            if self._act(self._admitted(turns), patience):
+                acted = time.monotonic()
+            elif busy:
+                # Brisk after a step, when news is likeliest.
+                time.sleep(min(0.1 + (time.monotonic() - acted) / 30, 2))
+
+    def _turn(self, objects: Objects, unit: Unit, reports: Reports) -> _Turn:
+        cluster, request, now = self._run.cluster, self._request, time.monotonic()
+        view = survey(objects, cluster, unit, reports, request, [])
+        if view.primary or view.seats is None:
+            self._led[unit.name] = now
+        view = replace(view, leaderless=now - self._led[unit.name] > _LEADERLESS_SECONDS)
+        if view.settled:
+            self._good |= good_revisions(objects, cluster, unit, view, self._good)
+        returned = [view.node(pod) for pod in request.restarted]
+        self._canary_passed |= any(node.serving and node.ready for node in returned)
+        goal = goal_of(cluster, unit, view, request)
+        return _Turn(unit, reports, view, goal, next_step(unit, goal, view))
+
+    def _admitted(self, turns: list[_Turn]) -> list[tuple[_Turn, Step]]:
+        """Until one restarted pod is back, no second serving pod goes down, in any shard."""
+        admitted = []
+        trial = any(pod in turn.goal.pods for turn in turns if turn.step for pod in self._request.restarted)
+        for turn in turns:
+            step = turn.step
+            if step is None or isinstance(step, Wait):
+                continue
+            if isinstance(step, Restart) and turn.view.node(step.pod).serving and not self._canary_passed:
+                if trial and not self._request.restarted & set(turn.goal.pods):
+                    continue
+                trial = True
+            admitted.append((turn, step))
+        return admitted
+
+    def _act(self, actions: list[tuple[_Turn, Step]], patience: dict[str, Patience]) -> bool:
+        run = self._run
+        if not actions:
+            return False
+        check_disruption([step for _turn, step in actions], run.cluster.limits.allow_disruption)
+        try:
+            run.require_lock()
+        except LookAgain:
+            return True
+        for _turn, step in actions:
+            run.say(step.text)
+
+        def attempt(action: tuple[_Turn, Step]) -> Failure | None:
+            try:
+                perform(run, action[0].unit, action[0].reports, action[1])
+            except Failure as error:
+                return error
+            return None
+
+        errors = side_by_side(attempt, actions)
+        for (turn, step), error in zip(actions, errors, strict=True):
+            if error is None:
+                run.report(step)
+                patience[turn.unit.name].succeeded(step)
+                if isinstance(step, Restart):
+                    self._request = replace(self._request, restarted=self._request.restarted | {step.pod})
+            elif isinstance(error, Transient):
+                patience[turn.unit.name].retry(step, error)
+        for error in errors:
+            if error and not isinstance(error, Transient):
+                raise error
+        return None in errors
+
+    def _nudge(self, wait: Wait, view: View) -> None:
+        """Spares the rest of a probe period. A run that has changed nothing only watches."""
+        now = time.monotonic()
+        for node in map(view.node, wait.pods if self._run.task.result["changed"] else ()):
+            if node.serving and not node.ready and now - self._nudged.get(node.uid, 0) > _NUDGE_SECONDS:
+                self._nudged[node.uid] = now
+                writes.nudge(self._run.kube, node.name)

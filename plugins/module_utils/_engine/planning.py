@@ -1,0 +1,85 @@
+"""The cluster_plan module: observes everything once, and writes nothing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from .._errors import InputError
+from .._manifests.secrets import connection_string
+from .._mongo import inspect
+from .._plan.cluster import Observed, Plan, check_limits, plan_cluster
+from .._plan.objects import Objects
+from .._plan.reports import leader
+from .._plan.steps import Step, changes, summary
+from .._spec import checks
+from .._spec.model import Cluster, Part
+from .._task import Task
+from .cluster_run import ClusterRun, cluster_run
+from .servers import side_by_side
+
+
+def cluster_plan(task: Task) -> None:
+    with cluster_run(task) as run:
+        cluster, plan = _limited(run.cluster, task.options["parts"]), Plan()
+
+        def make(objects: Objects) -> list[Step]:
+            made = plan_cluster(cluster, _observe(run, objects))
+            plan.tasks, plan.inputs = {"namespace": [*run.namespace_steps()], **made.tasks}, made.inputs
+            check_limits(cluster, plan)
+            if task.check_mode:
+                return changes(plan.steps) or plan.steps
+            run.rehearse(plan.steps)
+            return []
+
+        run.converge(make)
+        outline, identifier = summary(plan.steps), plan.identifier(cluster)
+        if run.lock is None:
+            task.warnings += checks.warnings(cluster)
+            run.say(f"plan {identifier}: {outline}" if changes(plan.steps) else outline)
+        task.result |= {
+            "name": cluster.name,
+            "namespace": cluster.namespace,
+            "steps": [step.text for step in changes(plan.steps)],
+            "summary": outline,
+            "plan_id": identifier,
+            "timeout": cluster.limits.timeout,
+            "todo": [] if task.check_mode else plan.todo,
+            "inputs": plan.inputs,
+            "connect": [] if task.check_mode else _how_to_connect(cluster),
+        }
+
+
+def _limited(cluster: Cluster, parts: list[str] | None) -> Cluster:
+    if not parts:
+        return cluster
+    if not cluster.units_of(Part(parts[0])):
+        raise InputError(f"mongodb_{parts[0]}", f"cluster {cluster.name} is not sharded, so it has none.")
+    return replace(cluster, limits=replace(cluster.limits, only=cluster.limits.only & set(map(Part, parts))))
+
+
+def _observe(run: ClusterRun, objects: Objects) -> Observed:
+    cluster = run.cluster
+    reports = run.servers.reports(objects, cluster.present, thorough=True)
+    primaries = {
+        unit.name: run.servers.member(unit, pod) for unit in cluster.replsets if (pod := leader(reports[unit.name]))
+    }
+    home = primaries.get(cluster.home.name)
+    return Observed(
+        objects=objects,
+        now=datetime.fromtimestamp(run.kube.now(), UTC),
+        reports=reports,
+        users=dict(zip(primaries, side_by_side(inspect.users, primaries.values()), strict=True)),
+        sharding=inspect.sharding(home) if home and cluster.sharded else None,
+    )
+
+
+def _how_to_connect(cluster: Cluster) -> list[str]:
+    secret = cluster.connection_secret("admin")
+    held = "the address with its password, and ca.crt" if cluster.tls.enabled else "the address with its password"
+    return [
+        f"Inside Kubernetes, connect to {connection_string(cluster)}",
+        f"Secret {secret} holds {held}. To read it:",
+        f"kubectl -n {cluster.namespace} get secret {secret} "
+        f"-o jsonpath='{{.data.connectionStringStandard}}' | base64 -d",
+    ]

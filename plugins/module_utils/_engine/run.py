@@ -1,0 +1,135 @@
+"""One module's work: look, plan, carry out, report."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+
+from .._data import Json, name_of
+from .._errors import Failure, Transient
+from .._kube import access, writes
+from .._kube.client import ApiError, Kube
+from .._kube.lock import Lock
+from .._kube.snapshot import Snapshot
+from .._plan.objects import Objects
+from .._plan.steps import Apply, Delete, Patch, Step, Wait
+from .._spec import values
+from .._task import Task
+from .diff import render
+from .rehearsal import rehearse
+
+Perform = Callable[[Step], None]
+
+
+class LookAgain(Exception):
+    """Not an error: so much has happened that the rest should be planned afresh."""
+
+
+class Run:
+    def __init__(self, task: Task, namespace: str, owner: str | None, timeout: int = 60) -> None:
+        self.task, self.owner, self.timeout = task, owner, timeout
+        self.kube = Kube(access.resolve(task.options), namespace)
+        held = task.options.get("lock")
+        self.lock = Lock(self.kube, held["name"], held["holder"]) if held else None
+        self._previews: dict[str, Json] = {}
+        self._last_said = ""
+        task.result["steps"] = []
+
+    def look(self) -> Objects:
+        return Snapshot(self.kube, self.owner)
+
+    def say(self, line: str) -> None:
+        if line != self._last_said:
+            self.task.say(line)
+        self._last_said = line
+
+    def converge(self, plan: Callable[[Objects], list[Step]], perform: Perform | None = None) -> None:
+        """Plans again after a race or a passing error, since the rest of the plan may be void."""
+        deadline = time.monotonic() + self.timeout
+        while True:
+            try:
+                steps = plan(self.look())
+                self.rehearse(steps)
+                for step in steps:
+                    self.carry_out(step, perform or self.write)
+                    deadline = time.monotonic() + self.timeout
+                return
+            except LookAgain:
+                deadline = time.monotonic() + self.timeout
+            except Transient as error:
+                if time.monotonic() > deadline:
+                    raise Failure(f"Gave up after {self.timeout} s of trying. The last obstacle: {error}") from error
+                time.sleep(0.25)
+
+    def rehearse(self, steps: Iterable[Step]) -> None:
+        self._previews |= rehearse(self.kube, steps, must_be_allowed=not self.task.check_mode)
+
+    def carry_out(self, step: Step, perform: Perform) -> None:
+        """The one place where check mode and a real run part ways."""
+        if self.task.check_mode:
+            self.say(f"would {step.text}")
+        else:
+            if not isinstance(step, Wait):
+                self.require_lock()
+            self.say(step.text)
+            perform(step)
+        self.report(step)
+
+    def report(self, step: Step) -> None:
+        if isinstance(step, Wait):
+            return
+        self.task.result["changed"] = True
+        self.task.result["steps"].append(step.text)
+        if self.task.diff_mode and (diff := render(step, self._previews)):
+            self.task.result.setdefault("diff", []).append(diff)
+
+    def require_lock(self) -> None:
+        if self.lock:
+            self.lock.require()
+
+    def write(self, step: Step) -> None:
+        match step:
+            case Apply(live=None):
+                writes.create(self.kube, step.wanted)
+            case Apply(live=dict() as live):
+                writes.update(self.kube, step.wanted, live)
+            case Patch():
+                writes.patch(self.kube, step.kind, step.name, step.patch)
+            case Delete():
+                writes.delete(self.kube, step.live["kind"], name_of(step.live), {"uid": step.live["metadata"]["uid"]})
+            case _:
+                raise TypeError(f"not a step on objects: {step.text}")
+
+    def namespace_exists(self) -> bool:
+        """An account that may not ask was given its namespace by someone who may."""
+        try:
+            live = self.kube.get("Namespace", self.kube.namespace)
+        except ApiError as error:
+            if error.status == HTTPStatus.FORBIDDEN:
+                return True
+            raise
+        if live and live["status"]["phase"] == "Terminating":
+            raise Failure(f"Namespace {self.kube.namespace} is being deleted. Run again once it is gone.")
+        return live is not None
+
+    @contextmanager
+    def holding_lock(self) -> Iterator[None]:
+        if self.lock and not self.task.check_mode:
+            self.lock.keep()
+        try:
+            yield
+        finally:
+            if self.lock:
+                self.lock.stop()
+
+
+@contextmanager
+def general_run(task: Task) -> Iterator[Run]:
+    """For the modules that serve any workload."""
+    options = task.options
+    owner = options["owner"] and values.label_value(options["owner"], "owner")
+    run = Run(task, values.dns_label(options["namespace"], "namespace"), owner, options.get("timeout", 60))
+    with run.holding_lock():
+        yield run

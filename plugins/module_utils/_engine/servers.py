@@ -1,0 +1,135 @@
+"""A cluster's MongoDB servers, each behind its own tunnel."""
+
+from __future__ import annotations
+
+import ssl
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from .._data import Json, name_of
+from .._errors import Refusal, Transient
+from .._kube.client import Kube
+from .._kube.tunnel import Tunnel
+from .._manifests.secrets import KEYFILE_KEY, secret_value
+from .._mongo import inspect
+from .._mongo.server import Disconnected, Login, Server
+from .._plan import pods
+from .._plan.objects import Objects
+from .._plan.reports import Report, Reports, leader
+from .._plan.survey import unit_pods
+from .._plan.users import MANAGER_USER
+from .._spec.model import Cluster, Unit
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+
+
+def side_by_side(work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(work, items))
+
+
+class Servers:
+    def __init__(self, kube: Kube, cluster: Cluster) -> None:
+        self._kube, self._cluster = kube, cluster
+        self._open: dict[tuple[str, bool], tuple[str, Tunnel, Server]] = {}
+        self._secrets: dict[str, Json] = {}
+
+    def reports(self, objects: Objects, units: Collection[Unit], thorough: bool = False) -> dict[str, Reports]:
+        running = [
+            (unit, pod)
+            for unit in units
+            for pod in unit_pods(objects, self._cluster, unit).values()
+            if pods.server_runs(pod)
+        ]
+        if running:
+            self._tls()
+            self._keyfile_login()
+        found: dict[str, Reports] = {unit.name: {} for unit in units}
+        answers = side_by_side(lambda pair: self._report(pair[0], pair[1], thorough), running)
+        for (unit, pod), report in zip(running, answers, strict=True):
+            found[unit.name][name_of(pod)] = report
+        return found
+
+    def member(self, unit: Unit, pod: str) -> Server:
+        """One that the latest reports reached."""
+        if (pod, False) not in self._open:
+            raise Transient(f"{pod} of {unit.service} does not answer")
+        return self._open[pod, False][2]
+
+    def primary(self, objects: Objects, unit: Unit) -> Server:
+        pod = leader(self.reports(objects, [unit])[unit.name])
+        if pod is None:
+            raise Transient(f"{unit.service} has no primary. See what its members say with cluster_info.")
+        return self.member(unit, pod)
+
+    def router(self, objects: Objects) -> Server:
+        """Logged in as the managing user, since mongos refuses the keyfile's."""
+        unit, obstacle = self._cluster.entrance, "none is running"
+        for pod in filter(pods.server_runs, unit_pods(objects, self._cluster, unit).values()):
+            secret = self._cluster.manager_secret
+            try:
+                login = Login(MANAGER_USER, "admin", self._secret(secret, "password"), secret)
+                server = self._connect(unit, pod, login, managing=True)
+                server.run({"ping": 1})
+            except Transient as error:
+                self._drop((name_of(pod), True))
+                obstacle = str(error)
+            else:
+                return server
+        raise Transient(f"no router of {unit.service} answers: {obstacle}")
+
+    def close(self) -> None:
+        side_by_side(self._drop, list(self._open))
+
+    def _report(self, unit: Unit, pod: Json, thorough: bool) -> Report:
+        try:
+            if unit.is_replset:
+                return inspect.member_report(self._connect(unit, pod, self._keyfile_login()), thorough)
+            return inspect.router_report(self._connect(unit, pod, None))
+        except Transient as error:
+            if isinstance(error, Disconnected):
+                self._drop((name_of(pod), False))
+            return Report(detail=str(error))
+
+    def _connect(self, unit: Unit, pod: Json, login: Login | None, managing: bool = False) -> Server:
+        name = name_of(pod)
+        life = f"{pod['metadata']['uid']} {[status['restartCount'] for status in pods.statuses(pod)]}"
+        key = (name, managing)
+        if key not in self._open or self._open[key][0] != life:
+            self._drop(key)
+            tunnel = Tunnel(self._kube, name, unit.port, self._tls(), unit.hostname(name))
+            self._open[key] = (life, tunnel, Server(name, tunnel.port, login))
+        return self._open[key][2]
+
+    def _drop(self, key: tuple[str, bool]) -> None:
+        if held := self._open.pop(key, None):
+            _life, tunnel, server = held
+            server.close()
+            tunnel.close()
+
+    def _keyfile_login(self) -> Login:
+        """Members log in to each other so. It works before initiate, on arbiters, and with no users at all."""
+        secret = self._cluster.keyfile_secret
+        return Login("__system", "local", "".join(self._secret(secret, KEYFILE_KEY).split()), secret)
+
+    def _tls(self) -> ssl.SSLContext | None:
+        if not self._cluster.tls.enabled:
+            return None
+        # The copy that clients are given: it is there even while the server's own Secret is being replaced.
+        authority = self._secret(self._cluster.connection_secret("admin"), "ca.crt")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        context.load_verify_locations(cadata=authority)
+        return context
+
+    def _secret(self, name: str, key: str) -> str:
+        if name not in self._secrets:
+            self._secrets[name] = self._kube.get("Secret", name) or {}
+        if value := secret_value(self._secrets[name], key):
+            return value
+        raise Refusal(
+            f"Secret {name} is missing or lacks the key {key}, and the running members cannot be reached "
+            "without it. New credentials are never generated over existing data: restore the Secret."
+        )

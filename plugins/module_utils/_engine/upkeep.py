@@ -1,0 +1,80 @@
+"""The cluster modules that plan once and carry it out: lock, credentials, users, version and prune."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from .._errors import InputError
+from .._mongo import inspect, replset
+from .._plan.compatibility import RaiseCompatibility, plan_compatibility
+from .._plan.credentials import plan_credentials
+from .._plan.objects import Objects
+from .._plan.prune import plan_prune
+from .._plan.record import plan_record, read_record
+from .._plan.steps import Step
+from .._plan.users import SetUser, plan_users
+from .._spec.cluster import DEFAULT_IMAGE
+from .._task import Task
+from .cluster_run import ClusterRun, cluster_run
+
+
+def cluster_lock(task: Task) -> None:
+    run, releasing = ClusterRun(task), task.options["state"] == "released"
+    if releasing and run.lock is None:
+        raise InputError("lock", "pass the lock that is to be released.")
+    if task.check_mode:
+        task.result["lock"] = None
+    elif run.lock and releasing:
+        run.lock.release()
+    else:
+        lock = run.take_lock()
+        task.result["lock"] = {"name": lock.name, "holder": lock.holder}
+
+
+def credentials(task: Task) -> None:
+    with cluster_run(task) as run:
+
+        def plan(objects: Objects) -> list[Step]:
+            secrets = plan_credentials(objects, run.cluster, datetime.fromtimestamp(run.kube.now(), UTC))
+            return plan_record(objects, run.cluster, DEFAULT_IMAGE) + secrets
+
+        run.converge(plan)
+
+
+def users(task: Task) -> None:
+    with cluster_run(task) as run:
+
+        def plan(objects: Objects) -> list[Step]:
+            record = read_record(objects, run.cluster)
+            return [
+                step
+                for unit in run.cluster.replsets
+                if record.set_id(unit)
+                for step in plan_users(objects, run.cluster, unit, inspect.users(run.servers.primary(objects, unit)))
+            ]
+
+        def perform(step: Step) -> None:
+            if isinstance(step, SetUser):
+                replset.set_user(run.servers.primary(run.look(), step.unit), step)
+
+        run.converge(plan, perform)
+
+
+def feature_compatibility(task: Task) -> None:
+    with cluster_run(task) as run:
+        cluster, servers = run.cluster, run.servers
+
+        def plan(objects: Objects) -> list[Step]:
+            return plan_compatibility(cluster, servers.reports(objects, [cluster.home], True)[cluster.home.name])
+
+        def perform(step: Step) -> None:
+            if isinstance(step, RaiseCompatibility):
+                server = servers.router(run.look()) if cluster.sharded else servers.primary(run.look(), cluster.home)
+                replset.raise_compatibility(server, step.version, run.timeout)
+
+        run.converge(plan, perform)
+
+
+def cluster_prune(task: Task) -> None:
+    with cluster_run(task) as run:
+        run.converge(lambda objects: plan_prune(objects, run.cluster))

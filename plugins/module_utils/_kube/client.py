@@ -1,0 +1,121 @@
+"""Requests to the Kubernetes API, in raw JSON."""
+
+from __future__ import annotations
+
+import json
+import ssl
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import urllib3
+
+from .._data import Json
+from .._errors import Failure
+from .._manifests.meta import API_VERSIONS
+from .access import Access
+
+_CLUSTER_WIDE = ("Namespace", "StorageClass")
+_PASSING = (429, 500, 502, 503, 504)
+_TIMEOUT = urllib3.Timeout(connect=5, read=15)
+# An API server that has answered is probably restarting; one that never has is probably the wrong one.
+_PATIENCE, _FIRST_PATIENCE = 90, 2
+
+
+class ApiError(Failure):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Kube:
+    def __init__(self, access: Access, namespace: str) -> None:
+        self.access, self.namespace = access, namespace
+        self._clock_offset: float | None = None
+        pool: Json = {"ssl_context": access.tls, "cert_reqs": access.tls.verify_mode, "maxsize": 16}
+        pool |= {"server_hostname": access.tls_server_name} if access.tls_server_name else {}
+        if access.tls.verify_mode == ssl.CERT_NONE:
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        self._http = urllib3.PoolManager(**pool)
+        if access.proxy:
+            login = urllib3.make_headers(proxy_basic_auth=urllib3.util.parse_url(access.proxy).auth)
+            self._http = urllib3.ProxyManager(access.proxy, proxy_headers=login | access.proxy_headers, **pool)
+
+    def now(self) -> float:
+        """The API server's clock, which all control hosts share."""
+        return time.time() + (self._clock_offset or 0)
+
+    def url(self, kind: str, name: str = "", namespace: str | None = None) -> str:
+        version = API_VERSIONS[kind]
+        scope = "" if kind in _CLUSTER_WIDE else f"/namespaces/{namespace or self.namespace}"
+        plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+        path = f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}/{quote(name, safe='')}"
+        return self.access.server + path.rstrip("/")
+
+    def get(self, kind: str, name: str) -> Json | None:
+        try:
+            return self.call("GET", self.url(kind, name))
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return None
+            raise
+
+    def select(self, kind: str, labels: Mapping[str, str] | None = None, fields: str = "") -> list[Json]:
+        selector = ",".join(f"{key}={value}" for key, value in (labels or {}).items())
+        listing = self.call("GET", self.url(kind), {"labelSelector": selector, "fieldSelector": fields})
+        return [{"apiVersion": API_VERSIONS[kind], "kind": kind, **item} for item in listing["items"] or []]
+
+    def call(
+        self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "application/json"
+    ) -> Json:
+        answer = self.send(method, url, query, body, media)
+        try:
+            parsed: Json = json.loads(answer)
+        except ValueError as error:
+            raise Failure(f"{self.access.server} does not answer as a Kubernetes API server does.") from error
+        return parsed
+
+    def send(self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "") -> bytes:
+        url += "?" + urlencode({key: value for key, value in (query or {}).items() if value})
+        data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
+        started, pause = time.monotonic(), 0.1
+        while True:
+            headers = urllib3.HTTPHeaderDict([*self.access.headers(), ("Accept", "application/json, */*")])
+            headers.extend({"Content-Type": media} if data else {})
+            try:
+                response = self._http.request(method, url, body=data, headers=headers, timeout=_TIMEOUT, retries=False)
+            except urllib3.exceptions.HTTPError as error:
+                problem: Failure = Failure(f"Cannot reach the Kubernetes API at {self.access.server}: {_cause(error)}")
+            else:
+                if date := response.headers.get("Date"):
+                    self._clock_offset = parsedate_to_datetime(date).timestamp() + 0.5 - time.time()
+                if response.status < HTTPStatus.MULTIPLE_CHOICES:
+                    return response.data
+                problem = self._refusal(response.status, response.data)
+                if response.status not in _PASSING:
+                    raise problem
+            if time.monotonic() - started > (_FIRST_PATIENCE if self._clock_offset is None else _PATIENCE):
+                raise problem
+            time.sleep(pause := min(pause * 2, 2))
+
+    def _refusal(self, status: int, body: bytes) -> ApiError:
+        if status == HTTPStatus.UNAUTHORIZED:
+            return ApiError(
+                status,
+                f"The Kubernetes API at {self.access.server} refused the credentials (401 Unauthorized). "
+                "The token or client certificate is wrong or has expired.",
+            )
+        try:
+            message = json.loads(body)["message"]
+        except (ValueError, KeyError, TypeError):
+            message = f"status {status} from {self.access.server}"
+        return ApiError(status, f"Kubernetes refused: {message}")
+
+
+def _cause(error: BaseException) -> str:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return str(error)

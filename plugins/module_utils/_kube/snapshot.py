@@ -1,0 +1,50 @@
+"""The live namespace, read on demand and at most once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from .._data import Json, by_name
+from .._manifests import meta
+from .._plan.objects import Objects
+from .client import ApiError, Kube
+
+# Read by name, so that no run needs the right to list them.
+_NEVER_LISTED = ("Secret", "ServiceAccount", "Namespace", "Lease", "ControllerRevision")
+
+
+class Snapshot(Objects):
+    def __init__(self, kube: Kube, owner: str | None) -> None:
+        self._kube, self._owner = kube, owner
+        self._lists: dict[tuple[str, frozenset[tuple[str, str]]], dict[str, Json]] = {}
+        self._singles: dict[tuple[str, str], Json | None] = {}
+
+    def get(self, kind: str, name: str) -> Json | None:
+        # One list finds all that is ours, however many shards there are.
+        if (
+            self._owner
+            and kind not in _NEVER_LISTED
+            and (ours := self._list(kind, meta.owner_labels(self._owner)).get(name))
+        ):
+            return ours
+        if (kind, name) not in self._singles:
+            self._singles[kind, name] = self._kube.get(kind, name)
+        return self._singles[kind, name]
+
+    def select(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json]:
+        return list(self._list(kind, labels or {}).values())
+
+    def select_if_allowed(self, kind: str) -> list[Json] | None:
+        try:
+            return self.select(kind)
+        except ApiError as error:
+            if error.status == HTTPStatus.FORBIDDEN:
+                return None
+            raise
+
+    def _list(self, kind: str, labels: Mapping[str, str]) -> dict[str, Json]:
+        key = (kind, frozenset(labels.items()))
+        if key not in self._lists:
+            self._lists[key] = by_name(self._kube.select(kind, labels))
+        return self._lists[key]

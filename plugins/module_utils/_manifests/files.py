@@ -1,0 +1,45 @@
+"""The files that a group's containers start from: the server's configuration, and our two scripts."""
+
+from __future__ import annotations
+
+import yaml
+
+from .._data import Json, digest, merged
+from .._spec.model import Cluster, Group, Kind, Part, Unit
+from . import scripts
+
+
+def server_configuration(cluster: Cluster, unit: Unit, group: Group) -> Json:
+    ours: Json = {
+        "net": {"port": unit.port, "bindIpAll": True},
+        "security": {"keyFile": f"{scripts.PRIVATE_DIR}/keyfile"},
+        "setParameter": {"enableLocalhostAuthBypass": False},
+    }
+    if cluster.tls.enabled:
+        ours["net"]["tls"] = {
+            "mode": cluster.tls.mode,
+            "certificateKeyFile": f"{scripts.PRIVATE_DIR}/tls.pem",
+            "CAFile": f"{scripts.TLS_DIR}/ca.crt",
+            "allowConnectionsWithoutCertificates": True,
+        }
+    if group.kind is Kind.MONGOS:
+        # Three seeds find the rest, so adding config servers restarts no router.
+        ours["sharding"] = {"configDB": f"{cluster.home.name}/{','.join(cluster.home.seeds[:3])}"}
+        ours["setParameter"]["mongosShutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
+    else:
+        ours["storage"] = {"dbPath": scripts.DATA_DIR}
+        ours["replication"] = {"replSetName": unit.name}
+        ours["setParameter"]["shutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
+        if cluster.sharded:
+            ours["sharding"] = {"clusterRole": "configsvr" if unit.part is Part.CONFIG_SERVER else "shardsvr"}
+    return merged(group.configuration, ours)
+
+
+def group_files(cluster: Cluster, unit: Unit, group: Group) -> Json:
+    """An entry for the statefulset module's `config_maps`."""
+    data = {
+        f"{group.container}.conf": yaml.safe_dump(server_configuration(cluster, unit, group)),
+        "start.sh": scripts.START,
+        "ready.sh": scripts.READY,
+    }
+    return {"name": f"{group.statefulset}-config-{digest(data)}", "data": data}

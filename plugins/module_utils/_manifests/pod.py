@@ -1,0 +1,153 @@
+"""A group's pod template."""
+
+from __future__ import annotations
+
+import json
+
+from .._data import Json, dig, digest, merged, without_nulls
+from .._errors import InputError
+from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Unit
+from . import meta, scripts
+from .compare import canonical
+from .hook import config_map_name
+
+# The official image's user. Any other works as well.
+_POD_SECURITY = {
+    "runAsNonRoot": True,
+    "runAsUser": 999,
+    "runAsGroup": 999,
+    "fsGroup": 999,
+    "fsGroupChangePolicy": "OnRootMismatch",
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+_CONTAINER_SECURITY = {
+    "allowPrivilegeEscalation": False,
+    "readOnlyRootFilesystem": True,
+    "capabilities": {"drop": ["ALL"]},
+}
+_PASSED_ON = {
+    "node_selector": "nodeSelector",
+    "tolerations": "tolerations",
+    "topology_spread_constraints": "topologySpreadConstraints",
+    "priority_class_name": "priorityClassName",
+    "runtime_class_name": "runtimeClassName",
+    "scheduler_name": "schedulerName",
+    "host_aliases": "hostAliases",
+    "init_containers": "initContainers",
+}
+
+
+def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, hook_digest: str | None) -> Json:
+    """`files` names the group's ConfigMap; `hook_digest` stands for the content of a referenced hook."""
+    options = group.pod
+    volumes, mounts = _volumes(cluster, group, files)
+    spec = {
+        "serviceAccountName": options.get("service_account_name", cluster.service_account),
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,
+        "terminationGracePeriodSeconds": options.get("termination_grace_period_seconds", group.quiesce_period + 120),
+        "securityContext": merged(_POD_SECURITY, options.get("pod_security_context", {})),
+        "affinity": _affinity(cluster, unit, group) or None,
+        "containers": [_container(cluster, unit, group, mounts), *options.get("sidecars", [])],
+        "volumes": volumes,
+        **{field: options.get(option) for option, field in _PASSED_ON.items()},
+    }
+    _reject_repeats(group, "sidecars", [*spec["containers"], *options.get("init_containers", [])], "name")
+    _reject_repeats(group, "volumes", [*volumes, {"name": CLAIM_TEMPLATE}], "name")
+    _reject_repeats(group, "volume_mounts", mounts, "mountPath")
+    # Lets a restart name its reason, and restarts pods when a referenced hook is edited.
+    aspects = {
+        "image": cluster.image,
+        "hook": [config_map_name(group.hook), hook_digest],
+        "configuration": files,
+        "certificate": cluster.tls.extra_names,
+        "resources": canonical(without_nulls(options.get("resources", {}))),
+    }
+    annotations = {
+        "kubectl.kubernetes.io/default-container": group.container,
+        **options.get("annotations", {}),
+        meta.ASPECTS: json.dumps({aspect: digest(value) for aspect, value in aspects.items()}),
+    }
+    labels = meta.cluster_labels(cluster) | options.get("labels", {}) | meta.group_selector(cluster, unit, group)
+    return {"metadata": {"labels": labels, "annotations": annotations}, "spec": without_nulls(spec)}
+
+
+def _container(cluster: Cluster, unit: Unit, group: Group, mounts: list[Json]) -> Json:
+    options = group.pod
+    memory = {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}
+    env = {"MONGODB_MEMORY_MB": [{"valueFrom": memory}], **options.get("env", {})}
+    probe = ["bash", f"{scripts.FILES_DIR}/ready.sh", str(unit.port), "tls" if cluster.tls.enabled else "plain"]
+    return {
+        "name": group.container,
+        "image": cluster.image,
+        "imagePullPolicy": options.get("image_pull_policy"),
+        "command": ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(group)],
+        "env": [{"name": name, **entry} for name, (entry,) in env.items()],
+        "envFrom": options.get("env_from"),
+        "ports": [{"name": "mongodb", "containerPort": unit.port}],
+        "resources": options.get("resources"),
+        # No liveness probe: it could not tell a hung member from one in recovery or initial sync.
+        "readinessProbe": {
+            "exec": {"command": probe},
+            "periodSeconds": 10,
+            "timeoutSeconds": 8,
+            "failureThreshold": 2,
+        },
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "securityContext": merged(_CONTAINER_SECURITY, options.get("container_security_context", {})),
+        "volumeMounts": mounts,
+    }
+
+
+def _start_flags(group: Group) -> list[str]:
+    flags = ["--hook", str(group.hook.timeout)] if config_map_name(group.hook) else []
+    if group.storage:
+        engine = dig(group.configuration, "storage", "wiredTiger", "engineConfig", default={})
+        if "cacheSizeGB" not in engine and "cacheSizePct" not in engine:
+            flags.append("--fit-cache")
+        if dig(group.configuration, "replication", "oplogSizeMB") is None:
+            flags.append("--fit-oplog")
+    return flags
+
+
+def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], list[Json]]:
+    ours: list[tuple[str, str, Json]] = [
+        ("mongodb-files", scripts.FILES_DIR, {"configMap": {"name": files}}),
+        ("mongodb-keyfile", scripts.KEYFILE_DIR, {"secret": {"secretName": cluster.keyfile_secret}}),
+        ("mongodb-private", scripts.PRIVATE_DIR, {"emptyDir": {"medium": "Memory"}}),
+        ("mongodb-tmp", "/tmp", {"emptyDir": {}}),
+    ]
+    if cluster.tls.enabled:
+        ours.append(("mongodb-tls", scripts.TLS_DIR, {"secret": {"secretName": cluster.tls_secret}}))
+    if hook := config_map_name(group.hook):
+        ours.append(("mongodb-hook", scripts.HOOK_DIR, {"configMap": {"name": hook, "defaultMode": 0o555}}))
+    volumes = [{"name": name, **source} for name, _path, source in ours]
+    mounts: list[Json] = [
+        {"name": name, "mountPath": path} | ({} if "emptyDir" in source else {"readOnly": True})
+        for name, path, source in ours
+    ]
+    if group.storage:
+        mounts.append({"name": CLAIM_TEMPLATE, "mountPath": scripts.DATA_DIR})
+    return volumes + group.pod.get("volumes", []), mounts + group.pod.get("volume_mounts", [])
+
+
+def _affinity(cluster: Cluster, unit: Unit, group: Group) -> Json:
+    given: Json = group.pod.get("affinity", {})
+    strength = group.pod.get("anti_affinity", "preferred")
+    if strength == "none":
+        return given
+    term = {
+        "labelSelector": {"matchLabels": meta.unit_selector(cluster, unit)},
+        "topologyKey": "kubernetes.io/hostname",
+    }
+    rule = term if strength == "required" else {"weight": 100, "podAffinityTerm": term}
+    key = f"{strength}DuringSchedulingIgnoredDuringExecution"
+    return merged(given, {"podAntiAffinity": {key: [rule, *dig(given, "podAntiAffinity", key, default=[])]}})
+
+
+def _reject_repeats(group: Group, option: str, entries: list[Json], key: str) -> None:
+    seen = [entry.get(key) for entry in entries]
+    for value in seen:
+        if seen.count(value) > 1:
+            raise InputError(f"{group.path}.{option}", f"the pod already has one with the {key} '{value}'.")

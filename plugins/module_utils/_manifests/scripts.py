@@ -1,0 +1,106 @@
+"""What runs inside the containers. Constants, because Ansible ships only Python files with a module."""
+
+from __future__ import annotations
+
+FILES_DIR = "/etc/operatorless/files"
+HOOK_DIR = "/etc/operatorless/hook"
+KEYFILE_DIR = "/etc/operatorless/keyfile"
+TLS_DIR = "/etc/operatorless/tls"
+PRIVATE_DIR = "/run/operatorless"
+DATA_DIR = "/data/db"
+
+START = r"""#!/usr/bin/env bash
+# usage: start.sh mongod|mongos [--hook SECONDS] [--fit-cache] [--fit-oplog]
+set -euo pipefail
+server=$1 private=/run/operatorless flags=()
+shift
+
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
+run_hook() {
+  local hook=(/etc/operatorless/hook/hook.sh) status=0 line
+  [[ $(head -c 2 "${hook[0]}") == '#!' ]] || hook=(bash "${hook[0]}")
+  export HOOK_ENV_FILE=$private/hook.env
+  : >"$HOOK_ENV_FILE"
+  # In the background, because bash handles no signal while it waits for a foreground child.
+  timeout --kill-after=5 "$1" "${hook[@]}" &
+  wait $! || status=$?
+  if ((status && SECONDS >= $1)); then fail "The hook did not finish within $1 s."; fi
+  if ((status)); then fail "The hook failed with status $status."; fi
+  while IFS= read -r line || [[ $line ]]; do
+    line=${line#export }
+    [[ $line && $line != '#'* ]] || continue
+    [[ $line =~ ^[A-Za-z_][A-Za-z0-9_]*= ]] || fail 'Every line of $HOOK_ENV_FILE must read NAME=value.'
+    variables+=("$line")
+  done <"$HOOK_ENV_FILE"
+}
+
+# MongoDB's own formula, from the container's limit instead of the node's memory.
+fit_cache() {
+  local megabytes=$(((MONGODB_MEMORY_MB - 1024) / 2))
+  ((megabytes > 256)) || megabytes=256
+  flags+=("$(printf -- '--wiredTigerCacheSizeGB=%d.%03d' $((megabytes / 1024)) $((megabytes % 1024 * 1000 / 1024)))")
+}
+
+# The smallest default oplog, 990 MB, would fill a small volume.
+fit_oplog() {
+  local blocks block_size
+  read -r blocks block_size <<<"$(stat --file-system --format '%b %S' /data/db)"
+  local quarter=$((blocks * block_size / 1048576 / 4))
+  ((quarter >= 990)) || flags+=("--oplogSize=$quarter")
+}
+
+variables=()
+trap 'exit 143' TERM
+while (($#)); do
+  case $1 in
+    --hook) run_hook "$2"; shift ;;
+    --fit-cache) fit_cache ;;
+    --fit-oplog) fit_oplog ;;
+  esac
+  shift
+done
+
+# The server refuses a keyfile that its group can read, as every mounted Secret's group can.
+(
+  umask 077
+  cat /etc/operatorless/keyfile/mongodb-key >$private/keyfile
+  if [[ -d /etc/operatorless/tls ]]; then
+    { cat /etc/operatorless/tls/tls.key && echo && cat /etc/operatorless/tls/tls.crt; } >$private/tls.pem
+  fi
+)
+exec env "${variables[@]}" "$server" --config "/etc/operatorless/files/$server.conf" "${flags[@]}"
+"""
+
+READY = r"""#!/usr/bin/env bash
+# usage: ready.sh PORT tls|plain
+# Asks the server `hello`, and succeeds if it is a primary, a secondary, an arbiter or a router.
+export LC_ALL=C
+if [[ $2 == tls ]]; then
+  coproc exec timeout 4 openssl s_client -quiet -no_ign_eof -nocommands -no-CAfile -no-CApath \
+    -connect "localhost:$1" 2>/dev/null
+  exec 3<&"${COPROC[0]}" 4>&"${COPROC[1]}" {COPROC[1]}>&-
+else
+  exec 3<>"/dev/tcp/localhost/$1" 4>&3
+fi
+# The server is process 1 and reaps no orphan.
+trap 'exec 3<&- 4>&-; wait' EXIT
+trap '' PIPE
+
+# An OP_MSG of 52 bytes that holds {hello: 1, $db: "admin"}.
+printf '\x34\0\0\0\x01\0\0\0\0\0\0\0\xdd\x07\0\0\0\0\0\0\0%b' \
+  '\x1f\0\0\0\x10hello\0\x01\0\0\0\x02$db\0\x06\0\0\0admin\0\0' >&4
+
+# In BSON, a true boolean is the byte 8, its name, a zero byte and the byte 1.
+name=
+while IFS= read -r -d '' -t 4 piece <&3; do
+  [[ $name =~ $'\b'(isWritablePrimary|secondary|arbiterOnly)$ && $piece == $'\1'* ]] && exit 0
+  [[ $piece == *$'\1'ok ]] && echo 'Not a primary, a secondary or an arbiter.' && exit 1
+  name=$piece
+done
+echo 'No answer to hello.'
+exit 1
+"""

@@ -1,0 +1,90 @@
+"""The commands that change a replica set. None is ever forced."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from .._data import Json
+from .._errors import Transient
+from .._plan.users import SetUser
+from .._spec.model import Part, Seat, Unit
+from .server import CommandError, PassingError, Server
+
+_MAJORITY = {"w": "majority"}
+_STALE_CONFIG = 103
+_HEARTBEAT_SECONDS = 2.5
+_CATCH_UP_SECONDS, _STAND_ASIDE_SECONDS = 10, 15
+
+
+def _member(address: str, seat: Seat) -> Json:
+    return {
+        "host": address,
+        "votes": seat.votes,
+        "priority": seat.priority,
+        "hidden": seat.hidden,
+        "arbiterOnly": seat.arbiter,
+        "tags": seat.tags,
+        "secondaryDelaySecs": seat.delay,
+    }
+
+
+def initiate(server: Server, unit: Unit, seat: Seat) -> None:
+    config = {"_id": unit.name, "members": [{"_id": 0, **_member(unit.address(server.pod), seat)}]}
+    server.run(
+        {"replSetInitiate": config | ({"configsvr": True} if unit.part is Part.CONFIG_SERVER else {})}, seconds=60
+    )
+
+
+def reconfigure(primary: Server, unit: Unit, seen: Json, seats: dict[str, Seat]) -> None:
+    """`seen` is the config that the step was planned from; its version makes MongoDB refuse a stale step."""
+    present = {member["host"]: member for member in seen["members"]}
+    fresh_ids = iter(_fresh_ids([member["_id"] for member in seen["members"]]))
+    members = [
+        (present.get(address := unit.address(pod)) or {"_id": next(fresh_ids)}) | _member(address, seat)
+        for pod, seat in seats.items()
+    ]
+    config = {key: value for key, value in seen.items() if key != "term"}
+    try:
+        primary.run({"replSetReconfig": config | {"members": members, "version": seen["version"] + 1}}, seconds=30)
+    except CommandError as error:
+        if error.code == _STALE_CONFIG and "version" in str(error):
+            raise Transient(str(error)) from error
+        raise
+
+
+def _fresh_ids(taken: list[int]) -> list[int]:
+    """Upwards from the highest, because members that left may still be remembered under theirs."""
+    return [number for step in range(1, 257) if (number := (max(taken) + step) % 256) not in taken]
+
+
+def step_down(primary: Server, successors: Collection[Server], others: Collection[Server]) -> None:
+    """The primary picks its heir, so members that should not be picked stand aside for a moment."""
+    try:
+        for server in successors:
+            server.run({"replSetFreeze": 0})
+        for server in others:
+            server.run({"replSetFreeze": _STAND_ASIDE_SECONDS})
+        if others:
+            time.sleep(_HEARTBEAT_SECONDS)  # That is how the primary learns who is frozen.
+        command = {"replSetStepDown": _STAND_ASIDE_SECONDS, "secondaryCatchUpPeriodSecs": _CATCH_UP_SECONDS}
+        primary.run(command, seconds=_CATCH_UP_SECONDS + 5)
+    except PassingError:
+        for server in others:
+            with suppress(Transient):
+                server.run({"replSetFreeze": 0})
+        raise
+
+
+def pin_write_concern(primary: Server, concern: Json) -> None:
+    primary.run({"setDefaultRWConcern": 1, "defaultWriteConcern": concern, "writeConcern": _MAJORITY}, seconds=30)
+
+
+def set_user(primary: Server, step: SetUser) -> None:
+    command = {"updateUser" if step.exists else "createUser": step.name, "pwd": step.password, "roles": step.roles}
+    primary.run(command | {"writeConcern": _MAJORITY}, seconds=30)
+
+
+def raise_compatibility(server: Server, version: str, seconds: float) -> None:
+    server.run({"setFeatureCompatibilityVersion": version, "confirm": True}, seconds=seconds)

@@ -1,0 +1,42 @@
+"""The commands that change a sharded cluster, through a router."""
+
+from __future__ import annotations
+
+from .._data import Json
+from .._spec.model import Unit
+from .server import CommandError, PassingError, Server
+
+_SHARD_NOT_FOUND, _OPERATION_FAILED = 70, 96
+
+
+def add_shard(router: Server, unit: Unit) -> None:
+    electable = [unit.address(pod) for pod, seat in unit.seats.items() if seat.priority]
+    try:
+        router.run({"addShard": f"{unit.name}/{','.join(electable)}", "name": unit.name}, seconds=60)
+    except CommandError as error:
+        # This is how the config servers report a shard that they could not talk to.
+        if error.code == _OPERATION_FAILED and "failed to run command" in str(error):
+            raise PassingError(str(error), error.code) from error
+        raise
+
+
+def set_balancer(router: Server, on: bool) -> None:
+    router.run({"balancerStart" if on else "balancerStop": 1}, seconds=60)
+
+
+def drain(router: Server, shard: str) -> Json:
+    """Starts the draining or reports on it, and removes the shard once it holds nothing."""
+    try:
+        return router.run({"removeShard": shard}, seconds=60)
+    except CommandError as error:
+        if error.code == _SHARD_NOT_FOUND:
+            return {"state": "completed"}
+        raise
+
+
+def move_collection(router: Server, namespace: str, shard: str, seconds: float) -> None:
+    router.run({"moveCollection": namespace, "toShard": shard}, seconds=seconds)
+
+
+def move_primary(router: Server, database: str, shard: str, seconds: float) -> None:
+    router.run({"movePrimary": database, "to": shard}, seconds=seconds)

@@ -1,0 +1,48 @@
+"""Finds and reads the claims of StatefulSets."""
+
+from __future__ import annotations
+
+from .._data import Json, condition, dig, name_of
+from .._quantity import to_bytes
+from .._spec.model import CLAIM_TEMPLATE, Unit
+from .objects import Objects
+
+
+def claims_by_pod(objects: Objects, statefulset: str, template: str) -> dict[str, Json]:
+    """By name and not by label, as Kubernetes matches them. Those whose pod is gone count too."""
+    prefix = f"{template}-{statefulset}-"
+    return {
+        name.removeprefix(f"{template}-"): claim
+        for claim in objects.select("PersistentVolumeClaim")
+        if (name := name_of(claim)).startswith(prefix) and name.removeprefix(prefix).isdigit()
+    }
+
+
+def claims_of(objects: Objects, unit: Unit) -> dict[str, Json]:
+    found = (claims_by_pod(objects, statefulset, CLAIM_TEMPLATE) for statefulset in unit.statefulsets)
+    return {pod: claim for claims in found for pod, claim in claims.items()}
+
+
+def requested(claim: Json) -> int:
+    return to_bytes(dig(claim, "spec", "resources", "requests", "storage"))
+
+
+def capacity(claim: Json) -> int:
+    return to_bytes(dig(claim, "status", "capacity", "storage"))
+
+
+def class_of(claim: Json) -> str:
+    return str(dig(claim, "spec", "storageClassName", default=""))
+
+
+def awaits_node(claim: Json) -> bool:
+    """The volume has grown, and its file system has not yet."""
+    return condition(claim, "FileSystemResizePending") is not None
+
+
+def resize_error(claim: Json) -> str:
+    for kind in ("ControllerResizeError", "NodeResizeError"):
+        if found := condition(claim, kind):
+            return f"{kind}: {found.get('message', '')}"
+    status = str(dig(claim, "status", "allocatedResourceStatuses", "storage", default=""))
+    return status if status.endswith(("Infeasible", "Failed")) else ""

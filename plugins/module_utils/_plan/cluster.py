@@ -1,0 +1,174 @@
+"""The whole plan for a cluster: each module's own plan, in the order in which the roles run them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from .._data import Json, digest
+from .._errors import InputError
+from .._manifests.group import group_labels, hook_entry, statefulset_entry, volume_entry
+from .._manifests.workload import build_workload
+from .._spec.cluster import DEFAULT_IMAGE
+from .._spec.model import CLAIM_TEMPLATE, Cluster, Part, Unit
+from . import storage
+from .compatibility import check_image, plan_compatibility
+from .credentials import plan_credentials
+from .hooks import hook_digest, plan_hooks
+from .member_steps import Restart
+from .objects import Objects
+from .pods import is_failing
+from .prune import plan_prune
+from .record import plan_record, read_record
+from .reports import Reports
+from .requests import retries
+from .shards import Sharding, plan_pause, plan_resume, plan_shards
+from .steps import Apply, Step, Wait, changes, check_disruption
+from .survey import plan_members, survey, unit_statefulsets
+from .users import plan_users
+from .volumes import Volume, after, plan_unfinished, plan_volumes
+from .workloads import plan_workloads
+
+WORKLOAD_PARTS = (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS)
+
+
+@dataclass(frozen=True)
+class Observed:
+    objects: Objects
+    now: datetime
+    reports: dict[str, Reports]  # By unit.
+    users: dict[str, list[Json]]  # By unit, where it has a primary to ask.
+    sharding: Sharding | None  # None while there is no primary to ask.
+
+
+@dataclass
+class Plan:
+    """`tasks` holds the steps of each task in the roles; `inputs`, the lists for the general modules."""
+
+    tasks: dict[str, list[Step]] = field(default_factory=dict)
+    inputs: dict[str, Json] = field(default_factory=dict)
+
+    @property
+    def todo(self) -> list[str]:
+        """The tasks that have work, and the roles that they belong to."""
+        busy = [task for task, steps in self.tasks.items() if steps]
+        return busy + [part for part in WORKLOAD_PARTS if any(task.startswith(f"{part}_") for task in busy)]
+
+    @property
+    def steps(self) -> list[Step]:
+        # An unused ConfigMap is claimed by its own module and by the pruning alike.
+        steps = [step for task, found in self.tasks.items() if task != "prune" for step in found]
+        texts = {step.text for step in steps}
+        return steps + [step for step in self.tasks.get("prune", []) if step.text not in texts]
+
+    def identifier(self, cluster: Cluster) -> str:
+        """Covers what is done and all that is written, except generated secrets."""
+        written = [step.wanted for step in self.steps if isinstance(step, Apply) and step.wanted["kind"] != "Secret"]
+        return digest([cluster.namespace, cluster.name, sorted(step.text for step in changes(self.steps)), written])
+
+
+def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
+    only, objects, plan = cluster.limits.only, observed.objects, Plan()
+    record = read_record(objects, cluster)
+    home = observed.reports[cluster.home.name]
+    changing = [part for part in WORKLOAD_PARTS if part in only]
+    if changing:
+        check_image(cluster, home, {pod: r for reports in observed.reports.values() for pod, r in reports.items()})
+        plan.tasks["credentials"] = plan_record(objects, cluster, DEFAULT_IMAGE)
+        plan.tasks["credentials"] += plan_credentials(objects, cluster, observed.now)
+
+    volumes = _volumes(cluster, observed, plan)
+    objects = after(objects, plan.tasks["storage"])
+    plan.tasks["pause"] = []
+    for part in changing:
+        _plan_part(cluster, replace(observed, objects=objects), part, volumes, plan)
+
+    sharding = observed.sharding or Sharding()
+    if cluster.sharded:
+        if observed.sharding and any(isinstance(step, Restart) for step in plan.steps):
+            plan.tasks["pause"] = plan_pause(record, sharding)
+        paused = record.data | ({"balancer": "paused"} if plan.tasks["pause"] else {})
+        plan.tasks["resume"] = plan_resume(replace(record, data=paused))
+    if Part.USERS in only:
+        plan.tasks["users"] = [
+            step
+            for unit in cluster.replsets
+            if unit.part in only or record.set_id(unit)
+            for step in plan_users(objects, cluster, unit, observed.users.get(unit.name, []))
+        ]
+    if cluster.sharded and Part.SHARDS in only:
+        plan.tasks["shards"] = plan_shards(cluster, record, sharding)
+    if Part.VERSION in only:
+        plan.tasks["version"] = plan_compatibility(cluster, home)
+    if changing or Part.SHARDS in only:
+        foreseen = [unit for unit in cluster.units if (Part.SHARDS if unit.absent else unit.part) in only]
+        plan.tasks["prune"] = plan_prune(objects, cluster, foreseen)
+    return plan
+
+
+def check_limits(cluster: Cluster, plan: Plan) -> None:
+    wanted, found = cluster.limits.plan_id, plan.identifier(cluster)
+    if wanted and found not in wanted.replace(",", " ").split() and changes(plan.steps):
+        steps = "; ".join(step.text for step in changes(plan.steps))
+        raise InputError(
+            "mongodb_plan_id",
+            f"the plan is now {found}, not {wanted}: the inventory or the cluster has changed. It would: {steps}.",
+        )
+    check_disruption(plan.steps, cluster.limits.allow_disruption)
+
+
+def _volumes(cluster: Cluster, observed: Observed, plan: Plan) -> dict[str, Volume]:
+    """All claims of all shards grow side by side, ahead of everything that a full disk would block."""
+    unfinished: list[Step] = [*plan_unfinished(observed.objects, cluster.name, ())]
+    objects, volumes, entries = after(observed.objects, unfinished), {}, []
+    for unit in cluster.replsets:
+        if not cluster.limits.only & {unit.part, Part.STORAGE}:
+            continue
+        for group in unit.groups:
+            if group.storage:
+                wanted = storage.scaled(objects, group, group.storage, observed.reports[unit.name])
+                volumes[group.statefulset] = Volume(
+                    group.statefulset, CLAIM_TEMPLATE, wanted.size, wanted.storage_class, f"{group.path}.storage"
+                )
+                entries.append(volume_entry(group, wanted))
+    plan.tasks["storage"] = unfinished + plan_volumes(objects, cluster.name, volumes.values())
+    # A member that a full disk has put in back-off should not have to sit that out.
+    growing = [pod for step in plan.tasks["storage"] if isinstance(step, Wait) for pod in step.pods]
+    failing = [pod for pod in growing if is_failing(objects.get("Pod", pod))]
+    plan.inputs["storage"] = {"volumes": entries, "failing": failing}
+    return volumes
+
+
+def _plan_part(cluster: Cluster, observed: Observed, part: Part, volumes: dict[str, Volume], plan: Plan) -> None:
+    objects, units = observed.objects, cluster.units_of(part)
+    hooks, hook_entries, entries, workloads = [], [], [], []
+    for unit in units:
+        for group in unit.groups:
+            if group.storage:
+                storage.check_class(objects, group, group.storage)
+                sized = replace(group.storage, size=volumes[group.statefulset].size)
+                group = replace(group, storage=storage.as_in_template(objects, group, sized))
+            referenced = hook_digest(objects, group.hook) if group.hook.reference else None
+            hooks.append(replace(group.hook, labels=group_labels(cluster, unit, group)))
+            hook_entries.append(hook_entry(cluster, unit, group))
+            replicas = 0 if _is_established(objects, cluster, unit) else group.size
+            entries.append(statefulset_entry(cluster, unit, group, replicas, referenced))
+            workloads.append(build_workload(cluster.name, entries[-1], group.path))
+    planned = {step.text for step in plan.steps}
+    statefulsets = [step for step in plan_workloads(objects, cluster.name, workloads) if step.text not in planned]
+    pending, request = [step for step in statefulsets if isinstance(step, Apply)], retries(objects, cluster)
+    plan.inputs[part] = {"hooks": hook_entries, "statefulsets": entries}
+    plan.tasks[f"{part}_hooks"] = plan_hooks(objects, cluster.name, hooks)
+    plan.tasks[f"{part}_statefulsets"] = statefulsets
+    plan.tasks[f"{part}_members"] = [
+        step
+        for unit in units
+        for step in plan_members(
+            cluster, unit, survey(objects, cluster, unit, observed.reports[unit.name], request, pending), request
+        )
+    ]
+
+
+def _is_established(objects: Objects, cluster: Cluster, unit: Unit) -> bool:
+    """A group that joins a running set starts with no pods, and gets them after any pending rollout."""
+    return bool(read_record(objects, cluster).set_id(unit) and unit_statefulsets(objects, cluster, unit))

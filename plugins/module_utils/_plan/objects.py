@@ -1,0 +1,107 @@
+"""How planners see a namespace, and the step that makes one object what we want."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+
+from .._data import Json, dig, digest, is_terminating, label, merged, name_of
+from .._errors import Refusal
+from .._manifests import meta
+from .._manifests.compare import canonical, differences
+from .steps import Apply, Delete
+
+_IMMUTABLE = {
+    "StatefulSet": ("spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"),
+    "Service": ("spec.clusterIP",),
+    "Secret": ("type",),
+}
+# Compared directly, or through a stamp of their own. A Secret's data must not show even as a hash.
+_UNSTAMPED = {"data": None, "spec": {"template": None, "replicas": None, "volumeClaimTemplates": None}}
+
+
+class Objects(ABC):
+    """A namespace at one moment."""
+
+    @abstractmethod
+    def get(self, kind: str, name: str) -> Json | None: ...
+
+    @abstractmethod
+    def select(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json]: ...
+
+    @abstractmethod
+    def select_if_allowed(self, kind: str) -> list[Json] | None:
+        """None if this account may not list that kind."""
+
+    def owned(self, kind: str, owner: str) -> list[Json]:
+        return [live for live in self.select(kind, meta.owner_labels(owner)) if meta.is_owned(live, owner)]
+
+
+class Foreseen(Objects):
+    """The namespace as earlier steps will have left it."""
+
+    def __init__(self, base: Objects, replaced: Iterable[Json]) -> None:
+        self._base = base
+        self._replaced = {(item["kind"], name_of(item)): item for item in replaced}
+
+    def get(self, kind: str, name: str) -> Json | None:
+        return self._replaced.get((kind, name)) or self._base.get(kind, name)
+
+    def select(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json]:
+        kept = [item for item in self._base.select(kind, labels) if (kind, name_of(item)) not in self._replaced]
+        return kept + [item for item in self._replaced.values() if item["kind"] == kind and matches(item, labels)]
+
+    def select_if_allowed(self, kind: str) -> list[Json] | None:
+        return self._base.select_if_allowed(kind)
+
+
+def matches(live: Json, labels: Mapping[str, str] | None) -> bool:
+    return all(label(live, key) == value for key, value in (labels or {}).items())
+
+
+def title(resource: Json) -> str:
+    return f"{resource['kind']} {name_of(resource)}"
+
+
+def require_owned(live: Json, owner: str) -> None:
+    if meta.is_owned(live, owner):
+        return
+    controllers = [ref for ref in dig(live, "metadata", "ownerReferences", default=[]) if ref.get("controller")]
+    if controllers:
+        other = f"{controllers[0]['kind']} {controllers[0]['name']}"
+    else:
+        found = ", ".join(f"{key}={label(live, key) or '(none)'}" for key in meta.owner_labels(owner))
+        other = f"someone else ({found})"
+    raise Refusal(f"{title(live)} exists and belongs to {other}, not to '{owner}'. Use another name, or remove it.")
+
+
+def ensure(objects: Objects, owner: str, wanted: Json) -> list[Apply]:
+    # The stamp reveals a field that we no longer ask for, which no comparison of our fields would.
+    stamp = digest(canonical(merged(wanted, _UNSTAMPED)) | {"keys": sorted(wanted.get("data", {}))})
+    wanted = merged(wanted, {"metadata": {"annotations": {meta.APPLIED: stamp}}})
+    live = objects.get(wanted["kind"], name_of(wanted))
+    if live is None:
+        return [Apply(f"create {title(wanted)}", wanted, None)]
+    require_owned(live, owner)
+    if is_terminating(live):
+        raise Refusal(f"{title(live)} is being deleted. Run again once it is gone.")
+    changed = differences(wanted, live)
+    if not changed:
+        return []
+    frozen = ("data",) if live.get("immutable") else _IMMUTABLE.get(wanted["kind"], ())
+    for path in changed:
+        if path.startswith(frozen):
+            raise Refusal(f"{title(live)}: {path} cannot be changed once the object exists.")
+    if any(path.startswith("spec.template") for path in changed):
+        return [Apply(f"update {title(live)}: its pods need replacing", wanted, live, new_pods=True)]
+    fields = sorted({_field(path) for path in changed if not path.endswith(meta.APPLIED)})
+    return [Apply(f"update {title(live)}: {', '.join(fields) or 'fields no longer set'}", wanted, live)]
+
+
+def remove(live: Json, reason: str) -> list[Delete]:
+    return [] if is_terminating(live) else [Delete(f"delete {title(live)}: {reason}", live)]
+
+
+def _field(path: str) -> str:
+    head, _dot, rest = path.partition(".")
+    return rest.partition(".")[0].partition("[")[0] if head in ("spec", "metadata") else path

@@ -1,0 +1,77 @@
+"""Reads pods: whether they are ready, outdated, or failing, and why."""
+
+from __future__ import annotations
+
+import json
+
+from .._data import Json, annotation, condition, dig, is_terminating, label
+from .._manifests import meta
+
+_HOPELESS = ("ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
+
+
+def revision(pod: Json) -> str:
+    return label(pod, "controller-revision-hash")
+
+
+def is_ready(pod: Json | None) -> bool:
+    return condition(pod, "Ready") is not None and not is_terminating(pod)
+
+
+def server_runs(pod: Json) -> bool:
+    name = pod["spec"]["containers"][0]["name"]
+    servers = [item for item in statuses(pod) if item["name"] in ("mongod", "mongos", name)]
+    return not is_terminating(pod) and any("running" in item["state"] for item in servers)
+
+
+def statuses(pod: Json | None) -> list[Json]:
+    return [
+        status
+        for key in ("initContainerStatuses", "containerStatuses")
+        for status in dig(pod, "status", key, default=[])
+    ]
+
+
+def crashed(status: Json) -> bool:
+    """Failed again after a restart. A single failure may be chance."""
+    if dig(status, "state", "waiting", "reason") == "CrashLoopBackOff":
+        return True
+    return bool(status["restartCount"] and dig(status, "state", "terminated", "exitCode"))
+
+
+def is_failing(pod: Json | None) -> bool:
+    hopeless = (crashed(item) or dig(item, "state", "waiting", "reason") in _HOPELESS for item in statuses(pod))
+    return any(hopeless) and not is_terminating(pod)
+
+
+def situation(pod: Json | None) -> str:
+    """What Kubernetes has to say against a pod, if anything."""
+    if pod is None:
+        return "there is no such pod"
+    if is_terminating(pod):
+        return "it is shutting down"
+    for status in statuses(pod):
+        waiting = dig(status, "state", "waiting", default={})
+        ended = dig(status, "state", "terminated") or (waiting and dig(status, "lastState", "terminated"))
+        if ended and ended["exitCode"]:
+            return f"container {status['name']} exited with status {ended['exitCode']} ({ended.get('reason')})"
+        if waiting:
+            return f"container {status['name']}: {waiting.get('reason')} {waiting.get('message', '')}".strip()
+    for found in dig(pod, "status", "conditions", default=[]):
+        if found["type"] == "PodScheduled" and found["status"] == "False":
+            return f"it cannot be scheduled: {found.get('message')}"
+    return ""
+
+
+def outdated(pod: Json, statefulset: Json, next_template: Json | None) -> str:
+    """Why the pod must be replaced. `next_template` is one that the StatefulSet is about to get."""
+    template = next_template or statefulset["spec"]["template"]
+    latest = dig(statefulset, "status", "updateRevision")
+    current = latest in (None, revision(pod))
+    if next_template:
+        current = not current and annotation(pod, meta.TEMPLATE) == annotation(template, meta.TEMPLATE)
+    if current:
+        return ""
+    before, after = (json.loads(annotation(item, meta.ASPECTS) or "{}") for item in (pod, template))
+    changed = [aspect for aspect in after if before.get(aspect) != after[aspect]]
+    return f"its {' and '.join(changed or ['pod options'])} changed"

@@ -1,0 +1,42 @@
+"""What a MongoDB server says of itself, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._data import Json
+from .view import State
+
+
+@dataclass(frozen=True)
+class Report:
+    state: State = State.SILENT
+    detail: str = ""  # MongoDB's own word for the state, or why there was no answer.
+    version: str = ""
+    compatibility: Json = field(default_factory=dict)
+    config: Json | None = None
+    set_id: str = ""
+    term: int = 0
+    applied: float = 0  # The time of the last write that it applied.
+    has_source: bool = False
+    healthy_peers: frozenset[str] = frozenset()
+    copied: int = 0  # Grows during initial sync.
+    write_concern: Json | None = None
+    disk_used: float = 0  # From 0 to 1.
+
+
+Reports = dict[str, Report]
+
+
+def leader(reports: Reports) -> str | None:
+    """A deposed primary may not know it yet; the term tells."""
+    newest = max((report.term for report in reports.values()), default=0)
+    claimants = [pod for pod, report in reports.items() if report.state is State.PRIMARY]
+    return next((pod for pod in claimants if reports[pod].term == newest), None)
+
+
+def newest_config(reports: Reports) -> Json | None:
+    if primary := leader(reports):
+        return reports[primary].config
+    configs = [report.config for report in reports.values() if report.config]
+    return max(configs, key=lambda config: (config.get("term", -1), config["version"]), default=None)

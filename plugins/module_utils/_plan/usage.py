@@ -1,0 +1,34 @@
+"""Which ConfigMaps pods use, or will use when they next start."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from .._data import dig, name_of
+from .objects import Objects
+
+
+def config_maps_in_use(objects: Objects, settled: Collection[str] = ()) -> set[str]:
+    """`settled` names StatefulSets that will have let go of what they use now."""
+    pods = [
+        pod["spec"]
+        for pod in objects.select("Pod")
+        if dig(pod, "status", "phase") not in ("Succeeded", "Failed") and name_of(pod).rpartition("-")[0] not in settled
+    ]
+    templates = [item["spec"] for item in objects.select("StatefulSet") if name_of(item) not in settled]
+    for kind in ("Deployment", "DaemonSet", "CronJob"):
+        templates += [item["spec"] for item in objects.select_if_allowed(kind) or []]
+    return set(_references(pods + templates))
+
+
+def _references(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _references(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key in ("configMap", "configMapRef", "configMapKeyRef"):
+                yield item.get("name", "")
+            else:
+                yield from _references(item)

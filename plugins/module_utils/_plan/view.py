@@ -1,0 +1,99 @@
+"""What the member planners know of a replica set or of the routers, and what they aim for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from .._data import Json
+from .._spec.model import Seat
+from .steps import Step
+
+
+class State(StrEnum):
+    PRIMARY = "primary"
+    SECONDARY = "secondary"
+    ARBITER = "arbiter"
+    ROUTER = "router"
+    SYNCING = "syncing"  # In initial sync, recovery or rollback.
+    EMPTY = "uninitiated"
+    REMOVED = "removed"
+    SILENT = "silent"
+
+
+@dataclass(frozen=True)
+class Node:
+    """A pod and the server in it. The default is a pod that does not exist."""
+
+    name: str
+    uid: str = ""
+    state: State = State.SILENT
+    ready: bool = False
+    caught_up: bool = False
+    seen_by_primary: bool = False
+    restart: str = ""  # Why it must restart, if it must.
+    wipe: str = ""  # The UID of its claim, if that must go too.
+    losing_claim: bool = False
+    set_id: str = ""
+
+    @property
+    def serving(self) -> bool:
+        return self.state in (State.PRIMARY, State.SECONDARY, State.ARBITER, State.ROUTER)
+
+    @property
+    def dependable(self) -> bool:
+        return self.serving and self.caught_up and self.seen_by_primary
+
+    @property
+    def down(self) -> bool:
+        """Silent to everyone. One that only we cannot reach may be holding the majority up."""
+        return self.state is State.SILENT and not self.ready and not self.seen_by_primary
+
+
+@dataclass(frozen=True)
+class View:
+    replicas: dict[str, int]
+    nodes: dict[str, Node]
+    seats: dict[str, Seat] | None = None  # The replica set config, if any member has one.
+    recorded_id: str = ""
+    claims: dict[str, str] = field(default_factory=dict)  # The set ID on each pod's claim.
+    write_concern: Json | None = None
+    budget: Step | None = None  # What the disruption budget needs.
+    budget_loosens: bool = False
+    settled: bool = True  # The StatefulSet controller has seen the latest templates.
+    leaderless: bool = False  # For longer than an election takes.
+    on_trial: frozenset[str] = frozenset()  # Pods that must serve before a serving one restarts.
+
+    def node(self, pod: str) -> Node:
+        return self.nodes.get(pod) or Node(pod)
+
+    @property
+    def primary(self) -> str | None:
+        return next((pod for pod, node in self.nodes.items() if node.state is State.PRIMARY), None)
+
+    @property
+    def pods(self) -> list[str]:
+        """Those that the StatefulSets should be running."""
+        return [f"{name}-{ordinal}" for name, count in self.replicas.items() for ordinal in range(count)]
+
+
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    replicas: dict[str, int]
+    seats: dict[str, Seat] = field(default_factory=dict)
+    write_concern: Json | None = None
+    reshape: bool = True  # False keeps the members as they are, and only restarts and switches over.
+    primary_among: frozenset[str] | None = None
+
+    @property
+    def pods(self) -> list[str]:
+        return View(self.replicas, {}).pods
+
+
+def statefulset_of(pod: str) -> str:
+    return pod.rpartition("-")[0]
+
+
+def ordinal_of(pod: str) -> int:
+    return int(pod.rpartition("-")[2])

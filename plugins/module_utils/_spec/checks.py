@@ -1,0 +1,99 @@
+"""What must hold across a whole cluster: its names, its votes and its TLS settings."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from .._errors import InputError
+from .configuration import port
+from .group import MOST_MEMBERS
+from .model import Cluster, Part, Seat, Unit
+
+MOST_VOTERS = 7
+# Kubernetes appends 11 characters to the name, in a pod label that holds 63.
+_LONGEST_STATEFULSET = 52
+
+
+def majority(voters: int) -> int:
+    return voters // 2 + 1
+
+
+def write_majority(seats: Collection[Seat]) -> int:
+    """How many members must hold a `w: majority` write."""
+    return min(majority(sum(seat.votes for seat in seats)), sum(s.votes for s in seats if not s.arbiter))
+
+
+def check(cluster: Cluster) -> None:
+    _check_names(cluster)
+    _check_tls(cluster)
+    for unit in cluster.replsets:
+        _check_replset(unit)
+        risk = _risk(unit)
+        if risk and not cluster.allow_unsafe:
+            raise InputError(unit.groups[0].path, f"{risk} Set mongodb_allow_unsafe to accept that.")
+
+
+def warnings(cluster: Cluster) -> list[str]:
+    found = []
+    for unit in cluster.replsets:
+        if sum(seat.votes for seat in unit.seats.values()) == 1:
+            found.append(f"{unit.service} has a single voting member: every restart of it is an outage.")
+        elif risk := _risk(unit):
+            found.append(f"{unit.service}: {risk}")
+    return found
+
+
+def _check_names(cluster: Cluster) -> None:
+    taken: dict[str, str] = {}
+    for unit in sorted(cluster.units, key=lambda unit: unit.part is Part.REPLSETS):
+        path = unit.groups[0].path
+        if cluster.sharded and unit.name == "config":
+            raise InputError(f"{path}.name", "MongoDB keeps the shard name 'config' for itself.")
+        for name in unit.statefulsets:
+            if taken.setdefault(name, path) != path:
+                raise InputError(f"{path}.name", f"'{unit.name}' collides with {taken[name]} on the name {name}.")
+        for group in unit.groups:
+            if len(group.statefulset) > _LONGEST_STATEFULSET:
+                raise InputError(
+                    group.path,
+                    f"its StatefulSet {group.statefulset} would have {len(group.statefulset)} characters, and "
+                    f"{_LONGEST_STATEFULSET} is the most. Shorten mongodb_name or the replset's name.",
+                )
+            if len(unit.hostname(group.pods[-1])) > 253:
+                raise InputError("mongodb_cluster_domain", f"{unit.hostname(group.pods[-1])} is too long for DNS.")
+
+
+def _check_tls(cluster: Cluster) -> None:
+    tls = cluster.tls
+    if not tls.enabled and (tls.secret_name or tls.extra_names):
+        raise InputError("mongodb_tls", "secret_name and extra_names have no effect while the mode is disabled.")
+    if tls.secret_name and tls.extra_names:
+        raise InputError("mongodb_tls.extra_names", "names cannot be added to the certificate in secret_name.")
+
+
+def _check_replset(unit: Unit) -> None:
+    path, seats = unit.groups[0].path, unit.seats.values()
+    voters = sum(seat.votes for seat in seats)
+    if len(seats) > MOST_MEMBERS:
+        raise InputError(path, f"{len(seats)} members, and MongoDB allows {MOST_MEMBERS}.")
+    if voters > MOST_VOTERS:
+        raise InputError(path, f"{voters} voters, and MongoDB allows {MOST_VOTERS}. Move some to 'nonvoting'.")
+    if sum(seat.arbiter for seat in seats) > 1:
+        raise InputError(f"{path}.arbiter.size", "MongoDB allows one arbiter in a replica set.")
+    if not any(seat.priority for seat in seats):
+        raise InputError(path, "no member can become primary. Give one a vote and a priority above 0.")
+    for group in unit.groups:
+        if port(group.configuration) != unit.port:
+            raise InputError(f"{group.path}.configuration.net.port", "a replset's groups share one port.")
+
+
+def _risk(unit: Unit) -> str | None:
+    seats = unit.seats.values()
+    voters = sum(seat.votes for seat in seats)
+    if voters % 2 == 0:
+        return f"{voters} voters is an even number, so a split down the middle leaves no primary."
+    if voters > 1 and sum(seat.votes for seat in seats if not seat.arbiter) <= write_majority(seats):
+        return "with one data member down, too few are left to acknowledge a majority write."
+    if voters > 1 and sum(seat.priority > 0 for seat in seats) == 1:
+        return "only one member can become primary, so with it down no write is acknowledged."
+    return None

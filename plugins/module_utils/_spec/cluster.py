@@ -1,0 +1,170 @@
+"""From the inventory's variables to a validated Cluster."""
+
+from __future__ import annotations
+
+import ipaddress
+from typing import Any
+
+from .._data import Json
+from .._errors import InputError
+from . import checks, values
+from .configuration import port
+from .group import SUBGROUPS, build_group, group_fields, member_defaults, user_labels
+from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Part, Tls, Unit
+from .variables import PREFIX, UNSUPPORTED_VARIABLES
+
+DEFAULT_IMAGE = "mongo:8.0.23"
+DISRUPTIONS = ("none", "restart", "election")
+
+
+def _certificate_name(value: Any, path: str) -> str:
+    name = values.text(value, path).strip()
+    try:
+        return str(ipaddress.ip_address(name))
+    except ValueError:
+        values.dns_name(name.lower().removeprefix("*."), path)
+        return name.lower()
+
+
+def _pull_secret(value: Any, path: str) -> Any:
+    if isinstance(value, dict):
+        return values.options({"name": values.dns_name}, required=["name"])(value, path)["name"]
+    return values.dns_name(value, path)
+
+
+def _write_concern(value: Any, path: str) -> Json:
+    def w(given: Any, where: str) -> Any:
+        return values.integer(1, 50)(given, where) if str(given).isdigit() else _majority(given, where)
+
+    fields = {"w": w, "j": values.boolean, "wtimeout": values.integer(0, 2**31 - 1)}
+    given = values.options(fields, required=["w"])(value if isinstance(value, dict) else {"w": value}, path)
+    return {"wtimeout": 0, **given}
+
+
+def _series(value: Any, path: str) -> Any:
+    return values.matching(r"[0-9]+\.[0-9]+", 5, "characters, as in '8.0'")(str(value), path)
+
+
+_majority = values.choice("majority")
+_subgroups = {str(kind): values.options(group_fields(kind)) for kind in SUBGROUPS}
+_replset = values.options(
+    {
+        "name": values.dns_label,
+        "state": values.choice("present", "absent"),
+        **group_fields(Kind.DATA),
+        **_subgroups,
+    },
+    required=["name"],
+)
+_no_arbiter = {"arbiter": values.refused("MongoDB allows no arbiter among config servers.")}
+_tls = values.options(
+    {
+        "mode": values.choice("requireTLS", "preferTLS", "allowTLS", "disabled"),
+        "secret_name": values.dns_name,
+        "extra_names": values.words(_certificate_name),
+        "issuer_ref": values.refused("this release cannot ask cert-manager. Name its Secret in secret_name."),
+        "duration": values.refused("this release issues certificates for ten years only."),
+    }
+)
+FIELDS: dict[str, values.Parser] = {
+    "name": values.service_name,
+    "namespace": values.dns_label,
+    "image": values.matching(r"[\w][\w.:/@-]*", 512, "characters with no space, as in 'mongo:8.0'"),
+    "image_pull_secrets": values.words(_pull_secret),
+    "replsets": values.list_of(_replset),
+    "config_server": values.options(group_fields(Kind.DATA) | _subgroups | _no_arbiter),
+    "mongos": values.options(group_fields(Kind.MONGOS)),
+    "member_defaults": member_defaults,
+    "tls": _tls,
+    "labels": user_labels,
+    "cluster_domain": values.dns_name,
+    "default_write_concern": _write_concern,
+    "feature_compatibility_version": _series,
+    "allow_unsafe": values.boolean,
+    "timeout": values.integer(1, 7 * 86400),
+    "only": values.words(values.choice(*Part)),
+    "plan_id": values.scalar_text,
+    "allow_disruption": values.choice(*DISRUPTIONS),
+}
+
+
+def parse_cluster(variables: Json) -> Cluster:
+    """`variables` are the inventory's, without their prefix."""
+    given = _parse_variables(variables)
+    name, namespace = given["name"], given.get("namespace", "mongodb")
+    domain = given.get("cluster_domain", "cluster.local")
+    tls = given.get("tls", {})
+    cluster = Cluster(
+        name=name,
+        namespace=namespace,
+        cluster_domain=domain,
+        image=given.get("image", DEFAULT_IMAGE),
+        image_is_default="image" not in given,
+        image_pull_secrets=tuple(given.get("image_pull_secrets", ())),
+        labels=given.get("labels", {}),
+        tls=Tls(tls.get("mode", "requireTLS"), tls.get("secret_name"), tuple(tls.get("extra_names", ()))),
+        units=tuple(
+            _unit(name, f"{namespace}.svc.{domain}", part, path, given.get("member_defaults", {}), options)
+            for part, path, options in _layout(given)
+        ),
+        default_write_concern=given.get("default_write_concern"),
+        feature_compatibility_version=given.get("feature_compatibility_version"),
+        allow_unsafe=given.get("allow_unsafe", False),
+        limits=Limits(
+            only=frozenset(map(Part, given.get("only") or Part)),
+            plan_id=given.get("plan_id", "").strip() or None,
+            allow_disruption=given.get("allow_disruption", "election"),
+            timeout=given.get("timeout", 300),
+        ),
+    )
+    checks.check(cluster)
+    return cluster
+
+
+def _parse_variables(variables: Json) -> Json:
+    given = {}
+    for key, value in variables.items():
+        if key in UNSUPPORTED_VARIABLES:
+            if value and str(value).lower() not in ("false", "no"):
+                raise InputError(PREFIX + key, "this release does not support it. Remove the variable.")
+        elif key not in FIELDS:
+            raise InputError(PREFIX + key, f"unknown variable. {values.suggestion(key, FIELDS)}")
+        elif value not in (None, ""):  # An unanswered survey question arrives as empty text.
+            given[key] = FIELDS[key](value, PREFIX + key)
+    if "name" not in given:
+        raise InputError("mongodb_name", "the cluster needs a name.")
+    return given
+
+
+def _layout(given: Json) -> list[tuple[Part, str, Json]]:
+    """Every unit's options, in the order in which units are brought up."""
+    replsets = given.get("replsets", [{"name": "rs0"}])
+    if all(replset.get("state") == "absent" for replset in replsets):
+        raise InputError("mongodb_replsets", "a cluster needs at least one replset that is not absent.")
+    layout = [(Part.REPLSETS, f"mongodb_replsets[{index}]", item) for index, item in enumerate(replsets)]
+    if len(replsets) == 1 and "config_server" not in given and "mongos" not in given:
+        return layout
+    return [
+        (Part.CONFIG_SERVER, "mongodb_config_server", given.get("config_server", {}) | {"name": CONFIG_REPLSET}),
+        *layout,
+        (Part.MONGOS, "mongodb_mongos", given.get("mongos", {}) | {"name": "mongos"}),
+    ]
+
+
+def _unit(cluster: str, suffix: str, part: Part, path: str, defaults: Json, options: Json) -> Unit:
+    service = f"{cluster}-{options['name']}"
+    main = build_group(Kind.MONGOS if part is Part.MONGOS else Kind.DATA, service, path, defaults, {}, options)
+    others = [
+        build_group(kind, service, f"{path}.{kind}", defaults, options, options[kind])
+        for kind in SUBGROUPS
+        if kind in options
+    ]
+    return Unit(
+        name=options["name"],
+        part=part,
+        service=service,
+        domain=f"{service}.{suffix}",
+        port=port(main.configuration),
+        groups=(main, *(group for group in others if group.size)),
+        absent=options.get("state") == "absent",
+    )

@@ -1,0 +1,92 @@
+"""A group's mongod.conf or mongos.conf, as the user gives it."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import yaml
+
+from .._data import Json, dig, merged, without_nulls
+from .._errors import InputError
+from . import values
+
+DEFAULT_PORT = 27017
+
+_MANAGED = {
+    "net.bindIp": "members listen on every address of their pod",
+    "net.bindIpAll": "members listen on every address of their pod",
+    "net.ssl": "use mongodb_tls",
+    "net.tls.mode": "use mongodb_tls.mode",
+    "net.tls.certificateKeyFile": "use mongodb_tls.secret_name",
+    "net.tls.CAFile": "use mongodb_tls.secret_name",
+    "net.tls.allowConnectionsWithoutCertificates": "probes and runs connect without a client certificate",
+    "processManagement.fork": "the server must stay in the foreground of its container",
+    "replication.replSet": "the replset's name sets it",
+    "replication.replSetName": "the replset's name sets it",
+    "security.authorization": "authentication is always on",
+    "security.clusterAuthMode": "members authenticate with the keyfile",
+    "security.keyFile": "the keyfile is generated",
+    "security.transitionToAuth": "authentication is always on",
+    "setParameter.enableLocalhostAuthBypass": "the localhost exception is always off",
+    "setParameter.mongosShutdownTimeoutMillisForSignaledShutdown": "use quiesce_period",
+    "setParameter.shutdownTimeoutMillisForSignaledShutdown": "use quiesce_period",
+    "sharding.clusterRole": "the inventory's layout sets it",
+    "sharding.configDB": "the inventory's layout sets it",
+    "storage.dbPath": "data lives on the member's claim",
+}
+_MONGOD_ONLY = (
+    "storage",
+    "operationProfiling.mode",
+    "replication.oplogSizeMB",
+    "replication.enableMajorityReadConcern",
+    "sharding.archiveMovedChunks",
+)
+
+
+def parse_configuration(value: Any, path: str) -> Json:
+    if isinstance(value, str):
+        try:
+            value = json.loads(json.dumps(yaml.safe_load(value) or {}, default=str))
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            where = f" at line {mark.line + 1}" if mark else ""
+            raise InputError(path, f"this is not YAML{where}: {getattr(error, 'problem', error)}.") from error
+    configuration: Json = without_nulls(_nested(values.native_mapping(value, path)))
+    for setting, reason in _MANAGED.items():
+        if dig(configuration, *setting.split(".")) is not None:
+            raise InputError(f"{path}.{setting}", f"this setting cannot be given: {reason}.")
+    for section, settings in configuration.items():
+        values.native_mapping(settings, f"{path}.{section}")
+    if "port" in configuration.get("net", {}):
+        configuration["net"]["port"] = values.integer(1024, 65535)(port(configuration), f"{path}.net.port")
+    return configuration
+
+
+def parse_mongos_configuration(value: Any, path: str) -> Json:
+    configuration = parse_configuration(value, path)
+    for setting in _MONGOD_ONLY:
+        if dig(configuration, *setting.split(".")) is not None:
+            raise InputError(f"{path}.{setting}", "mongos does not have this setting.")
+    return configuration
+
+
+def for_mongos(configuration: Json) -> Json:
+    """The settings among the member defaults that a router can take."""
+    kept: Json = without_nulls(merged(configuration, _nested(dict.fromkeys(_MONGOD_ONLY))))
+    return {section: settings for section, settings in kept.items() if settings}
+
+
+def port(configuration: Json) -> Any:
+    return dig(configuration, "net", "port", default=DEFAULT_PORT)
+
+
+def _nested(configuration: Json) -> Json:
+    """mongod reads `net.port: 1` as `net: {port: 1}`; the names of parameters keep their dots."""
+    result: Json = {}
+    for key, value in configuration.items():
+        head, _dot, rest = key.partition(".")
+        inner = {rest: value} if rest else value
+        nests = isinstance(inner, dict) and head != "setParameter"
+        result = merged(result, {head: _nested(inner) if nests else inner})
+    return result

@@ -1,0 +1,33 @@
+"""A hook, from a member group's `hook_script` or from the module of that name."""
+
+from __future__ import annotations
+
+from .._data import Json, dig
+from .._errors import InputError
+from . import values
+from .model import Hook
+
+CONFIG_MAP_BYTES = 1024**2
+
+hook_options = values.options(
+    {
+        "script": values.text,
+        "config_map_ref": values.options({"name": lambda name, path: name and values.dns_name(name, path)}),
+        "timeout": values.integer(1, 86400),
+    }
+)
+
+
+def parse_hook(name: str, options: Json, path: str, labels: dict[str, str] | None = None) -> Hook:
+    reference = dig(options, "config_map_ref", "name", default="")
+    # A byte-order mark hides the shebang, and bash takes a carriage return for part of a word.
+    script = "" if reference else (options.get("script") or "").removeprefix("\ufeff").replace("\r\n", "\n")
+    size = len(script.encode())
+    if size > CONFIG_MAP_BYTES:
+        raise InputError(
+            f"{path}.script",
+            f"the script has {size} bytes, and a ConfigMap holds at most {CONFIG_MAP_BYTES}. "
+            "Put the bulk in the image or on a volume.",
+        )
+    timeout = options.get("timeout", Hook.timeout)
+    return Hook(name, script if script.strip() else "", reference, timeout, labels or {}, path)

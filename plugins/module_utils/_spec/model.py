@@ -1,0 +1,237 @@
+"""What the inventory asks for, with every default filled in, and the names that follow from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from .._data import Json
+
+CLAIM_TEMPLATE = "mongod-data"
+CONFIG_REPLSET = "cfg"
+
+
+class Kind(StrEnum):
+    DATA = "mongod"
+    HIDDEN = "hidden"
+    NONVOTING = "nonvoting"
+    ARBITER = "arbiter"
+    MONGOS = "mongos"
+
+
+class Part(StrEnum):
+    """What a run can be limited to."""
+
+    CONFIG_SERVER = "config_server"
+    REPLSETS = "replsets"
+    MONGOS = "mongos"
+    SHARDS = "shards"
+    USERS = "users"
+    STORAGE = "storage"
+    VERSION = "version"
+
+
+_STATEFULSET_SUFFIX = {Kind.HIDDEN: "-hidden", Kind.NONVOTING: "-nv", Kind.ARBITER: "-arbiter"}
+
+
+def statefulset_name(service: str, kind: Kind) -> str:
+    return service + _STATEFULSET_SUFFIX.get(kind, "")
+
+
+def claim_name(pod: str) -> str:
+    return f"{CLAIM_TEMPLATE}-{pod}"
+
+
+@dataclass(frozen=True)
+class Hook:
+    """At most one of `script` and `reference` is set."""
+
+    name: str
+    script: str = ""
+    reference: str = ""
+    timeout: int = 300
+    labels: dict[str, str] = field(default_factory=dict)
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Autoscale:
+    threshold: int
+    step: str
+    max: str
+
+
+@dataclass(frozen=True)
+class Storage:
+    size: str
+    storage_class: str | None
+    autoscale: Autoscale | None
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A member's settings in the replica set config."""
+
+    votes: int = 1
+    priority: float = 1
+    hidden: bool = False
+    arbiter: bool = False
+    tags: dict[str, str] = field(default_factory=dict)
+    delay: int = 0
+
+
+@dataclass(frozen=True)
+class Group:
+    """The pods of one StatefulSet."""
+
+    kind: Kind
+    path: str
+    statefulset: str
+    size: int
+    seats: tuple[Seat, ...]
+    storage: Storage | None
+    hook: Hook
+    configuration: Json
+    quiesce_period: int
+    pod: Json
+
+    @property
+    def pods(self) -> list[str]:
+        return [f"{self.statefulset}-{ordinal}" for ordinal in range(self.size)]
+
+    @property
+    def container(self) -> str:
+        return "mongos" if self.kind is Kind.MONGOS else "mongod"
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The groups behind one headless Service: a replica set, or the routers."""
+
+    name: str
+    part: Part
+    service: str
+    domain: str
+    port: int
+    groups: tuple[Group, ...]
+    absent: bool = False
+
+    @property
+    def is_replset(self) -> bool:
+        return self.part is not Part.MONGOS
+
+    @property
+    def seats(self) -> dict[str, Seat]:
+        return {pod: seat for group in self.groups for pod, seat in zip(group.pods, group.seats, strict=False)}
+
+    @property
+    def statefulsets(self) -> list[str]:
+        """Every StatefulSet that this unit could have, asked for or not."""
+        kinds = [Kind.DATA, *_STATEFULSET_SUFFIX] if self.is_replset else [Kind.MONGOS]
+        return [statefulset_name(self.service, kind) for kind in kinds]
+
+    def hostname(self, pod: str) -> str:
+        return f"{pod}.{self.domain}"
+
+    def address(self, pod: str) -> str:
+        return f"{self.hostname(pod)}:{self.port}"
+
+    @property
+    def seeds(self) -> list[str]:
+        return [self.address(pod) for pod in self.groups[0].pods]
+
+
+@dataclass(frozen=True)
+class Tls:
+    mode: str
+    secret_name: str | None
+    extra_names: tuple[str, ...]
+
+    @property
+    def enabled(self) -> bool:
+        return self.mode != "disabled"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What bounds one run."""
+
+    only: frozenset[Part]
+    plan_id: str | None
+    allow_disruption: str
+    timeout: int
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    namespace: str
+    cluster_domain: str
+    image: str
+    image_is_default: bool
+    image_pull_secrets: tuple[str, ...]
+    labels: dict[str, str]
+    tls: Tls
+    units: tuple[Unit, ...]
+    default_write_concern: Json | None
+    feature_compatibility_version: str | None
+    allow_unsafe: bool
+    limits: Limits
+
+    def units_of(self, *parts: Part) -> list[Unit]:
+        """Those that should exist."""
+        return [unit for unit in self.units if unit.part in parts and not unit.absent]
+
+    @property
+    def present(self) -> list[Unit]:
+        return self.units_of(*Part)
+
+    @property
+    def replsets(self) -> list[Unit]:
+        """Config servers and shards alike."""
+        return self.units_of(Part.CONFIG_SERVER, Part.REPLSETS)
+
+    @property
+    def sharded(self) -> bool:
+        return bool(self.units_of(Part.MONGOS))
+
+    @property
+    def home(self) -> Unit:
+        """The replica set that holds the cluster's users and defaults."""
+        return self.replsets[0]
+
+    @property
+    def entrance(self) -> Unit:
+        """Where clients connect."""
+        return self.present[-1]
+
+    @property
+    def record(self) -> str:
+        return f"{self.name}-mongodb-record"
+
+    @property
+    def lock(self) -> str:
+        return f"{self.name}-mongodb-lock"
+
+    @property
+    def service_account(self) -> str:
+        return f"{self.name}-mongodb"
+
+    @property
+    def keyfile_secret(self) -> str:
+        return f"{self.name}-mongodb-keyfile"
+
+    @property
+    def manager_secret(self) -> str:
+        return f"{self.name}-mongodb-manager"
+
+    @property
+    def ca_secret(self) -> str:
+        return f"{self.name}-ca-cert"
+
+    @property
+    def tls_secret(self) -> str:
+        return self.tls.secret_name or f"{self.name}-ssl"
+
+    def connection_secret(self, user: str) -> str:
+        return f"{self.name}-{user}-connection"

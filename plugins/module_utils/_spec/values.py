@@ -1,0 +1,182 @@
+"""Parsers for single values. Each takes the value and the path that a message should name."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from .. import _quantity
+from .._data import Json
+from .._errors import InputError
+
+Parser = Callable[[Any, str], Any]
+
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
+_LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_SMALLEST_SIZE = 1024**2
+
+
+def _wrong_type(value: Any, path: str, wanted: str) -> InputError:
+    # Only the type: the value could be a secret put in the wrong place.
+    types = {dict: "a mapping", list: "a list", bool: "true or false", str: "text", type(None): "nothing"}
+    return InputError(path, f"expected {wanted}, but found {types.get(type(value), 'a number')}.")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    choices = sorted(known)
+    close = difflib.get_close_matches(word, choices, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def text(value: Any, path: str) -> str:
+    if not isinstance(value, str):
+        raise _wrong_type(value, path, "text")
+    return value
+
+
+def scalar_text(value: Any, path: str) -> str:
+    """Text that YAML may have read as a number or a boolean."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        raise InputError(path, f"YAML read this as the number {value}, which may drop zeros. Put it in quotes.")
+    return str(value) if isinstance(value, int) else text(value, path)
+
+
+def boolean(value: Any, path: str) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise InputError(path, f"expected true or false, but found '{value}'.")
+    return word in ("true", "yes", "on", "1")
+
+
+def integer(lowest: int, highest: int) -> Parser:
+    def parse(value: Any, path: str) -> int:
+        match = re.fullmatch(r"(-?[0-9]{1,18})(\.0)?", str(value).strip())
+        if match is None or not lowest <= int(match[1]) <= highest:
+            raise InputError(path, f"expected a whole number from {lowest} to {highest}, but found '{value}'.")
+        return int(match[1])
+
+    return parse
+
+
+def choice(*choices: str) -> Parser:
+    def parse(value: Any, path: str) -> str:
+        word = scalar_text(value, path).strip()
+        if word not in choices:
+            raise InputError(path, f"'{word}' is not allowed. {suggestion(word, choices)}")
+        return word
+
+    return parse
+
+
+def matching(pattern: str, longest: int, rule: str) -> Parser:
+    def parse(value: Any, path: str) -> str:
+        word = scalar_text(value, path).strip()
+        if len(word) > longest or not re.fullmatch(pattern, word):
+            raise InputError(path, f"'{word}' is not valid. Use at most {longest} {rule}.")
+        return word
+
+    return parse
+
+
+dns_label = matching(_DNS_LABEL, 63, "lower-case letters, digits and inner hyphens")
+dns_name = matching(_DNS_NAME, 253, "lower-case letters, digits, and inner hyphens and dots")
+service_name = matching(
+    rf"(?=[a-z]){_DNS_LABEL}", 63, "lower-case letters, digits and inner hyphens, starting with a letter"
+)
+label_value = matching(f"({_LABEL_TEXT})?", 63, "letters, digits, and inner hyphens, dots and underscores")
+_label_key = matching(f"({_DNS_NAME}/)?{_LABEL_TEXT}", 317, "characters, as in 'team' or 'example.com/team'")
+
+
+def quantity(value: Any, path: str) -> str:
+    word = str(value).strip()
+    if _quantity.parse(word) is not None:
+        return word
+    if match := re.fullmatch(r"([0-9.]+) ?([KMGT])i?B?", word, re.IGNORECASE):
+        number, unit = match[1], match[2].upper()
+        hint = f"Write {number}{unit}i (powers of 1024) or {number}{unit.replace('K', 'k')} (powers of 1000)."
+    else:
+        hint = "Write it as Kubernetes does, such as 10Gi or 500m."
+    raise InputError(path, f"'{word}' is not a Kubernetes quantity. {hint}")
+
+
+def byte_size(value: Any, path: str) -> str:
+    word = quantity(value, path)
+    if _quantity.to_bytes(word) < _SMALLEST_SIZE:
+        size = _quantity.to_bytes(word)
+        raise InputError(path, f"'{word}' means {size} bytes to Kubernetes. Give a unit, such as Mi or Gi.")
+    return word
+
+
+def native_mapping(value: Any, path: str) -> Json:
+    """A Kubernetes or MongoDB value, whose inside the server validates."""
+    if not isinstance(value, dict):
+        raise _wrong_type(value, path, "a mapping")
+    return value
+
+
+def list_of(item: Parser) -> Parser:
+    def parse(value: Any, path: str) -> list[Any]:
+        if not isinstance(value, list):
+            raise _wrong_type(value, path, "a list")
+        return [item(entry, f"{path}[{index}]") for index, entry in enumerate(value)]
+
+    return parse
+
+
+def words(item: Parser) -> Parser:
+    """A list, or the comma-separated text that a survey or `-e` gives."""
+
+    def parse(value: Any, path: str) -> Any:
+        return list_of(item)(value.replace(",", " ").split() if isinstance(value, str) else value, path)
+
+    return parse
+
+
+def mapping_of(key: Parser, item: Parser) -> Parser:
+    def parse(value: Any, path: str) -> Json:
+        entries = native_mapping(value, path).items()
+        return {str(key(name, path)): item(entry, f"{path}.{name}") for name, entry in entries}
+
+    return parse
+
+
+labels = mapping_of(_label_key, label_value)
+annotations_ = mapping_of(_label_key, scalar_text)
+
+
+def snake_case(key: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])([A-Z])", r"_\1", key).lower()
+
+
+def options(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser:
+    """A mapping with our own keys. A key set to nothing counts as absent."""
+
+    def parse(value: Any, path: str) -> Json:
+        parsed: Json = {}
+        spellings: dict[str, str] = {}
+        for written, entry in native_mapping(value, path).items():
+            key = snake_case(written)
+            if key not in fields:
+                raise InputError(f"{path}.{written}", f"unknown option. {suggestion(key, fields)}")
+            if spellings.setdefault(key, written) != written:
+                raise InputError(path, f"'{spellings[key]}' and '{written}' are the same option. Keep one.")
+            if entry is not None:
+                parsed[key] = fields[key](entry, f"{path}.{written}")
+        for key in required:
+            if key not in parsed:
+                raise InputError(path, f"'{key}' is required.")
+        return parsed
+
+    return parse
+
+
+def refused(reason: str) -> Parser:
+    def parse(_value: Any, path: str) -> None:
+        raise InputError(path, reason)
+
+    return parse

@@ -1,0 +1,63 @@
+"""The `mongodb_*` variables, and how to tell a slip of the pen from a variable of the user's own."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+from .._errors import InputError
+
+PREFIX = "mongodb_"
+
+SPEC_VARIABLES = (
+    "name",
+    "namespace",
+    "image",
+    "image_pull_secrets",
+    "replsets",
+    "config_server",
+    "mongos",
+    "member_defaults",
+    "tls",
+    "labels",
+    "cluster_domain",
+    "default_write_concern",
+    "feature_compatibility_version",
+    "allow_unsafe",
+    "timeout",
+    "only",
+    "plan_id",
+    "allow_disruption",
+)
+# Reserved names. Ignoring one would leave a user believing in, say, backups that are not taken.
+UNSUPPORTED_VARIABLES = ("backup", "users", "roles", "paused", "monitoring", "addons", "percona_cr")
+CONNECTION_VARIABLES = {"kubeconfig": "kubeconfig", "context": "context", "kube_server": "expected_server"}
+_OTHER_VARIABLES = ("serial", "members", "confirm", "deletion_protection")
+
+_KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
+# Common variables of users' own that happen to be spelt much like ours.
+_NOT_OURS = ("user", "role", "names", "mongod")
+
+
+def reject_near_misses(names: Iterable[str]) -> None:
+    squeezed = {known.replace("_", ""): known for known in _KNOWN}
+    for name in sorted(names):
+        key = name.removeprefix(PREFIX)
+        if key == name or key in _KNOWN or key in _NOT_OURS:
+            continue
+        word = key.lower().replace("_", "")
+        for match in difflib.get_close_matches(word, squeezed, cutoff=0.7):
+            if _is_slip(word, match):
+                raise InputError(
+                    name, f"unknown variable. Did you mean '{PREFIX}{squeezed[match]}'? If not, rename it."
+                )
+        if word in ("replicasets", "replicaset", "configservers", "configsvr"):
+            meant = "replsets" if word.startswith("repl") else "config_server"
+            raise InputError(name, f"unknown variable. Did you mean '{PREFIX}{meant}'? If not, rename it.")
+
+
+def _is_slip(word: str, known: str) -> bool:
+    """One letter added, dropped or changed, or two swapped; in a long name, twice that."""
+    edits = difflib.SequenceMatcher(a=word, b=known).get_opcodes()
+    changed = sum(max(i2 - i1, j2 - j1) for tag, i1, i2, j1, j2 in edits if tag != "equal")
+    return changed <= (2 if len(known) > 12 or sorted(word) == sorted(known) else 1)

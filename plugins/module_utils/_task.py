@@ -1,0 +1,102 @@
+"""What every module shares: its connection options, its context, and its one way out."""
+
+from __future__ import annotations
+
+import os
+import select
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+
+from ._data import Json
+from ._errors import Failure
+
+CONNECTION_OPTIONS: Json = {
+    "kubeconfig": {"type": "raw", "no_log": True},
+    "context": {"type": "str"},
+    "host": {"type": "str"},
+    "api_key": {"type": "str", "no_log": True},
+    "username": {"type": "str"},
+    "password": {"type": "str", "no_log": True},
+    "validate_certs": {"type": "bool", "aliases": ["verify_ssl"]},
+    "ca_cert": {"type": "path", "aliases": ["ssl_ca_cert"]},
+    "client_cert": {"type": "path", "aliases": ["cert_file"]},
+    "client_key": {"type": "path", "aliases": ["key_file"], "no_log": False},
+    "proxy": {"type": "str", "no_log": True},
+    "no_proxy": {"type": "str"},
+    "proxy_headers": {
+        "type": "dict",
+        "options": {
+            "proxy_basic_auth": {"type": "str", "no_log": True},
+            "basic_auth": {"type": "str", "no_log": True},
+            "user_agent": {"type": "str"},
+        },
+    },
+    "persist_config": {"type": "bool"},
+    "impersonate_user": {"type": "str"},
+    "impersonate_groups": {"type": "list", "elements": "str"},
+    "expected_server": {"type": "str"},
+}
+LOCK_OPTION: Json = {"lock": {"type": "dict"}}
+SPEC_OPTION: Json = {"spec": {"type": "dict"}}
+
+_LIBRARIES = {"yaml": "PyYAML", "bson": "pymongo", "websocket": "kubernetes", "urllib3": "kubernetes"}
+
+
+@dataclass
+class Task:
+    options: Json
+    check_mode: bool
+    diff_mode: bool
+    say: Callable[[str], None] = lambda _line: None
+    # Filled as the work goes on, so that a failure still reports what was changed.
+    result: Json = field(default_factory=lambda: {"changed": False})
+    warnings: list[str] = field(default_factory=list)
+
+
+Operation = Callable[[Task], None]
+
+
+def attempt(operation: Operation, task: Task) -> Json:
+    try:
+        operation(task)
+    except Failure as failure:
+        return task.result | {"failed": True, "msg": str(failure)}
+    except ModuleNotFoundError as error:
+        name = str(error.name).partition(".")[0]
+        library = _LIBRARIES.get(name, name)
+        advice = f"{missing_required_lib(library)} To install it: {sys.executable} -m pip install {library}"
+        return task.result | {"failed": True, "msg": advice}
+    return task.result
+
+
+def run_as_module(options: Json, operation: Operation) -> None:
+    """On a bastion, or under async or become. Otherwise the action plugin calls the operation itself."""
+    module = AnsibleModule(argument_spec=options, supports_check_mode=True)
+    # Ansible would mask every word of an inline kubeconfig, such as "v1", wherever a result has it.
+    kubeconfig = module.params["kubeconfig"]
+    if isinstance(kubeconfig, dict):
+        module.no_log_values -= _texts(kubeconfig) - _texts([u.get("user") for u in kubeconfig.get("users", [])])
+    threading.Thread(target=_exit_when_unheard, daemon=True).start()
+    task = Task(module.params, module.check_mode, module._diff)
+    result = attempt(operation, task)
+    for warning in task.warnings:
+        module.warn(warning)
+    (module.fail_json if result.get("failed") else module.exit_json)(**result)
+
+
+def _texts(value: object) -> set[str]:
+    if isinstance(value, dict | list):
+        return {text for item in (value.values() if isinstance(value, dict) else value) for text in _texts(item)}
+    return {str(value)}
+
+
+def _exit_when_unheard() -> None:
+    """Any step may be the last, so the safe thing to do for a dead playbook is nothing more."""
+    output = select.poll()
+    output.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    output.poll()
+    os._exit(1)

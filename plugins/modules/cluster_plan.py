@@ -1,0 +1,102 @@
+# Copyright (c) The operatorless.mongodb contributors
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_plan
+short_description: Plan everything that a cluster needs
+version_added: 0.1.0
+author: The operatorless.mongodb contributors
+description:
+  - Validates the inventory, reads Kubernetes and MongoDB, and works out every step. It writes nothing.
+  - In check mode it prints the steps and reports them as a change, in place of the modules that would take them.
+extends_documentation_fragment:
+  - operatorless.mongodb.common
+  - operatorless.mongodb.common.spec
+  - operatorless.mongodb.common.lock
+options:
+  parts:
+    description: Plan only these parts, within what C(mongodb_only) allows. The cluster must have the first.
+    type: list
+    elements: str
+    choices: [config_server, replsets, mongos, shards, users, storage, version]
+"""
+
+EXAMPLES = r"""
+- name: Plan the cluster that the host's variables describe
+  operatorless.mongodb.cluster_plan:
+  register: plan
+
+- name: Refuse anything that cannot be taken back
+  ansible.builtin.assert:
+    that: "'nothing' in plan.summary"
+"""
+
+RETURN = r"""
+steps:
+  description: What was changed, or in check mode would be, in order and in plain words.
+  returned: always
+  type: list
+  elements: str
+name:
+  description: The cluster's name.
+  returned: success
+  type: str
+namespace:
+  description: The cluster's namespace.
+  returned: success
+  type: str
+summary:
+  description: The plan's cost.
+  returned: success
+  type: str
+  sample: 6 steps, 3 restarts, 1 election, nothing irreversible
+plan_id:
+  description: The value for C(mongodb_plan_id) that binds a later run to this plan.
+  returned: success
+  type: str
+timeout:
+  description: The cluster's C(mongodb_timeout), in seconds.
+  returned: success
+  type: int
+todo:
+  description: The tasks of the roles that have work. Empty in check mode.
+  returned: success
+  type: list
+  elements: str
+inputs:
+  description:
+    - The lists for the general modules. V(config_server), V(replsets) and V(mongos) each have C(hooks) and
+      C(statefulsets), and V(storage) has C(volumes).
+  returned: success
+  type: dict
+connect:
+  description: Lines that tell a person how to connect. They hold no password.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+
+OPTIONS = {
+    **CONNECTION_OPTIONS,
+    **LOCK_OPTION,
+    **SPEC_OPTION,
+    "parts": {
+        "type": "list",
+        "elements": "str",
+        "choices": ["config_server", "replsets", "mongos", "shards", "users", "storage", "version"],
+    },
+}
+
+
+def operate(task: Task) -> None:
+    from ..module_utils._engine.planning import cluster_plan
+
+    cluster_plan(task)
+
+
+if __name__ == "__main__":
+    run_as_module(OPTIONS, operate)

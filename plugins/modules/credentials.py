@@ -1,0 +1,49 @@
+# Copyright (c) The operatorless.mongodb contributors
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: credentials
+short_description: Keep a cluster's keyfile, certificates and connection Secrets
+version_added: 0.1.0
+author: The operatorless.mongodb contributors
+description:
+  - Records the cluster's identity, and generates whichever of its Secrets are missing.
+  - It never replaces a keyfile, an authority or a password, and generates none once the cluster has data.
+extends_documentation_fragment:
+  - operatorless.mongodb.common
+  - operatorless.mongodb.common.spec
+  - operatorless.mongodb.common.lock
+"""
+
+EXAMPLES = r"""
+- name: Generate what the host's cluster lacks
+  operatorless.mongodb.credentials:
+"""
+
+RETURN = r"""
+steps:
+  description: What was changed, or in check mode would be, in order and in plain words.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+
+OPTIONS = {
+    **CONNECTION_OPTIONS,
+    **LOCK_OPTION,
+    **SPEC_OPTION,
+}
+
+
+def operate(task: Task) -> None:
+    from ..module_utils._engine.upkeep import credentials
+
+    credentials(task)
+
+
+if __name__ == "__main__":
+    run_as_module(OPTIONS, operate)

@@ -1,0 +1,50 @@
+# Copyright (c) The operatorless.mongodb contributors
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: shards
+short_description: Add and remove a cluster's shards
+version_added: 0.1.0
+author: The operatorless.mongodb contributors
+description:
+  - Adds each replset of a sharded cluster as a shard.
+  - "Drains each replset with C(state: absent), moves its databases and unsharded collections to the emptiest other
+    shard, and removes it from the cluster. M(operatorless.mongodb.cluster_prune) then deletes its pods."
+extends_documentation_fragment:
+  - operatorless.mongodb.common
+  - operatorless.mongodb.common.spec
+  - operatorless.mongodb.common.lock
+"""
+
+EXAMPLES = r"""
+- name: Make the shards of the host's cluster match the inventory
+  operatorless.mongodb.shards:
+"""
+
+RETURN = r"""
+steps:
+  description: What was changed, or in check mode would be, in order and in plain words.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+
+OPTIONS = {
+    **CONNECTION_OPTIONS,
+    **LOCK_OPTION,
+    **SPEC_OPTION,
+}
+
+
+def operate(task: Task) -> None:
+    from ..module_utils._engine.shards import shards
+
+    shards(task)
+
+
+if __name__ == "__main__":
+    run_as_module(OPTIONS, operate)

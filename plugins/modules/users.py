@@ -1,0 +1,49 @@
+# Copyright (c) The operatorless.mongodb contributors
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: users
+short_description: Keep a cluster's built-in users
+version_added: 0.1.0
+author: The operatorless.mongodb contributors
+description:
+  - Creates C(admin) and C(monitor) with the passwords in their connection Secrets, and in a sharded cluster the
+    managing user C(operatorless). It corrects their passwords and roles, and leaves all other users alone.
+extends_documentation_fragment:
+  - operatorless.mongodb.common
+  - operatorless.mongodb.common.spec
+  - operatorless.mongodb.common.lock
+"""
+
+EXAMPLES = r"""
+- name: Create or correct the users of the host's cluster
+  operatorless.mongodb.users:
+"""
+
+RETURN = r"""
+steps:
+  description: What was changed, or in check mode would be, in order and in plain words.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+
+OPTIONS = {
+    **CONNECTION_OPTIONS,
+    **LOCK_OPTION,
+    **SPEC_OPTION,
+}
+
+
+def operate(task: Task) -> None:
+    from ..module_utils._engine.upkeep import users
+
+    users(task)
+
+
+if __name__ == "__main__":
+    run_as_module(OPTIONS, operate)

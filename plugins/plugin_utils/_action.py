@@ -1,0 +1,99 @@
+"""Runs a module's operation inside Ansible's own process, where it can print each step as it happens."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import ModuleType
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._data import Json
+from ..module_utils._errors import Failure, InputError
+from ..module_utils._task import Task, attempt
+from ._inventory import Inventory, plain
+
+# Ansible loads actions before it forks a worker for each task, so this is paid once a run. If a library
+# is missing, the operation says so; a bastion's control host does not need them.
+with suppress(ImportError):
+    from ..module_utils._engine import general, members, planning, upkeep  # noqa: F401
+
+
+class ModuleAction(ActionBase):  # type: ignore[misc]
+    module: ModuleType
+    _supports_async = True
+
+    def inventory_defaults(self, inventory: Inventory) -> Json:
+        """Options that the host's variables supply where the task does not."""
+        needs_spec = "spec" in self.module.OPTIONS and self._task.args.get("spec") is None
+        return {"spec": inventory.spec()} if needs_spec else {}
+
+    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+        super().run(tmp, task_vars)
+        variables = task_vars or {}
+        threading.Thread(target=_exit_with_playbook, args=(os.getppid(),), daemon=True).start()
+        try:
+            inventory = Inventory(variables, self._templar.template)
+            defaults = inventory.connection() | self.inventory_defaults(inventory)
+            given = plain(self._task.args)
+            if given.get("host"):
+                defaults |= {"kubeconfig": None, "context": None}
+            options = {key: value for key, value in (*defaults.items(), *given.items()) if value is not None}
+            if self._connection.transport == "local" and not self._task.async_val and not self._connection.become:
+                return self._run_here(options, variables["inventory_hostname"])
+        except Failure as failure:
+            return {"failed": True, "msg": str(failure)}
+        return self._run_there(options, variables)
+
+    def _run_here(self, options: Json, host: str) -> Json:
+        validation = ArgumentSpecValidator(self.module.OPTIONS).validate(options)
+        if validation.error_messages:
+            raise InputError(self._task.action, validation.errors.msg)
+        task = Task(validation.validated_parameters, self._task.check_mode, bool(self._task.diff))
+        task.say = lambda line: self._say(host, line)
+        with self._task_environment():
+            result = attempt(self.module.operate, task)
+        for warning in task.warnings:
+            Display().warning(warning)
+        return result
+
+    def _run_there(self, options: Json, variables: Json) -> Json:
+        if self._connection.transport == "local":
+            variables = variables | {"ansible_python_interpreter": variables["ansible_playbook_python"]}
+        background = bool(self._task.async_val)
+        result: Json = self._execute_module(module_args=options, task_vars=variables, wrap_async=background)
+        for step in result.get("steps", []):
+            self._say(variables["inventory_hostname"], f"would {step}" if self._task.check_mode else step)
+        if not background:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result
+
+    def _say(self, host: str, line: str) -> None:
+        if not self._task.no_log:
+            Display().display(f"  {host}: {line}")
+
+    @contextmanager
+    def _task_environment(self) -> Iterator[None]:
+        """The task's `environment`, which a module in a process of its own would have."""
+        added: dict[str, Any] = {}
+        self._compute_environment_string(added)
+        before = dict(os.environ)
+        os.environ.update({str(name): str(value) for name, value in added.items()})
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
+def _exit_with_playbook(playbook: int) -> None:
+    """A worker outlives a killed playbook, and would go on changing the cluster with nobody watching."""
+    while os.getppid() == playbook:
+        time.sleep(0.05)
+    os._exit(1)

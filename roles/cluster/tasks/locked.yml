@@ -1,0 +1,49 @@
+---
+- name: Take the lock
+  operatorless.mongodb.cluster_lock:
+  register: cluster_lock
+
+- name: Work under the lock
+  block:
+    - name: Plan again, now that no other run can interfere
+      operatorless.mongodb.cluster_plan:
+        parts: "{{ cluster_parts | default(omit) }}"
+        lock: "{{ cluster_lock.lock }}"
+      register: cluster_plan
+
+    - name: Keep the credentials
+      operatorless.mongodb.credentials:
+        lock: "{{ cluster_lock.lock }}"
+      when: "'credentials' in cluster_plan.todo"
+
+    - name: Grow the volumes
+      ansible.builtin.include_tasks: storage.yml
+      when: "'storage' in cluster_plan.todo"
+
+    - name: Lay out the members
+      ansible.builtin.import_tasks: members.yml
+
+    - name: Keep the users
+      operatorless.mongodb.users:
+        lock: "{{ cluster_lock.lock }}"
+      when: "'users' in cluster_plan.todo"
+
+    - name: Add and remove shards
+      operatorless.mongodb.shards:
+        lock: "{{ cluster_lock.lock }}"
+      when: "'shards' in cluster_plan.todo"
+
+    - name: Raise the feature compatibility version
+      operatorless.mongodb.feature_compatibility:
+        lock: "{{ cluster_lock.lock }}"
+      when: "'version' in cluster_plan.todo"
+
+    - name: Delete what is no longer used
+      operatorless.mongodb.cluster_prune:
+        lock: "{{ cluster_lock.lock }}"
+      when: "'prune' in cluster_plan.todo"
+  always:
+    - name: Release the lock
+      operatorless.mongodb.cluster_lock:
+        lock: "{{ cluster_lock.lock }}"
+        state: released

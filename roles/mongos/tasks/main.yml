@@ -1,0 +1,7 @@
+---
+# The cluster role plans and locks, and comes back to apply.yml if there is work.
+- name: Deploy only the routers
+  ansible.builtin.include_role:
+    name: operatorless.mongodb.cluster
+  vars:
+    cluster_parts: [mongos, users, shards]
