@@ -1,0 +1,59 @@
+"""An application. It reads a connection Secret from its first line of input."""
+
+import json
+import select
+import sys
+import tempfile
+import time
+import uuid
+
+import pymongo
+from pymongo.errors import PyMongoError
+
+
+def attempt(action):
+    try:
+        return action()
+    except PyMongoError as error:
+        return getattr(error, "code", None) or type(error).__name__
+
+
+def probe(uri, tls):
+    def round_trip(address, **options):
+        things = pymongo.MongoClient(address, **options).app.things
+        return things.find_one(things.insert_one({"text": "hello"}).inserted_id)["text"]
+
+    anonymous = "mongodb://" + uri.rpartition("@")[2]
+    plain = uri.replace("tls=true", "tls=false")
+    return {
+        "with_secret": attempt(lambda: round_trip(uri, **tls)),
+        "status": attempt(lambda: pymongo.MongoClient(uri, **tls).admin.command("serverStatus")["ok"]),
+        "anonymous": attempt(lambda: round_trip(anonymous, **tls)),
+        "without_tls": attempt(lambda: round_trip(plain, serverSelectionTimeoutMS=1000)),
+    }
+
+
+def write(uri, tls):
+    """Until its input ends."""
+    writes, run = pymongo.MongoClient(uri, w="majority", **tls).app.writes, uuid.uuid4().hex
+    writes.insert_one({})
+    print("writing", flush=True)
+    acknowledged, failed, stall = set(), [], 0
+    while not select.select([sys.stdin], [], [], 0.02)[0]:
+        key, started = uuid.uuid4().hex, time.monotonic()
+        try:
+            writes.insert_one({"_id": key, "run": run})
+            acknowledged.add(key)
+        except PyMongoError as error:
+            failed.append(str(error)[:300])
+        stall = max(stall, time.monotonic() - started)
+    lost = acknowledged - {document["_id"] for document in writes.find({"run": run})}
+    return {"acknowledged": len(acknowledged), "failed": failed, "lost": sorted(lost), "longest_stall": stall}
+
+
+if __name__ == "__main__":
+    secret = json.loads(sys.stdin.readline())
+    with tempfile.NamedTemporaryFile("w") as authority:
+        print(secret.get("ca.crt"), file=authority, flush=True)
+        trust = {"tlsCAFile": authority.name} if "ca.crt" in secret else {}
+        print(json.dumps({"probe": probe, "write": write}[sys.argv[1]](secret["connectionStringStandard"], trust)))

@@ -1,0 +1,275 @@
+"""Drives the collection as a user does: an inventory, ansible-playbook and kubectl."""
+
+import base64
+import copy
+import json
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import yaml
+
+from plugins.module_utils._engine.servers import Servers
+from plugins.module_utils._kube.access import resolve
+from plugins.module_utils._kube.client import Kube
+from plugins.module_utils._kube.snapshot import Snapshot
+from plugins.module_utils._plan.state import discover
+
+IMAGE = os.environ.get("TEST_IMAGE") or "lab.invalid/mongo:8.0"
+OLD_IMAGE = "lab.invalid/mongo:7.0"
+ON_LAB = IMAGE.startswith("lab.invalid/") and shutil.which("lab") is not None
+KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease"
+
+lab_only = pytest.mark.skipif(not ON_LAB, reason="needs the lab's network, images or storage classes")
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.5)
+    return result
+
+
+def kubectl(*arguments, stdin=None, check=True):
+    done = subprocess.run(["kubectl", *arguments], input=stdin, capture_output=True, text=True, timeout=150)
+    assert done.returncode == 0 or not check, done.stderr
+    return done.stdout if done.returncode == 0 else done.stderr
+
+
+def replset(**options):
+    return {"name": "rs0", "size": 3, "storage": {"size": "1Gi"}, **options}
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+
+    @property
+    def changed(self):
+        return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
+
+    @property
+    def steps(self):
+        return re.findall(r"^  [\w-]+: (.*)$", self.output, re.MULTILINE)
+
+    def named(self, verb):
+        """What the steps that start with `verb` were about, in order and without retries."""
+        found = [step.removeprefix(verb).split()[0].rstrip(":,") for step in self.steps if step.startswith(f"{verb} ")]
+        return [name for index, name in enumerate(found) if found[index - 1 : index] != [name]]
+
+
+class Site:
+    """A namespace of its own, and the inventory of one cluster in it."""
+
+    def __init__(self, folder, name="db", **variables):
+        self.folder, self.name, self.namespace = folder, name, f"test-{secrets.token_hex(4)}"
+        self.variables = {"namespace": self.namespace, "image": IMAGE, "replsets": [replset()], "timeout": 120}
+        self.variables |= variables
+
+    @property
+    def rs0(self):
+        return self.variables["replsets"][0]
+
+    @contextmanager
+    def edited(self):
+        """For a change that is meant to be refused or undone."""
+        before = copy.deepcopy(self.variables)
+        try:
+            yield
+        finally:
+            self.variables = before
+
+    def start(self, *arguments, playbook="deploy", env=None, hosts=None, **extra):
+        variables = {f"mongodb_{key}": value for key, value in self.variables.items()}
+        inventory = self.folder / f"inventory-{secrets.token_hex(3)}.yml"
+        inventory.write_text(yaml.safe_dump({"mongodb": {"vars": variables, "hosts": hosts or {self.name: {}}}}))
+        target = str(playbook) if isinstance(playbook, Path) else f"operatorless.mongodb.{playbook}"
+        answers = [f"--extra-vars=mongodb_{key}={value}" for key, value in extra.items()]
+        return subprocess.Popen(
+            ["ansible-playbook", "-i", str(inventory), target, *answers, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=os.environ | {"ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1"} | (env or {}),
+        )
+
+    def finish(self, process, fails=False):
+        try:
+            output = process.communicate(timeout=420)[0]
+        finally:
+            process.kill()
+        print(output)
+        assert "Traceback" not in output
+        assert (process.returncode != 0) == fails
+        return Outcome(process.returncode, output)
+
+    def run(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+    def fails(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options), fails=True).output
+
+    def refused(self, *arguments, **options):
+        """A run that must fail before its first write."""
+        before = self.versions()
+        output = self.fails(*arguments, **options)
+        assert self.versions() == before
+        return output
+
+    def kill_at(self, text, **options):
+        with self.start(**options) as process:
+            try:
+                for line in process.stdout:
+                    print(line, end="")
+                    if line.startswith("  ") and text in line:
+                        return
+            finally:
+                process.kill()
+        pytest.fail(f"the run ended without saying: {text}")
+
+    def expire_lock(self):
+        """Saves the wait for a killed run's lock, in tests that are about something else."""
+        time.sleep(0.3)
+        self.kubectl("delete", "lease", "--all", check=False)
+
+    def play(self, *arguments, fails=False, env=None, **play):
+        playbook = self.folder / "playbook.yml"
+        playbook.write_text(yaml.safe_dump([{"hosts": "all", "connection": "local", "gather_facts": False, **play}]))
+        return self.finish(self.start(*arguments, playbook=playbook, env=env), fails)
+
+    def module(self, name, options, *arguments, **keywords):
+        """The result of one task, failed or not."""
+        task = {f"operatorless.mongodb.{name}": options, "register": "result", "ignore_errors": True, **keywords}
+        report = {"debug": {"msg": "RESULT {{ result | to_json | b64encode }}"}}
+        output = self.play(*arguments, tasks=[task, report]).output
+        return json.loads(base64.b64decode(re.search(r'"RESULT ([\w+/=]+)"', output)[1]))
+
+    def info(self):
+        return self.module("cluster_info", {})
+
+    def create_namespace(self, *labels):
+        kubectl("create", "namespace", self.namespace)
+        if labels:
+            kubectl("label", "namespace", self.namespace, *labels)
+        eventually(lambda: {"default", "kube-root-ca.crt"} <= self.all("serviceaccount,configmap").keys())
+        return self
+
+    def remove(self):
+        kubectl("delete", "namespace", self.namespace, "--wait=false", "--ignore-not-found")
+        # The namespace controller takes its time, and the next test needs the cores.
+        self.kubectl("delete", "statefulset,pod", "--all", "--wait=false", "--grace-period=1", check=False)
+
+    def kubectl(self, *arguments, **options):
+        return kubectl("--namespace", self.namespace, *arguments, **options)
+
+    def create(self, kind, name, version="v1", **body):
+        document = {"apiVersion": version, "kind": kind, **body, "metadata": {"name": name, **body.get("metadata", {})}}
+        self.kubectl("create", "-f", "-", stdin=json.dumps(document))
+
+    def patch(self, kind, name, changes):
+        self.kubectl("patch", kind, name, "--type=merge", "-p", json.dumps(changes))
+
+    def get(self, kind, name):
+        return json.loads(self.kubectl("get", kind, name, "-o", "json"))
+
+    def all(self, kind):
+        return {item["metadata"]["name"]: item for item in json.loads(self.kubectl("get", kind, "-o", "json"))["items"]}
+
+    def versions(self):
+        """Every object's resourceVersion, once the controllers have come to rest."""
+
+        def read():
+            items = json.loads(self.kubectl("get", KINDS, "-o", "json"))["items"]
+            return {(item["kind"], item["metadata"]["name"]): item["metadata"]["resourceVersion"] for item in items}
+
+        return eventually(lambda: [first] if (first := read()) == read() else None)[0]
+
+    def uids(self):
+        return {name: pod["metadata"]["uid"] for name, pod in self.all("pod").items()}
+
+    def replaced_since(self, uids):
+        return {name for name, uid in self.uids().items() if uids.get(name, uid) != uid}
+
+    def ready(self):
+        return {
+            name
+            for name, pod in self.all("pod").items()
+            if "deletionTimestamp" not in pod["metadata"]
+            and any(c["type"] == "Ready" and c["status"] == "True" for c in pod["status"].get("conditions", []))
+        }
+
+    def secret(self, name):
+        return {key: base64.b64decode(value).decode() for key, value in self.get("secret", name)["data"].items()}
+
+    def lines(self, pod, prefix):
+        return [line for line in self.kubectl("logs", pod).splitlines() if line.startswith(prefix)]
+
+    @contextmanager
+    def server(self, target):
+        """A member by its pod's name, a replset's primary by the replset's name, or "mongos"."""
+        kube = Kube(resolve({}), self.namespace)
+        objects = Snapshot(kube, self.name)
+        cluster = discover(objects, self.name, self.namespace)
+        with closing(Servers(kube, cluster)) as servers:
+            unit = next(unit for unit in cluster.units if target == unit.name or target.startswith(f"{unit.service}-"))
+            if target == "mongos":
+                yield servers.router(objects)
+            elif target == unit.name:
+                yield servers.primary(objects, unit)
+            else:
+                servers.reports(objects, [unit])
+                yield servers.member(unit, target)
+
+    def mongo(self, target, command, database="admin"):
+        with self.server(target) as server:
+            return server.run(command, database, seconds=90)
+
+    def members(self, name="rs0"):
+        config = self.mongo(name, {"replSetGetConfig": 1})["config"]
+        return {member["host"].partition(".")[0]: member for member in config["members"]}
+
+    def term(self, name="rs0"):
+        return self.mongo(name, {"replSetGetStatus": 1})["term"]
+
+    def primary(self, name="rs0"):
+        with self.server(name) as server:
+            return server.pod
+
+    def client(self, mode, user="admin"):
+        """A real driver inside the cluster's network, given the connection Secret and nothing else."""
+        script = str(Path(__file__).with_name("client.py"))
+        process = subprocess.Popen(
+            ["lab", "exec", "--", sys.executable, script, mode], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        print(json.dumps(self.secret(f"{self.name}-{user}-connection")), file=process.stdin, flush=True)
+        return process
+
+    def probe(self, user="admin"):
+        return json.loads(self.client("probe", user).communicate(timeout=90)[0])
+
+    @contextmanager
+    def writer(self):
+        """Writes with `w: majority` all through the block, and fails the test if one fails or is lost."""
+        if not ON_LAB:
+            pytest.skip("the writer needs the lab's network")
+        with self.client("write") as process:
+            try:
+                assert process.stdout.readline() == "writing\n"
+                yield
+                tally = json.loads(process.communicate(timeout=120)[0])
+            finally:
+                process.kill()
+        print(tally)
+        assert tally["acknowledged"] > 0
+        assert (tally["failed"], tally["lost"]) == ([], [])

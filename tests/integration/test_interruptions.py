@@ -1,0 +1,68 @@
+"""Runs that are killed, cut off or doubled."""
+
+import time
+
+from integration.harness import eventually, lab_only, replset
+from integration.proxy import relayed
+
+
+def test_a_first_deploy_killed_at_any_point_is_finished_by_the_next(fresh):
+    """Each run is killed as it begins a later step than the one before."""
+    points = [
+        "create Secret db-ssl",
+        "create StatefulSet",
+        "initiate",
+        "with no vote",
+        "give db-rs0-2 its vote",
+        "create user monitor",
+    ]
+    fresh.rs0["size"] = 5
+    for point in points:
+        fresh.kill_at(point)
+        if point != points[-1]:
+            fresh.expire_lock()
+    # The last one's lock is left to expire by itself.
+    fresh.kubectl("delete", "pdb", "db-rs0")
+    assert "wait for the lock, which is held by process" in fresh.run().output
+    assert [member["votes"] for member in fresh.members().values()] == [1] * 5
+    assert [user["user"] for user in fresh.mongo("rs0", {"usersInfo": 1})["users"]] == ["admin", "monitor"]
+    assert fresh.run().changed == 0
+
+
+def test_a_killed_playbook_stops_writing_and_a_live_one_keeps_others_out(fresh):
+    fresh.rs0.update(size=1, hook_script={"script": "until [[ -e /tmp/go ]]; do sleep 0.2; done"})
+    with fresh.start() as first:
+        try:
+            eventually(lambda: "db-rs0-0" in fresh.all("pod"))
+            assert f"process {first.pid} on " in fresh.fails(timeout=1)
+        finally:
+            first.kill()
+    fresh.kubectl("exec", "db-rs0-0", "--", "touch", "/tmp/go")
+    eventually(lambda: "Waiting for connections" in fresh.kubectl("logs", "db-rs0-0"))
+    time.sleep(4)
+    assert fresh.info()["replsets"]["rs0"]["members"][0]["state"] == "uninitiated"
+    assert fresh.ready() == set()
+
+
+def test_a_run_that_loses_its_lock_stops_writing(fresh):
+    fresh.rs0.update(size=1, hook_script={"script": "sleep 8"})
+    process = fresh.start()
+    eventually(lambda: "db-rs0" in fresh.all("pdb"))
+    fresh.patch("lease", "db-mongodb-lock", {"spec": {"holderIdentity": "someone else"}})
+    outcome = fresh.finish(process, fails=True)
+    assert "This run lost its lock" in outcome.output
+    assert outcome.named("initiate") == []
+    assert fresh.get("lease", "db-mongodb-lock")["spec"]["holderIdentity"] == "someone else"
+
+
+@lab_only
+def test_a_wait_outlives_stalled_and_cut_connections(fresh):
+    fresh.variables["replsets"] = [replset(size=1, hook_script={"script": "sleep 4"})]
+    with relayed(fresh.folder) as (relay, env):
+        process = fresh.start(env=env)
+        eventually(lambda: "db-rs0" in fresh.all("pdb"))
+        assert relay.cut() > 0
+        time.sleep(1)
+        assert relay.stall() > 0
+        fresh.finish(process)
+    assert fresh.ready() == {"db-rs0-0"}
