@@ -17,8 +17,10 @@ def shed_dead(goal: Goal, view: View) -> Step | None:
     """A dead member that is to lose its vote or its seat anyway must not hold up everything else."""
     seats = view.seats or {}
     for pod in _leaving(goal, seats):
-        if not view.node(pod).serving and holds_majorities(view, _without_vote(goal, seats, pod)):
-            return _shed(goal, view, pod)
+        node, step = view.node(pod), _shed(goal, seats, pod)
+        # Without one that is down, neither majority is harder to reach, even where one is lost already.
+        if node.down or (not node.serving and holds_majorities(view, step.seats)):
+            return step
     return None
 
 
@@ -59,19 +61,20 @@ def _enfranchise(goal: Goal, view: View) -> Step | None:
     seats = view.seats or {}
     if sum(seat.votes for seat in seats.values()) >= MOST_VOTERS:
         return None
-    due = [pod for pod, seat in goal.seats.items() if seat.votes and pod in seats and not seats[pod].votes]
+    due = [pod for pod, seat in seats.items() if _stays(goal, pod, seat) and goal.seats[pod].votes > seat.votes]
     if due:
         pod, seat = due[0], goal.seats[due[0]]
-        if not (view.node(pod).state is State.SECONDARY and view.node(pod).caught_up):
+        if not (view.node(pod).state is State.SECONDARY and view.node(pod).dependable):
             return wait_for([pod], "to copy the data")
         # Beside an arbiter and a lone data voter, MongoDB takes the vote first and the priority later.
         lone_writer = sum(other.votes for other in seats.values() if not other.arbiter) == 1
         if lone_writer and any(other.arbiter for other in seats.values()):
             seat = replace(seat, priority=0)
-        return _if_safe(view, f"give {pod} its vote", seats | {pod: seat})
+        return _if_safe(view, Reconfigure(f"give {pod} its vote", seats | {pod: seat}))
     for pod, seat in goal.seats.items():
         if seat.arbiter and pod not in seats and len(seats) < MOST_MEMBERS:
-            return _await_answer(view, [pod]) or _if_safe(view, f"add {pod} as arbiter", seats | {pod: seat})
+            step = Reconfigure(f"add {pod} as arbiter", seats | {pod: seat})
+            return _await_answer(view, [pod]) or _if_safe(view, step)
     return None
 
 
@@ -82,7 +85,7 @@ def _retire(goal: Goal, view: View) -> Step | None:
     heir = any(seat.priority and pod in goal.seats and goal.seats[pod].priority for pod, seat in seats.items())
     if (primary is None or not primary.priority) and (heir or not leaving):
         return retire_primary(goal, view)
-    return _shed(goal, view, leaving[0]) if leaving else None
+    return _if_safe(view, _shed(goal, seats, leaving[0])) if leaving else None
 
 
 def _leaving(goal: Goal, seats: dict[str, Seat]) -> list[str]:
@@ -95,21 +98,16 @@ def _stays(goal: Goal, pod: str, seat: Seat) -> bool:
     return pod in goal.seats and goal.seats[pod].arbiter == seat.arbiter
 
 
-def _without_vote(goal: Goal, seats: dict[str, Seat], pod: str) -> dict[str, Seat]:
+def _shed(goal: Goal, seats: dict[str, Seat], pod: str) -> Reconfigure:
     if _stays(goal, pod, seats[pod]):
-        return seats | {pod: goal.seats[pod]}
-    return {other: seat for other, seat in seats.items() if other != pod}
+        return Reconfigure(f"take the vote of {pod}", seats | {pod: goal.seats[pod]})
+    return Reconfigure(f"remove {pod} from the replica set", {other: seats[other] for other in seats if other != pod})
 
 
-def _shed(goal: Goal, view: View, pod: str) -> Step:
-    seats = _without_vote(goal, view.seats or {}, pod)
-    return _if_safe(view, f"take the vote of {pod}" if pod in seats else f"remove {pod} from the replica set", seats)
-
-
-def _if_safe(view: View, text: str, seats: dict[str, Seat]) -> Step:
+def _if_safe(view: View, step: Reconfigure) -> Step:
     """With every present voter well, the change is safe even if a new arbiter has yet to take its seat."""
     behind = [pod for pod, seat in (view.seats or {}).items() if seat.votes and not view.node(pod).dependable]
-    return (None if holds_majorities(view, seats) else wait_for(behind, "to catch up")) or Reconfigure(text, seats)
+    return (None if holds_majorities(view, step.seats) else wait_for(behind, "to catch up")) or step
 
 
 def _await_answer(view: View, pods: list[str]) -> Step | None:

@@ -78,8 +78,8 @@ def _restore_pods(goal: Goal, view: View) -> Step | None:
 
 def _found(goal: Goal, view: View) -> Step:
     """No member that answers has a config."""
-    silent = [pod for pod in view.pods if view.node(pod).state is State.SILENT]
-    if step := scale_up(goal, view) or wait_for(silent, "to start"):
+    unsure = [pod for pod in view.pods if view.node(pod).state is not State.EMPTY]
+    if step := scale_up(goal, view) or wait_for(unsure, "to start"):
         return step
     marked = [claim_name(pod) for pod, set_id in view.claims.items() if set_id]
     if view.recorded_id or marked:

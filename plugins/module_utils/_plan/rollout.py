@@ -14,7 +14,7 @@ from .view import Goal, Node, State, View, ordinal_of
 
 def holds_majorities(view: View, seats: dict[str, Seat], without: str = "") -> bool:
     """Whether these seats, as their members are now, can elect a primary and acknowledge writes."""
-    voting = [seat for pod, seat in seats.items() if seat.votes and pod != without and _counts(view.node(pod))]
+    voting = [seat for pod, seat in seats.items() if seat.votes and pod != without and view.node(pod).dependable]
     voters = sum(seat.votes for seat in seats.values())
     writers = sum(not seat.arbiter for seat in voting)
     return len(voting) >= majority(voters) and writers >= write_majority(seats.values())
@@ -37,16 +37,18 @@ def break_deadlock(goal: Goal, view: View) -> Step | None:
     """With no primary for long, the old template may be what keeps members apart, and no write is at stake."""
     due = [node for node in _due(goal, view) if node.state is not State.SILENT and not node.wipe]
     returned = all(view.node(pod).state is not State.SILENT for pod in view.on_trial)
-    return restart(due[0]) if view.leaderless and due and returned else None
+    # One that only we cannot reach may be the primary.
+    unseen = any(node.state is State.SILENT and not node.down for node in view.nodes.values())
+    return restart(due[0]) if view.leaderless and due and returned and not unseen else None
 
 
 def roll(goal: Goal, view: View) -> Step | None:
     seats, due = view.seats or {}, _due(goal, view)
     if not due:
-        return None
+        return _await_trial(view)
     # The canary is the member that the set needs least.
     node = min(due, key=lambda n: (n.name == view.primary, seats[n.name].votes, n.dependable, -ordinal_of(n.name)))
-    if step := _await_others(view, node.name):
+    if step := _await_trial(view, node.name) or _await_voters(view, node):
         return step
     if node.state is State.SILENT:
         return wait_for([node.name], "to answer")
@@ -70,10 +72,9 @@ def hand_over(goal: Goal, view: View) -> Step | None:
         if seats[chosen[0]].priority < max(seat.priority for seat in seats.values()):
             raise Refusal(f"{chosen[0]} would lose the primary again at once, to a member of higher priority.")
         return step_down_to(view, chosen, "a switchover was asked for")
-    favoured = [
-        pod for pod in _electable(view) if seats[pod].priority > seats[primary].priority and view.node(pod).serving
-    ]
-    return step_down_to(view, favoured, "another member has a higher priority") if favoured else None
+    favoured = [pod for pod in _electable(view) if seats[pod].priority > seats[primary].priority]
+    present = any(view.node(pod).serving for pod in favoured)
+    return step_down_to(view, favoured, "another member has a higher priority") if present else None
 
 
 def retire_primary(goal: Goal, view: View) -> Step:
@@ -81,19 +82,17 @@ def retire_primary(goal: Goal, view: View) -> Step:
 
 
 def step_down_to(view: View, candidates: list[str], reason: str) -> Step:
-    able = [pod for pod in candidates if view.node(pod).dependable]
-    if able and holds_majorities(view, view.seats or {}):
+    """`candidates` come by falling priority. One below the first would only cost a second election."""
+    seats = view.seats or {}
+    foremost = [pod for pod in candidates if seats[pod].priority == seats[candidates[0]].priority]
+    if (able := [pod for pod in foremost if view.node(pod).dependable]) and holds_majorities(view, seats):
         return _step_down(view, able, reason)
-    voters = [pod for pod, seat in (view.seats or {}).items() if seat.votes]
+    voters = [pod for pod, seat in seats.items() if seat.votes]
     return wait_for([pod for pod in voters if not view.node(pod).dependable], "to catch up") or _no_heir(view)
 
 
 def _no_heir(view: View) -> Step:
     raise Refusal(f"{view.primary} must step down, but no other member can become primary.")
-
-
-def _counts(node: Node) -> bool:
-    return node.serving and node.caught_up
 
 
 def _due(goal: Goal, view: View) -> list[Node]:
@@ -102,12 +101,19 @@ def _due(goal: Goal, view: View) -> list[Node]:
     return [node for pod in view.pods if (node := view.node(pod)).restart and (pod in goal.seats or stuck)]
 
 
-def _await_others(view: View, pod: str) -> Step | None:
+def _await_trial(view: View, but: str = "") -> Step | None:
+    tried = [view.node(pod) for pod in view.seats or {} if pod in view.on_trial and pod != but]
+    return wait_for([node.name for node in tried if not (node.serving and node.ready)], "to be ready")
+
+
+def _await_voters(view: View, node: Node) -> Step | None:
     seats = view.seats or {}
-    others = [view.node(other) for other in seats if other != pod]
-    unproven = [node.name for node in others if node.name in view.on_trial and not (node.serving and node.ready)]
-    behind = [node.name for node in others if seats[node.name].votes and seats[pod].votes and not node.dependable]
-    return wait_for(unproven, "to be ready") or wait_for(behind, "to catch up")
+    others = [view.node(pod) for pod, seat in seats.items() if seat.votes and pod != node.name]
+    behind = [other for other in others if seats[node.name].votes and not other.dependable]
+    if not node.serving or (not node.dependable and holds_majorities(view, seats)):
+        # No write depends on it, and one that needs the same fix would never catch up. Its vote is enough.
+        behind = [n for n in behind if not (n.restart and (n.seen_by_primary or n.state is State.SYNCING))]
+    return wait_for([other.name for other in behind], "to catch up")
 
 
 def _electable(view: View) -> list[str]:
