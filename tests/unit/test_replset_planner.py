@@ -1,0 +1,468 @@
+"""The replica set planner, run against a model that fails on any unsafe or impossible step."""
+
+import random
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+from unit.replset_model import SET_ID, Claim, Cure, Health, ReplicaSet, Violation, electable, elects, voters
+
+from plugins.module_utils._errors import InputError, Refusal
+from plugins.module_utils._plan import replset
+from plugins.module_utils._plan.member_steps import (
+    AwaitPrimary,
+    Initiate,
+    Reconfigure,
+    RecordIdentity,
+    Restart,
+    StepDown,
+    restart,
+    scale_down,
+    unfold,
+)
+from plugins.module_utils._plan.steps import Wait, changes
+from plugins.module_utils._plan.view import Goal, Node, State, View
+from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._spec.model import Seat
+
+SEEDS = 160
+AILMENTS = [health for health in Health if health is not Health.WELL]
+PSA = {"size": 2, "arbiter": {}}
+
+
+def goal_for(**options):
+    unit = parse_cluster({"name": "c", "allow_unsafe": True, "replsets": [{"name": "rs", **options}]}).home
+    concern = {"w": "majority", "wtimeout": 0} if "arbiter" in options else None
+    return Goal(unit.service, {group.statefulset: group.size for group in unit.groups}, unit.seats, concern)
+
+
+def request(model, primary_among=None):
+    return Goal("c-rs", dict(model.replicas), dict(model.config), reshape=False, primary_among=primary_among)
+
+
+def any_goal(rng, equal_priorities=False):
+    overrides = [{"votes": 0}, {"votes": 0}, {"priority": 0}, {"tags": {"zone": rng.choice("ab")}}]
+    overrides += [] if equal_priorities else [{"priority": 2}, {"priority": 3}]
+    while True:
+        size, odd = rng.choice([1, 2, 2, 3, 3, 4, 5, 6, 7, 9]), rng.choice([0, 0.3, 0.7])
+        options = {"size": size, "overrides": {n: rng.choice(overrides) for n in range(size) if rng.random() < odd}}
+        subgroups = {
+            "hidden": {"size": rng.randint(1, 3), "votes": rng.randint(0, 1)},
+            "nonvoting": {"size": rng.randint(1, 2)},
+            "arbiter": {},
+        }
+        try:
+            return goal_for(**options, **{kind: group for kind, group in subgroups.items() if rng.random() < 0.3})
+        except InputError:
+            continue
+
+
+def outdate(model, pods=None):
+    for pod in model.pods if pods is None else pods:
+        model.pods[pod].outdated = True
+    return model
+
+
+def afflict(model, pod, health, cure=Cure.TIME):
+    model.pods[pod].health, model.pods[pod].cure = health, cure
+    if model.primary in model.voting and elects(model.config, model.voting):
+        return
+    model.primary = None
+
+
+def any_state(rng):
+    """Often halfway through an earlier change, with ailments that time or a pending restart cures."""
+    model = ReplicaSet(any_goal(rng))
+    model.primary = rng.choice(sorted(electable(model.config)))
+    if rng.random() < 0.3:
+        model = model if rng.random() < 0.7 else ReplicaSet()
+        earlier, budget = any_goal(rng), iter(range(rng.randint(1, 12)))
+        model.converge(lambda *seen: None if next(budget, None) is None else replset.next_step(*seen), earlier)
+    share = rng.choice([0, 0.4, 1])
+    outdate(model, [pod for pod in model.pods if rng.random() < share])
+    share = rng.choice([0, 0.15, 0.4])
+    for name, pod in model.pods.items():
+        if name in (model.config or {}) and rng.random() < share:
+            health = rng.choice([Health.DOWN, Health.UNREACHABLE] if name == model.primary else AILMENTS)
+            afflict(model, name, health, Cure.RESTART if pod.outdated and health is Health.DOWN else Cure.TIME)
+    return model
+
+
+def any_change(rng):
+    model, goal = any_state(rng), any_goal(rng)
+    for name in set(model.pods) - set(goal.seats):
+        model.pods[name].cure = Cure.TIME  # It will not be restarted. Dead leavers have a test of their own.
+    return model, goal
+
+
+def eventful(model, rng):
+    """Between steps, members recover by stages, priorities move the primary, and the run is killed."""
+
+    def between(_step):
+        for pod in model.pods:
+            if rng.random() < 0.2:
+                model.recover(pod, gradually=True)
+        if rng.random() < 0.3:
+            model.hold_election()
+        if rng.random() < 0.2:
+            model.on_trial.clear()
+
+    return between
+
+
+@contextmanager
+def seeded(seed):
+    try:
+        yield random.Random(seed)
+    except Exception as error:
+        error.add_note(f"seed {seed}")
+        raise
+
+
+def texts(steps):
+    """When a new claim is marked depends on how soon Kubernetes creates it, which no plan can tell."""
+    return [step.text for step in changes(steps) if not isinstance(step, RecordIdentity)]
+
+
+def run(model, goal):
+    return model.converge(replset.next_step, goal)
+
+
+def test_any_state_reaches_any_spec_safely_and_then_rests():
+    for seed in range(SEEDS * 2):
+        with seeded(seed) as rng:
+            model, goal = any_change(rng)
+            taken = model.converge(replset.next_step, goal, eventful(model, rng))
+            assert model.is_at(goal), taken[-1].text
+            assert run(model, goal) == []
+
+
+def replan_after_each_step(model, goal, killed):
+    """The steps taken, and the plan before each. Nobody can foretell an election, so plans count from the last."""
+    plans = []
+
+    def planner(goal, view):
+        plans.append(unfold(replset.next_step, goal, view) if view.primary else None)
+        return replset.next_step(goal, view)
+
+    taken = model.converge(planner, goal, lambda _step: killed and model.on_trial.clear())
+    start = max((index + 1 for index, plan in enumerate(plans) if plan is None), default=0)
+    return taken[start:], plans[start:]
+
+
+@pytest.mark.parametrize("killed", [False, True], ids=["one run", "killed after every step"])
+def test_planning_again_after_any_step_yields_the_rest(killed):
+    for seed in range(SEEDS // 2):
+        with seeded(seed) as rng:
+            model, goal = any_change(rng)
+            # A new run waits at other moments, and so would see these recover in another order.
+            for pod in model.pods if killed else ():
+                model.recover(pod)
+            taken, plans = replan_after_each_step(model, goal, killed)
+            assert plans[-1] == []
+            for index, plan in enumerate(plans):
+                assert texts(plan) == texts(taken[index:])
+
+
+def test_a_new_set_is_built_exactly_as_planned():
+    for seed in range(SEEDS // 3):
+        with seeded(seed) as rng:
+            model, goal = ReplicaSet(), any_goal(rng)
+            plan = unfold(replset.next_step, goal, model.view())
+            assert texts(run(model, goal)) == texts(plan)
+            assert model.is_at(goal)
+            assert (model.elections, model.restarts) == (1, {})
+
+
+def test_a_rollout_restarts_the_primary_last_and_costs_one_election():
+    for seed in range(SEEDS):
+        with seeded(seed) as rng:
+            goal = any_goal(rng, equal_priorities=True)
+            model = outdate(ReplicaSet(goal))
+            model.primary = primary = rng.choice(sorted(electable(goal.seats)))
+            taken = changes(model.converge(replset.next_step, goal, eventful(model, rng)))
+            assert model.is_at(goal)
+            assert model.restarts == dict.fromkeys(goal.seats, 1)
+            assert taken[-1].pod == primary
+            if len(voters(goal.seats)) > 2 and len(electable(goal.seats)) > 1:
+                assert isinstance(taken[-2], StepDown)
+                assert model.elections == 1
+
+
+def test_a_dead_member_stops_a_run_only_at_a_wait_for_it():
+    for seed in range(SEEDS):
+        with seeded(seed) as rng:
+            model, goal = any_change(rng)
+            dead = {pod for pod in model.config or {} if pod != model.primary and rng.random() < 0.25}
+            for pod in sorted(dead):
+                afflict(model, pod, Health.DOWN, Cure.NONE)
+            taken = model.converge(replset.next_step, goal, eventful(model, rng))
+            assert model.is_at(goal) or (isinstance(taken[-1], Wait) and dead & set(taken[-1].pods))
+
+
+def test_dead_members_that_are_to_leave_hold_nothing_up():
+    for seed in range(SEEDS):
+        with seeded(seed) as rng:
+            model, goal = outdate(ReplicaSet(any_goal(rng))), any_goal(rng)
+            for pod in sorted(set(model.config) - set(goal.seats) - {model.primary}):
+                if elects(model.config, model.voting - {pod}):
+                    afflict(model, pod, Health.DOWN, Cure.NONE)
+            taken = run(model, goal)
+            assert model.is_at(goal), taken[-1].text
+
+
+def test_broken_members_never_block_their_own_fix():
+    for seed in range(SEEDS):
+        with seeded(seed) as rng:
+            goal = any_goal(rng)
+            model, health = outdate(ReplicaSet(goal)), rng.choice([Health.DOWN, Health.SYNCING])
+            for pod in goal.seats:
+                if rng.random() < 0.5 and (health is Health.DOWN or pod != model.primary):
+                    afflict(model, pod, health, Cure.RESTART)
+            taken = run(model, goal)
+            assert model.is_at(goal), taken[-1].text
+
+
+@pytest.mark.parametrize("wipe", [False, True], ids=["restart", "resync"])
+def test_a_request_restarts_the_members_named_and_leaves_the_config_alone(wipe):
+    for seed in range(SEEDS // 2):
+        with seeded(seed) as rng:
+            model = ReplicaSet(any_goal(rng))
+            goal, heirless = request(model), len(electable(model.config)) == 1
+            named = [pod for pod in goal.seats if rng.random() < 0.6 and not (heirless and pod == model.primary)]
+            for pod in named:
+                model.pods[pod].outdated, model.claims[pod].doomed = not wipe, wipe
+            for pod in goal.seats:
+                if pod != model.primary and rng.random() < 0.2:
+                    afflict(model, pod, rng.choice(AILMENTS))
+            taken = changes(model.converge(replset.next_step, goal, eventful(model, rng)))
+            assert model.is_at(goal)
+            assert model.restarts == dict.fromkeys(named, 1)
+            assert all(isinstance(step, Restart | StepDown) for step in taken)
+            assert sum(step.irreversible for step in taken) == wipe * len(named)
+
+
+def test_a_switchover_takes_one_election_to_a_member_that_keeps_the_primary_or_is_refused():
+    for seed in range(SEEDS):
+        with seeded(seed) as rng:
+            model = ReplicaSet(any_goal(rng))
+            others = [pod for pod in model.config if pod != model.primary]
+            goal = request(model, frozenset(pod for pod in others if rng.random() < 0.7))
+            for pod in others:
+                if rng.random() < 0.3:
+                    afflict(model, pod, Health.LAGGING)
+            if any(goal.seats[pod].priority == goal.seats[model.primary].priority for pod in goal.primary_among):
+                run(model, goal)
+                assert model.is_at(goal)
+                assert (model.primary in goal.primary_among, model.elections) == (True, 1)
+            else:
+                with pytest.raises(Refusal):
+                    run(model, goal)
+
+
+def test_nothing_is_initiated_while_anything_may_hold_a_set():
+    for seed in range(SEEDS):
+        with seeded(seed) as rng:
+            model, goal = ReplicaSet(), any_goal(rng)
+            model.converge(lambda *seen: None if isinstance(step := replset.next_step(*seen), Initiate) else step, goal)
+            pod = rng.choice(sorted(model.pods))
+            match rng.choice(["record", "mark", "claim with no pod", "silence"]):
+                case "record":
+                    model.record = SET_ID
+                case "mark":
+                    model.claims[pod].mark = SET_ID
+                case "claim with no pod":
+                    model.claims["c-rs-20"] = Claim()
+                case "silence":
+                    afflict(model, pod, rng.choice([Health.DOWN, Health.UNREACHABLE]), Cure.NONE)
+                    assert [step.pods for step in run(model, goal)] == [(pod,)]
+                    continue
+            with pytest.raises(Refusal, match="initiated"):
+                run(model, goal)
+
+
+@pytest.mark.parametrize("state", [State.SYNCING, State.REMOVED])
+def test_only_members_that_say_they_are_empty_allow_an_initiate(state):
+    nodes = {"c-rs-0": Node("c-rs-0", state=State.EMPTY), "c-rs-1": Node("c-rs-1", state=state)}
+    step = replset.next_step(goal_for(size=2), View({"c-rs": 2}, nodes))
+    assert step.text == "wait for c-rs-1 to start"
+
+
+def swapped(*ordinals, **seat):
+    return dict.fromkeys(ordinals, seat)
+
+
+@pytest.mark.parametrize(
+    "layouts",
+    [
+        [{"size": 5}, {"size": 1}, {"size": 3}],
+        [{"size": 3}, PSA, {"size": 3}],
+        [{"size": 1}, PSA, {"size": 1}],
+        [{"size": 1, "arbiter": {}}, PSA, {"size": 1, "arbiter": {}}],
+        [{"size": 7}, {"size": 14, "overrides": swapped(*range(7), votes=0)}, {"size": 7}],
+        [{"size": 7}, {"size": 1, "hidden": {"size": 5, "votes": 1}, "arbiter": {}}, {"size": 7}],
+        [{"size": 3, "nonvoting": {"size": 47}}, {"size": 4, "hidden": {"size": 45}, "arbiter": {}}],
+    ],
+    ids=["5-1-3", "PSS-PSA", "P-PSA", "PA-PSA", "7 for 7 others", "7 for hidden", "50 for 50"],
+)
+def test_awkward_changes_of_layout_end_at_their_goal(layouts):
+    model = ReplicaSet(goal_for(**layouts[0]))
+    for layout in layouts[1:]:
+        run(model, goal := goal_for(**layout))
+        assert model.is_at(goal)
+
+
+def test_a_hand_over_that_would_take_an_eighth_vote_is_refused_in_the_plan():
+    goal = goal_for(size=8, overrides=swapped(0, votes=0) | swapped(*range(1, 7), priority=0))
+    with pytest.raises(Refusal, match="no other member can become primary"):
+        unfold(replset.next_step, goal, ReplicaSet(goal_for(size=7)).view())
+
+
+def test_growth_follows_the_rollout_and_votes_come_one_at_a_time():
+    assert texts(run(outdate(ReplicaSet(goal_for(size=3))), goal_for(size=5))) == [
+        "restart c-rs-2: it is due",
+        "restart c-rs-1: it is due",
+        "step down c-rs-0: it must restart",
+        "restart c-rs-0: it is due",
+        "scale c-rs from 3 to 5",
+        "add c-rs-3, c-rs-4 with no vote",
+        "give c-rs-3 its vote",
+        "give c-rs-4 its vote",
+    ]
+
+
+def test_a_canary_that_does_not_return_spares_the_others():
+    goal = goal_for(size=3, nonvoting={})
+    model = outdate(ReplicaSet(goal))
+    model.pods["c-rs-nv-0"].cure = Cure.NONE
+    assert [step.text for step in run(model, goal)] == [
+        "restart c-rs-nv-0: it is due",
+        "wait for c-rs-nv-0 to be ready",
+    ]
+
+
+def test_a_member_that_the_primary_cannot_reach_gets_no_vote():
+    model = ReplicaSet(goal_for(size=2, overrides={1: {"votes": 0}}))
+    afflict(model, "c-rs-1", Health.CUT_OFF, Cure.NONE)
+    assert texts(run(model, goal_for(size=2))) == []
+
+
+def test_a_scale_down_does_not_lean_on_a_member_that_the_primary_cannot_reach():
+    model = ReplicaSet(goal_for(size=3))
+    afflict(model, "c-rs-1", Health.CUT_OFF, Cure.NONE)
+    assert texts(run(model, goal_for(size=2))) == []
+
+
+def test_dead_members_are_removed_even_where_they_cost_the_write_majority():
+    model = ReplicaSet(goal_for(size=4, arbiter={}))
+    for pod in ("c-rs-2", "c-rs-3"):
+        afflict(model, pod, Health.DOWN, Cure.NONE)
+    run(model, goal := goal_for(**PSA))
+    assert model.is_at(goal)
+
+
+def test_a_leaving_primary_waits_for_the_heir_of_highest_priority():
+    model = ReplicaSet(goal_for(size=3))
+    model.primary = "c-rs-2"
+    afflict(model, "c-rs-0", Health.LAGGING)
+    run(model, goal_for(size=2, overrides={0: {"priority": 2}}))
+    assert (model.primary, model.elections) == ("c-rs-0", 1)
+
+
+def test_two_lagging_members_do_not_wait_for_each_other_where_the_rest_hold_the_majority():
+    model = outdate(ReplicaSet(goal := goal_for(size=5)))
+    for pod in ("c-rs-1", "c-rs-2"):
+        afflict(model, pod, Health.LAGGING, Cure.RESTART)
+    run(model, goal)
+    assert model.is_at(goal)
+
+
+def test_members_kept_apart_by_their_template_are_restarted_once_no_election_comes():
+    model = outdate(ReplicaSet(goal := goal_for(size=3)))
+    for pod in goal.seats:
+        afflict(model, pod, Health.CUT_OFF, Cure.RESTART)
+    assert texts(run(model, goal)) == []
+    model.leaderless = True
+    run(model, goal)
+    assert model.is_at(goal)
+
+
+def test_a_primary_that_only_we_cannot_reach_is_no_deadlock():
+    model = outdate(ReplicaSet(goal := goal_for(size=3)), ["c-rs-1"])
+    afflict(model, "c-rs-0", Health.UNREACHABLE, Cure.NONE)
+    afflict(model, "c-rs-2", Health.DOWN, Cure.NONE)
+    model.leaderless = True
+    assert [type(step) for step in run(model, goal)] == [AwaitPrimary]
+
+
+def test_members_scaled_away_by_hand_get_their_pods_back():
+    model = ReplicaSet(goal := goal_for(size=3))
+    model.replicas, model.pods, model.primary = {"c-rs": 1}, {"c-rs-0": model.pods["c-rs-0"]}, None
+    assert texts(run(model, goal)) == ["scale c-rs from 1 to 3"]
+    assert model.is_at(goal)
+
+
+def test_a_member_added_by_hand_as_the_wrong_kind_leaves_and_joins_again():
+    model = ReplicaSet(goal := goal_for(**PSA))
+    model.config["c-rs-arbiter-0"] = Seat(votes=0, priority=0)
+    assert texts(run(model, goal)) == ["remove c-rs-arbiter-0 from the replica set", "add c-rs-arbiter-0 as arbiter"]
+
+
+def test_the_only_electable_member_is_not_refilled():
+    model = ReplicaSet(goal_for(size=1))
+    model.claims["c-rs-0"].doomed = True
+    with pytest.raises(Refusal, match="cannot be refilled"):
+        run(model, request(model))
+
+
+def test_a_claim_of_another_set_is_refused():
+    model = ReplicaSet(goal := goal_for(size=3))
+    model.claims["c-rs-2"].mark = "other"
+    with pytest.raises(Refusal, match="more than one replica set ID"):
+        run(model, goal)
+
+
+def never_waits(goal, view):
+    due = [node for node in view.nodes.values() if node.restart and node.name != view.primary]
+    return restart(due[0]) if due else replset.next_step(goal, view)
+
+
+def never_steps_down(goal, view):
+    step = replset.next_step(goal, view)
+    return restart(view.node(step.pod)) if isinstance(step, StepDown) and view.node(step.pod).restart else step
+
+
+def reconfigures_at_once(goal, view):
+    step = replset.next_step(goal, view)
+    return replace(step, seats=goal.seats) if isinstance(step, Reconfigure) else step
+
+
+def scales_down_first(goal, view):
+    return scale_down(goal, view) or replset.next_step(goal, view)
+
+
+def ignores_lag(goal, view):
+    nodes = {pod: replace(node, caught_up=True) for pod, node in view.nodes.items()}
+    return replset.next_step(goal, replace(view, nodes=nodes))
+
+
+@pytest.mark.parametrize(
+    ("planner", "rule"),
+    [
+        (never_waits, "election majority"),
+        (never_steps_down, "steps down before"),
+        (reconfigures_at_once, "one voter added or removed"),
+        (scales_down_first, "leaves the config before"),
+        (ignores_lag, "write majority"),
+    ],
+)
+def test_the_model_catches_an_unsafe_planner(planner, rule):
+    def violations():
+        for seed in range(SEEDS):
+            model, goal = any_change(random.Random(seed))
+            try:
+                model.converge(planner, goal)
+            except Violation as violation:
+                yield str(violation)
+
+    assert any(rule in violation for violation in violations())
