@@ -23,7 +23,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
 
 def _roll(goal: Goal, view: View) -> Step | None:
     staying = [view.node(pod) for pod in reversed(view.pods) if pod in goal.pods]
-    due = sorted((node for node in staying if node.restart), key=lambda node: not node.down)
+    due = sorted((node for node in staying if node.restart), key=lambda node: (not node.down, node.ready))
     if not due:
         return None
     absent = [node.name for node in staying if not (node.serving and (node.ready or node.restart))]
