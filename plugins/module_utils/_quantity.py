@@ -8,16 +8,19 @@ from fractions import Fraction
 
 _BINARY = {f"{prefix}i": 1024 ** (power + 1) for power, prefix in enumerate("KMGTPE")}
 _DECIMAL = {prefix: Fraction(1000) ** (power - 3) for power, prefix in enumerate([*"num", "", *"kMGTPE"])}
-_QUANTITY = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]([+-]?[0-9]{1,2})|([KMGTPE]i|[numkMGTPE]?))")
+_QUANTITY = re.compile(
+    r"\+?([0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:[eE]([+-]?[0-9]{1,2})|([KMGTPE]i|[numkMGTPE]?))"
+)
 
 
 def parse(quantity: object) -> Fraction | None:
+    """Rounded up to a thousandth, as the API server stores a resource."""
     match = _QUANTITY.fullmatch(str(quantity))
     if match is None:
         return None
     number, exponent, suffix = match.groups()
     scale = Fraction(10) ** int(exponent) if exponent else _BINARY.get(suffix) or _DECIMAL[suffix]
-    return Fraction(number) * scale
+    return Fraction(math.ceil(Fraction(number) * scale * 1000), 1000)
 
 
 def to_bytes(quantity: object) -> int:
