@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from .._data import dig
 from .._errors import InputError
 from .configuration import port
 from .group import MOST_MEMBERS
@@ -26,6 +27,7 @@ def write_majority(seats: Collection[Seat]) -> int:
 def check(cluster: Cluster) -> None:
     _check_names(cluster)
     _check_tls(cluster)
+    _check_write_concern(cluster)
     for unit in cluster.replsets:
         _check_replset(unit)
         risk = _risk(unit)
@@ -69,6 +71,17 @@ def _check_tls(cluster: Cluster) -> None:
         raise InputError("mongodb_tls", "secret_name and extra_names have no effect while the mode is disabled.")
     if tls.secret_name and tls.extra_names:
         raise InputError("mongodb_tls.extra_names", "names cannot be added to the certificate in secret_name.")
+
+
+def _check_write_concern(cluster: Cluster) -> None:
+    wanted = dig(cluster.default_write_concern, "w")
+    for unit in cluster.units_of(Part.REPLSETS):
+        holders = sum(not seat.arbiter for seat in unit.seats.values())
+        if isinstance(wanted, int) and wanted > holders:
+            raise InputError(
+                "mongodb_default_write_concern",
+                f"w is {wanted}, but {unit.service} has data on {holders} only, so no write could be acknowledged.",
+            )
 
 
 def _check_replset(unit: Unit) -> None:

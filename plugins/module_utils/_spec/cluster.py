@@ -34,7 +34,7 @@ def _pull_secret(value: Any, path: str) -> Any:
 
 def _write_concern(value: Any, path: str) -> Json:
     def w(given: Any, where: str) -> Any:
-        return values.integer(1, 50)(given, where) if str(given).isdigit() else _majority(given, where)
+        return values.integer(1, 50)(given, where) if str(given).strip().isdigit() else _majority(given, where)
 
     fields = {"w": w, "j": values.boolean, "wtimeout": values.integer(0, 2**31 - 1)}
     given = values.options(fields, required=["w"])(value if isinstance(value, dict) else {"w": value}, path)
@@ -69,7 +69,7 @@ _tls = values.options(
 FIELDS: dict[str, values.Parser] = {
     "name": values.service_name,
     "namespace": values.dns_label,
-    "image": values.matching(r"[\w][\w.:/@-]*", 512, "characters with no space, as in 'mongo:8.0'"),
+    "image": values.matching(r"(?a)\w[\w.:/@-]*", 512, "characters with no space, as in 'mongo:8.0'"),
     "image_pull_secrets": values.words(_pull_secret),
     "replsets": values.list_of(_replset),
     "config_server": values.options(group_fields(Kind.DATA) | _subgroups | _no_arbiter),
@@ -125,7 +125,7 @@ def _parse_variables(variables: Json) -> Json:
     given = {}
     for key, value in variables.items():
         if key in UNSUPPORTED_VARIABLES:
-            if value and str(value).lower() not in ("false", "no"):
+            if value and str(value).strip().lower() not in values.FALSE_WORDS:
                 raise InputError(PREFIX + key, "this release does not support it. Remove the variable.")
         elif key not in FIELDS:
             raise InputError(PREFIX + key, f"unknown variable. {values.suggestion(key, FIELDS)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 from typing import Any
 
@@ -42,6 +43,24 @@ _MONGOD_ONLY = (
     "replication.enableMajorityReadConcern",
     "sharding.archiveMovedChunks",
 )
+_SECTIONS = (
+    "auditLog",
+    "net",
+    "operationProfiling",
+    "processManagement",
+    "replication",
+    "security",
+    "setParameter",
+    "sharding",
+    "storage",
+    "systemLog",
+)
+_read_by_us = values.native(
+    {
+        "net": values.native({"port": values.integer(1024, 65535), "tls": values.native_mapping}),
+        "storage": values.native({"wiredTiger": values.native({"engineConfig": values.native_mapping})}),
+    }
+)
 
 
 def parse_configuration(value: Any, path: str) -> Json:
@@ -52,15 +71,19 @@ def parse_configuration(value: Any, path: str) -> Json:
             mark = getattr(error, "problem_mark", None)
             where = f" at line {mark.line + 1}" if mark else ""
             raise InputError(path, f"this is not YAML{where}: {getattr(error, 'problem', error)}.") from error
+        except (TypeError, ValueError) as error:  # An impossible date, a date as a key, or an alias inside itself.
+            raise InputError(path, f"this YAML does not hold plain settings: {error}.") from error
     configuration: Json = without_nulls(_nested(values.native_mapping(value, path)))
     for setting, reason in _MANAGED.items():
         if dig(configuration, *setting.split(".")) is not None:
             raise InputError(f"{path}.{setting}", f"this setting cannot be given: {reason}.")
     for section, settings in configuration.items():
+        # Only a near miss: other builds of the server have sections of their own.
+        if section not in _SECTIONS and (close := difflib.get_close_matches(section, _SECTIONS, n=1, cutoff=0.75)):
+            raise InputError(f"{path}.{section}", f"MongoDB has no such section. Did you mean '{close[0]}'?")
         values.native_mapping(settings, f"{path}.{section}")
-    if "port" in configuration.get("net", {}):
-        configuration["net"]["port"] = values.integer(1024, 65535)(port(configuration), f"{path}.net.port")
-    return configuration
+    checked: Json = _read_by_us(configuration, path)
+    return checked
 
 
 def parse_mongos_configuration(value: Any, path: str) -> Json:

@@ -12,7 +12,7 @@ from .._quantity import parse, to_bytes
 from . import values
 from .configuration import for_mongos, parse_configuration, parse_mongos_configuration
 from .hook import hook_options, parse_hook
-from .model import Autoscale, Group, Kind, Seat, Storage, statefulset_name
+from .model import Autoscale, Group, Hook, Kind, Seat, Storage, statefulset_name
 
 MOST_MEMBERS = 50
 SUBGROUPS = (Kind.HIDDEN, Kind.NONVOTING, Kind.ARBITER)
@@ -24,8 +24,8 @@ _SEAT_OPTIONS = ("votes", "priority", "tags")
 
 def user_labels(value: Any, path: str) -> Json:
     parsed: Json = values.labels(value, path)
-    for key in RESERVED_LABELS:
-        if key in parsed:
+    for key in parsed:
+        if key in RESERVED_LABELS or key.startswith("operatorless.mongodb/"):
             raise InputError(f"{path}.{key}", "the collection sets this label, and finds its objects by it.")
     return parsed
 
@@ -46,20 +46,12 @@ def _env(value: Any, path: str) -> Json:
     """A Kubernetes list or a plain mapping; kept by name, so that layers merge."""
     if isinstance(value, dict):
         return {name: [{"value": values.scalar_text(item, f"{path}.{name}")}] for name, item in value.items()}
-    entries = {}
-    for index, entry in enumerate(values.list_of(_named)(value, path)):
-        given = entry.get("value")
-        text = {} if given is None else {"value": values.scalar_text(given, f"{path}[{index}].value")}
-        # In a list, so that a later `valueFrom` replaces an earlier `value` instead of merging with it.
-        entries[entry["name"]] = [entry | text]
-    return entries
+    # In a list, so that a later `valueFrom` replaces an earlier `value` instead of merging with it.
+    return {entry["name"]: [entry] for entry in _variables(value, path)}
 
 
-def _named(value: Any, path: str) -> Json:
-    entry = values.native_mapping(value, path)
-    if not isinstance(entry.get("name"), str):
-        raise InputError(path, "'name' is required.")
-    return entry
+def _named(fields: dict[str, values.Parser], *required: str) -> values.Parser:
+    return values.list_of(values.native({"name": values.scalar_text, **fields}, required=("name", *required)))
 
 
 def _percent(value: Any, path: str) -> Any:
@@ -67,6 +59,10 @@ def _percent(value: Any, path: str) -> Any:
 
 
 _natives = values.list_of(values.native_mapping)
+_variables = _named({"value": values.scalar_text})
+_mounts = _named({"mountPath": values.text}, "mountPath")
+_containers = _named({"env": _variables, "volumeMounts": _mounts})
+_rules = {f"{strength}DuringSchedulingIgnoredDuringExecution": _natives for strength in ("preferred", "required")}
 _POD: dict[str, values.Parser] = {
     "resources": values.options({"requests": _amounts, "limits": _amounts}),
     "labels": user_labels,
@@ -74,7 +70,7 @@ _POD: dict[str, values.Parser] = {
     "env": _env,
     "env_from": _natives,
     "anti_affinity": values.choice("preferred", "required", "none"),
-    "affinity": values.native_mapping,
+    "affinity": values.native({"podAntiAffinity": values.native(_rules)}),
     "node_selector": values.labels,
     "tolerations": _natives,
     "topology_spread_constraints": _natives,
@@ -87,10 +83,10 @@ _POD: dict[str, values.Parser] = {
     "container_security_context": values.native_mapping,
     "termination_grace_period_seconds": values.integer(1, 86400),
     "host_aliases": _natives,
-    "init_containers": values.list_of(_named),
-    "sidecars": values.list_of(_named),
-    "volumes": values.list_of(_named),
-    "volume_mounts": values.list_of(_named),
+    "init_containers": _containers,
+    "sidecars": _containers,
+    "volumes": _named({}),
+    "volume_mounts": _mounts,
 }
 _SEAT: dict[str, values.Parser] = {
     "votes": values.integer(0, 1),
@@ -101,7 +97,7 @@ _autoscale = values.options(
     {"threshold": _percent, "step": values.byte_size, "max": values.byte_size}, required=("step", "max")
 )
 _EVERY_OPTION: dict[str, values.Parser] = {
-    "size": values.integer(0, MOST_MEMBERS),
+    "size": values.integer(1, MOST_MEMBERS),
     "storage": values.options({"size": values.byte_size, "class": values.dns_name, "autoscale": _autoscale}),
     "hook_script": hook_options,
     "configuration": parse_configuration,
@@ -128,8 +124,8 @@ def group_fields(kind: Kind) -> dict[str, values.Parser]:
     refusals = {key: values.refused(reason) for key, reason in _NOT_FOR[kind].items()}
     seat = values.options({key: refusals.get(key, parser) for key, parser in _SEAT.items()})
     fields = _EVERY_OPTION | {"overrides": values.mapping_of(values.integer(0, MOST_MEMBERS - 1), seat)}
-    if kind not in SUBGROUPS:
-        fields["size"] = values.integer(1, MOST_MEMBERS)
+    if kind in SUBGROUPS:
+        fields["size"] = values.integer(0, MOST_MEMBERS)
     if kind is Kind.MONGOS:
         fields["configuration"] = parse_mongos_configuration
     return fields | refusals
@@ -140,8 +136,6 @@ def build_group(kind: Kind, service: str, path: str, defaults: Json, parent: Jso
     options = merged(_inherited(kind, merged(defaults, parent)), own)
     size = options.get("size", 1 if kind in SUBGROUPS else 2 if kind is Kind.MONGOS else 3)
     hook_name = f"{service}-hookscript" if kind is Kind.MONGOS else f"{service}-{kind}-hookscript"
-    hook_path = path if "hook_script" in own else "mongodb_member_defaults"
-    hook: Any = own.get("hook_script", defaults.get("hook_script", {}))
     group = Group(
         kind=kind,
         path=path,
@@ -149,13 +143,21 @@ def build_group(kind: Kind, service: str, path: str, defaults: Json, parent: Jso
         size=size,
         seats=() if kind is Kind.MONGOS else _seats(kind, size, options, path),
         storage=None if kind is Kind.MONGOS else _storage(kind, options.get("storage", {}), path),
-        hook=parse_hook(hook_name, hook, f"{hook_path}.hook_script"),
+        hook=_hook(hook_name, defaults.get("hook_script", {}), own.get("hook_script", {}), path),
         configuration=options.get("configuration", {}),
         quiesce_period=options.get("quiesce_period", 2),
         pod={key: options[key] for key in _POD if key in options},
     )
     _check_pod(group)
     return group
+
+
+def _hook(name: str, shared: Json, own: Json, path: str) -> Hook:
+    """The group's script or reference replaces both of the defaults', or a default reference would always win."""
+    if own.keys() - {"timeout"}:
+        timeout = {"timeout": shared.get("timeout", Hook.timeout)}
+        return parse_hook(name, timeout | own, f"{path}.hook_script")
+    return parse_hook(name, shared | own, "mongodb_member_defaults.hook_script")
 
 
 def _inherited(kind: Kind, options: Json) -> Json:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from .._data import Json, dig
 from .._errors import InputError
 from . import values
@@ -9,10 +11,15 @@ from .model import Hook
 
 CONFIG_MAP_BYTES = 1024**2
 
+
+def _reference(value: Any, path: str) -> Any:
+    return "" if value == "" else values.dns_name(value, path)
+
+
 hook_options = values.options(
     {
         "script": values.text,
-        "config_map_ref": values.options({"name": lambda name, path: name and values.dns_name(name, path)}),
+        "config_map_ref": values.options({"name": _reference}),
         "timeout": values.integer(1, 86400),
     }
 )
@@ -22,7 +29,11 @@ def parse_hook(name: str, options: Json, path: str, labels: dict[str, str] | Non
     reference = dig(options, "config_map_ref", "name", default="")
     # A byte-order mark hides the shebang, and bash takes a carriage return for part of a word.
     script = "" if reference else (options.get("script") or "").removeprefix("\ufeff").replace("\r\n", "\n")
-    size = len(script.encode())
+    try:
+        size = len(script.encode())
+    except UnicodeEncodeError as error:
+        line = script.count("\n", 0, error.start) + 1
+        raise InputError(f"{path}.script", f"line {line} is not UTF-8. Save the script as UTF-8.") from error
     if size > CONFIG_MAP_BYTES:
         raise InputError(
             f"{path}.script",

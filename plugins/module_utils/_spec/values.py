@@ -17,6 +17,7 @@ _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _SMALLEST_SIZE = 1024**2
+FALSE_WORDS = ("false", "no", "off", "0")
 
 
 def _wrong_type(value: Any, path: str, wanted: str) -> InputError:
@@ -48,7 +49,7 @@ def scalar_text(value: Any, path: str) -> str:
 
 def boolean(value: Any, path: str) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    if word not in ("true", "yes", "on", "1", *FALSE_WORDS):
         raise InputError(path, f"expected true or false, but found '{value}'.")
     return word in ("true", "yes", "on", "1")
 
@@ -117,6 +118,20 @@ def native_mapping(value: Any, path: str) -> Json:
     if not isinstance(value, dict):
         raise _wrong_type(value, path, "a mapping")
     return value
+
+
+def native(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser:
+    """A native mapping, of which we read these fields before any server has seen it."""
+
+    def parse(value: Any, path: str) -> Json:
+        given = native_mapping(value, path)
+        for key in required:
+            if given.get(key) is None:
+                raise InputError(path, f"'{key}' is required.")
+        present = [key for key in fields if given.get(key) is not None]
+        return given | {key: fields[key](given[key], f"{path}.{key}") for key in present}
+
+    return parse
 
 
 def list_of(item: Parser) -> Parser:

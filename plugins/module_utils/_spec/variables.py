@@ -36,7 +36,7 @@ _OTHER_VARIABLES = ("serial", "members", "confirm", "deletion_protection")
 
 _KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
 # Common variables of users' own that happen to be spelt much like ours.
-_NOT_OURS = ("user", "role", "names", "mongod")
+_NOT_OURS = ("user", "role", "names", "mongod", "mongosh")
 
 
 def reject_near_misses(names: Iterable[str]) -> None:
@@ -46,7 +46,7 @@ def reject_near_misses(names: Iterable[str]) -> None:
         if key == name or key in _KNOWN or key in _NOT_OURS:
             continue
         word = key.lower().replace("_", "")
-        for match in difflib.get_close_matches(word, squeezed, cutoff=0.7):
+        for match in difflib.get_close_matches(word, squeezed, cutoff=0.6):
             if _is_slip(word, match):
                 raise InputError(
                     name, f"unknown variable. Did you mean '{PREFIX}{squeezed[match]}'? If not, rename it."

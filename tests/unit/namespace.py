@@ -1,0 +1,103 @@
+"""A namespace in memory, and objects shaped as the API server returns them."""
+
+import copy
+from datetime import UTC, datetime
+
+from plugins.module_utils._data import merged, name_of, without_nulls
+from plugins.module_utils._plan.cluster import Observed, plan_cluster
+from plugins.module_utils._plan.objects import Objects, matches
+from plugins.module_utils._plan.steps import Apply, Delete, Patch
+from plugins.module_utils._plan.volumes import Grow, Recreate
+from plugins.module_utils._spec.cluster import parse_cluster
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+OURS = {"app.kubernetes.io/managed-by": "operatorless.mongodb", "app.kubernetes.io/instance": "db"}
+EVERY_KIND = {
+    "replsets": [{"name": "rs0", "size": 4, "hidden": {}, "nonvoting": {}, "arbiter": {}}],
+    "mongos": {},
+}
+
+
+class Namespace(Objects):
+    def __init__(self, *items, forbidden=()):
+        self.items, self.forbidden = {}, forbidden
+        self.add(*items)
+
+    def add(self, *items):
+        for item in items:
+            stored = merged({"metadata": {"uid": f"uid-{name_of(item)}"}}, copy.deepcopy(item))
+            self.items[item["kind"], name_of(item)] = stored
+        return self
+
+    def patch(self, kind, name, patch):
+        return self.add(without_nulls(merged(self.items[kind, name], patch)))
+
+    def carry_out(self, steps):
+        """The steps that write objects. No controller runs, so no pod or claim appears by itself."""
+        for step in steps:
+            if isinstance(step, Apply | Recreate):
+                self.add(step.wanted)
+            elif isinstance(step, Patch):
+                self.patch(step.kind, step.name, step.patch)
+            elif isinstance(step, Delete):
+                del self.items[step.live["kind"], name_of(step.live)]
+            if isinstance(step, Grow):
+                self.patch(step.kind, step.name, {"status": {"capacity": step.patch["spec"]["resources"]["requests"]}})
+        return self
+
+    def names(self, kind):
+        return sorted(map(name_of, self.select(kind)))
+
+    def get(self, kind, name):
+        return self.items.get((kind, name))
+
+    def select(self, kind, labels=None):
+        return [item for item in self.items.values() if item["kind"] == kind and matches(item, labels)]
+
+    def select_if_allowed(self, kind):
+        return None if kind in self.forbidden else self.select(kind)
+
+
+def resource(kind, name, labels=None, **body):
+    return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "labels": labels or {}}, **body}
+
+
+def storage_class(name="standard", default=True, expands=True):
+    annotations = {"storageclass.kubernetes.io/is-default-class": str(default).lower()}
+    found = resource("StorageClass", name, apiVersion="storage.k8s.io/v1", allowVolumeExpansion=expands)
+    return merged(found, {"metadata": {"annotations": annotations}})
+
+
+def claim(name, request="1Gi", capacity=None, storage_class="standard", labels=None, **status):
+    spec = {"storageClassName": storage_class, "resources": {"requests": {"storage": request}}}
+    status = {"phase": "Bound", "capacity": {"storage": capacity or request}, **status}
+    return resource("PersistentVolumeClaim", name, labels, spec=spec, status=status)
+
+
+def pod(name, config_map=None, phase="Running"):
+    volumes = [{"name": "mounted", "configMap": {"name": config_map}}] if config_map else []
+    return resource("Pod", name, spec={"containers": [{"name": "app"}], "volumes": volumes}, status={"phase": phase})
+
+
+def cluster(**variables):
+    return parse_cluster({"name": "db", **variables})
+
+
+def replset(**options):
+    """The variables of a cluster with one replica set."""
+    return {"replsets": [{"name": "rs0", **options}]}
+
+
+def plan(namespace, spec, reports=None):
+    by_unit = {unit.name: {} for unit in spec.present} | (reports or {})
+    return plan_cluster(spec, Observed(namespace, NOW, by_unit, {}, None))
+
+
+def deployed(**variables):
+    """A namespace with all the objects of a first deploy."""
+    namespace = Namespace(storage_class())
+    return namespace.carry_out(plan(namespace, cluster(**variables)).steps)
+
+
+def texts(steps):
+    return [step.text for step in steps]
