@@ -1,0 +1,79 @@
+"""The modules' documentation, and the direction of imports."""
+
+import ast
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py"))
+# Each may import those before it.
+PURE = ["_errors", "_data", "_quantity", "_spec", "_manifests", "_plan"]
+LAYERS = [*PURE, "_task", "_kube", "_mongo", "_engine", "modules", "plugin_utils", "action"]
+
+
+def fragment(name):
+    _namespace, _collection, file, *section = name.split(".")
+    holder = importlib.import_module(f"plugins.doc_fragments.{file}").ModuleDocFragment
+    return yaml.safe_load(getattr(holder, section[0].upper() if section else "DOCUMENTATION"))
+
+
+def contract(options, nested):
+    return {
+        name: {
+            "type": option.get("type", "str"),
+            "elements": option.get("elements"),
+            "required": option.get("required", False),
+            "default": option.get("default"),
+            "choices": sorted(option.get("choices", [])),
+            "aliases": sorted(option.get("aliases", [])),
+            "suboptions": contract(option.get(nested, {}), nested),
+        }
+        for name, option in options.items()
+    }
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_modules_documentation_agrees_with_its_options(name):
+    module = importlib.import_module(f"plugins.modules.{name}")
+    page, documented = yaml.safe_load(module.DOCUMENTATION), {}
+    for part in (*map(fragment, page["extends_documentation_fragment"]), page):
+        documented |= part.get("options") or {}
+    assert page["module"] == name
+    assert contract(documented, "suboptions") == contract(module.OPTIONS, "options")
+
+
+def test_every_module_is_in_the_action_group_and_has_an_action():
+    assert sorted(yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["kubernetes"]) == MODULES
+    assert sorted(path.stem for path in (ROOT / "plugins/action").glob("[!_]*.py")) == MODULES
+
+
+def layer(dotted):
+    return dotted.removeprefix("plugins.").removeprefix("module_utils.").partition(".")[0]
+
+
+def imports(path):
+    package = ".".join(path.relative_to(ROOT).parent.parts)
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+
+
+def test_imports_run_one_way_and_pure_code_imports_no_client():
+    wrong = []
+    for path in (ROOT / "plugins").rglob("*.py"):
+        own = layer(".".join(path.relative_to(ROOT).with_suffix("").parts))
+        for name in imports(path):
+            if name.startswith("plugins."):
+                allowed = LAYERS.index(layer(name)) <= LAYERS.index(own)
+            else:
+                allowed = own not in PURE or layer(name) in {*sys.stdlib_module_names, "yaml", "cryptography"}
+            wrong += [] if allowed else [f"{path.relative_to(ROOT)} imports {name}"]
+    assert wrong == []
