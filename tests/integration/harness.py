@@ -91,6 +91,7 @@ class Site:
 
     def start(self, *arguments, playbook="deploy", env=None, hosts=None, **extra):
         variables = {f"mongodb_{key}": value for key, value in self.variables.items()}
+        variables["ansible_python_interpreter"] = sys.executable  # For Ansible's own modules.
         inventory = self.folder / f"inventory-{secrets.token_hex(3)}.yml"
         inventory.write_text(yaml.safe_dump({"mongodb": {"vars": variables, "hosts": hosts or {self.name: {}}}}))
         target = str(playbook) if isinstance(playbook, Path) else f"operatorless.mongodb.{playbook}"
@@ -250,7 +251,10 @@ class Site:
         """A real driver inside the cluster's network, given the connection Secret and nothing else."""
         script = str(Path(__file__).with_name("client.py"))
         process = subprocess.Popen(
-            ["lab", "exec", "--", sys.executable, script, mode], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            ["lab", "exec", "--", sys.executable, script, mode],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
         )
         print(json.dumps(self.secret(f"{self.name}-{user}-connection")), file=process.stdin, flush=True)
         return process

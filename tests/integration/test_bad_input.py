@@ -55,7 +55,7 @@ def test_a_name_that_another_owner_has_is_refused(fresh):
 
 
 def test_a_fleet_in_batches_stops_at_the_first_failure(fresh):
-    output = fresh.fails("--check", hosts={"a": {}, "b": {"mongodb_labels": "x"}, "c": {}}, serial=1)
+    output = fresh.fails("--check", hosts={"a": {}, "b": {"mongodb_labels": "x"}, "c": {}}, serial=2)
     assert "a: would create" in output
-    assert "Not started, because b failed" in output or "c:" not in output
+    assert "Not started, because b failed" in output
     assert "c: would create" not in output

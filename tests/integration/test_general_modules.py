@@ -21,11 +21,16 @@ def workload(name, hook=None, container=None, **spec):
         "containers": [{"name": "main", "image": IMAGE, "command": ["sleep", "infinity"], **(container or {})}],
         "volumes": [{"name": "hook", "configMap": {"name": hook}}] if hook else [],
     }
-    return {"name": name, "spec": {"replicas": 1, "template": {"metadata": {"labels": {"app": name}}, "spec": pod}, **spec}}
+    return {
+        "name": name,
+        "spec": {"replicas": 1, "template": {"metadata": {"labels": {"app": name}}, "spec": pod}, **spec},
+    }
 
 
 def hooks(site, owner, entries, *arguments, **options):
-    return site.module("hook_script", {"namespace": site.namespace, "owner": owner, "hooks": entries, **options}, *arguments)
+    return site.module(
+        "hook_script", {"namespace": site.namespace, "owner": owner, "hooks": entries, **options}, *arguments
+    )
 
 
 def statefulsets(site, owner, entries, *arguments, **keywords):
@@ -49,7 +54,9 @@ def test_a_script_is_planned_then_stored_then_left_alone(site):
 
 def test_a_generated_hook_goes_once_no_pod_uses_it(site):
     site.create("ConfigMap", "mine", data={"hook.sh": "true"})
-    entries = [{"name": f"life-{name}", "script": f"echo {name}"} for name in ("used", "emptied", "replaced", "removed")]
+    entries = [
+        {"name": f"life-{name}", "script": f"echo {name}"} for name in ("used", "emptied", "replaced", "removed")
+    ]
     used = hooks(site, "life", entries)["hooks"]["life-used"]["config_map"]
     statefulsets(site, "life", [workload("life", hook=used)])
     entries = [

@@ -16,7 +16,9 @@ def test_a_failing_hook_fails_the_run_with_its_output_and_never_blocks_its_fix(f
     fresh.rs0["hook_script"] = {"script": "sleep 100", "timeout": 1}
     assert "The hook did not finish within 1 s" in fresh.fails()
 
-    fresh.create("ConfigMap", "mine", data={"hook.sh": "echo 'hook: first'; touch /etc/operatorless/hook/x || exit 0; false"})
+    fresh.create(
+        "ConfigMap", "mine", data={"hook.sh": "echo 'hook: first'; touch /etc/operatorless/hook/x || exit 0; false"}
+    )
     fresh.rs0["hook_script"] = {"script": "exit 1", "config_map_ref": {"name": "mine"}}
     fresh.run()
     assert fresh.lines("db-rs0-0", "hook:") == ["hook: first"]
@@ -40,7 +42,9 @@ def test_an_idle_pod_on_little_cpu_stays_ready_under_any_uid_and_collects_no_pro
     probe = fresh.get("pod", "db-rs0-0")["spec"]["containers"][0]["readinessProbe"]["exec"]["command"]
     fresh.kubectl("exec", "db-rs0-0", "--", "bash", "-ec", f"for _ in {{1..30}}; do {' '.join(probe)}; done")
     processes = "for name in /proc/[0-9]*/comm; do echo $(<$name); done"
-    eventually(lambda: fresh.kubectl("exec", "db-rs0-0", "--", "bash", "-c", processes).split() == ["mongod", "bash"], 20)
+    eventually(
+        lambda: fresh.kubectl("exec", "db-rs0-0", "--", "bash", "-c", processes).split() == ["mongod", "bash"], 20
+    )
     assert fresh.ready() == {"db-rs0-0"}
 
 

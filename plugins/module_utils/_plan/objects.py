@@ -17,7 +17,10 @@ _IMMUTABLE = {
     "Secret": ("type",),
 }
 # Compared directly, or through a stamp of their own. A Secret's data must not show even as a hash.
-_UNSTAMPED = {"data": None, "spec": {"template": None, "replicas": None, "volumeClaimTemplates": None}}
+_UNSTAMPED = {
+    "data": None,
+    "spec": dict.fromkeys(("template", "replicas", "volumeClaimTemplates", "podManagementPolicy")),
+}
 
 
 class Objects(ABC):

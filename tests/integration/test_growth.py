@@ -1,0 +1,176 @@
+"""Volumes grow, beside a writer."""
+
+import json
+
+import pytest
+
+from integration.harness import IMAGE, eventually, lab_only, replset
+
+pytestmark = lab_only
+PODS = {"db-rs0-0", "db-rs0-1", "db-rs0-2"}
+
+
+@pytest.fixture(scope="module")
+def site(new_site):
+    site = new_site()
+    site.run()
+    return site
+
+
+def gibibytes(site, pod, path="/data/db"):
+    return round(int(site.kubectl("exec", pod, "--", "df", "--output=size", "-BM", path).split()[1][:-1]) / 1024)
+
+
+def template_size(site, name="db-rs0"):
+    return site.get("statefulset", name)["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"]
+
+
+def resize(site, behaviour, *pods):
+    annotation = f"lab.invalid/resize={behaviour}" if behaviour else "lab.invalid/resize-"
+    site.kubectl("annotate", "--overwrite", *(f"pvc/mongod-data-{pod}" for pod in pods), annotation)
+
+
+def test_one_number_grows_every_volume_and_restarts_no_pod(site):
+    uids = site.uids()
+    with site.edited():
+        site.rs0["storage"] = {"size": "1024Mi", "class": "standard"}
+        assert site.run().changed == 0
+    site.rs0["storage"]["size"] = "2Gi"
+    with site.writer():
+        site.run(allow_disruption="none")
+    assert {gibibytes(site, pod) for pod in PODS} == {2}
+    assert (site.uids(), template_size(site)) == (uids, "2Gi")
+    assert site.run().changed == 0
+
+
+def test_a_shrink_a_new_class_and_a_quota_for_only_some_are_refused(site):
+    site.create("ResourceQuota", "disks", spec={"hard": {"requests.storage": "8Gi"}})
+    eventually(lambda: site.get("resourcequota", "disks")["status"].get("used"))
+    for storage, message in [
+        ({"size": "1Gi"}, "have 2Gi and cannot shrink to 1Gi"),
+        ({"size": "2Gi", "class": "fixed"}, "have the class standard and cannot move to fixed"),
+        ({"size": "3Gi"}, "ResourceQuota disks has 2Gi of requests.storage left"),
+    ]:
+        with site.edited():
+            site.rs0["storage"] = storage
+            assert message in site.refused()
+    site.kubectl("delete", "resourcequota", "disks")
+
+
+def test_a_drivers_failure_is_reported_and_can_be_retried_smaller(site):
+    resize(site, "fail", "db-rs0-1")
+    site.rs0["storage"]["size"] = "4Gi"
+    with site.writer():
+        output = site.fails()
+        assert "Claim mongod-data-db-rs0-1 did not grow to 4Gi" in output and "Event VolumeResizeFailed" in output
+        assert template_size(site) == "2Gi"
+        site.rs0["storage"]["size"] = "2500Mi"
+        process = site.start()
+        claim = "mongod-data-db-rs0-1"
+        eventually(lambda: site.get("pvc", claim)["spec"]["resources"]["requests"]["storage"] == "2500Mi")
+        resize(site, "round-up", "db-rs0-1")
+        site.finish(process)
+    assert site.get("pvc", claim)["status"]["capacity"]["storage"] == "3Gi"
+    assert site.run().changed == 0
+
+
+def test_a_growth_killed_at_any_step_is_finished_by_the_next_run(site):
+    uids = site.uids()
+    site.rs0["storage"]["size"] = "5Gi"
+    # The finalizer holds the run between the orphan-delete and the recreate.
+    site.patch("statefulset", "db-rs0", {"metadata": {"finalizers": ["test.invalid/hold"]}})
+    with site.writer():
+        for point in ("grow claim mongod-data-db-rs0-1", "wait for mongod-data"):
+            site.kill_at(point)
+            site.expire_lock()
+        with site.start() as process:
+            eventually(lambda: site.get("statefulset", "db-rs0")["metadata"].get("deletionTimestamp"))
+            eventually(lambda: "orphan" not in site.get("statefulset", "db-rs0")["metadata"]["finalizers"])
+            process.kill()
+        site.expire_lock()
+        site.patch("statefulset", "db-rs0", {"metadata": {"finalizers": None}})
+        assert site.all("statefulset") == {}
+        assert "would finish recreating StatefulSet db-rs0" in site.run("--check").steps
+        site.run(only="users")
+    site.patch("statefulset", "db-rs0", {"metadata": {"finalizers": None}})
+    assert (site.uids(), template_size(site)) == (uids, "5Gi")
+    assert "db-rs0-saved-statefulset" not in site.all("configmap")
+    site.rs0 |= {"size": 4, "overrides": {3: {"votes": 0}}}
+    assert site.run().named("restart") == []
+    assert {gibibytes(site, pod) for pod in site.all("pod")} == {5}
+
+
+def test_on_an_offline_class_members_restart_one_by_one(fresh):
+    fresh.rs0["storage"]["class"] = "offline"
+    fresh.run()
+    primary, term = fresh.primary(), fresh.term()
+    fresh.rs0["storage"]["size"] = "2Gi"
+    with fresh.writer():
+        restarted = fresh.run().named("restart")
+    assert (sorted(restarted), restarted[-1], fresh.term()) == (sorted(PODS), primary, term + 1)
+    assert ({gibibytes(fresh, pod) for pod in PODS}, template_size(fresh)) == ({2}, "2Gi")
+
+
+def test_a_set_with_an_arbiter_takes_its_second_member_autoscales_and_recovers_from_a_full_disk(fresh):
+    fresh.variables |= {"allow_unsafe": True, "replsets": [replset(size=1, arbiter={})]}
+    fresh.run()
+    fresh.rs0["size"] = 2
+    fresh.rs0["storage"]["autoscale"] = {"threshold": 70, "step": "1Gi", "max": "2Gi"}
+    fresh.run()
+    members = fresh.members()
+    assert ([member["votes"] for member in members.values()], template_size(fresh)) == ([1, 1, 1], "1Gi")
+
+    fresh.kubectl("exec", "db-rs0-0", "--", "dd", "if=/dev/zero", "of=/data/db/ballast", "bs=1M", "count=480")
+    fresh.run()
+    assert [gibibytes(fresh, pod) for pod in ("db-rs0-0", "db-rs0-1", "db-rs0-arbiter-0")] == [2, 2, 1]
+    assert fresh.members() == members
+    assert fresh.run().changed == 0
+
+    fresh.kubectl("exec", "db-rs0-1", "--", "bash", "-c", "cat /dev/zero >/data/db/ballast; kill 1", check=False)
+    eventually(lambda: "CrashLoopBackOff" in json.dumps(fresh.get("pod", "db-rs0-1")["status"]))
+    fresh.rs0["storage"] = {"size": "3Gi"}
+    fresh.run(only="storage")
+    assert (gibibytes(fresh, "db-rs0-1"), fresh.info()["healthy"]) == (3, True)
+
+
+def test_the_module_grows_a_statefulset_that_is_not_ours(fresh):
+    def claim(name, storage_class):
+        request = {"requests": {"storage": "1Gi"}}
+        spec = {"accessModes": ["ReadWriteOnce"], "storageClassName": storage_class, "resources": request}
+        return {"metadata": {"name": name}, "spec": spec}
+
+    def grow(template, *arguments, **options):
+        volume = {"statefulset": "web", "claim_template": template, "size": "2Gi"}
+        return fresh.module("pvc_expansion", {"namespace": fresh.namespace, "volumes": [volume], **options}, *arguments)
+
+    classes = {"data": "standard", "cache": "offline", "logs": "fixed"}
+    mounts = [{"name": name, "mountPath": f"/{name}"} for name in classes]
+    container = {"name": "web", "image": IMAGE, "command": ["sleep", "infinity"], "volumeMounts": mounts}
+    spec = {
+        "replicas": 2,
+        "selector": {"matchLabels": {"app": "web"}},
+        "template": {
+            "metadata": {"labels": {"app": "web"}},
+            "spec": {"containers": [container], "terminationGracePeriodSeconds": 0},
+        },
+        "volumeClaimTemplates": [claim(*pair) for pair in classes.items()],
+    }
+    fresh.create_namespace().create("StatefulSet", "web", "apps/v1", spec=spec)
+    eventually(lambda: len(fresh.ready()) == 2)
+    fresh.kubectl("scale", "statefulset", "web", "--replicas=1")
+    eventually(lambda: len(fresh.all("pod")) == 1)
+    uids, before = fresh.uids(), fresh.versions()
+
+    assert "It has: data, cache, logs" in grow("nonesuch")["msg"]
+    assert "StorageClass fixed does not have allowVolumeExpansion" in grow("logs")["msg"]
+    fresh.kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor")
+    assert "storageclass that provisions the pvc must support resize" in grow("logs", impersonate_user="editor")["msg"]
+    assert "2Gi" in grow("data", "--check", "--diff")["diff"][0]["after"]
+    assert fresh.versions() == before
+
+    assert grow("data", impersonate_user="editor")["restart_needed"] == []
+    assert (gibibytes(fresh, "web-0", "/data"), template_size(fresh, "web")) == (2, "2Gi")
+    assert fresh.get("pvc", "data-web-1")["spec"]["resources"]["requests"]["storage"] == "2Gi"
+    assert not grow("data")["changed"]
+    assert grow("cache", timeout=6)["restart_needed"] == ["web-0"]
+    assert fresh.uids() == uids

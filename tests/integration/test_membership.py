@@ -1,0 +1,96 @@
+"""Members come, go and change, beside a writer."""
+
+import pytest
+
+from integration.harness import replset
+
+
+def hook(word):
+    return {"hook_script": {"script": f"echo 'hook: {word}'"}}
+
+
+@pytest.fixture(scope="module")
+def site(new_site):
+    site = new_site(replsets=[replset(size=5)])
+    site.run()
+    return site
+
+
+def seats(site):
+    return {
+        pod.removeprefix("db-rs0-"): (member["votes"], member["priority"]) for pod, member in site.members().items()
+    }
+
+
+def test_five_to_one_to_three_removes_members_before_pods_and_keeps_a_primary(site):
+    with site.writer():
+        site.run(playbook="switchover", members="db-rs0-4")
+        site.rs0["size"] = 1
+        steps = site.run().steps
+        assert steps.index("remove db-rs0-4 from the replica set") < steps.index("scale db-rs0 from 5 to 1")
+        assert (seats(site), site.all("pod").keys(), len(site.all("pvc"))) == ({"0": (1, 1)}, {"db-rs0-0"}, 5)
+        site.rs0["size"] = 3
+        site.run()
+    assert seats(site) == dict.fromkeys("012", (1, 1))
+    assert site.get("pdb", "db-rs0")["spec"]["minAvailable"] == 2
+
+
+def test_every_kind_of_member_joins_with_its_own_hook_after_a_pending_rollout(site):
+    site.rs0 |= {
+        "size": 3,
+        "annotations": {"release": "2"},
+        "hidden": {"votes": 1, "tags": {"use": "reports"}, **hook("hidden")},
+        "nonvoting": hook("nonvoting"),
+        "arbiter": hook("arbiter"),
+    }
+    assert "would pin the default write concern to {w: majority}" in site.run("--check").steps
+    term = site.term()
+    with site.writer():
+        steps = [step.split()[0] for step in site.run().steps]
+    assert "restart" in steps[: steps.index("scale")] and "restart" not in steps[steps.index("scale") :]
+    assert site.term() == term + 1
+    members = site.members()
+    assert seats(site) == dict.fromkeys("012", (1, 1)) | {"hidden-0": (1, 0), "nv-0": (0, 0), "arbiter-0": (1, 0)}
+    assert members["db-rs0-hidden-0"]["hidden"] and members["db-rs0-hidden-0"]["tags"] == {"use": "reports"}
+    assert members["db-rs0-arbiter-0"]["arbiterOnly"]
+    assert {pod: lines for pod in members if (lines := site.lines(pod, "hook:"))} == {
+        "db-rs0-hidden-0": ["hook: hidden"],
+        "db-rs0-nv-0": ["hook: nonvoting"],
+        "db-rs0-arbiter-0": ["hook: arbiter"],
+    }
+    assert site.get("pdb", "db-rs0")["status"]["expectedPods"] == 5
+
+
+def test_only_the_groups_affected_restart(site):
+    site.rs0["hidden"] |= hook("edited")
+    site.rs0["arbiter"] |= {"resources": {"limits": {"memory": "1Gi"}}}
+    uids = site.uids()
+    with site.writer():
+        site.run(allow_disruption="restart")
+    assert site.replaced_since(uids) == {"db-rs0-hidden-0", "db-rs0-arbiter-0"}
+
+
+def test_removed_groups_leave_only_their_claims(site):
+    with site.writer():
+        for kind in ("hidden", "nonvoting", "arbiter"):
+            del site.rs0[kind]
+        site.run()
+    assert seats(site) == dict.fromkeys("012", (1, 1))
+    left = site.all("statefulset,pod,service,configmap,pdb")
+    assert [name for name in left if any(word in name for word in ("hidden", "-nv", "nonvoting", "arbiter"))] == []
+    assert "mongod-data-db-rs0-hidden-0" in site.all("pvc")
+    assert site.run().changed == 0
+
+
+def test_priorities_follow_the_inventory_and_not_a_hand(site):
+    favourite = 1 if site.primary() != "db-rs0-1" else 2
+    site.rs0["overrides"] = {favourite: {"priority": 5}}
+    with site.writer():
+        site.run()
+        assert site.primary() == f"db-rs0-{favourite}"
+        config = site.mongo("rs0", {"replSetGetConfig": 1})["config"]
+        config["members"][0] |= {"priority": 0, "votes": 0, "tags": {"by": "hand"}}
+        site.mongo("rs0", {"replSetReconfig": config | {"version": config["version"] + 1}})
+        assert site.run().changed == 1
+    assert seats(site) == dict.fromkeys("012", (1, 1)) | {str(favourite): (1, 5)}
+    assert site.members()["db-rs0-0"]["tags"] == {}

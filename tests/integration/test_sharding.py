@@ -1,0 +1,102 @@
+"""A sharded cluster through its life. The tests build on one another."""
+
+import pytest
+
+from integration.harness import IMAGE, OLD_IMAGE, ON_LAB, lab_only, replset
+
+
+def hook(word):
+    return {"hook_script": {"script": f"echo 'hook: {word}'"}}
+
+
+@pytest.fixture(scope="module")
+def site(new_site):
+    site = new_site(
+        image=OLD_IMAGE if ON_LAB else IMAGE,
+        member_defaults={"storage": {"size": "1Gi"}},
+        replsets=[replset(**hook("shard")), replset(name="rs1")],
+        config_server=hook("config server"),
+        mongos=hook("mongos"),
+    )
+    site.play(roles=["operatorless.mongodb.config_server"])
+    assert site.all("statefulset").keys() == {"db-cfg"}
+    site.kill_at("add db-rs1 as shard")
+    site.expire_lock()
+    site.run()
+    return site
+
+
+def balancing(site):
+    return site.mongo("mongos", {"balancerStatus": 1})["mode"] != "off"
+
+
+def test_each_kind_has_its_hook_and_a_second_run_writes_nothing(site):
+    state = site.info()
+    assert (state["healthy"], state["shards"], len(state["routers"])) == (True, ["rs0", "rs1"], 2)
+    expected = {
+        "db-rs0": ["hook: shard"],
+        "db-rs1": [],
+        "db-cfg": ["hook: config server"],
+        "db-mongos": ["hook: mongos"],
+    }
+    for pod in site.all("pod"):
+        assert site.lines(pod, "hook:") == expected[pod.rpartition("-")[0]]
+    before = site.versions()
+    assert site.run().changed == 0
+    assert site.versions() == before
+
+
+@lab_only
+def test_a_client_with_the_secret_writes_through_the_routers(site):
+    probe = site.probe()
+    assert (probe["with_secret"], probe["anonymous"]) == ("hello", 13)
+
+
+@lab_only
+def test_an_upgrade_goes_in_order_and_leaves_the_balancer_on_though_killed(site):
+    site.variables |= {"image": IMAGE, "feature_compatibility_version": "8.0"}
+    terms = {name: site.term(name) for name in ("cfg", "rs0", "rs1")}
+    with site.writer():
+        site.kill_at("restart db-cfg")
+        site.expire_lock()
+        assert not balancing(site)
+        restarted = [pod.split("-")[1] for pod in site.run().named("restart")]
+    stages = [name.rstrip("01") for name in restarted]
+    assert stages == sorted(stages, key=["cfg", "rs", "mongos"].index)
+    assert restarted.index("rs1") < len(restarted) - 1 - restarted[::-1].index("rs0"), "shards go side by side"
+    assert {name: site.term(name) - 1 for name in terms} == terms
+    assert balancing(site)
+    assert site.info()["feature_compatibility_version"] == "8.0"
+
+
+def test_a_balancer_that_was_off_stays_off(site):
+    site.mongo("mongos", {"balancerStop": 1})
+    site.variables["mongos"] |= hook("edited")
+    assert site.run().named("restart") == ["db-mongos-1", "db-mongos-0"]
+    assert not balancing(site)
+    site.mongo("mongos", {"balancerStart": 1})
+
+
+def test_a_shard_is_added_and_another_is_drained_without_losing_a_document(site):
+    with site.server("mongos") as router:
+        router.run({"enableSharding": "shop", "primaryShard": "rs1"}, seconds=60)
+        router.run({"shardCollection": "shop.spread", "key": {"_id": "hashed"}}, seconds=60)
+        for collection in ("spread", "whole"):
+            router.run({"insert": collection, "documents": [{"_id": number} for number in range(500)]}, "shop", 60)
+        # The writer's own collection has to move, too.
+        router.run({"movePrimary": "app", "to": "rs1"}, seconds=60)
+    with site.edited():
+        site.variables["replsets"] = [site.rs0, replset(name="rs2")]
+        assert "To remove a shard, list it with state: absent" in site.refused()
+    site.variables["replsets"] = [site.rs0, replset(name="rs1", state="absent"), replset(name="rs2", size=1)]
+    with site.writer():
+        output = site.run().output
+    assert "shard rs1 still holds" in output and "move database shop" in output
+    assert site.info()["shards"] == ["rs0", "rs2"]
+    for collection in ("spread", "whole"):
+        with site.server("mongos") as router:
+            assert sorted(document["_id"] for document in router.find("shop", collection)) == list(range(500))
+    assert [name for name in site.all("statefulset,service,pdb,configmap") if "rs1" in name] == []
+    assert "mongod-data-db-rs1-0" in site.all("pvc")
+    del site.variables["replsets"][1]
+    assert site.run().changed == 0
