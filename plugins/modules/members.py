@@ -25,7 +25,7 @@ options:
     choices: [config_server, replsets, mongos]
     default: [config_server, replsets, mongos]
   action:
-    description: What to do. Each action also replaces any pod whose template has changed.
+    description: What to do.
     type: str
     choices:
       converge: Make the members what the inventory says.

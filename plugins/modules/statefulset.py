@@ -9,7 +9,7 @@ short_description: Keep StatefulSets, with their ServiceAccounts and governing S
 version_added: 0.1.0
 author: The operatorless.mongodb contributors
 description:
-  - Ensures each StatefulSet's ServiceAccount, governing Service and ConfigMaps, and then creates, updates or deletes it.
+  - Ensures each StatefulSet's ServiceAccount, governing Service and ConfigMaps, then creates, updates or deletes it.
   - It writes only when a field that it was given differs, or is no longer given. Others' fields are left alone.
   - It deletes no pod and waits for none. Kubernetes replaces pods as C(spec.updateStrategy) says.
   - It serves any workload. A change to an immutable field is an error that names the field, before the first write.

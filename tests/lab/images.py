@@ -79,10 +79,7 @@ def _add_userland(layer: Layer) -> None:
     layer.text("usr/lib/ssl/openssl.cnf", (root / "etc/ssl/openssl.cnf").read_text())
 
     programs = [
-        program
-        for folder in ("bin", "usr/bin")
-        for program in sorted((root / folder).glob("*"))
-        if _is_binary(program)
+        program for folder in ("bin", "usr/bin") for program in sorted((root / folder).glob("*")) if _is_binary(program)
     ]
     for program in programs:
         layer.copy(f"usr/bin/{program.name}", program)

@@ -123,9 +123,7 @@ class Storage:
         blocking = self._blocking_pods.setdefault(name, users) & users
         message = "Waiting for user to (re-)start a pod to finish file system resize of volume on node."
         if self._report(claim, capacity, "NodeResizePending", {"FileSystemResizePending": message}):
-            self._event(
-                claim, "Normal", "FileSystemResizeRequired", "Require file system resize of volume on node"
-            )
+            self._event(claim, "Normal", "FileSystemResizeRequired", "Require file system resize of volume on node")
         if blocking:
             return
 

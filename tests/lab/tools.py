@@ -100,9 +100,7 @@ def _from_debian(packages: Sequence[str], root: Path) -> None:
     (apt / "cache/archives/partial").mkdir(parents=True, exist_ok=True)
     # The host's update hooks would refresh its own caches; only a file read last can clear them.
     (apt / "no-hooks.conf").write_text(
-        "".join(
-            f"#clear APT::Update::{hook};\n" for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
-        )
+        "".join(f"#clear APT::Update::{hook};\n" for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success"))
     )
     apt_get = (
         "apt-get",

@@ -5,7 +5,6 @@ import random
 from datetime import date
 
 import pytest
-from unit.namespace import EVERY_KIND, Namespace, cluster, deployed, plan, replset, storage_class
 
 from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._spec import checks
@@ -14,6 +13,7 @@ from plugins.module_utils._spec.group import group_fields
 from plugins.module_utils._spec.model import Kind
 from plugins.module_utils._spec.variables import SPEC_VARIABLES, UNSUPPORTED_VARIABLES, reject_near_misses
 from plugins.plugin_utils._inventory import plain
+from unit.namespace import EVERY_KIND, Namespace, cluster, deployed, plan, replset, storage_class
 
 RS = "mongodb_replsets[0]"
 

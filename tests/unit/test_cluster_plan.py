@@ -1,7 +1,6 @@
 """The whole plan, a cluster's identity, its shards, and pruning."""
 
 import pytest
-from unit.namespace import EVERY_KIND, Namespace, claim, cluster, deployed, plan, pod, replset, storage_class, texts
 
 from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._plan.cluster import check_limits
@@ -9,6 +8,7 @@ from plugins.module_utils._plan.prune import plan_prune
 from plugins.module_utils._plan.record import Record, as_recorded
 from plugins.module_utils._plan.shards import Sharding, plan_pause, plan_resume, plan_shards
 from plugins.module_utils._plan.steps import Apply, Step, check_disruption
+from unit.namespace import EVERY_KIND, Namespace, claim, cluster, deployed, plan, pod, replset, storage_class, texts
 
 RECORD = "db-mongodb-record"
 TWO_SHARDS = {"replsets": [{"name": "rs0"}, {"name": "rs1"}]}

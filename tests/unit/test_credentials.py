@@ -4,13 +4,13 @@ import base64
 from datetime import timedelta
 
 import pytest
-from unit.namespace import NOW, Namespace, claim, cluster, deployed, replset, resource, texts
 
 from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._manifests.certificates import KeyPair, defect, new_authority, new_server_pair
 from plugins.module_utils._manifests.secrets import secret, secret_value
 from plugins.module_utils._plan.credentials import plan_credentials
 from plugins.module_utils._plan.users import plan_users
+from unit.namespace import NOW, Namespace, claim, cluster, deployed, replset, resource, texts
 
 AUTHORITY, STRANGER = new_authority(cluster(), NOW), new_authority(cluster(), NOW)
 SERVER = new_server_pair(cluster(tls={"extra_names": ["10.0.0.1"]}), AUTHORITY, NOW)

@@ -1,7 +1,6 @@
 """Comparing our fields with live objects, and the plans for single objects and workloads."""
 
 import pytest
-from unit.namespace import OURS, Namespace, resource, texts
 
 from plugins.module_utils._data import merged
 from plugins.module_utils._errors import Refusal
@@ -9,6 +8,7 @@ from plugins.module_utils._manifests.compare import differences, shaped_like
 from plugins.module_utils._manifests.workload import build_workload
 from plugins.module_utils._plan.objects import ensure
 from plugins.module_utils._plan.workloads import plan_workloads
+from unit.namespace import OURS, Namespace, resource, texts
 
 SERVICE = resource("Service", "web", OURS, spec={"clusterIP": "None", "publishNotReadyAddresses": True})
 POD = {"serviceAccountName": "web", "containers": [{"name": "web", "image": "web:1"}]}

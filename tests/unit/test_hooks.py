@@ -1,10 +1,10 @@
 import pytest
-from unit.namespace import Namespace, pod, resource, texts
 
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._manifests.hook import config_map_name
 from plugins.module_utils._plan.hooks import hook_digest, plan_hooks
 from plugins.module_utils._spec.model import Hook
+from unit.namespace import Namespace, pod, resource, texts
 
 OLD, NEW = Hook("web-hook", "echo old"), Hook("web-hook", "echo new")
 REFERENCE = Hook("web-hook", reference="own", path="hooks[0]")

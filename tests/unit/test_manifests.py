@@ -4,7 +4,6 @@ import json
 
 import pytest
 import yaml
-from unit.namespace import EVERY_KIND, cluster, deployed, plan, replset, resource, texts
 
 from plugins.module_utils._data import dig, digest, name_of
 from plugins.module_utils._manifests.budget import budget
@@ -12,6 +11,7 @@ from plugins.module_utils._manifests.hook import config_map_name
 from plugins.module_utils._manifests.secrets import connection_string
 from plugins.module_utils._spec.group import _POD
 from plugins.module_utils._spec.model import Hook
+from unit.namespace import EVERY_KIND, cluster, deployed, plan, replset, resource, texts
 
 STATEFULSETS = ["db-cfg", "db-mongos", "db-rs0", "db-rs0-arbiter", "db-rs0-hidden", "db-rs0-nv"]
 # Each option's value, and where it arrives: on the pod's metadata or spec, or on the server's container.

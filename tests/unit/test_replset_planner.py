@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-from unit.replset_model import SET_ID, Claim, Cure, Health, ReplicaSet, Violation, electable, elects, voters
 
 from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._plan import replset
@@ -24,6 +23,7 @@ from plugins.module_utils._plan.steps import Wait, changes
 from plugins.module_utils._plan.view import Goal, Node, State, View
 from plugins.module_utils._spec.cluster import parse_cluster
 from plugins.module_utils._spec.model import Seat
+from unit.replset_model import SET_ID, Claim, Cure, Health, ReplicaSet, Violation, electable, elects, voters
 
 SEEDS = 160
 AILMENTS = [health for health in Health if health is not Health.WELL]

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 import yaml
-from unit.namespace import EVERY_KIND, Namespace, cluster, plan, replset, storage_class
 
 from plugins.module_utils._spec import checks, variables
 from plugins.module_utils._spec.cluster import DEFAULT_IMAGE, parse_cluster
 from plugins.module_utils._spec.group import group_fields
 from plugins.module_utils._spec.model import Kind, Part, Seat, Storage
 from plugins.plugin_utils._inventory import Inventory
+from unit.namespace import EVERY_KIND, Namespace, cluster, plan, replset, storage_class
 
 REFERENCE = (Path(__file__).parents[2] / "docs/inventory.md").read_text()
 

@@ -1,11 +1,11 @@
 import pytest
-from unit.namespace import cluster
 
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._plan.compatibility import check_image, plan_compatibility
 from plugins.module_utils._plan.reports import Report
 from plugins.module_utils._plan.view import State
 from plugins.module_utils._spec.versions import image_series
+from unit.namespace import cluster
 
 
 def members(compatibility, *versions):

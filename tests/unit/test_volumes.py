@@ -4,7 +4,6 @@ import json
 import random
 
 import pytest
-from unit.namespace import OURS, Namespace, claim, cluster, deployed, plan, pod, replset, resource, storage_class, texts
 
 from plugins.module_utils._data import merged
 from plugins.module_utils._errors import InputError, Refusal
@@ -13,6 +12,7 @@ from plugins.module_utils._plan.claims import capacity, requested
 from plugins.module_utils._plan.reports import Report
 from plugins.module_utils._plan.steps import changes
 from plugins.module_utils._plan.volumes import SAVED_KEY, AwaitCapacity, Grow, Recreate, Volume, plan_volumes
+from unit.namespace import OURS, Namespace, claim, cluster, deployed, plan, pod, replset, resource, storage_class, texts
 
 GI = 2**30
 FAILED = {"allocatedResourceStatuses": {"storage": "ControllerResizeInfeasible"}}

@@ -72,7 +72,7 @@ def defect(pair: KeyPair, authority: str, names: Iterable[str], now: datetime) -
         return "tls.key is not the key of tls.crt"
     if not leaf.not_valid_before_utc <= now <= leaf.not_valid_after_utc:
         return f"it is valid from {leaf.not_valid_before_utc:%F %R} to {leaf.not_valid_after_utc:%F %R} UTC only"
-    if not any(_issued(certificate, issuer) for certificate in (leaf, *chain) for issuer in trusted):
+    if not _is_trusted(leaf, chain, trusted):
         return "no authority in ca.crt signed it"
     extensions = {type(extension.value): extension.value for extension in leaf.extensions}
     if not set(_USAGES) <= set(extensions.get(x509.ExtendedKeyUsage, _USAGES)):
@@ -80,6 +80,13 @@ def defect(pair: KeyPair, authority: str, names: Iterable[str], now: datetime) -
     held = {str(name.value).lower() for name in extensions.get(x509.SubjectAlternativeName, ())}
     missing = [name for name in names if not held & {name, "*." + name.partition(".")[2]}]
     return f"it lacks the name {missing[0]}" if missing else None
+
+
+def _is_trusted(certificate: x509.Certificate, chain: list[x509.Certificate], trusted: list[x509.Certificate]) -> bool:
+    return any(_issued(certificate, issuer) for issuer in trusted) or any(
+        _issued(certificate, link) and _is_trusted(link, [other for other in chain if other != link], trusted)
+        for link in chain
+    )
 
 
 def _issued(certificate: x509.Certificate, issuer: x509.Certificate) -> bool:

@@ -60,6 +60,7 @@ def _replication(server: Server) -> Report:
         healthy_peers=frozenset(
             member["name"] for member in status["members"] if member["health"] and member["state"] in (1, 2, 7)
         ),
+        reachable_peers=frozenset(member["name"] for member in status["members"] if member["health"]),
         copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
         write_concern=_write_concern(server) if state is State.PRIMARY else None,
     )

@@ -20,6 +20,7 @@ class Report:
     applied: float = 0  # The time of the last write that it applied.
     has_source: bool = False
     healthy_peers: frozenset[str] = frozenset()
+    reachable_peers: frozenset[str] = frozenset()  # Those too that sync, and so vote without serving.
     copied: int = 0  # Grows during initial sync.
     write_concern: Json | None = None
     disk_used: float = 0  # From 0 to 1.

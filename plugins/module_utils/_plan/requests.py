@@ -10,8 +10,9 @@ from .._spec.model import Cluster, Unit
 from . import pods
 from .claims import claims_of
 from .objects import Objects
-from .reports import Reports, leader
+from .reports import Report, Reports, leader
 from .survey import Request, unit_pods, unit_statefulsets
+from .view import State
 
 
 def retries(objects: Objects, cluster: Cluster) -> Request:
@@ -31,12 +32,19 @@ def request_for(
         raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
     named = values.words(values.text)(options["pods"] or [], "mongodb_members")
     if action == "restart":
-        running = {name: pod for unit in units for name, pod in unit_pods(objects, cluster, unit).items()}
-        reasons = {pod["metadata"]["uid"]: options["reason"] for pod in _chosen(running, named, "pod").values()}
-        return Request(reshape=False, restarts=reasons)
+        running = {
+            name: pod
+            for unit in units
+            for name, pod in unit_pods(objects, cluster, unit).items()
+            if reports[unit.name].get(name, Report()).state not in (State.EMPTY, State.REMOVED)
+        }
+        reasons = {
+            pod["metadata"]["uid"]: options["reason"] for pod in _chosen(running, named, "member or router").values()
+        }
+        return Request(reshape=False, rolls=False, restarts=reasons)
     replsets = [unit for unit in units if unit.is_replset]
     if action == "switchover":
-        return Request(reshape=False, primaries=_primaries(replsets, reports, named))
+        return Request(reshape=False, rolls=False, primaries=_primaries(replsets, reports, named))
     if cluster.name not in values.words(values.text)(options["confirm"] or [], "mongodb_confirm"):
         raise InputError("mongodb_confirm", f"a resync deletes volumes. To go ahead, set it to '{cluster.name}'.")
     claims = {
@@ -46,7 +54,7 @@ def request_for(
         if pod in unit.seats and not unit.seats[pod].arbiter
     }
     wipes = frozenset(claim["metadata"]["uid"] for claim in _chosen(claims, named, "data-bearing member").values())
-    return Request(reshape=False, wipes=wipes)
+    return Request(reshape=False, rolls=False, wipes=wipes)
 
 
 def _chosen(candidates: Json, named: list[str], what: str) -> Json:

@@ -27,6 +27,7 @@ class Request:
     """What a run asks beyond the inventory. UIDs name what must go, so that nothing stays armed."""
 
     reshape: bool = True
+    rolls: bool = True  # Whether pods are replaced for being outdated.
     restarts: dict[str, str] = field(default_factory=dict)  # Reasons, by pod UID.
     wipes: frozenset[str] = frozenset()  # Claim UIDs.
     primaries: dict[str, frozenset[str]] = field(default_factory=dict)  # By unit.
@@ -60,7 +61,11 @@ def survey(
         reason = pods.outdated(pod, statefulsets[owner], templates.get(owner)) if owner in statefulsets else ""
         outdated |= {name} if reason else set()
         wipe = uid if (uid := dig(claim, "metadata", "uid")) in request.wipes else ""
-        reason = reason or request.restarts.get(pod["metadata"]["uid"], "") or ("a resync" if wipe else "")
+        reason = (
+            (reason if request.rolls else "")
+            or request.restarts.get(pod["metadata"]["uid"], "")
+            or ("a resync" if wipe else "")
+        )
         if is_terminating(claim) and not dig(pod, "spec", "nodeName"):
             continue  # It waits for its old claim to go, and holds nothing.
         node = _node(unit, name, pod, reports, primary)
@@ -117,7 +122,8 @@ def _node(unit: Unit, name: str, pod: Json, reports: Reports, primary: str | Non
         state=State.SECONDARY if report.state is State.PRIMARY and name != primary else report.state,
         ready=pods.is_ready(pod) and pods.server_runs(pod),
         caught_up=report.state is State.ARBITER or following,
-        seen_by_primary=unit.address(name) in head.healthy_peers,
+        seen_by_primary=unit.address(name)
+        in (head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
         set_id=report.set_id,
     )
 

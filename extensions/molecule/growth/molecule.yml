@@ -1,0 +1,9 @@
+---
+scenario:
+  name: growth
+  test_sequence:
+    - prepare
+    - converge
+    - idempotence
+    - verify
+    - destroy
