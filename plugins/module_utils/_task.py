@@ -6,8 +6,10 @@ import os
 import select
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
@@ -70,28 +72,28 @@ def attempt(operation: Operation, task: Task) -> Json:
         library = _LIBRARIES.get(name, name)
         advice = f"{missing_required_lib(library)} To install it: {sys.executable} -m pip install {library}"
         return task.result | {"failed": True, "msg": advice}
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        message = f"Unexpected {type(error).__name__} at {place}: {error}. Please report it. It is safe to run again."
+        return task.result | {"failed": True, "msg": message}
     return task.result
 
 
 def run_as_module(options: Json, operation: Operation) -> None:
     """On a bastion, or under async or become. Otherwise the action plugin calls the operation itself."""
     module = AnsibleModule(argument_spec=options, supports_check_mode=True)
-    # Ansible would mask every word of an inline kubeconfig, such as "v1", wherever a result has it.
-    kubeconfig = module.params["kubeconfig"]
-    if isinstance(kubeconfig, dict):
-        module.no_log_values -= _texts(kubeconfig) - _texts([u.get("user") for u in kubeconfig.get("users", [])])
+    # Ansible masks a no_log value wherever it occurs, so the "aws" of a kubeconfig would be cut out of a hook
+    # in the result. Only the echo of the options could hold a credential, and that is left out instead.
+    module.no_log_values.clear()
     threading.Thread(target=_exit_when_unheard, daemon=True).start()
     task = Task(module.params, module.check_mode, module._diff)
     result = attempt(operation, task)
     for warning in task.warnings:
         module.warn(warning)
-    (module.fail_json if result.get("failed") else module.exit_json)(**result)
-
-
-def _texts(value: object) -> set[str]:
-    if isinstance(value, dict | list):
-        return {text for item in (value.values() if isinstance(value, dict) else value) for text in _texts(item)}
-    return {str(value)}
+    (module.fail_json if result.get("failed") else module.exit_json)(
+        **result, invocation={"module_args": "(not shown)"}
+    )
 
 
 def _exit_when_unheard() -> None:

@@ -39,7 +39,7 @@ def write(uri, tls):
     writes.insert_one({})
     print("writing", flush=True)
     acknowledged, failed, stall = set(), [], 0
-    while not select.select([sys.stdin], [], [], 0.02)[0]:
+    while not select.select([sys.stdin], [], [], 0.05)[0]:
         key, started = uuid.uuid4().hex, time.monotonic()
         try:
             writes.insert_one({"_id": key, "run": run})

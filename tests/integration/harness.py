@@ -35,7 +35,7 @@ def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.5)
+        time.sleep(1)
     return result
 
 
@@ -80,6 +80,10 @@ class Site:
     def rs0(self):
         return self.variables["replsets"][0]
 
+    @rs0.setter
+    def rs0(self, options):
+        self.variables["replsets"][0] = options
+
     @contextmanager
     def edited(self):
         """For a change that is meant to be refused or undone."""
@@ -111,7 +115,7 @@ class Site:
         finally:
             process.kill()
         print(output)
-        assert "Traceback" not in output
+        assert "Traceback" not in output and "Unexpected" not in output
         assert (process.returncode != 0) == fails
         return Outcome(process.returncode, output)
 

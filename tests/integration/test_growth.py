@@ -1,7 +1,5 @@
 """Volumes grow, beside a writer."""
 
-import json
-
 import pytest
 
 from integration.harness import IMAGE, eventually, lab_only, replset
@@ -80,9 +78,13 @@ def test_a_growth_killed_at_any_step_is_finished_by_the_next_run(site):
     # The finalizer holds the run between the orphan-delete and the recreate.
     site.patch("statefulset", "db-rs0", {"metadata": {"finalizers": ["test.invalid/hold"]}})
     with site.writer():
-        for point in ("grow claim mongod-data-db-rs0-1", "wait for mongod-data"):
-            site.kill_at(point)
-            site.expire_lock()
+        site.kill_at("grow claim mongod-data-db-rs0-1")
+        site.expire_lock()
+        resize(site, "fail", "db-rs0-2")  # Holds the next run in its wait.
+        site.rs0["storage"]["size"] = "6Gi"
+        site.kill_at("wait for mongod-data")
+        site.expire_lock()
+        resize(site, None, "db-rs0-2")
         with site.start() as process:
             eventually(lambda: site.get("statefulset", "db-rs0")["metadata"].get("deletionTimestamp"))
             eventually(lambda: "orphan" not in site.get("statefulset", "db-rs0")["metadata"]["finalizers"])
@@ -93,11 +95,11 @@ def test_a_growth_killed_at_any_step_is_finished_by_the_next_run(site):
         assert "would finish recreating StatefulSet db-rs0" in site.run("--check").steps
         site.run(only="users")
     site.patch("statefulset", "db-rs0", {"metadata": {"finalizers": None}})
-    assert (site.uids(), template_size(site)) == (uids, "5Gi")
+    assert (site.uids(), template_size(site)) == (uids, "6Gi")
     assert "db-rs0-saved-statefulset" not in site.all("configmap")
     site.rs0 |= {"size": 4, "overrides": {3: {"votes": 0}}}
     assert site.run().named("restart") == []
-    assert {gibibytes(site, pod) for pod in site.all("pod")} == {5}
+    assert {gibibytes(site, pod) for pod in site.all("pod")} == {6}
 
 
 def test_on_an_offline_class_members_restart_one_by_one(fresh):
@@ -111,26 +113,33 @@ def test_on_an_offline_class_members_restart_one_by_one(fresh):
     assert ({gibibytes(fresh, pod) for pod in PODS}, template_size(fresh)) == ({2}, "2Gi")
 
 
-def test_a_set_with_an_arbiter_takes_its_second_member_autoscales_and_recovers_from_a_full_disk(fresh):
-    fresh.variables |= {"allow_unsafe": True, "replsets": [replset(size=1, arbiter={})]}
+def test_a_set_with_an_arbiter_takes_its_second_member_recovers_from_a_full_disk_and_autoscales(fresh):
+    # mongod would otherwise get by on the journal files that it set aside.
+    fill = """[[ -e /data/db/ballast ]] || exit 0
+        rm -f /data/db/journal/WiredTigerPreplog.*
+        dd if=/dev/zero of=/data/db/ballast bs=1M count=1000 conv=notrunc || true"""
+    fresh.variables |= {"allow_unsafe": True, "replsets": [replset(size=1, arbiter={}, hook_script={"script": fill})]}
     fresh.run()
     fresh.rs0["size"] = 2
-    fresh.rs0["storage"]["autoscale"] = {"threshold": 70, "step": "1Gi", "max": "2Gi"}
     fresh.run()
     members = fresh.members()
-    assert ([member["votes"] for member in members.values()], template_size(fresh)) == ([1, 1, 1], "1Gi")
+    assert [member["votes"] for member in members.values()] == [1, 1, 1]
 
-    fresh.kubectl("exec", "db-rs0-0", "--", "dd", "if=/dev/zero", "of=/data/db/ballast", "bs=1M", "count=480")
-    fresh.run()
-    assert [gibibytes(fresh, pod) for pod in ("db-rs0-0", "db-rs0-1", "db-rs0-arbiter-0")] == [2, 2, 1]
+    fresh.kubectl("exec", "db-rs0-1", "--", "bash", "-c", "touch /data/db/ballast; kill 1", check=False)
+    eventually(lambda: fresh.get("pod", "db-rs0-1")["status"]["containerStatuses"][0]["restartCount"] > 1)
+    assert "No space left on device" in eventually(lambda: fresh.kubectl("logs", "db-rs0-1"))
+    eventually(lambda: "running" not in fresh.get("pod", "db-rs0-1")["status"]["containerStatuses"][0]["state"])
+    fresh.rs0["storage"] = {"size": "2Gi"}
+    fresh.run(only="storage")
+    assert (gibibytes(fresh, "db-rs0-1"), fresh.info()["healthy"]) == (2, True)
+
+    fresh.rs0["storage"]["autoscale"] = {"threshold": 95, "step": "2Gi", "max": "3Gi"}
+    assert fresh.run(only="storage").changed == 0
+    fresh.rs0["storage"]["autoscale"]["threshold"] = 30
+    fresh.run(only="storage")
+    assert [gibibytes(fresh, pod) for pod in ("db-rs0-0", "db-rs0-1", "db-rs0-arbiter-0")] == [3, 3, 1]
     assert fresh.members() == members
     assert fresh.run().changed == 0
-
-    fresh.kubectl("exec", "db-rs0-1", "--", "bash", "-c", "cat /dev/zero >/data/db/ballast; kill 1", check=False)
-    eventually(lambda: "CrashLoopBackOff" in json.dumps(fresh.get("pod", "db-rs0-1")["status"]))
-    fresh.rs0["storage"] = {"size": "3Gi"}
-    fresh.run(only="storage")
-    assert (gibibytes(fresh, "db-rs0-1"), fresh.info()["healthy"]) == (3, True)
 
 
 def test_the_module_grows_a_statefulset_that_is_not_ours(fresh):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.harness import replset
+from integration.harness import eventually, replset
 
 
 def hook(word):
@@ -70,6 +70,13 @@ def test_only_the_groups_affected_restart(site):
     assert site.replaced_since(uids) == {"db-rs0-hidden-0", "db-rs0-arbiter-0"}
 
 
+def test_pods_that_outlived_their_statefulset_are_adopted_and_keep_running(site):
+    uids = site.uids()
+    site.kubectl("delete", "statefulset", "db-rs0", "--cascade=orphan")
+    site.run(allow_disruption="none")
+    assert (site.uids(), site.get("statefulset", "db-rs0")["spec"]["replicas"]) == (uids, 3)
+
+
 def test_removed_groups_leave_only_their_claims(site):
     with site.writer():
         for kind in ("hidden", "nonvoting", "arbiter"):
@@ -80,6 +87,21 @@ def test_removed_groups_leave_only_their_claims(site):
     assert [name for name in left if any(word in name for word in ("hidden", "-nv", "nonvoting", "arbiter"))] == []
     assert "mongod-data-db-rs0-hidden-0" in site.all("pvc")
     assert site.run().changed == 0
+
+
+def test_dead_members_can_be_removed_though_they_cost_the_write_majority(fresh):
+    broken = {"script": "[[ ! -e /data/db/broken ]]"}
+    fresh.rs0 |= {"size": 4, "arbiter": {}, "hook_script": broken}
+    fresh.run()
+    for pod in ("db-rs0-2", "db-rs0-3"):
+        fresh.kubectl("exec", pod, "--", "bash", "-c", "touch /data/db/broken; kill 1", check=False)
+    eventually(lambda: all(fresh.lines(pod, "The hook failed") for pod in ("db-rs0-2", "db-rs0-3")))
+    fresh.rs0["size"] = 2
+    fresh.run(allow_unsafe="true")
+    assert seats(fresh) == {"0": (1, 1), "1": (1, 1), "arbiter-0": (1, 0)}
+    assert (
+        fresh.mongo("rs0", {"insert": "after", "documents": [{}], "writeConcern": {"w": "majority"}}, "app")["n"] == 1
+    )
 
 
 def test_priorities_follow_the_inventory_and_not_a_hand(site):

@@ -4,6 +4,8 @@ import pytest
 
 from integration.harness import IMAGE, OLD_IMAGE, ON_LAB, lab_only, replset
 
+QUICK_MOVES = {"reshardingMinimumOperationDurationMillis": 1000}
+
 
 def hook(word):
     return {"hook_script": {"script": f"echo 'hook: {word}'"}}
@@ -15,7 +17,7 @@ def site(new_site):
         image=OLD_IMAGE if ON_LAB else IMAGE,
         member_defaults={"storage": {"size": "1Gi"}},
         replsets=[replset(**hook("shard")), replset(name="rs1")],
-        config_server=hook("config server"),
+        config_server=hook("config server") | {"configuration": {"setParameter": QUICK_MOVES}},
         mongos=hook("mongos"),
     )
     site.play(roles=["operatorless.mongodb.config_server"])

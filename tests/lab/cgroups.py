@@ -41,6 +41,7 @@ def create() -> None:
     paths.CGROUP_RECORD.write_text(json.dumps({key: str(group) for key, group in groups.items()}))
     for controllers, group in groups.items():
         group.mkdir()
+        _favour(group)
         if "cpuset" in controllers.split(","):
             for setting in ("cpuset.cpus", "cpuset.mems"):
                 (group / setting).write_text((group.parent / setting).read_text())
@@ -57,11 +58,21 @@ def enter() -> None:
         _mount_v2()
     else:
         _mount_v1(list(groups))
+    pods = (ROOT if v2 else ROOT / "cpu") / "k8s.io"
+    pods.mkdir(exist_ok=True)
+    _favour(pods)
 
 
 def remove() -> None:
     for group in _recorded().values():
         wait_for(f"the processes in {group} to end", partial(_remove_tree, group), 60)
+
+
+def _favour(group: Path) -> None:
+    """By default a whole cgroup weighs as much as one busy thread beside it, so tests would starve their pods."""
+    for setting, weight in (("cpu.shares", "8192"), ("cpu.weight", "800")):
+        if (group / setting).exists():
+            (group / setting).write_text(weight)
 
 
 def _recorded() -> dict[str, Path]:

@@ -20,7 +20,7 @@ def warnings_about(kube: Kube, resource: Json | None, since: str = "") -> list[s
     events = sorted((event for event in events if _time(event) >= since), key=_time)
     # Every new pod has these two for a while.
     usual = ("unbound immediate PersistentVolumeClaims", "Readiness probe")
-    lines = [f"Event {event['reason']}: {event['message'].strip()}" for event in events]
+    lines = [f"Event {event.get('reason')}: {event.get('message', '').strip()}" for event in events]
     return list(dict.fromkeys(line for line in lines if not any(text in line for text in usual)))[-3:]
 
 

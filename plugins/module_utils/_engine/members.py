@@ -17,6 +17,7 @@ from .._plan.steps import Step, Wait, changes, check_disruption, summary
 from .._plan.survey import Request, goal_of, next_step, plan_members, survey
 from .._plan.undo import good_revisions, plan_undo
 from .._plan.view import Goal, View
+from .._plan.volumes import plan_unfinished
 from .._spec.model import Part, Unit
 from .._task import Task
 from .cluster_run import ClusterRun, cluster_run
@@ -24,6 +25,7 @@ from .member_actions import perform
 from .patience import Patience, PodFailure
 from .run import LookAgain
 from .servers import side_by_side
+from .volumes import Grower
 
 _LEADERLESS_SECONDS = 30
 _NUDGE_SECONDS = 2
@@ -35,6 +37,7 @@ def members(task: Task) -> None:
         cluster, request = run.cluster, Request()
         stages = [units for part in Part if part in options["parts"] and (units := cluster.units_of(part))]
         units = [unit for stage in stages for unit in stage]
+        run.converge(lambda objects: [*plan_unfinished(objects, cluster.name, ())], Grower(run).perform)
 
         def plan(objects: Objects) -> list[Step]:
             """Everything that can be refused is refused here, before the first step."""
@@ -46,6 +49,7 @@ def members(task: Task) -> None:
             steps = [
                 step
                 for unit in units
+                if request.concerns(unit)
                 for step in plan_members(
                     cluster, unit, survey(objects, cluster, unit, reports[unit.name], request, []), request
                 )
@@ -60,7 +64,7 @@ def members(task: Task) -> None:
 
         run.converge(plan)
         for stage in [] if task.check_mode else stages:
-            Supervisor(run, stage, request).supervise()
+            Supervisor(run, list(filter(request.concerns, stage)), request).supervise()
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ class Supervisor:
         patience = {unit.name: Patience(self._run) for unit in self._units}
         busy, acted = self._units, time.monotonic()
         while busy:
-            objects = self._run.look()
+            looked, objects = time.monotonic(), self._run.look()
             reports = self._run.servers.reports(objects, busy)
             turns = [self._turn(objects, unit, reports[unit.name]) for unit in busy]
             busy = [turn.unit for turn in turns if turn.step]
@@ -117,8 +121,9 @@ class Supervisor:
             if self._act(self._admitted(turns), patience):
                 acted = time.monotonic()
             elif busy:
-                # Brisk after a step, when news is likeliest.
-                time.sleep(min(0.1 + (time.monotonic() - acted) / 30, 2))
+                # Brisk after a step, when news is likeliest, but never busy more than half the time.
+                now = time.monotonic()
+                time.sleep(min(max(0.2 + (now - acted) / 30, now - looked), 2))
 
     def _turn(self, objects: Objects, unit: Unit, reports: Reports) -> _Turn:
         cluster, request, now = self._run.cluster, self._request, time.monotonic()

@@ -26,6 +26,7 @@ def cluster_plan(task: Task) -> None:
         def make(objects: Objects) -> list[Step]:
             made = plan_cluster(cluster, _observe(run, objects))
             plan.tasks, plan.inputs = {"namespace": [*run.namespace_steps()], **made.tasks}, made.inputs
+            plan.warnings = made.warnings
             check_limits(cluster, plan)
             if task.check_mode:
                 return changes(plan.steps) or plan.steps
@@ -35,7 +36,7 @@ def cluster_plan(task: Task) -> None:
         run.converge(make)
         outline, identifier = summary(plan.steps), plan.identifier(cluster)
         if run.lock is None:
-            task.warnings += checks.warnings(cluster)
+            task.warnings += checks.warnings(cluster) + plan.warnings
             run.say(f"plan {identifier}: {outline}" if changes(plan.steps) else outline)
         task.result |= {
             "name": cluster.name,

@@ -11,7 +11,7 @@ from .._errors import Failure, Transient
 from .._kube import writes
 from .._kube.client import ApiError, Kube
 from .._plan.steps import Apply, Step
-from .._plan.volumes import Grow
+from .._plan.volumes import Grow, Recreate
 
 
 def rehearse(kube: Kube, steps: Iterable[Step], must_be_allowed: bool) -> dict[str, Json]:
@@ -22,6 +22,10 @@ def rehearse(kube: Kube, steps: Iterable[Step], must_be_allowed: bool) -> dict[s
             with suppress(Transient):
                 if isinstance(step, Grow):
                     writes.patch(kube, step.kind, step.name, step.patch, rehearse=True)
+                elif isinstance(step, Recreate):
+                    writes.delete(kube, "StatefulSet", name_of(step.live), {}, "Orphan", rehearse=True)
+                    # "Already exists" comes only after authorisation, validation and admission.
+                    writes.create(kube, step.wanted, rehearse=True)
                 elif isinstance(step, Apply) and step.wanted["kind"] in ("StatefulSet", "Service"):
                     name = name_of(step.wanted)
                     if step.live is None:

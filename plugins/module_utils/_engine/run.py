@@ -47,18 +47,19 @@ class Run:
 
     def converge(self, plan: Callable[[Objects], list[Step]], perform: Perform | None = None) -> None:
         """Plans again after a race or a passing error, since the rest of the plan may be void."""
-        deadline = time.monotonic() + self.timeout
+        deadline = None
         while True:
             try:
                 steps = plan(self.look())
                 self.rehearse(steps)
                 for step in steps:
                     self.carry_out(step, perform or self.write)
-                    deadline = time.monotonic() + self.timeout
+                    deadline = None
                 return
             except LookAgain:
-                deadline = time.monotonic() + self.timeout
+                deadline = None
             except Transient as error:
+                deadline = deadline or time.monotonic() + self.timeout
                 if time.monotonic() > deadline:
                     raise Failure(f"Gave up after {self.timeout} s of trying. The last obstacle: {error}") from error
                 time.sleep(0.25)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from .._data import Json, name_of
-from .._errors import Refusal, Transient
+from .._errors import Failure, Refusal, Transient
 from .._kube.client import Kube
 from .._kube.tunnel import Tunnel
 from .._manifests.secrets import KEYFILE_KEY, secret_value
@@ -48,8 +48,11 @@ class Servers:
             self._keyfile_login()
         found: dict[str, Reports] = {unit.name: {} for unit in units}
         answers = side_by_side(lambda pair: self._report(pair[0], pair[1], thorough), running)
-        for (unit, pod), report in zip(running, answers, strict=True):
-            found[unit.name][name_of(pod)] = report
+        for (unit, pod), answer in zip(running, answers, strict=True):
+            found[unit.name][name_of(pod)] = Report(detail=str(answer)) if isinstance(answer, Failure) else answer
+        # One member that turns us away is a broken member. If all do, no waiting will help.
+        if answers and all(isinstance(answer, Failure) for answer in answers):
+            raise Failure(str(answers[0]))
         return found
 
     def member(self, unit: Unit, pod: str) -> Server:
@@ -83,7 +86,7 @@ class Servers:
     def close(self) -> None:
         side_by_side(self._drop, list(self._open))
 
-    def _report(self, unit: Unit, pod: Json, thorough: bool) -> Report:
+    def _report(self, unit: Unit, pod: Json, thorough: bool) -> Report | Failure:
         try:
             if unit.is_replset:
                 return inspect.member_report(self._connect(unit, pod, self._keyfile_login()), thorough)
@@ -92,6 +95,8 @@ class Servers:
             if isinstance(error, Disconnected):
                 self._drop((name_of(pod), False))
             return Report(detail=str(error))
+        except Failure as error:
+            return error
 
     def _connect(self, unit: Unit, pod: Json, login: Login | None, managing: bool = False) -> Server:
         name = name_of(pod)
@@ -121,7 +126,7 @@ class Servers:
         authority = self._secret(self._cluster.connection_secret("admin"), "ca.crt")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-        context.load_verify_locations(cadata=authority)
+        context.load_verify_locations(cadata=authority.encode("ascii", "ignore").decode())
         return context
 
     def _secret(self, name: str, key: str) -> str:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from .._errors import InputError
 from .._mongo import inspect, replset
-from .._plan.compatibility import RaiseCompatibility, plan_compatibility
+from .._plan.compatibility import RaiseCompatibility, check_order, plan_compatibility
 from .._plan.credentials import plan_credentials
 from .._plan.objects import Objects
 from .._plan.prune import plan_prune
@@ -65,7 +65,10 @@ def feature_compatibility(task: Task) -> None:
         cluster, servers = run.cluster, run.servers
 
         def plan(objects: Objects) -> list[Step]:
-            return plan_compatibility(cluster, servers.reports(objects, [cluster.home], True)[cluster.home.name])
+            home = servers.reports(objects, [cluster.home], thorough=True)[cluster.home.name]
+            steps = plan_compatibility(cluster, home, bool(read_record(objects, cluster).set_id(cluster.home)))
+            check_order(objects, cluster, rolled=(), raising=bool(steps))
+            return steps
 
         def perform(step: Step) -> None:
             if isinstance(step, RaiseCompatibility):

@@ -9,7 +9,7 @@ from .._data import Json, by_name, is_terminating, name_of
 from .._errors import Failure
 from .._kube import writes
 from .._manifests import meta
-from .._plan.claims import awaits_node, capacity, resize_error
+from .._plan.claims import ONLINE_SECONDS, awaits_node, capacity, resize_error
 from .._plan.objects import Objects
 from .._plan.steps import Step
 from .._plan.volumes import (
@@ -30,8 +30,8 @@ from .run import LookAgain, Run, general_run
 
 # How long an error must last to count: the one on the claim may be from before this attempt.
 _ERROR_SECONDS = 10
-# How long a kubelet that can grow a mounted file system takes to begin, if woken and if not.
-_NUDGED_SECONDS, _UNNUDGED_SECONDS = 15, 150
+# A kubelet that could not be woken comes round by itself within this time.
+_UNNUDGED_SECONDS = 150
 
 
 def pvc_expansion(task: Task) -> None:
@@ -113,7 +113,7 @@ class Grower:
                 elif objects.get("Pod", pod) is None:
                     self._run.say(f"claim {name} has grown, and its file system will when a pod mounts it")
                 elif name not in patience:
-                    patience[name] = _NUDGED_SECONDS if writes.nudge(self._kube, pod) else _UNNUDGED_SECONDS
+                    patience[name] = ONLINE_SECONDS if writes.nudge(self._kube, pod) else _UNNUDGED_SECONDS
                     continue
                 elif lasted > min(patience[name], self._run.timeout / 2):
                     self._run.say(f"claim {name} has grown, and its file system will when {pod} restarts")

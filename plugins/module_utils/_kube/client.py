@@ -14,7 +14,7 @@ from urllib.parse import quote, urlencode
 import urllib3
 
 from .._data import Json
-from .._errors import Failure
+from .._errors import Failure, Transient
 from .._manifests.meta import API_VERSIONS
 from .access import Access
 
@@ -23,6 +23,8 @@ _PASSING = (429, 500, 502, 503, 504)
 _TIMEOUT = urllib3.Timeout(connect=5, read=15)
 # An API server that has answered is probably restarting; one that never has is probably the wrong one.
 _PATIENCE, _FIRST_PATIENCE = 90, 2
+# A write is decided on what was seen just before, under a lock that may since have lapsed.
+_WRITE_PATIENCE = 2
 
 
 class ApiError(Failure):
@@ -97,6 +99,8 @@ class Kube:
                 problem = self._refusal(response.status, response.data)
                 if response.status not in _PASSING:
                     raise problem
+            if method != "GET" and time.monotonic() - started > _WRITE_PATIENCE:
+                raise Transient(str(problem))
             if time.monotonic() - started > (_FIRST_PATIENCE if self._clock_offset is None else _PATIENCE):
                 raise problem
             time.sleep(pause := min(pause * 2, 2))

@@ -102,7 +102,8 @@ class _Stream:
             self._greeted.add(channel)
             payload = payload[2:]
         if channel == _ERROR and payload:
-            raise ConnectionError(payload.decode(errors="replace").rpartition(": ")[2].strip())
+            reason = payload.decode(errors="replace")
+            raise ConnectionError("nothing is listening" if "connection refused" in reason.lower() else reason)
         return payload
 
 

@@ -55,10 +55,12 @@ def replace_template(kube: Kube, name: str, template: Json, rehearse: bool = Fal
         )
 
 
-def delete(kube: Kube, kind: str, name: str, preconditions: Json, propagation: str = "Background") -> None:
+def delete(
+    kube: Kube, kind: str, name: str, preconditions: Json, propagation: str = "Background", rehearse: bool = False
+) -> None:
     with _racing():
         try:
-            body = {"preconditions": preconditions, "propagationPolicy": propagation}
+            body = {"preconditions": preconditions, "propagationPolicy": propagation, "dryRun": ["All"] * rehearse}
             kube.call("DELETE", kube.url(kind, name), body=body)
         except ApiError as error:
             if error.status != HTTPStatus.NOT_FOUND:

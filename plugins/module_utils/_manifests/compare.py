@@ -11,12 +11,11 @@ _HOLDS_QUANTITIES = ("requests", "limits", "overhead")
 _IS_QUANTITY = ("sizeLimit", "divisor")
 # The lists that Kubernetes merges by key, so that others may own entries beside ours.
 _LIST_KEYS = {
-    "containers": "name",
-    "initContainers": "name",
-    "env": "name",
-    "volumes": "name",
-    "volumeMounts": "mountPath",
-    "imagePullSecrets": "name",
+    **dict.fromkeys(("containers", "initContainers", "env", "volumes", "imagePullSecrets"), ("name",)),
+    "volumeMounts": ("mountPath",),
+    "ports": ("port", "containerPort", "protocol"),
+    "hostAliases": ("ip",),
+    "topologySpreadConstraints": ("topologyKey", "whenUnsatisfiable"),
 }
 # Here false or zero is a setting of its own. Elsewhere the server drops it as the default.
 _ZERO_MATTERS = ("automountServiceAccountToken", "enableServiceLinks", "allowPrivilegeEscalation", "replicas")
@@ -67,7 +66,10 @@ def shaped_like(live: Any, wanted: Any, key: str = "") -> Any:
 
 
 def _pairs(wanted: list[Any], live: list[Any], key: str) -> Iterator[tuple[object, Any, Any]]:
-    if field := _LIST_KEYS.get(key):
-        keyed = {item.get(field): item for item in live}
-        return ((item.get(field), item, keyed.get(item.get(field))) for item in wanted)
+    def identity(item: dict[str, Any]) -> str:
+        return " ".join(str(item[field]) for field in _LIST_KEYS[key] if item.get(field) not in (None, "TCP"))
+
+    if key in _LIST_KEYS:
+        keyed = {identity(item): item for item in live}
+        return ((identity(item), item, keyed.get(identity(item))) for item in wanted)
     return ((index, item, live[index]) for index, item in enumerate(wanted))

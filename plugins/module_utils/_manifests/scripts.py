@@ -54,6 +54,7 @@ fit_oplog() {
 }
 
 variables=()
+command -v "$server" >/dev/null || fail "The image has no $server on its PATH."
 trap 'exit 143' TERM
 while (($#)); do
   case $1 in
@@ -72,7 +73,9 @@ done
     { cat /etc/operatorless/tls/tls.key && echo && cat /etc/operatorless/tls/tls.crt; } >$private/tls.pem
   fi
 )
-exec env "${variables[@]}" "$server" --config "/etc/operatorless/files/$server.conf" "${flags[@]}"
+set -- "$(command -v "$server")" --config "/etc/operatorless/files/$server.conf" "${flags[@]}"
+((${#variables[@]} == 0)) || export "${variables[@]}"
+exec "$@"
 """
 
 READY = r"""#!/usr/bin/env bash

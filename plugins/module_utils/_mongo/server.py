@@ -32,6 +32,7 @@ _PASSING = {
     189: "PrimarySteppedDown",
     262: "ExceededTimeLimit",
     308: "CurrentConfigNotCommittedYet",
+    338: "ReshardCollectionInProgress",
     11000: "DuplicateKey",
     51003: "UserAlreadyExists",
 }

@@ -34,9 +34,16 @@ def drain(router: Server, shard: str) -> Json:
         raise
 
 
-def move_collection(router: Server, namespace: str, shard: str, seconds: float) -> None:
-    router.run({"moveCollection": namespace, "toShard": shard}, seconds=seconds)
+def move_collection(router: Server, namespace: str, shard: str) -> None:
+    """Like `move_primary`, it goes on in the cluster after the request has timed out."""
+    router.run({"moveCollection": namespace, "toShard": shard}, seconds=20)
 
 
-def move_primary(router: Server, database: str, shard: str, seconds: float) -> None:
-    router.run({"movePrimary": database, "to": shard}, seconds=seconds)
+def move_primary(router: Server, database: str, shard: str) -> None:
+    router.run({"movePrimary": database, "to": shard}, seconds=20)
+
+
+def move_progress(router: Server) -> str:
+    pipeline = [{"$currentOp": {"allUsers": True}}, {"$match": {"approxBytesCopied": {"$exists": True}}}]
+    moves = router.run({"aggregate": 1, "pipeline": pipeline, "cursor": {}}, seconds=20)["cursor"]["firstBatch"]
+    return "".join(f"; {move['approxBytesCopied']} bytes of {move['ns']} are copied" for move in moves)

@@ -7,6 +7,9 @@ from .._quantity import to_bytes
 from .._spec.model import CLAIM_TEMPLATE, Unit
 from .objects import Objects
 
+# How long a woken kubelet takes, at most, to begin growing a file system that it can grow while mounted.
+ONLINE_SECONDS = 15
+
 
 def claims_by_pod(objects: Objects, statefulset: str, template: str) -> dict[str, Json]:
     """By name and not by label, as Kubernetes matches them. Those whose pod is gone count too."""
@@ -36,8 +39,9 @@ def class_of(claim: Json) -> str:
 
 
 def awaits_node(claim: Json) -> bool:
-    """The volume has grown, and its file system has not yet."""
-    return condition(claim, "FileSystemResizePending") is not None
+    """The volume has grown, and no kubelet has begun on its file system."""
+    begun = dig(claim, "status", "allocatedResourceStatuses", "storage") == "NodeResizeInProgress"
+    return condition(claim, "FileSystemResizePending") is not None and not begun
 
 
 def resize_error(claim: Json) -> str:

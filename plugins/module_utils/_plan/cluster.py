@@ -7,26 +7,26 @@ from datetime import datetime
 
 from .._data import Json, digest
 from .._errors import InputError
-from .._manifests.group import group_labels, hook_entry, statefulset_entry, volume_entry
+from .._manifests.group import group_labels, hook_entry, statefulset_entry
 from .._manifests.workload import build_workload
 from .._spec.cluster import DEFAULT_IMAGE
-from .._spec.model import CLAIM_TEMPLATE, Cluster, Part, Unit
+from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Unit
 from . import storage
-from .compatibility import check_image, plan_compatibility
+from .compatibility import check_image, check_order, plan_compatibility
 from .credentials import plan_credentials
 from .hooks import hook_digest, plan_hooks
 from .member_steps import Restart
 from .objects import Objects
-from .pods import is_failing
 from .prune import plan_prune
-from .record import plan_record, read_record
+from .record import Record, plan_record, read_record
 from .reports import Reports
 from .requests import retries
-from .shards import Sharding, plan_pause, plan_resume, plan_shards
-from .steps import Apply, Step, Wait, changes, check_disruption
-from .survey import plan_members, survey, unit_statefulsets
+from .shards import Sharding, plan_pause, plan_resume, plan_shards, removal_warnings
+from .steps import Apply, Step, changes, check_disruption
+from .survey import plan_members, survey, unit_pods
 from .users import plan_users
-from .volumes import Volume, after, plan_unfinished, plan_volumes
+from .view import ordinal_of, statefulset_of
+from .volumes import after
 from .workloads import plan_workloads
 
 WORKLOAD_PARTS = (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS)
@@ -47,6 +47,7 @@ class Plan:
 
     tasks: dict[str, list[Step]] = field(default_factory=dict)
     inputs: dict[str, Json] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def todo(self) -> list[str]:
@@ -77,15 +78,16 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
         plan.tasks["credentials"] = plan_record(objects, cluster, DEFAULT_IMAGE)
         plan.tasks["credentials"] += plan_credentials(objects, cluster, observed.now)
 
-    volumes = _volumes(cluster, observed, plan)
+    growth = storage.plan_growth(objects, cluster, observed.reports, observed.now)
+    plan.tasks["storage"], plan.inputs["storage"], plan.warnings = growth.steps, growth.inputs, growth.warnings
     objects = after(objects, plan.tasks["storage"])
     plan.tasks["pause"] = []
     for part in changing:
-        _plan_part(cluster, replace(observed, objects=objects), part, volumes, plan)
+        _plan_part(cluster, replace(observed, objects=objects), part, plan)
 
-    sharding = observed.sharding or Sharding()
+    sharding, established = _sharding(cluster, observed, record), bool(record.set_id(cluster.home))
     if cluster.sharded:
-        if observed.sharding and any(isinstance(step, Restart) for step in plan.steps):
+        if established and any(isinstance(step, Restart) for step in plan.steps):
             plan.tasks["pause"] = plan_pause(record, sharding)
         paused = record.data | ({"balancer": "paused"} if plan.tasks["pause"] else {})
         plan.tasks["resume"] = plan_resume(replace(record, data=paused))
@@ -98,8 +100,10 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
         ]
     if cluster.sharded and Part.SHARDS in only:
         plan.tasks["shards"] = plan_shards(cluster, record, sharding)
+        plan.warnings += removal_warnings(plan.tasks["shards"], home)
     if Part.VERSION in only:
-        plan.tasks["version"] = plan_compatibility(cluster, home)
+        plan.tasks["version"] = plan_compatibility(cluster, home, established)
+    check_order(objects, cluster, only, raising=bool(plan.tasks.get("version")))
     if changing or Part.SHARDS in only:
         foreseen = [unit for unit in cluster.units if (Part.SHARDS if unit.absent else unit.part) in only]
         plan.tasks["prune"] = plan_prune(objects, cluster, foreseen)
@@ -117,42 +121,21 @@ def check_limits(cluster: Cluster, plan: Plan) -> None:
     check_disruption(plan.steps, cluster.limits.allow_disruption)
 
 
-def _volumes(cluster: Cluster, observed: Observed, plan: Plan) -> dict[str, Volume]:
-    """All claims of all shards grow side by side, ahead of everything that a full disk would block."""
-    unfinished: list[Step] = [*plan_unfinished(observed.objects, cluster.name, ())]
-    objects, volumes, entries = after(observed.objects, unfinished), {}, []
-    for unit in cluster.replsets:
-        if not cluster.limits.only & {unit.part, Part.STORAGE}:
-            continue
-        for group in unit.groups:
-            if group.storage:
-                wanted = storage.scaled(objects, group, group.storage, observed.reports[unit.name])
-                volumes[group.statefulset] = Volume(
-                    group.statefulset, CLAIM_TEMPLATE, wanted.size, wanted.storage_class, f"{group.path}.storage"
-                )
-                entries.append(volume_entry(group, wanted))
-    plan.tasks["storage"] = unfinished + plan_volumes(objects, cluster.name, volumes.values())
-    # A member that a full disk has put in back-off should not have to sit that out.
-    growing = [pod for step in plan.tasks["storage"] if isinstance(step, Wait) for pod in step.pods]
-    failing = [pod for pod in growing if is_failing(objects.get("Pod", pod))]
-    plan.inputs["storage"] = {"volumes": entries, "failing": failing}
-    return volumes
-
-
-def _plan_part(cluster: Cluster, observed: Observed, part: Part, volumes: dict[str, Volume], plan: Plan) -> None:
+def _plan_part(cluster: Cluster, observed: Observed, part: Part, plan: Plan) -> None:
     objects, units = observed.objects, cluster.units_of(part)
     hooks, hook_entries, entries, workloads = [], [], [], []
     for unit in units:
         for group in unit.groups:
             if group.storage:
                 storage.check_class(objects, group, group.storage)
-                sized = replace(group.storage, size=volumes[group.statefulset].size)
-                group = replace(group, storage=storage.as_in_template(objects, group, sized))
             referenced = hook_digest(objects, group.hook) if group.hook.reference else None
             hooks.append(replace(group.hook, labels=group_labels(cluster, unit, group)))
             hook_entries.append(hook_entry(cluster, unit, group))
-            replicas = 0 if _is_established(objects, cluster, unit) else group.size
+            replicas = _first_replicas(objects, cluster, unit, group)
             entries.append(statefulset_entry(cluster, unit, group, replicas, referenced))
+            if group.storage and objects.get("StatefulSet", group.statefulset):
+                # Left as it is: only pvc_expansion can change a claim template, and it does so in its own time.
+                entries[-1]["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": CLAIM_TEMPLATE}}]
             workloads.append(build_workload(cluster.name, entries[-1], group.path))
     planned = {step.text for step in plan.steps}
     statefulsets = [step for step in plan_workloads(objects, cluster.name, workloads) if step.text not in planned]
@@ -169,6 +152,17 @@ def _plan_part(cluster: Cluster, observed: Observed, part: Part, volumes: dict[s
     ]
 
 
-def _is_established(objects: Objects, cluster: Cluster, unit: Unit) -> bool:
-    """A group that joins a running set starts with no pods, and gets them after any pending rollout."""
-    return bool(read_record(objects, cluster).set_id(unit) and unit_statefulsets(objects, cluster, unit))
+def _first_replicas(objects: Objects, cluster: Cluster, unit: Unit, group: Group) -> int:
+    """For a StatefulSet that is to be created. Afterwards only the members module changes the count."""
+    running = unit_pods(objects, cluster, unit)
+    # Pods that outlived their StatefulSet are adopted by the new one, which deletes those beyond its count.
+    orphans = [ordinal_of(pod) + 1 for pod in running if statefulset_of(pod) == group.statefulset]
+    # A group that joins a running set gets its pods after any pending rollout.
+    joins = read_record(objects, cluster).set_id(unit) and running
+    return max(orphans, default=0 if joins else group.size)
+
+
+def _sharding(cluster: Cluster, observed: Observed, record: Record) -> Sharding:
+    """Where the config servers cannot be asked, the plan supposes the most that could be left to do."""
+    leaving = [unit.name for unit in cluster.units if unit.absent and record.set_id(unit)]
+    return observed.sharding or Sharding({name: False for name in leaving if not record.is_removed(name)})

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from .._errors import InputError
-from .._spec.model import Cluster
+from .._spec.model import Cluster, Part
 from .._spec.versions import OLDEST, can_run, image_series, series, spelt
+from .objects import Objects
+from .pods import runs_image
 from .reports import Reports
 from .steps import Step
+from .survey import unit_pods
 from .view import State
 
 _PATH = "mongodb_feature_compatibility_version"
@@ -50,17 +54,32 @@ def check_image(cluster: Cluster, home: Reports, everyone: Reports) -> None:
         )
 
 
-def plan_compatibility(cluster: Cluster, home: Reports) -> list[Step]:
+def check_order(objects: Objects, cluster: Cluster, rolled: Collection[Part], raising: bool) -> None:
+    """An image reaches config servers, shards and routers in that order, and only then may compatibility rise."""
+    skipped = None
+    for unit in cluster.present:
+        running = unit_pods(objects, cluster, unit).values()
+        behind = not all(runs_image(pod, cluster.image) for pod in running)
+        if skipped and unit.part in rolled and (behind or not running):
+            raise InputError("mongodb_image", f"it must reach {skipped} before {unit.service}. Deploy every part.")
+        if behind and unit.part not in rolled:
+            skipped = skipped or unit.service
+    if skipped and raising:
+        raise InputError(_PATH, f"it cannot rise until {skipped} runs {cluster.image}. Deploy every part.")
+
+
+def plan_compatibility(cluster: Cluster, home: Reports, established: bool = False) -> list[Step]:
+    """`established` says that the cluster exists, even if no member answers."""
     wanted = cluster.feature_compatibility_version
     if wanted is None:
         return []
     reported, image = _reported(home), image_series(cluster.image)
     # A new cluster starts at its image's version.
-    present = series(reported[0]) if reported else image
+    present = series(reported[0]) if reported else None if established else image
     if present and series(wanted) < present:
         raise InputError(_PATH, f"it is {spelt(present)} and is never lowered. Set {spelt(present)}, or leave it out.")
     if image and series(wanted) > image:
         raise InputError(_PATH, f"{wanted} is beyond the image, which is MongoDB {spelt(image)}.")
-    if not reported or present == series(wanted):
+    if not (reported or established) or present == series(wanted):
         return []
     return [RaiseCompatibility(f"raise the feature compatibility version to {wanted}", wanted, irreversible=True)]

@@ -64,7 +64,7 @@ def _tls(objects: Objects, cluster: Cluster, now: datetime) -> tuple[list[Json],
         return [], ""
     served = objects.get("Secret", cluster.tls_secret)
     if cluster.tls.secret_name:
-        return [], _users_authority(cluster, served, now)
+        return [], _users_authority(objects, cluster, served, now)
     live = _existing(objects, cluster, cluster.ca_secret, "tls.key")
     authority = _pair(live) if live else certificates.new_authority(cluster, now)
     server = _pair(served)
@@ -82,7 +82,7 @@ def _tls(objects: Objects, cluster: Cluster, now: datetime) -> tuple[list[Json],
     return wanted, authority.certificate
 
 
-def _users_authority(cluster: Cluster, live: Json | None, now: datetime) -> str:
+def _users_authority(objects: Objects, cluster: Cluster, live: Json | None, now: datetime) -> str:
     path, name = "mongodb_tls.secret_name", cluster.tls_secret
     if live is None:
         raise InputError(path, f"there is no Secret {name} in namespace {cluster.namespace}. Create it first.")
@@ -93,4 +93,11 @@ def _users_authority(cluster: Cluster, live: Json | None, now: datetime) -> str:
     names = [unit.hostname(pod) for unit in cluster.present for group in unit.groups for pod in group.pods]
     if defect := certificates.defect(_pair(live), authority, names, now):
         raise InputError(path, f"the certificate in Secret {name} cannot be used: {defect}.")
+    trusted = secret_value(objects.get("Secret", cluster.connection_secret("admin")), "ca.crt")
+    if trusted and objects.owned("StatefulSet", cluster.name) and certificates.defect(_pair(live), trusted, [], now):
+        raise InputError(
+            path,
+            f"the certificate in Secret {name} is from another authority than members and clients trust, and this "
+            "release cannot change that. Put one from the earlier authority back before a pod restarts.",
+        )
     return authority

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from .._data import Json, annotation, condition, dig, is_terminating, label
+from .._data import Json, annotation, condition, dig, digest, is_terminating, label
 from .._manifests import meta
 
 _HOPELESS = ("ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
@@ -63,13 +63,20 @@ def situation(pod: Json | None) -> str:
     return ""
 
 
+def runs_image(pod: Json, image: str) -> bool:
+    """By what was asked for, since admission may rewrite the name."""
+    return bool(json.loads(annotation(pod, meta.ASPECTS) or "{}").get("image") == digest(image))
+
+
 def outdated(pod: Json, statefulset: Json, next_template: Json | None) -> str:
     """Why the pod must be replaced. `next_template` is one that the StatefulSet is about to get."""
     template = next_template or statefulset["spec"]["template"]
     latest = dig(statefulset, "status", "updateRevision")
     current = latest in (None, revision(pod))
     if next_template:
-        current = not current and annotation(pod, meta.TEMPLATE) == annotation(template, meta.TEMPLATE)
+        current = (latest is None or not current) and annotation(pod, meta.TEMPLATE) == annotation(
+            template, meta.TEMPLATE
+        )
     if current:
         return ""
     before, after = (json.loads(annotation(item, meta.ASPECTS) or "{}") for item in (pod, template))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._data import Json
 from .._errors import InputError
 from .._manifests import meta
@@ -31,6 +33,7 @@ def request_for(
     if not any(unit_statefulsets(objects, cluster, unit) for unit in units):
         raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
     named = values.words(values.text)(options["pods"] or [], "mongodb_members")
+    request = Request(reshape=False, rolls=False, named=frozenset(named))
     if action == "restart":
         running = {
             name: pod
@@ -41,10 +44,10 @@ def request_for(
         reasons = {
             pod["metadata"]["uid"]: options["reason"] for pod in _chosen(running, named, "member or router").values()
         }
-        return Request(reshape=False, rolls=False, restarts=reasons)
+        return replace(request, restarts=reasons)
     replsets = [unit for unit in units if unit.is_replset]
     if action == "switchover":
-        return Request(reshape=False, rolls=False, primaries=_primaries(replsets, reports, named))
+        return replace(request, primaries=_primaries(replsets, reports, named))
     if cluster.name not in values.words(values.text)(options["confirm"] or [], "mongodb_confirm"):
         raise InputError("mongodb_confirm", f"a resync deletes volumes. To go ahead, set it to '{cluster.name}'.")
     claims = {
@@ -54,7 +57,7 @@ def request_for(
         if pod in unit.seats and not unit.seats[pod].arbiter
     }
     wipes = frozenset(claim["metadata"]["uid"] for claim in _chosen(claims, named, "data-bearing member").values())
-    return Request(reshape=False, rolls=False, wipes=wipes)
+    return replace(request, wipes=wipes)
 
 
 def _chosen(candidates: Json, named: list[str], what: str) -> Json:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from .._errors import InputError, Refusal
 from .._spec.model import Cluster, Part, Unit
 from .record import Record
+from .reports import Reports
 from .steps import Step
 
 
@@ -55,6 +56,16 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
         if unit.absent and f"port.{unit.name}" in record.data and not record.is_removed(unit.name):
             steps.append(record.change(f"record that {unit.name} is no shard", {f"removed.{unit.name}": "true"}))
     return steps
+
+
+def removal_warnings(steps: list[Step], home: Reports) -> list[str]:
+    if not any(report.compatibility.get("version", "").startswith("7.") for report in home.values()):
+        return []
+    return [
+        f"Before MongoDB 8.0, writes to the unsharded collections of {step.unit.name} fail while they move."
+        for step in steps
+        if isinstance(step, RemoveShard)
+    ]
 
 
 def plan_pause(record: Record, sharding: Sharding) -> list[Step]:

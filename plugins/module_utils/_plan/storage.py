@@ -1,17 +1,29 @@
-"""The storage that a member group gets: its class checked, and its size raised by autoscaling."""
+"""Plans a cluster's storage: classes checked, sizes raised by autoscaling, and the growth that follows."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from .._data import annotation, dig, name_of
+from .._data import Json, annotation, condition, dig, name_of
 from .._errors import InputError
+from .._manifests.group import volume_entry
 from .._quantity import from_bytes, to_bytes
-from .._spec.model import CLAIM_TEMPLATE, Group, Storage
+from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Storage
 from .._spec.values import suggestion
-from .claims import capacity, claims_by_pod, class_of, requested
+from .claims import ONLINE_SECONDS, awaits_node, capacity, claims_by_pod, requested
 from .objects import Objects
-from .reports import Reports
+from .pods import is_failing
+from .reports import Reports, leader
+from .steps import Step
+from .volumes import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
+
+
+@dataclass(frozen=True)
+class Growth:
+    steps: list[Step]
+    inputs: Json
+    warnings: list[str]
 
 
 def check_class(objects: Objects, group: Group, storage: Storage) -> None:
@@ -44,7 +56,38 @@ def scaled(objects: Objects, group: Group, storage: Storage, reports: Reports) -
     return storage if max(sizes) == sizes[0] else replace(storage, size=from_bytes(max(sizes)))
 
 
-def as_in_template(objects: Objects, group: Group, storage: Storage) -> Storage:
-    """Naming the default class later is no change, though the immutable template does not name it."""
-    templates = dig(objects.get("StatefulSet", group.statefulset), "spec", "volumeClaimTemplates")
-    return replace(storage, storage_class=class_of(templates[0]) or None) if templates else storage
+def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports], now: datetime) -> Growth:
+    """All claims of all shards grow side by side, ahead of everything that a full disk would block."""
+    unfinished: list[Step] = [*plan_unfinished(objects, cluster.name, ())]
+    objects, only = after(objects, unfinished), cluster.limits.only
+    everyone = {pod: report for found in reports.values() for pod, report in found.items()}
+    volumes, entries, warnings = [], [], []
+    for group in (group for unit in cluster.replsets if only & {unit.part, Part.STORAGE} for group in unit.groups):
+        if group.storage:
+            wanted = scaled(objects, group, group.storage, everyone)
+            path = f"{group.path}.storage"
+            volumes.append(Volume(group.statefulset, CLAIM_TEMPLATE, wanted.size, wanted.storage_class, path))
+            entries.append(volume_entry(group, wanted))
+            if wanted.autoscale and (down := [pod for pod in group.pods if is_failing(objects.get("Pod", pod))]):
+                warnings.append(f"Autoscaling cannot ask {', '.join(down)}. If a disk is full, raise {path}.size.")
+    steps = plan_volumes(objects, cluster.name, volumes)
+    waits = [step for step in steps if isinstance(step, AwaitCapacity)]
+    stalled = [wait.pods[0] for wait in waits if _has_stalled(wait.claim, now)]
+    primaries = {leader(found) for found in reports.values()}
+    restarts = [
+        Step(f"restart {pod}: its volume has grown", restarts=1, elections=int(pod in primaries)) for pod in stalled
+    ]
+    # A member that a full disk has put in back-off should not have to sit that out.
+    failing = [wait.pods[0] for wait in waits if is_failing(objects.get("Pod", wait.pods[0]))]
+    inputs = {
+        "volumes": entries,
+        "failing": [] if Part.REPLSETS in only else failing,
+        "may_restart": bool(stalled) or cluster.limits.plan_id is None,
+    }
+    return Growth([*unfinished, *steps, *restarts], inputs, warnings)
+
+
+def _has_stalled(claim: Json, now: datetime) -> bool:
+    """Only an earlier attempt shows that a driver needs a restart; a StorageClass does not say."""
+    since = dig(condition(claim, "FileSystemResizePending"), "lastTransitionTime")
+    return bool(since and awaits_node(claim) and (now - datetime.fromisoformat(since)).total_seconds() > ONLINE_SECONDS)

@@ -32,6 +32,10 @@ class Request:
     wipes: frozenset[str] = frozenset()  # Claim UIDs.
     primaries: dict[str, frozenset[str]] = field(default_factory=dict)  # By unit.
     restarted: frozenset[str] = frozenset()  # Pod names.
+    named: frozenset[str] = frozenset()  # If any pods are, other units are left alone.
+
+    def concerns(self, unit: Unit) -> bool:
+        return not self.named or any(statefulset_of(pod) in unit.statefulsets for pod in self.named)
 
 
 def unit_statefulsets(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
@@ -53,7 +57,9 @@ def survey(
     ours = [step for step in ours if name_of(step.wanted) in unit.statefulsets]
     live = unit_statefulsets(objects, cluster, unit)
     statefulsets = {name_of(step.wanted): step.wanted for step in ours if step.live is None} | live
-    templates = {name_of(step.wanted): step.wanted["spec"]["template"] for step in ours if step.new_pods}
+    templates = {
+        name_of(step.wanted): step.wanted["spec"]["template"] for step in ours if step.new_pods or not step.live
+    }
     claims, primary = claims_of(objects, unit), leader(reports)
     nodes, outdated = {}, set()
     for name, pod in unit_pods(objects, cluster, unit).items():

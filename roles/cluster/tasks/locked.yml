@@ -16,12 +16,18 @@
         lock: "{{ cluster_lock.lock }}"
       when: "'credentials' in cluster_plan.todo"
 
-    - name: Grow the volumes
-      ansible.builtin.include_tasks: storage.yml
+    - name: Grow the volumes, since a full disk would hold up the members
+      ansible.builtin.include_tasks: grow.yml
       when: "'storage' in cluster_plan.todo"
 
     - name: Lay out the members
       ansible.builtin.import_tasks: members.yml
+
+    - name: Finish growth that needs restarts
+      ansible.builtin.include_tasks: regrow.yml
+      when:
+        - "'storage' in cluster_plan.todo"
+        - cluster_growth.restart_needed + cluster_plan.inputs.storage.failing != []
 
     - name: Keep the users
       operatorless.mongodb.users:

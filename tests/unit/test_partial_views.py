@@ -1,0 +1,70 @@
+"""Plans made while part of a cluster is gone, silent, or left out of the run."""
+
+import pytest
+
+from plugins.module_utils._data import merged
+from plugins.module_utils._errors import InputError
+from plugins.module_utils._manifests.compare import differences
+from plugins.module_utils._plan.steps import Apply
+from unit.namespace import claim, cluster, deployed, plan, replset, resource, texts
+
+SHARDED = {"replsets": [{"name": "rs0"}, {"name": "rs1"}], "image": "mongo:7.0"}
+
+
+def running(**variables):
+    """Deployed and initiated, with the pods that the StatefulSets would have made."""
+    namespace = deployed(**variables)
+    for statefulset in namespace.select("StatefulSet"):
+        template = statefulset["spec"]["template"]
+        for ordinal in range(statefulset["spec"]["replicas"]):
+            pod = resource("Pod", f"{statefulset['metadata']['name']}-{ordinal}", status={"phase": "Running"})
+            namespace.add(merged(pod, template))
+    identities = {f"id.{unit.name}": unit.name for unit in cluster(**variables).replsets}
+    return namespace.patch("ConfigMap", "db-mongodb-record", {"data": identities})
+
+
+def test_a_recreated_statefulset_covers_the_pods_that_outlived_it():
+    namespace = running(**replset(size=5, hidden={}))
+    del namespace.items["StatefulSet", "db-rs0"]
+    steps = plan(namespace, cluster(**replset(size=3, hidden={}))).steps
+    (created,) = (step for step in steps if isinstance(step, Apply) and step.text == "create StatefulSet db-rs0")
+    assert created.wanted["spec"]["replicas"] == 5
+
+
+def test_with_no_config_server_to_ask_the_plan_still_shows_what_cannot_be_undone():
+    wanted = {"replsets": [{"name": "rs0"}, {"name": "rs1", "state": "absent"}], "image": "mongo:8.0"}
+    made = plan(running(**SHARDED), cluster(**wanted, feature_compatibility_version="8.0"))
+    assert texts(step for step in made.steps if step.irreversible) == [
+        "drain shard rs1 and remove it",
+        "raise the feature compatibility version to 8.0",
+    ]
+    assert {"pause", "resume"} <= set(made.todo)
+
+
+@pytest.mark.parametrize(
+    ("only", "says"),
+    [
+        ("mongos", "^mongodb_image: it must reach db-cfg before db-mongos"),
+        ("config_server,replsets,version", "^mongodb_feature_compatibility_version: .* until db-mongos runs"),
+    ],
+)
+def test_an_upgrade_cannot_skip_a_part(only, says):
+    wanted = SHARDED | {"image": "mongo:8.0", "feature_compatibility_version": "8.0", "only": only}
+    with pytest.raises(InputError, match=says):
+        plan(running(**SHARDED), cluster(**wanted))
+
+
+def test_a_bound_plan_allows_restarts_for_growth_only_once_it_shows_them():
+    namespace = running(**replset(storage={"size": "1Gi"})).add(claim("mongod-data-db-rs0-0"))
+    wanted = cluster(**replset(storage={"size": "2Gi"}), plan_id="bound", only="storage")
+    assert not plan(namespace, wanted).inputs["storage"]["may_restart"]
+    pending = {"type": "FileSystemResizePending", "status": "True", "lastTransitionTime": "2029-12-31T23:00:00Z"}
+    made = plan(namespace.add(claim("mongod-data-db-rs0-0", "2Gi", "1Gi", conditions=[pending])), wanted)
+    assert made.inputs["storage"]["may_restart"]
+    assert sum(step.restarts for step in made.steps) == 1
+
+
+def test_a_port_that_someone_else_added_is_no_drift():
+    ours, theirs = {"name": "mongodb", "port": 27017}, {"name": "metrics", "port": 9216, "protocol": "TCP"}
+    assert differences({"ports": [ours]}, {"ports": [theirs, ours | {"protocol": "TCP"}]}) == []
+    assert differences({"ports": [ours]}, {"ports": [theirs]}) == ["ports[27017]"]
