@@ -16,7 +16,7 @@ CLUSTER := lab-up
 ON_CLUSTER := eval "$$($(LAB) env)";
 endif
 
-.PHONY: test lint unit integration molecule demo install lab-up lab-down lab-env
+.PHONY: test lint unit integration molecule bench demo install lab-up lab-down lab-env
 .NOTPARALLEL:
 
 test: lint unit integration molecule
@@ -36,6 +36,9 @@ integration: $(CLUSTER)
 
 molecule: $(CLUSTER)
 	$(ON_CLUSTER) cd extensions && timeout 900 molecule test --all
+
+bench: lab-up
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 1500 python tests/benchmarks/speed.py
 
 demo: lab-up
 	$(ON_CLUSTER) timeout 300 ansible-playbook -i examples/replset.yml operatorless.mongodb.deploy

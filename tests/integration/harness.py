@@ -271,11 +271,12 @@ class Site:
         """Writes with `w: majority` all through the block, and fails the test if one fails or is lost."""
         if not ON_LAB:
             pytest.skip("the writer needs the lab's network")
+        tally = {}
         with self.client("write") as process:
             try:
                 assert process.stdout.readline() == "writing\n"
-                yield
-                tally = json.loads(process.communicate(timeout=120)[0])
+                yield tally
+                tally |= json.loads(process.communicate(timeout=120)[0])
             finally:
                 process.kill()
         print(tally)

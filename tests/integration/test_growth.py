@@ -114,21 +114,22 @@ def test_on_an_offline_class_members_restart_one_by_one(fresh):
 
 
 def test_a_set_with_an_arbiter_takes_its_second_member_recovers_from_a_full_disk_and_autoscales(fresh):
-    # mongod would otherwise get by on the journal files that it set aside.
-    fill = """[[ -e /data/db/ballast ]] || exit 0
-        rm -f /data/db/journal/WiredTigerPreplog.*
-        dd if=/dev/zero of=/data/db/ballast bs=1M count=1000 conv=notrunc || true"""
-    fresh.variables |= {"allow_unsafe": True, "replsets": [replset(size=1, arbiter={}, hook_script={"script": fill})]}
+    def crashes_on_a_full_disk():
+        """It takes more than one filling, since each start frees a journal file."""
+        fresh.kubectl("exec", "db-rs0-1", "--", "bash", "-c", fill, check=False)
+        down = "running" not in fresh.get("pod", "db-rs0-1")["status"]["containerStatuses"][0]["state"]
+        return down and "No space left on device" in fresh.kubectl("logs", "db-rs0-1", check=False)
+
+    probe = "bash /etc/operatorless/files/ready.sh 27017 tls"
+    fill = f"{probe} || exit; rm -f /data/db/journal/WiredTigerPreplog.*; cat /dev/zero >>/data/db/ballast; kill 1"
+    fresh.variables |= {"allow_unsafe": True, "replsets": [replset(size=1, arbiter={})]}
     fresh.run()
     fresh.rs0["size"] = 2
     fresh.run()
     members = fresh.members()
     assert [member["votes"] for member in members.values()] == [1, 1, 1]
 
-    fresh.kubectl("exec", "db-rs0-1", "--", "bash", "-c", "touch /data/db/ballast; kill 1", check=False)
-    eventually(lambda: fresh.get("pod", "db-rs0-1")["status"]["containerStatuses"][0]["restartCount"] > 1)
-    assert "No space left on device" in eventually(lambda: fresh.kubectl("logs", "db-rs0-1"))
-    eventually(lambda: "running" not in fresh.get("pod", "db-rs0-1")["status"]["containerStatuses"][0]["state"])
+    eventually(crashes_on_a_full_disk, 180)
     fresh.rs0["storage"] = {"size": "2Gi"}
     fresh.run(only="storage")
     assert (gibibytes(fresh, "db-rs0-1"), fresh.info()["healthy"]) == (2, True)

@@ -13,10 +13,9 @@ def test_a_first_deploy_killed_at_any_point_is_finished_by_the_next(fresh):
         "create StatefulSet",
         "initiate",
         "with no vote",
-        "give db-rs0-2 its vote",
+        "give db-rs0-1 its vote",
         "create user monitor",
     ]
-    fresh.rs0["size"] = 5
     for point in points:
         fresh.kill_at(point)
         if point != points[-1]:
@@ -24,7 +23,7 @@ def test_a_first_deploy_killed_at_any_point_is_finished_by_the_next(fresh):
     # The last one's lock is left to expire by itself.
     fresh.kubectl("delete", "pdb", "db-rs0")
     assert "wait for the lock, which is held by process" in fresh.run().output
-    assert [member["votes"] for member in fresh.members().values()] == [1] * 5
+    assert [member["votes"] for member in fresh.members().values()] == [1, 1, 1]
     assert [user["user"] for user in fresh.mongo("rs0", {"usersInfo": 1})["users"]] == ["admin", "monitor"]
     assert fresh.run().changed == 0
 

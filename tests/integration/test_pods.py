@@ -90,9 +90,11 @@ def test_a_users_own_certificate_is_checked_and_served_on_another_domain_and_por
 
 
 @lab_only
-def test_without_tls_authentication_is_still_required(fresh):
+def test_the_edit_role_can_deploy_and_without_tls_authentication_is_still_required(fresh):
+    fresh.create_namespace().kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor")
     fresh.variables["tls"] = {"mode": "disabled"}
     fresh.rs0["size"] = 1
-    fresh.run()
+    assert 'User "stranger" cannot' in fresh.refused(env={"K8S_AUTH_IMPERSONATE_USER": "stranger"})
+    fresh.run(env={"K8S_AUTH_IMPERSONATE_USER": "editor"})
     probe = fresh.probe()
     assert (probe["without_tls"], probe["anonymous"]) == ("hello", 13)

@@ -85,6 +85,7 @@ def test_a_shard_is_added_and_another_is_drained_without_losing_a_document(site)
         router.run({"shardCollection": "shop.spread", "key": {"_id": "hashed"}}, seconds=60)
         for collection in ("spread", "whole"):
             router.run({"insert": collection, "documents": [{"_id": number} for number in range(500)]}, "shop", 60)
+        router.run({"drop": "things"}, "app", seconds=60)
         # The writer's own collection has to move, too.
         router.run({"movePrimary": "app", "to": "rs1"}, seconds=60)
     with site.edited():

@@ -5,7 +5,11 @@ import pytest
 from plugins.module_utils._data import merged
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._manifests.compare import differences
+from plugins.module_utils._plan.member_steps import unfold
+from plugins.module_utils._plan.replset import next_step
 from plugins.module_utils._plan.steps import Apply
+from plugins.module_utils._plan.view import Goal, Node, State, View
+from plugins.module_utils._spec.model import Seat
 from unit.namespace import claim, cluster, deployed, plan, replset, resource, texts
 
 SHARDED = {"replsets": [{"name": "rs0"}, {"name": "rs1"}], "image": "mongo:7.0"}
@@ -68,3 +72,15 @@ def test_a_port_that_someone_else_added_is_no_drift():
     ours, theirs = {"name": "mongodb", "port": 27017}, {"name": "metrics", "port": 9216, "protocol": "TCP"}
     assert differences({"ports": [ours]}, {"ports": [theirs, ours | {"protocol": "TCP"}]}) == []
     assert differences({"ports": [ours]}, {"ports": [theirs]}) == ["ports[27017]"]
+
+
+def test_the_primary_steps_down_only_once_all_voters_hear_each_other():
+    seats = dict.fromkeys(("db-0", "db-1", "db-2"), Seat())
+    well = {"ready": True, "caught_up": True, "seen_by_primary": True}
+    nodes = {
+        "db-0": Node("db-0", state=State.PRIMARY, restart="it is outdated", **well),
+        "db-1": Node("db-1", state=State.SECONDARY, seen_by_all=False, **well),
+        "db-2": Node("db-2", state=State.SECONDARY, **well),
+    }
+    steps = unfold(next_step, Goal("db", {"db": 3}, seats), View({"db": 3}, nodes, seats, recorded_id="set"))
+    assert texts(steps)[:2] == ["wait for db-1 to be heard by every voter", "step down db-0: it must restart"]

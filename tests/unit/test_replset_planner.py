@@ -238,7 +238,7 @@ def test_a_request_restarts_the_members_named_and_leaves_the_config_alone(wipe):
             taken = changes(model.converge(replset.next_step, goal, eventful(model, rng)))
             assert model.is_at(goal)
             assert model.restarts == dict.fromkeys(named, 1)
-            assert all(isinstance(step, Restart | StepDown) for step in taken)
+            assert all(isinstance(step, Restart | StepDown | RecordIdentity) for step in taken)
             assert sum(step.irreversible for step in taken) == wipe * len(named)
 
 

@@ -148,7 +148,9 @@ def _after_wait(goal: Goal, view: View, wait: Wait) -> View:
         else:
             role = State.ROUTER if not goal.seats else State.ARBITER if seats[pod].arbiter else State.SECONDARY
             state = State.PRIMARY if pod == view.primary else role
-            nodes[pod] = replace(view.node(pod), state=state, ready=True, caught_up=True, seen_by_primary=True)
+            nodes[pod] = replace(
+                view.node(pod), state=state, ready=True, caught_up=True, seen_by_primary=True, seen_by_all=True
+            )
     if isinstance(wait, AwaitPrimary):
         elected = max((pod for pod in nodes if pod in seats), key=lambda pod: seats[pod].priority)
         nodes[elected] = replace(nodes[elected], state=State.PRIMARY)

@@ -44,6 +44,12 @@ def is_failing(pod: Json | None) -> bool:
     return any(hopeless) and not is_terminating(pod)
 
 
+def is_struggling(pod: Json | None) -> bool:
+    """Failing, or caught in the moment between two crashes."""
+    relapsed = any(dig(status, "lastState", "terminated", "exitCode") for status in statuses(pod))
+    return is_failing(pod) or (relapsed and not is_ready(pod))
+
+
 def situation(pod: Json | None) -> str:
     """What Kubernetes has to say against a pod, if anything."""
     if pod is None:

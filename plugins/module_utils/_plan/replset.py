@@ -38,7 +38,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
     if view.primary is None:
         return rollout.break_deadlock(goal, view) or _await_primary(goal, view)
     if not goal.reshape:
-        return rollout.roll(goal, view) or rollout.hand_over(goal, view) or _await_health(goal, view)
+        return rollout.roll(goal, view) or rollout.hand_over(goal, view) or _record(view) or _await_health(goal, view)
     return (
         _record(view)
         or _pin_write_concern(goal, view)

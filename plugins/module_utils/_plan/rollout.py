@@ -126,5 +126,9 @@ def _successors(goal: Goal, view: View) -> list[str]:
     return [pod for pod in _electable(view) if pod in goal.seats and goal.seats[pod].priority]
 
 
-def _step_down(view: View, successors: Collection[str], reason: str) -> StepDown:
-    return StepDown(f"step down {view.primary}: {reason}", view.primary or "", tuple(successors), elections=1)
+def _step_down(view: View, successors: Collection[str], reason: str) -> Step:
+    nodes = [view.node(pod) for pod, seat in (view.seats or {}).items() if seat.votes]
+    unseen = [node.name for node in nodes if node.serving and not node.seen_by_all]
+    return wait_for(unseen, "to be heard by every voter") or StepDown(
+        f"step down {view.primary}: {reason}", view.primary or "", tuple(successors), elections=1
+    )

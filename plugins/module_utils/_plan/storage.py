@@ -13,7 +13,7 @@ from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Storage
 from .._spec.values import suggestion
 from .claims import ONLINE_SECONDS, awaits_node, capacity, claims_by_pod, requested
 from .objects import Objects
-from .pods import is_failing
+from .pods import is_struggling
 from .reports import Reports, leader
 from .steps import Step
 from .volumes import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
@@ -68,7 +68,7 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
             path = f"{group.path}.storage"
             volumes.append(Volume(group.statefulset, CLAIM_TEMPLATE, wanted.size, wanted.storage_class, path))
             entries.append(volume_entry(group, wanted))
-            if wanted.autoscale and (down := [pod for pod in group.pods if is_failing(objects.get("Pod", pod))]):
+            if wanted.autoscale and (down := [pod for pod in group.pods if is_struggling(objects.get("Pod", pod))]):
                 warnings.append(f"Autoscaling cannot ask {', '.join(down)}. If a disk is full, raise {path}.size.")
     steps = plan_volumes(objects, cluster.name, volumes)
     waits = [step for step in steps if isinstance(step, AwaitCapacity)]
@@ -78,7 +78,7 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
         Step(f"restart {pod}: its volume has grown", restarts=1, elections=int(pod in primaries)) for pod in stalled
     ]
     # A member that a full disk has put in back-off should not have to sit that out.
-    failing = [wait.pods[0] for wait in waits if is_failing(objects.get("Pod", wait.pods[0]))]
+    failing = [wait.pods[0] for wait in waits if is_struggling(objects.get("Pod", wait.pods[0]))]
     inputs = {
         "volumes": entries,
         "failing": [] if Part.REPLSETS in only else failing,

@@ -119,6 +119,8 @@ def plan_members(cluster: Cluster, unit: Unit, view: View, request: Request) -> 
 def _node(unit: Unit, name: str, pod: Json, reports: Reports, primary: str | None) -> Node:
     report = reports.get(name, Report())
     head = reports[primary] if primary else Report()
+    hosts = [member["host"] for member in dig(head.config, "members", default=[]) if member["votes"]]
+    voters = [other for other, found in reports.items() if found.healthy_peers and unit.address(other) in hosts]
     lag = head.applied - report.applied
     # A secondary picks no source while the set is idle; it then has everything, though.
     following = lag <= 0 or (report.has_source and lag <= MOST_LAG_SECONDS)
@@ -130,6 +132,7 @@ def _node(unit: Unit, name: str, pod: Json, reports: Reports, primary: str | Non
         caught_up=report.state is State.ARBITER or following,
         seen_by_primary=unit.address(name)
         in (head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
+        seen_by_all=all(unit.address(name) in reports[voter].reachable_peers for voter in voters),
         set_id=report.set_id,
     )
 

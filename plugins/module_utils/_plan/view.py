@@ -31,6 +31,7 @@ class Node:
     ready: bool = False
     caught_up: bool = False
     seen_by_primary: bool = False
+    seen_by_all: bool = True  # By every serving voter. One that cannot hear a new primary calls another election.
     restart: str = ""  # Why it must restart, if it must.
     wipe: str = ""  # The UID of its claim, if that must go too.
     losing_claim: bool = False
