@@ -35,7 +35,7 @@ integration: $(CLUSTER)
 	$(ON_CLUSTER) pytest tests/integration --numprocesses 2 --dist loadfile
 
 molecule: $(CLUSTER)
-	$(ON_CLUSTER) cd extensions && timeout 900 molecule test --all
+	$(ON_CLUSTER) timeout 900 molecule test --all
 
 bench: lab-up
 	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 1500 python tests/benchmarks/speed.py

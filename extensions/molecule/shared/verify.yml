@@ -1,6 +1,7 @@
 ---
 - name: Verify
-  hosts: mongodb
+  # Unlike the group's name, this fails if the inventory was not read.
+  hosts: "{{ groups.mongodb }}"
   connection: local
   gather_facts: false
   tasks:
@@ -15,6 +16,6 @@
           - state.shards == expected_shards
           - members | map(attribute='kind') | sort == expected_kinds
           - members | map(attribute='capacity') | unique == [expected_capacity]
-        fail_msg: "{{ state }}"
+        fail_msg: "The cluster is: {{ state | to_json }}"
       vars:
         members: "{{ state.replsets.values() | map(attribute='members') | flatten }}"
