@@ -10,6 +10,7 @@ export TEST_IMAGE
 
 ifdef TEST_KUBECONFIG
 CLUSTER := install
+TEST_IMAGE := $(or $(TEST_IMAGE),mongo:8.0)
 ON_CLUSTER := export KUBECONFIG="$(abspath $(TEST_KUBECONFIG))";
 else
 CLUSTER := lab-up

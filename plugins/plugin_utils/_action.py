@@ -68,7 +68,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
             variables = variables | {"ansible_python_interpreter": variables["ansible_playbook_python"]}
         background = bool(self._task.async_val)
         result: Json = self._execute_module(module_args=options, task_vars=variables, wrap_async=background)
-        for step in result.get("steps", []):
+        for step in result.get("steps", []) if result.get("changed") else []:
             self._say(variables["inventory_hostname"], f"would {step}" if self._task.check_mode else step)
         if not background:
             self._remove_tmp_path(self._connection._shell.tmpdir)

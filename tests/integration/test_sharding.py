@@ -20,8 +20,8 @@ def site(new_site):
         config_server=hook("config server") | {"configuration": {"setParameter": QUICK_MOVES}},
         mongos=hook("mongos"),
     )
-    site.play(roles=["operatorless.mongodb.config_server"])
-    assert site.all("statefulset").keys() == {"db-cfg"}
+    site.play(roles=["operatorless.mongodb.config_server", "operatorless.mongodb.replset"])
+    assert site.all("statefulset").keys() == {"db-cfg", "db-rs0", "db-rs1"}
     site.kill_at("add db-rs1 as shard")
     site.expire_lock()
     site.run()
@@ -74,7 +74,7 @@ def test_an_upgrade_goes_in_order_and_leaves_the_balancer_on_though_killed(site)
 def test_a_balancer_that_was_off_stays_off(site):
     site.mongo("mongos", {"balancerStop": 1})
     site.variables["mongos"] |= hook("edited")
-    assert site.run().named("restart") == ["db-mongos-1", "db-mongos-0"]
+    assert site.play(roles=["operatorless.mongodb.mongos"]).named("restart") == ["db-mongos-1", "db-mongos-0"]
     assert not balancing(site)
     site.mongo("mongos", {"balancerStart": 1})
 
@@ -86,6 +86,7 @@ def test_a_shard_is_added_and_another_is_drained_without_losing_a_document(site)
         for collection in ("spread", "whole"):
             router.run({"insert": collection, "documents": [{"_id": number} for number in range(500)]}, "shop", 60)
         router.run({"drop": "things"}, "app", seconds=60)
+        router.run({"insert": "writes", "documents": [{}]}, "app", seconds=60)
         # The writer's own collection has to move, too.
         router.run({"movePrimary": "app", "to": "rs1"}, seconds=60)
     with site.edited():
