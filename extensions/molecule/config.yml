@@ -9,9 +9,9 @@ ansible:
         - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory
         - --extra-vars=mongodb_image=${TEST_IMAGE:-lab.invalid/mongo:8.0}
   playbooks:
-    converge: ../shared/converge.yml
-    verify: ../shared/verify.yml
-    destroy: ../shared/destroy.yml
+    converge: ../common/converge.yml
+    verify: ../common/verify.yml
+    destroy: ../common/destroy.yml
 scenario:
   test_sequence:
     - converge
