@@ -1,7 +1,15 @@
 ---
+- name: Guard against a play that passes for want of hosts
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Check that the inventory was read
+      ansible.builtin.assert:
+        that: groups.mongodb | default([]) != []
+        fail_msg: The group mongodb is empty.
+
 - name: Verify
-  # Unlike the group's name, this fails if the inventory was not read.
-  hosts: "{{ groups.mongodb }}"
+  hosts: mongodb
   connection: local
   gather_facts: false
   tasks:
