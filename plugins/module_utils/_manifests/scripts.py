@@ -16,7 +16,7 @@ server=$1 private=/run/operatorless flags=()
 shift
 
 fail() {
-  echo "$1" >&2
+  echo "$1"
   exit 1
 }
 
