@@ -5,6 +5,7 @@ import pytest
 from plugins.module_utils._data import merged
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._manifests.compare import differences
+from plugins.module_utils._plan import routers
 from plugins.module_utils._plan.member_steps import unfold
 from plugins.module_utils._plan.replset import next_step
 from plugins.module_utils._plan.steps import Apply
@@ -84,3 +85,9 @@ def test_the_primary_steps_down_only_once_all_voters_hear_each_other():
     }
     steps = unfold(next_step, Goal("db", {"db": 3}, seats), View({"db": 3}, nodes, seats, recorded_id="set"))
     assert texts(steps)[:2] == ["wait for db-1 to be heard by every voter", "step down db-0: it must restart"]
+
+
+def test_new_routers_wait_for_the_restarted_one():
+    outdated = Node("db-0", state=State.ROUTER, ready=True, restart="it is outdated")
+    steps = unfold(routers.next_step, Goal("db", {"db": 3}), View({"db": 1}, {"db-0": outdated}))
+    assert texts(steps)[:3] == ["restart db-0: it is outdated", "wait for db-0 to be ready", "scale db from 1 to 3"]

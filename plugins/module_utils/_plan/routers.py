@@ -18,7 +18,10 @@ def next_step(goal: Goal, view: View) -> Step | None:
     unready = wait_for([node.name for node in nodes if not (node.serving and node.ready)], "to be ready")
     if not goal.reshape:
         return unready
-    return scale_up(goal, view) or unready or scale_down(goal, view) or view.budget
+    # A restarted router proves the template before more routers are made from it.
+    tried = [node for node in nodes if node.name in view.on_trial and node.name in view.pods]
+    unproven = wait_for([node.name for node in tried if not (node.serving and node.ready)], "to be ready")
+    return unproven or scale_up(goal, view) or unready or scale_down(goal, view) or view.budget
 
 
 def _roll(goal: Goal, view: View) -> Step | None:
