@@ -1,6 +1,7 @@
 """The `lab` command."""
 
 import argparse
+import json
 import sys
 
 from lab import host, launchers, paths
@@ -13,6 +14,7 @@ def main() -> None:
     actions.add_parser("up", help="install what is missing and start the node")
     actions.add_parser("down", help="remove the node and its data; keep the downloads")
     actions.add_parser("env", help="print the export lines for a shell")
+    actions.add_parser("minio", help="start an S3 server in the lab, and print how to reach it")
     execute = actions.add_parser("exec", help="run a command where pod addresses and cluster DNS work")
     execute.add_argument("command", nargs="+", metavar="-- CMD")
     # argparse would drop a second `--`, which commands such as `kubectl exec` need.
@@ -36,6 +38,10 @@ def _perform(action: str, command: list[str]) -> None:
         from lab import inside
 
         inside.execute(command)
+    elif action == "minio":
+        from lab import minio
+
+        print(json.dumps(minio.start(), indent=2))
     elif action == "up":
         host.check()
         from lab import lifecycle

@@ -27,6 +27,7 @@ def write(folder: Path, port: int) -> None:
         *(x509.DNSName(name) for name in API_NAMES),
         *(x509.DNSName(f"kubernetes.default.svc.{domain}") for domain in network.DOMAINS),
     ]
+    names.append(x509.DNSName(network.MINIO_NAME))
     for stem, subject in (("server", "CN=lab"), ("kubelet-client", "CN=api-server,O=system:masters")):
         key, name = _new_key(folder / f"{stem}.key"), x509.Name.from_rfc4514_string(subject)
         _issue(folder / f"{stem}.crt", name, key, ca_key, [x509.SubjectAlternativeName(names)])

@@ -51,6 +51,7 @@ def build() -> None:
     recipe = [hashlib.sha256(Path(__file__).read_bytes()).hexdigest()]
     for source in ("userland", *(f"mongodb-{version}" for version in tools.MONGODB_VERSIONS)):
         recipe.append((paths.TOOLS / source / ".recipe").read_text())
+    recipe += [f"{program} {program.stat().st_mtime}" for program in tools.pbm_programs()]
     tools.cached(paths.IMAGES, recipe, _build_all)
 
 
@@ -63,6 +64,11 @@ def _build_all(folder: Path) -> None:
         with tarfile.open(top, "w") as archive:
             _add_mongodb(Layer(archive), paths.TOOLS / f"mongodb-{version}")
         _write_image(folder / f"mongo-{version}.tar", f"lab.invalid/mongo:{version}", [base, top], {})
+    if pbm := tools.pbm_programs():
+        for name, tag, programs in (("pbm", 2, pbm), ("minio", 1, [paths.TOOLS / "minio/bin/minio"])):
+            with tarfile.open(top, "w") as archive:
+                _add_programs(Layer(archive), programs)
+            _write_image(folder / f"{name}.tar", f"lab.invalid/{name}:{tag}", [base, top], {})
     base.unlink()
     top.unlink()
 
@@ -103,6 +109,13 @@ def _add_mongodb(layer: Layer, prefix: Path) -> None:
             layer.copy(f"opt/mongodb/lib/{library.name}", library)
         else:
             layer.copy(_under_usr(library.relative_to("/")), library)
+
+
+def _add_programs(layer: Layer, programs: list[Path]) -> None:
+    for program in programs:
+        layer.copy(f"usr/bin/{program.name}", program)
+    for library in _libraries(programs):
+        layer.copy(_under_usr(library.relative_to("/")), library)
 
 
 def _under_usr(path: Path) -> str:

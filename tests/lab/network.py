@@ -10,6 +10,7 @@ POD_RANGE = "10.244.0.0/24"
 SERVICE_RANGE = "10.96.0.0/16"
 API_SERVICE_IP = "10.96.0.1"
 BRIDGE = "pods"
+MINIO_NAME = "minio.lab.svc.cluster.local"
 DOMAINS = ("cluster.local", "other.test")
 
 

@@ -22,6 +22,7 @@ NODE_FROM_CONDA = (
 NODE_FROM_DEBIAN = ("containerd", "iproute2", "nftables", "xfsprogs")
 IMAGE_FROM_DEBIAN = ("bash", "coreutils", "grep", "openssl")
 MONGODB_VERSIONS = ("8.0", "7.0")
+MINIO_FROM_CONDA = ("minio-server",)
 
 # The host's C library has to match the host's loader, and runc comes from conda-forge.
 NEVER_FROM_DEBIAN = {"libc6", "libc-bin", "runc"}
@@ -35,6 +36,18 @@ def install() -> None:
         cached(paths.TOOLS / f"mongodb-{version}", specs, partial(_from_conda, specs))
     cached(paths.TOOLS / "debian", NODE_FROM_DEBIAN, partial(_from_debian, NODE_FROM_DEBIAN))
     cached(paths.TOOLS / "userland", IMAGE_FROM_DEBIAN, partial(_from_debian, IMAGE_FROM_DEBIAN))
+    if pbm_programs():
+        cached(paths.TOOLS / "minio", MINIO_FROM_CONDA, partial(_from_conda, MINIO_FROM_CONDA))
+
+
+def pbm_programs() -> list[Path]:
+    """No package offers them, so the user brings them."""
+    folder = os.environ.get("LAB_PBM_DIR")
+    programs = [Path(folder, name).resolve() for name in ("pbm", "pbm-agent")] if folder else []
+    for program in programs:
+        if not program.is_file():
+            raise LabError(f"LAB_PBM_DIR is {folder}, which has no {program.name}.")
+    return programs
 
 
 def cached(folder: Path, recipe: Sequence[str], fill: Callable[[Path], None]) -> None:
