@@ -2,6 +2,10 @@
 requires_ansible: ">=2.18.0"
 action_groups:
   kubernetes:
+    - backup
+    - backup_info
+    - backup_schedules
+    - backup_storage
     - balancer
     - cluster_info
     - cluster_lock
@@ -12,6 +16,7 @@ action_groups:
     - hook_script
     - members
     - pvc_expansion
+    - restore
     - shards
     - statefulset
     - users

@@ -31,3 +31,9 @@ def to_bytes(quantity: object) -> int:
 def from_bytes(size: int) -> str:
     units = sorted({**_BINARY, **_DECIMAL}.items(), key=lambda unit: -unit[1])
     return next(f"{size // scale}{suffix}" for suffix, scale in units if size % scale == 0) if size else "0"
+
+
+def rounded(size: float) -> str:
+    """For people to read."""
+    power = min(max(int(size).bit_length() - 1, 0) // 10, 4)
+    return f"{size / 1024**power:.1f} {' KMGT'[power]}iB" if power else f"{size:.0f} B"

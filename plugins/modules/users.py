@@ -40,7 +40,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.upkeep import users
+    from ..module_utils._engine.users import users
 
     users(task)
 

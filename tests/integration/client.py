@@ -1,6 +1,7 @@
 """An application. It reads a connection Secret from its first line of input."""
 
 import json
+import random
 import select
 import sys
 import tempfile
@@ -51,9 +52,32 @@ def write(uri, tls):
     return {"acknowledged": len(acknowledged), "failed": failed, "lost": sorted(lost), "longest_stall": stall}
 
 
+def transfer(uri, tls):
+    """Moves money between accounts in transactions, so that any consistent state has the same sum."""
+    client = pymongo.MongoClient(uri, w="majority", **tls)
+    print("writing", flush=True)
+
+    def move(session):
+        for number, amount in zip(random.sample(range(40), 2), (1, -1), strict=True):
+            client.bank.accounts.update_one({"_id": number}, {"$inc": {"balance": amount}}, session=session)
+
+    done = 0
+    while not select.select([sys.stdin], [], [], 0.02)[0]:
+        with client.start_session() as session:
+            session.with_transaction(move)
+        done += 1
+    return {"acknowledged": done, "failed": [], "lost": []}
+
+
 if __name__ == "__main__":
     secret = json.loads(sys.stdin.readline())
     with tempfile.NamedTemporaryFile("w") as authority:
         print(secret.get("ca.crt"), file=authority, flush=True)
         trust = {"tlsCAFile": authority.name} if "ca.crt" in secret else {}
-        print(json.dumps({"probe": probe, "write": write}[sys.argv[1]](secret["connectionStringStandard"], trust)))
+        print(
+            json.dumps(
+                {"probe": probe, "write": write, "transfer": transfer}[sys.argv[1]](
+                    secret["connectionStringStandard"], trust
+                )
+            )
+        )

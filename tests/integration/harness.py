@@ -26,8 +26,11 @@ from plugins.module_utils._plan.state import discover
 IMAGE = os.environ.get("TEST_IMAGE") or "lab.invalid/mongo:8.0"
 OLD_IMAGE = "lab.invalid/mongo:7.0"
 ON_LAB = IMAGE.startswith("lab.invalid/") and shutil.which("lab") is not None
-KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease"
+KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,cronjob,job"
 
+with_pbm = pytest.mark.skipif(
+    not ON_LAB or not os.environ.get("LAB_PBM_DIR"), reason="needs a lab that was started with LAB_PBM_DIR"
+)
 lab_only = pytest.mark.skipif(not ON_LAB, reason="needs the lab's network, images or storage classes")
 
 
@@ -240,6 +243,35 @@ class Site:
         with self.server(target) as server:
             return server.run(command, database, seconds=90)
 
+    def documents(self, target, database, collection):
+        with self.server(target) as server:
+            return server.find(database, collection, sort=[("_id", 1)])
+
+    def on_volume(self, claim, script):
+        """Runs a script in a pod that has the claim at /volume, and returns its output."""
+        name = f"shell-{secrets.token_hex(3)}"
+        container = {"name": "shell", "image": IMAGE, "command": ["bash", "-ec", script]}
+        container |= {"workingDir": "/volume", "volumeMounts": [{"name": "volume", "mountPath": "/volume"}]}
+        volumes = [{"name": "volume", "persistentVolumeClaim": {"claimName": claim}}]
+        self.create("Pod", name, spec={"restartPolicy": "Never", "containers": [container], "volumes": volumes})
+        eventually(lambda: self.get("pod", name)["status"]["phase"] in ("Succeeded", "Failed"))
+        phase, output = self.get("pod", name)["status"]["phase"], self.kubectl("logs", name)
+        self.kubectl("delete", "pod", name)
+        assert phase == "Succeeded", output
+        return output
+
+    def take_volume(self, other, claim):
+        """Removes the other site, and binds the volume of its claim to one of the same name here."""
+        spec = other.get("pvc", claim)["spec"]
+        kubectl("patch", "pv", spec["volumeName"], "-p", '{"spec": {"persistentVolumeReclaimPolicy": "Retain"}}')
+        other.kubectl("delete", "cronjob,job,statefulset,pod", "--all", "--grace-period=1")
+        other.kubectl("delete", "pvc,secret,configmap", "--all")
+        rebound = {"claimRef": {"namespace": self.namespace, "name": claim, "uid": None, "resourceVersion": None}}
+        kubectl("patch", "pv", spec["volumeName"], "-p", json.dumps({"spec": rebound}))
+        self.create("PersistentVolumeClaim", claim, spec=spec)
+        eventually(lambda: self.get("pvc", claim)["status"]["phase"] == "Bound")
+        kubectl("patch", "pv", spec["volumeName"], "-p", '{"spec": {"persistentVolumeReclaimPolicy": "Delete"}}')
+
     def members(self, name="rs0"):
         config = self.mongo(name, {"replSetGetConfig": 1})["config"]
         return {member["host"].partition(".")[0]: member for member in config["members"]}
@@ -267,13 +299,13 @@ class Site:
         return json.loads(self.client("probe", user).communicate(timeout=90)[0])
 
     @contextmanager
-    def writer(self):
+    def writer(self, mode="write", user="admin"):
         """Writes with `w: majority` all through the block, and fails the test if one fails or is lost."""
         tally = {}
         if not ON_LAB:  # Only the lab lets a client reach the pods.
             yield tally
             return
-        with self.client("write") as process:
+        with self.client(mode, user) as process:
             try:
                 assert process.stdout.readline() == "writing\n"
                 yield tally

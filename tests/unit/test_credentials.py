@@ -9,7 +9,7 @@ from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._manifests.certificates import KeyPair, defect, new_authority, new_server_pair
 from plugins.module_utils._manifests.secrets import secret, secret_value
 from plugins.module_utils._plan.credentials import plan_credentials
-from plugins.module_utils._plan.users import plan_users
+from plugins.module_utils._plan.users import Accounts, plan_users
 from unit.namespace import NOW, Namespace, claim, cluster, deployed, replset, resource, texts
 
 AUTHORITY, STRANGER = new_authority(cluster(), NOW), new_authority(cluster(), NOW)
@@ -119,7 +119,9 @@ def test_a_users_certificate_is_checked_first(namespace, variables, says):
 
 def test_a_shard_gets_the_monitor_and_the_config_servers_get_all_users():
     spec, namespace = cluster(mongos={}), deployed(mongos={})
-    names = [[step.name for step in plan_users(namespace, spec, unit, [])] for unit in spec.replsets]
+    names = [
+        [step.command["createUser"] for step in plan_users(namespace, spec, unit, Accounts())] for unit in spec.replsets
+    ]
     assert names == [["admin", "monitor", "operatorless"], ["monitor"]]
 
 
@@ -138,4 +140,5 @@ def test_a_user_is_corrected_only_where_it_differs(password, role, expected):
     user = {"user": "admin", "roles": [{"db": "admin", "role": role}], "credentials": {"SCRAM-SHA-256": stored}}
     data = {"password": base64.b64encode(password.encode()).decode()}
     namespace, spec = Namespace(resource("Secret", "db-admin-connection", data=data)), cluster()
-    assert texts(step for step in plan_users(namespace, spec, spec.home, [user]) if step.name == "admin") == expected
+    steps = plan_users(namespace, spec, spec.home, Accounts({"admin.admin": user}))
+    assert [text for text in texts(steps) if "user admin" in text] == expected

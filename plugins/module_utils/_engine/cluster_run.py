@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from .._errors import Failure, InputError, Transient
 from .._kube.client import ApiError
@@ -44,6 +44,12 @@ class ClusterRun(Run):
         lock = Lock(self.kube, self.cluster.lock)
         lock.acquire(self.cluster.name, self.timeout, self.say)
         return lock
+
+    def hold_lock(self) -> None:
+        """For work that is not planned afresh, and so takes the lock before it looks."""
+        if not self.task.check_mode:
+            with suppress(LookAgain):
+                self.require_lock()
 
     def require_lock(self) -> None:
         """A module that was handed no lock takes its own, once it has something to write."""

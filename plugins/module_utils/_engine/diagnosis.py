@@ -32,8 +32,8 @@ def explain_pod(kube: Kube, pod: Json) -> list[str]:
     lines = warnings_about(kube, pod)
     failed = [status for status in pods.statuses(pod) if _ended(status)]
     for status in failed or pods.statuses(pod)[:1]:
-        output = _log(kube, name_of(pod), status) or _ended(status).get("message", "")
-        if telling := _telling(output):
+        output = container_log(kube, name_of(pod), status["name"]) or _ended(status).get("message", "")
+        if telling := last_words(output):
             lines += [f"Output of container {status['name']}:", *(f"  {line}" for line in telling)]
     return lines
 
@@ -43,15 +43,20 @@ def _ended(status: Json) -> Json:
     return ended if ended.get("exitCode") else {}
 
 
-def _log(kube: Kube, pod: str, status: Json) -> str:
+def read_log(kube: Kube, pod: str, container: str, lines: int) -> str:
+    query = {"container": container, "tailLines": lines}
+    return kube.send("GET", f"{kube.url('Pod', pod)}/log", query).decode(errors="replace")
+
+
+def container_log(kube: Kube, pod: str, container: str) -> str:
+    """Its end, or nothing if that cannot be had."""
     with suppress(ApiError):
-        query = {"container": status["name"], "tailLines": 400}
-        log = kube.send("GET", f"{kube.url('Pod', pod)}/log", query).decode(errors="replace")
+        log = read_log(kube, pod, container, 400)
         return "" if log.startswith("unable to retrieve container logs") else log
     return ""
 
 
-def _telling(output: str) -> list[str]:
+def last_words(output: str) -> list[str]:
     """A hook's lines, and MongoDB's errors without the hundreds of lines around them."""
     lines = []
     for line in output.splitlines():

@@ -15,6 +15,7 @@ from .._plan.steps import Apply, Delete, Step
 from .._plan.volumes import Grow
 from .._quantity import from_bytes
 
+_SCRIPTS = ("start.sh", "ready.sh", "agent.sh", "job.sh")
 _BOOKKEEPING = (meta.APPLIED, meta.TEMPLATE, meta.ASPECTS)
 
 
@@ -57,7 +58,7 @@ def _hidden(resource: Json | None, before: Json | None) -> Json | None:
     if resource["kind"] == "Secret":
         return resource | {"data": {key: "(hidden)" if old.get(key) == data[key] else "(hidden, new)" for key in data}}
     if meta.FILES_OF in resource["metadata"].get("labels", {}):
-        scripts = {key: f"(script {digest(data[key])})" for key in ("start.sh", "ready.sh") if key in data}
+        scripts = {key: f"(script {digest(data[key])})" for key in _SCRIPTS if key in data}
         return resource | {"data": data | scripts}
     return resource
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._data import Json, name_of
-from .._errors import Failure, InputError
+from .._errors import Failure
 from .._manifests.hook import config_map_name
 from .._manifests.workload import build_workload
 from .._plan.hooks import hook_digest, plan_hooks
@@ -24,7 +24,7 @@ _hook_name = values.matching(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?", 242, "lower-case
 
 def hook_script(task: Task) -> None:
     hooks = [_hook(entry, f"hooks[{index}]") for index, entry in enumerate(task.options["hooks"])]
-    _reject_repeats("hooks", [hook.name for hook in hooks])
+    values.unique((hook.name for hook in hooks), "hooks")
     with general_run(task) as run:
 
         def plan(objects: Objects) -> list[Step]:
@@ -41,7 +41,7 @@ def statefulset(task: Task) -> None:
     owner, entries = task.options["owner"], task.options["statefulsets"]
     workloads = [build_workload(owner, entry, f"statefulsets[{index}]") for index, entry in enumerate(entries)]
     names = [workload.name for workload in workloads]
-    _reject_repeats("statefulsets", names)
+    values.unique(names, "statefulsets")
     outcomes = task.result["statefulsets"] = {name: {"change": "none"} for name in names}
     with general_run(task) as run:
 
@@ -68,12 +68,6 @@ def _hook(entry: Json, path: str) -> Hook:
     if reference := (entry["config_map_ref"] or {}).get("name"):
         values.dns_name(reference, f"{path}.config_map_ref.name")
     return parse_hook(name, entry, path, values.labels(entry["labels"] or {}, f"{path}.labels"))
-
-
-def _reject_repeats(option: str, names: list[str]) -> None:
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(option, f"'{name}' is listed twice.")
 
 
 def _with_namespace(run: Run, steps: list[Step]) -> list[Step]:

@@ -9,7 +9,7 @@ from .._data import Json
 from .._errors import Failure, Transient
 from .._kube import writes
 from .._plan.compatibility import check_image
-from .._plan.member_steps import Restart
+from .._plan.member_steps import Restart, takes_away
 from .._plan.objects import Objects
 from .._plan.reports import Reports
 from .._plan.requests import request_for
@@ -20,6 +20,7 @@ from .._plan.view import Goal, View
 from .._plan.volumes import plan_unfinished
 from .._spec.model import Part, Unit
 from .._task import Task
+from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
 from .member_actions import perform
 from .patience import Patience, PodFailure
@@ -161,6 +162,10 @@ class Supervisor:
         try:
             run.require_lock()
         except LookAgain:
+            return True
+        if any(takes_away(step, turn.view) for turn, step in actions) and await_backups(run):
+            for waiting in patience.values():
+                waiting.start_over()
             return True
         for _turn, step in actions:
             run.say(step.text)

@@ -38,6 +38,9 @@ class Patience:
         self._done[step.text] += 1
         if self._done[step.text] > _MOST_REPEATS:
             raise Failure(f"Something keeps undoing this step: {step.text}. Stop whatever else manages the cluster.")
+        self.start_over()
+
+    def start_over(self) -> None:
         self._seen.clear()
         self._progressed = self._spoke = time.monotonic()
 

@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 
 from .._errors import InputError
 from .._manifests.secrets import connection_string
-from .._mongo import inspect
+from .._mongo import inspect, pbm
 from .._plan.cluster import Observed, Plan, check_limits, plan_cluster
 from .._plan.objects import Objects
+from .._plan.pbm import Pbm
 from .._plan.reports import leader
 from .._plan.steps import Step, changes, summary
 from .._spec import checks
@@ -17,6 +18,7 @@ from .._spec.model import Cluster, Part
 from .._task import Task
 from .cluster_run import ClusterRun, cluster_run
 from .servers import side_by_side
+from .users import read_accounts
 
 
 def cluster_plan(task: Task) -> None:
@@ -62,16 +64,17 @@ def _limited(cluster: Cluster, parts: list[str] | None) -> Cluster:
 def _observe(run: ClusterRun, objects: Objects) -> Observed:
     cluster = run.cluster
     reports = run.servers.reports(objects, cluster.present, thorough=True)
-    primaries = {
-        unit.name: run.servers.member(unit, pod) for unit in cluster.replsets if (pod := leader(reports[unit.name]))
-    }
+    led = [unit for unit in cluster.replsets if leader(reports[unit.name])]
+    primaries = {unit.name: run.servers.member(unit, str(leader(reports[unit.name]))) for unit in led}
+    accounts = side_by_side(lambda unit: read_accounts(cluster, unit, primaries[unit.name]), led)
     home = primaries.get(cluster.home.name)
     return Observed(
         objects=objects,
         now=datetime.fromtimestamp(run.kube.now(), UTC),
         reports=reports,
-        users=dict(zip(primaries, side_by_side(inspect.users, primaries.values()), strict=True)),
+        accounts=dict(zip(primaries, accounts, strict=True)),
         sharding=inspect.sharding(home) if home and cluster.sharded else None,
+        pbm=pbm.state(home) if home and cluster.backup and cluster.backup.uses_pbm else Pbm(),
     )
 
 

@@ -78,6 +78,15 @@ class Run:
             perform(step)
         self.report(step)
 
+    def do(self, text: str, action: Callable[..., object] | None = None, *arguments: object) -> None:
+        """A step of a fixed procedure, which no planner chose."""
+
+        def perform(_step: Step) -> None:
+            if action:
+                action(*arguments)
+
+        self.carry_out(Step(text), perform)
+
     def report(self, step: Step) -> None:
         if isinstance(step, Wait):
             return

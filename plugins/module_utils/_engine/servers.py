@@ -15,10 +15,10 @@ from .._manifests.secrets import KEYFILE_KEY, secret_value
 from .._mongo import inspect
 from .._mongo.server import Disconnected, Login, Server
 from .._plan import pods
+from .._plan.builtin_accounts import MANAGER_USER
 from .._plan.objects import Objects
 from .._plan.reports import Report, Reports, leader
 from .._plan.survey import unit_pods
-from .._plan.users import MANAGER_USER
 from .._spec.model import Cluster, Unit
 
 _In = TypeVar("_In")

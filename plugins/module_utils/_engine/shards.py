@@ -10,8 +10,10 @@ from .._plan.record import read_record
 from .._plan.shards import AddShard, RemoveShard, SetBalancer, Sharding, plan_pause, plan_resume, plan_shards
 from .._plan.steps import Step
 from .._task import Task
+from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
 from .drain import drain
+from .run import LookAgain
 
 
 def shards(task: Task) -> None:
@@ -25,21 +27,29 @@ def shards(task: Task) -> None:
 
 def balancer(task: Task) -> None:
     with cluster_run(task) as run:
+        set_balancer(run, paused=task.options["state"] == "paused")
 
-        def plan(objects: Objects) -> list[Step]:
-            record = read_record(objects, run.cluster)
-            if task.options["state"] == "restored":
-                return plan_resume(record)
-            try:
-                run.servers.router(objects)
-                return plan_pause(record, _sharding(run, objects))
-            except (Transient, LoginRefused) as error:
-                # The rollout may be what mends the routers.
-                task.warnings.append(f"The balancer is left running, because {error}")
-                return []
 
-        if run.cluster.sharded:
-            run.converge(plan, lambda step: _perform(run, step))
+def set_balancer(run: ClusterRun, paused: bool) -> None:
+    task = run.task
+
+    def plan(objects: Objects) -> list[Step]:
+        record = read_record(objects, run.cluster)
+        if not paused:
+            return plan_resume(record)
+        # PBM stops the balancer too, and would start it again in the middle of the rollout.
+        if not task.check_mode and await_backups(run):
+            raise LookAgain
+        try:
+            run.servers.router(objects)
+            return plan_pause(record, _sharding(run, objects))
+        except (Transient, LoginRefused) as error:
+            # The rollout may be what mends the routers.
+            task.warnings.append(f"The balancer is left running, because {error}")
+            return []
+
+    if run.cluster.sharded:
+        run.converge(plan, lambda step: _perform(run, step))
 
 
 def _sharding(run: ClusterRun, objects: Objects) -> Sharding:
@@ -47,6 +57,8 @@ def _sharding(run: ClusterRun, objects: Objects) -> Sharding:
 
 
 def _perform(run: ClusterRun, step: Step) -> None:
+    if await_backups(run):
+        raise LookAgain
     match step:
         case AddShard():
             sharding.add_shard(run.servers.router(run.look()), step.unit)

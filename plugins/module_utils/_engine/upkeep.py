@@ -1,20 +1,20 @@
-"""The cluster modules that plan once and carry it out: lock, credentials, users, version and prune."""
+"""The cluster modules that plan once and carry it out: lock, credentials, version and prune."""
 
 from __future__ import annotations
 
 from datetime import UTC, datetime
 
 from .._errors import InputError
-from .._mongo import inspect, replset
+from .._mongo import replset
 from .._plan.compatibility import RaiseCompatibility, check_order, plan_compatibility
 from .._plan.credentials import plan_credentials
 from .._plan.objects import Objects
 from .._plan.prune import plan_prune
 from .._plan.record import plan_record, read_record
 from .._plan.steps import Step
-from .._plan.users import SetUser, plan_users
 from .._spec.cluster import DEFAULT_IMAGE
 from .._task import Task
+from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
 
 
@@ -41,25 +41,6 @@ def credentials(task: Task) -> None:
         run.converge(plan)
 
 
-def users(task: Task) -> None:
-    with cluster_run(task) as run:
-
-        def plan(objects: Objects) -> list[Step]:
-            record = read_record(objects, run.cluster)
-            return [
-                step
-                for unit in run.cluster.replsets
-                if record.set_id(unit)
-                for step in plan_users(objects, run.cluster, unit, inspect.users(run.servers.primary(objects, unit)))
-            ]
-
-        def perform(step: Step) -> None:
-            if isinstance(step, SetUser):
-                replset.set_user(run.servers.primary(run.look(), step.unit), step)
-
-        run.converge(plan, perform)
-
-
 def feature_compatibility(task: Task) -> None:
     with cluster_run(task) as run:
         cluster, servers = run.cluster, run.servers
@@ -72,6 +53,7 @@ def feature_compatibility(task: Task) -> None:
 
         def perform(step: Step) -> None:
             if isinstance(step, RaiseCompatibility):
+                await_backups(run)
                 server = servers.router(run.look()) if cluster.sharded else servers.primary(run.look(), cluster.home)
                 replset.raise_compatibility(server, step.version, run.timeout)
 

@@ -11,7 +11,7 @@ from .._plan.objects import Objects
 from .client import ApiError, Kube
 
 # Read by name, so that no run needs the right to list them.
-_NEVER_LISTED = ("Secret", "ServiceAccount", "Namespace", "Lease", "ControllerRevision")
+_NEVER_LISTED = ("Secret", "ServiceAccount", "Namespace", "Lease", "ControllerRevision", "Job")
 
 
 class Snapshot(Objects):

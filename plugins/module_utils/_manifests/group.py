@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .._data import Json, without_nulls
-from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Storage, Unit
+from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Hook, Storage, Unit
 from . import meta
+from .agent import agent_files, has_agent
 from .files import group_files
 from .pod import pod_template
 
@@ -13,10 +16,9 @@ def group_labels(cluster: Cluster, unit: Unit, group: Group) -> dict[str, str]:
     return meta.cluster_labels(cluster) | meta.group_selector(cluster, unit, group)
 
 
-def hook_entry(cluster: Cluster, unit: Unit, group: Group) -> Json:
-    hook = group.hook
+def hook_entry(hook: Hook) -> Json:
     source = {"config_map_ref": {"name": hook.reference}} if hook.reference else {"script": hook.script}
-    return {"name": hook.name, "labels": group_labels(cluster, unit, group), **source}
+    return {"name": hook.name, "labels": hook.labels, **source}
 
 
 def volume_entry(group: Group, storage: Storage) -> Json:
@@ -28,7 +30,13 @@ def volume_entry(group: Group, storage: Storage) -> Json:
     }
 
 
-def statefulset_entry(cluster: Cluster, unit: Unit, group: Group, replicas: int, hook_digest: str | None) -> Json:
+def config_maps(cluster: Cluster, unit: Unit, group: Group) -> list[Json]:
+    return [group_files(cluster, unit, group), *([agent_files(group)] if has_agent(cluster, group) else [])]
+
+
+def statefulset_entry(
+    cluster: Cluster, unit: Unit, group: Group, replicas: int, digests: Mapping[str, str | None]
+) -> Json:
     files = group_files(cluster, unit, group)
     selector = meta.unit_selector(cluster, unit)
     spec = {
@@ -38,7 +46,7 @@ def statefulset_entry(cluster: Cluster, unit: Unit, group: Group, replicas: int,
         # No member is ready before the set is initiated, so none may wait for another.
         "podManagementPolicy": "Parallel",
         "updateStrategy": {"type": "OnDelete"},
-        "template": pod_template(cluster, unit, group, files["name"], hook_digest),
+        "template": pod_template(cluster, unit, group, files["name"], digests),
     }
     if group.storage:
         spec["persistentVolumeClaimRetentionPolicy"] = {"whenDeleted": "Retain", "whenScaled": "Retain"}
@@ -58,7 +66,7 @@ def statefulset_entry(cluster: Cluster, unit: Unit, group: Group, replicas: int,
             "create": "service_account_name" not in group.pod,
             "labels": meta.cluster_labels(cluster),
         },
-        "config_maps": [files],
+        "config_maps": config_maps(cluster, unit, group),
     }
 
 

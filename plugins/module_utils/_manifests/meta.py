@@ -14,6 +14,7 @@ REPLSET = "app.kubernetes.io/replset"
 PART_OF = "app.kubernetes.io/part-of"
 HOOK = f"{MANAGER}/hook"
 FILES_OF = f"{MANAGER}/files-of"
+TASK = f"{MANAGER}/task"
 SAVED = f"{MANAGER}/saved-statefulset"
 
 APPLIED = f"{MANAGER}/applied"
@@ -29,6 +30,7 @@ API_VERSIONS = {
     "DaemonSet": "apps/v1",
     "Deployment": "apps/v1",
     "Event": "v1",
+    "Job": "batch/v1",
     "Lease": "coordination.k8s.io/v1",
     "LimitRange": "v1",
     "Namespace": "v1",
@@ -64,6 +66,10 @@ def group_selector(cluster: Cluster, unit: Unit, group: Group) -> dict[str, str]
 def cluster_labels(cluster: Cluster) -> dict[str, str]:
     recommended = {"app.kubernetes.io/name": "mongodb", PART_OF: cluster.name}
     return cluster.labels | recommended | owner_labels(cluster.name)
+
+
+def backup_labels(cluster: Cluster) -> dict[str, str]:
+    return cluster_labels(cluster) | {COMPONENT: "backup"}
 
 
 def resource(kind: str, name: str, labels: dict[str, str], **body: object) -> Json:

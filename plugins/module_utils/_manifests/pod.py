@@ -3,28 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 
 from .._data import Json, dig, digest, merged, without_nulls
 from .._errors import InputError
 from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Unit
 from . import meta, scripts
+from .agent import agent_sidecar, has_agent
 from .compare import canonical
+from .container import Mount, container, mounts_of, pod_security, volumes_of
 from .hook import config_map_name
 
-# The official image's user. Any other works as well.
-_POD_SECURITY = {
-    "runAsNonRoot": True,
-    "runAsUser": 999,
-    "runAsGroup": 999,
-    "fsGroup": 999,
-    "fsGroupChangePolicy": "OnRootMismatch",
-    "seccompProfile": {"type": "RuntimeDefault"},
-}
-_CONTAINER_SECURITY = {
-    "allowPrivilegeEscalation": False,
-    "readOnlyRootFilesystem": True,
-    "capabilities": {"drop": ["ALL"]},
-}
 _PASSED_ON = {
     "node_selector": "nodeSelector",
     "tolerations": "tolerations",
@@ -37,19 +26,25 @@ _PASSED_ON = {
 }
 
 
-def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, hook_digest: str | None) -> Json:
-    """`files` names the group's ConfigMap; `hook_digest` stands for the content of a referenced hook."""
+def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, digests: Mapping[str, str | None]) -> Json:
+    """`files` names the group's ConfigMap; `digests` stand for the content of referenced hooks, by hook name."""
     options = group.pod
     volumes, mounts = _volumes(cluster, group, files)
+    containers, sidecar_aspects = [_server(cluster, unit, group, mounts)], {}
+    if cluster.backup and has_agent(cluster, group):
+        agent, its_volumes = agent_sidecar(cluster, cluster.backup, unit, group)
+        containers.append(agent)
+        volumes += its_volumes
+        sidecar_aspects["backup agent"] = [canonical(agent), its_volumes, digests.get(cluster.backup.hook.name)]
     spec = {
         "serviceAccountName": options.get("service_account_name", cluster.service_account),
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,
         "terminationGracePeriodSeconds": options.get("termination_grace_period_seconds", group.quiesce_period + 120),
-        "securityContext": merged(_POD_SECURITY, options.get("pod_security_context", {})),
+        "securityContext": pod_security(options),
         "affinity": _affinity(cluster, unit, group) or None,
-        "containers": [_container(cluster, unit, group, mounts), *options.get("sidecars", [])],
+        "containers": [*containers, *options.get("sidecars", [])],
         "volumes": volumes,
         **{field: options.get(option) for option, field in _PASSED_ON.items()},
     }
@@ -59,10 +54,11 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, hook_di
     # Lets a restart name its reason, and restarts pods when a referenced hook is edited.
     aspects = {
         "image": cluster.image,
-        "hook": [config_map_name(group.hook), hook_digest],
+        "hook": [config_map_name(group.hook), digests.get(group.hook.name)],
         "configuration": files,
         "certificate": cluster.tls.extra_names,
         "resources": canonical(without_nulls(options.get("resources", {}))),
+        **sidecar_aspects,
     }
     annotations = {
         "kubectl.kubernetes.io/default-container": group.container,
@@ -73,20 +69,13 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, hook_di
     return {"metadata": {"labels": labels, "annotations": annotations}, "spec": without_nulls(spec)}
 
 
-def _container(cluster: Cluster, unit: Unit, group: Group, mounts: list[Json]) -> Json:
-    options = group.pod
+def _server(cluster: Cluster, unit: Unit, group: Group, mounts: list[Json]) -> Json:
     memory = {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}
-    env = {"MONGODB_MEMORY_MB": [{"valueFrom": memory}], **options.get("env", {})}
+    command = ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(group)]
     probe = ["bash", f"{scripts.FILES_DIR}/ready.sh", str(unit.port), "tls" if cluster.tls.enabled else "plain"]
     return {
-        "name": group.container,
-        "image": cluster.image,
-        "imagePullPolicy": options.get("image_pull_policy"),
-        "command": ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(group)],
-        "env": [{"name": name, **entry} for name, (entry,) in env.items()],
-        "envFrom": options.get("env_from"),
+        **container(group.container, cluster.image, command, {"MONGODB_MEMORY_MB": {"valueFrom": memory}}, group.pod),
         "ports": [{"name": "mongodb", "containerPort": unit.port}],
-        "resources": options.get("resources"),
         # No liveness probe: it could not tell a hung member from one in recovery or initial sync.
         "readinessProbe": {
             "exec": {"command": probe},
@@ -94,8 +83,6 @@ def _container(cluster: Cluster, unit: Unit, group: Group, mounts: list[Json]) -
             "timeoutSeconds": 8,
             "failureThreshold": 2,
         },
-        "terminationMessagePolicy": "FallbackToLogsOnError",
-        "securityContext": merged(_CONTAINER_SECURITY, options.get("container_security_context", {})),
         "volumeMounts": mounts,
     }
 
@@ -112,7 +99,7 @@ def _start_flags(group: Group) -> list[str]:
 
 
 def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], list[Json]]:
-    ours: list[tuple[str, str, Json]] = [
+    ours: list[Mount] = [
         ("mongodb-files", scripts.FILES_DIR, {"configMap": {"name": files}}),
         ("mongodb-keyfile", scripts.KEYFILE_DIR, {"secret": {"secretName": cluster.keyfile_secret}}),
         ("mongodb-private", scripts.PRIVATE_DIR, {"emptyDir": {"medium": "Memory"}}),
@@ -122,11 +109,7 @@ def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], li
         ours.append(("mongodb-tls", scripts.TLS_DIR, {"secret": {"secretName": cluster.tls_secret}}))
     if hook := config_map_name(group.hook):
         ours.append(("mongodb-hook", scripts.HOOK_DIR, {"configMap": {"name": hook, "defaultMode": 0o555}}))
-    volumes = [{"name": name, **source} for name, _path, source in ours]
-    mounts: list[Json] = [
-        {"name": name, "mountPath": path} | ({} if "emptyDir" in source else {"readOnly": True})
-        for name, path, source in ours
-    ]
+    volumes, mounts = volumes_of(ours), mounts_of(ours)
     if group.storage:
         mounts.append({"name": CLAIM_TEMPLATE, "mountPath": scripts.DATA_DIR})
     return volumes + group.pod.get("volumes", []), mounts + group.pod.get("volume_mounts", [])

@@ -9,13 +9,7 @@ TLS_DIR = "/etc/operatorless/tls"
 PRIVATE_DIR = "/run/operatorless"
 DATA_DIR = "/data/db"
 
-START = r"""#!/usr/bin/env bash
-# usage: start.sh mongod|mongos [--hook SECONDS] [--fit-cache] [--fit-oplog]
-set -euo pipefail
-server=$1 private=/run/operatorless flags=()
-shift
-
-fail() {
+RUN_HOOK = r"""fail() {
   echo "$1"
   exit 1
 }
@@ -38,7 +32,18 @@ run_hook() {
   done <"$HOOK_ENV_FILE"
 }
 
-# MongoDB's own formula, from the container's limit instead of the node's memory.
+"""
+
+START = (
+    r"""#!/usr/bin/env bash
+# usage: start.sh mongod|mongos [--hook SECONDS] [--fit-cache] [--fit-oplog]
+set -euo pipefail
+server=$1 private=/run/operatorless flags=()
+shift
+
+"""
+    + RUN_HOOK
+    + r"""# MongoDB's own formula, from the container's limit instead of the node's memory.
 fit_cache() {
   local megabytes=$(((MONGODB_MEMORY_MB - 1024) / 2))
   ((megabytes > 256)) || megabytes=256
@@ -77,6 +82,7 @@ set -- "$(command -v "$server")" --config "/etc/operatorless/files/$server.conf"
 ((${#variables[@]} == 0)) || export "${variables[@]}"
 exec "$@"
 """
+)
 
 READY = r"""#!/usr/bin/env bash
 # usage: ready.sh PORT tls|plain

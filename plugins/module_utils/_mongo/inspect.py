@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from .._data import Json, dig
 from .._plan.reports import Report
 from .._plan.shards import Sharding
+from .._plan.users import Accounts
 from .._plan.view import State
+from .._spec.model import Account
 from .server import CommandError, Server
 
 _NOT_A_MEMBER, _NOT_INITIATED = 93, 94
@@ -77,8 +80,18 @@ def _write_concern(server: Server) -> Json | None:
     return {key: value for key, value in concern.items() if key != "provenance"} if concern else None
 
 
-def users(server: Server) -> list[Json]:
-    return list(server.run({"usersInfo": 1, "showCredentials": True})["users"])
+def accounts(primary: Server, users: Iterable[Account], roles: Iterable[Account]) -> Accounts:
+    def read(collection: str, wanted: Iterable[Account]) -> dict[str, Json]:
+        query = {"_id": {"$in": [account.key for account in wanted]}}
+        return {found["_id"]: found for found in primary.find("admin", collection, query)}
+
+    return Accounts(read("system.users", users), read("system.roles", roles))
+
+
+def databases(server: Server) -> list[str]:
+    """The applications' own."""
+    names = (found["name"] for found in server.run({"listDatabases": 1, "nameOnly": True}, seconds=30)["databases"])
+    return sorted(name for name in names if name not in ("admin", "config", "local"))
 
 
 def sharding(config_primary: Server) -> Sharding:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from .._data import Json
 from .._errors import Transient
-from .._plan.users import SetUser
+from .._plan.users import AccountCommand
 from .._spec.model import Part, Seat, Unit
 from .server import CommandError, PassingError, Server
 
@@ -81,9 +81,12 @@ def pin_write_concern(primary: Server, concern: Json) -> None:
     primary.run({"setDefaultRWConcern": 1, "defaultWriteConcern": concern, "writeConcern": _MAJORITY}, seconds=30)
 
 
-def set_user(primary: Server, step: SetUser) -> None:
-    command = {"updateUser" if step.exists else "createUser": step.name, "pwd": step.password, "roles": step.roles}
-    primary.run(command | {"writeConcern": _MAJORITY}, seconds=30)
+def change_account(primary: Server, step: AccountCommand) -> None:
+    primary.run(step.command | {"writeConcern": _MAJORITY}, step.database, seconds=30)
+
+
+def drop_database(server: Server, name: str, seconds: float) -> None:
+    server.run({"dropDatabase": 1, "writeConcern": _MAJORITY}, name, seconds)
 
 
 def raise_compatibility(server: Server, version: str, seconds: float) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import pymongo
 from pymongo import errors
@@ -85,9 +88,21 @@ class Server:
 
     def run(self, command: Json, database: str = "admin", seconds: float = 5) -> Json:
         name = next(iter(command))
+        with self._answering(name, seconds):
+            reply = self._client[database].command(command)
+        if "writeConcernError" in reply:
+            raise PassingError(f"{name} on {self.pod} did not reach a majority", None)
+        return reply
+
+    def find(self, database: str, collection: str, query: Json | None = None, **options: Any) -> list[Json]:
+        with self._answering("find", 15):
+            return list(self._client[database][collection].find(query, **options))
+
+    @contextmanager
+    def _answering(self, name: str, seconds: float) -> Iterator[None]:
         try:
             with pymongo.timeout(seconds):
-                reply = self._client[database].command(command)
+                yield
         except errors.OperationFailure as error:
             if error.code == _AUTHENTICATION_FAILED and self._login:
                 raise LoginRefused(
@@ -100,13 +115,6 @@ class Server:
             raise PassingError(f"{self.pod} is not the primary, or is shutting down", None) from error
         except errors.PyMongoError as error:
             raise Disconnected(f"{self.pod} did not answer {name} ({type(error).__name__})") from error
-        if "writeConcernError" in reply:
-            raise PassingError(f"{name} on {self.pod} did not reach a majority", None)
-        return reply
-
-    def find(self, database: str, collection: str, query: Json | None = None) -> list[Json]:
-        reply = self.run({"find": collection, "filter": query or {}, "batchSize": 1_000_000}, database)
-        return list(reply["cursor"]["firstBatch"])
 
     def close(self) -> None:
         # Closing tells the server of ended sessions, which must not wait for a server that is gone.

@@ -12,19 +12,21 @@ from .._manifests.workload import build_workload
 from .._spec.cluster import DEFAULT_IMAGE
 from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Unit
 from . import storage
+from .backups import backup_hook, plan_schedules, plan_storage, refuse_during_restore, require_agents
 from .compatibility import check_image, check_order, plan_compatibility
 from .credentials import plan_credentials
 from .hooks import hook_digest, plan_hooks
 from .member_steps import Restart
-from .objects import Objects
+from .objects import Objects, title
+from .pbm import Pbm
 from .prune import plan_prune
 from .record import Record, plan_record, read_record
 from .reports import Reports
 from .requests import retries
 from .shards import Sharding, plan_pause, plan_resume, plan_shards, removal_warnings
-from .steps import Apply, Step, changes, check_disruption
+from .steps import Apply, Delete, Step, changes, check_disruption
 from .survey import plan_members, survey, unit_pods
-from .users import plan_users
+from .users import Accounts, plan_users
 from .view import ordinal_of, statefulset_of
 from .volumes import after
 from .workloads import plan_workloads
@@ -37,8 +39,9 @@ class Observed:
     objects: Objects
     now: datetime
     reports: dict[str, Reports]  # By unit.
-    users: dict[str, list[Json]]  # By unit, where it has a primary to ask.
+    accounts: dict[str, Accounts]  # By unit, where it has a primary to ask.
     sharding: Sharding | None  # None while there is no primary to ask.
+    pbm: Pbm = field(default_factory=Pbm)
 
 
 @dataclass
@@ -71,12 +74,18 @@ class Plan:
 def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     only, objects, plan = cluster.limits.only, observed.objects, Plan()
     record = read_record(objects, cluster)
+    refuse_during_restore(objects, record)
     home = observed.reports[cluster.home.name]
     changing = [part for part in WORKLOAD_PARTS if part in only]
     if changing:
         check_image(cluster, home, {pod: r for reports in observed.reports.values() for pod, r in reports.items()})
         plan.tasks["credentials"] = plan_record(objects, cluster, DEFAULT_IMAGE)
         plan.tasks["credentials"] += plan_credentials(objects, cluster, observed.now)
+
+    if changing or Part.BACKUP in only:
+        plan.tasks["backup_hook"] = plan_hooks(objects, cluster.name, backup_hook(cluster))
+        plan.tasks["backup_storage"] = plan_storage(objects, cluster, record)
+        plan.inputs["backup"] = {"hooks": [hook_entry(hook) for hook in backup_hook(cluster)]}
 
     growth = storage.plan_growth(objects, cluster, observed.reports, observed.now)
     plan.tasks["storage"], plan.inputs["storage"], plan.warnings = growth.steps, growth.inputs, growth.warnings
@@ -96,7 +105,7 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
             step
             for unit in cluster.replsets
             if unit.part in only or record.set_id(unit)
-            for step in plan_users(objects, cluster, unit, observed.users.get(unit.name, []))
+            for step in plan_users(objects, cluster, unit, observed.accounts.get(unit.name, Accounts()))
         ]
     if cluster.sharded and Part.SHARDS in only:
         plan.tasks["shards"] = plan_shards(cluster, record, sharding)
@@ -104,9 +113,11 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     if Part.VERSION in only:
         plan.tasks["version"] = plan_compatibility(cluster, home, established)
     check_order(objects, cluster, only, raising=bool(plan.tasks.get("version")))
-    if changing or Part.SHARDS in only:
+    if Part.BACKUP in only:
+        _plan_backups(cluster, observed, record, plan)
+    if changing or only & {Part.SHARDS, Part.BACKUP}:
         foreseen = [unit for unit in cluster.units if (Part.SHARDS if unit.absent else unit.part) in only]
-        plan.tasks["prune"] = plan_prune(objects, cluster, foreseen)
+        plan.tasks["prune"] = plan_prune(objects, cluster, foreseen, _written(plan.tasks.get("backup_schedules", [])))
     return plan
 
 
@@ -121,18 +132,34 @@ def check_limits(cluster: Cluster, plan: Plan) -> None:
     check_disruption(plan.steps, cluster.limits.allow_disruption)
 
 
+def _plan_backups(cluster: Cluster, observed: Observed, record: Record, plan: Plan) -> None:
+    if cluster.backup and not {unit.part for unit in cluster.replsets} <= cluster.limits.only:
+        require_agents(observed.objects, cluster)
+    restarts = any(plan.tasks.get(f"{part}_members") for part in (Part.CONFIG_SERVER, Part.REPLSETS))
+    plan.tasks["backup_schedules"] = plan_schedules(observed.objects, cluster, record, observed.pbm, restarts)
+    if record.restoring:
+        plan.warnings.append(
+            f"The last restore of {cluster.name} was not seen to finish, so its data may be partial and its backups "
+            "are suspended. Run the restore playbook again."
+        )
+
+
+def _written(steps: list[Step]) -> list[str]:
+    return [title(step.live) for step in steps if isinstance(step, Apply | Delete) and step.live]
+
+
 def _plan_part(cluster: Cluster, observed: Observed, part: Part, plan: Plan) -> None:
     objects, units = observed.objects, cluster.units_of(part)
-    hooks, hook_entries, entries, workloads = [], [], [], []
+    hooks, entries, workloads = [], [], []
+    every_hook = [*(group.hook for unit in units for group in unit.groups), *backup_hook(cluster)]
+    digests = {hook.name: hook_digest(objects, hook) for hook in every_hook if hook.reference}
     for unit in units:
         for group in unit.groups:
             if group.storage:
                 storage.check_class(objects, group, group.storage)
-            referenced = hook_digest(objects, group.hook) if group.hook.reference else None
             hooks.append(replace(group.hook, labels=group_labels(cluster, unit, group)))
-            hook_entries.append(hook_entry(cluster, unit, group))
             replicas = _first_replicas(objects, cluster, unit, group)
-            entries.append(statefulset_entry(cluster, unit, group, replicas, referenced))
+            entries.append(statefulset_entry(cluster, unit, group, replicas, digests))
             if group.storage and objects.get("StatefulSet", group.statefulset):
                 # Left as it is: only pvc_expansion can change a claim template, and it does so in its own time.
                 entries[-1]["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": CLAIM_TEMPLATE}}]
@@ -140,7 +167,7 @@ def _plan_part(cluster: Cluster, observed: Observed, part: Part, plan: Plan) -> 
     planned = {step.text for step in plan.steps}
     statefulsets = [step for step in plan_workloads(objects, cluster.name, workloads) if step.text not in planned]
     pending, request = [step for step in statefulsets if isinstance(step, Apply)], retries(objects, cluster)
-    plan.inputs[part] = {"hooks": hook_entries, "statefulsets": entries}
+    plan.inputs[part] = {"hooks": list(map(hook_entry, hooks)), "statefulsets": entries}
     plan.tasks[f"{part}_hooks"] = plan_hooks(objects, cluster.name, hooks)
     plan.tasks[f"{part}_statefulsets"] = statefulsets
     plan.tasks[f"{part}_members"] = [

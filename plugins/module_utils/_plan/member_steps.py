@@ -72,6 +72,13 @@ def restart(node: Node) -> Restart:
     return Restart(f"restart {node.name}: {node.restart}", node.name, node.uid, wipe="", restarts=1)
 
 
+def takes_away(step: Step, view: View) -> bool:
+    """Whether a member that serves now will stop doing what it does."""
+    if isinstance(step, Reconfigure):
+        return any(node.serving and pod not in step.seats for pod, node in view.nodes.items())
+    return isinstance(step, StepDown) or (isinstance(step, Restart) and view.node(step.pod).serving)
+
+
 def scale(view: View, statefulset: str, replicas: int) -> Scale:
     text = f"scale {statefulset} from {view.replicas.get(statefulset, 0)} to {replicas}"
     return Scale(text, statefulset, replicas)

@@ -15,6 +15,7 @@ _IMMUTABLE = {
     "StatefulSet": ("spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"),
     "Service": ("spec.clusterIP",),
     "Secret": ("type",),
+    "PersistentVolumeClaim": ("spec.accessModes", "spec.storageClassName"),
 }
 # Compared directly, or through a stamp of their own. A Secret's data must not show even as a hash.
 _UNSTAMPED = {

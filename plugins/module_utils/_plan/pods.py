@@ -86,5 +86,5 @@ def outdated(pod: Json, statefulset: Json, next_template: Json | None) -> str:
     if current:
         return ""
     before, after = (json.loads(annotation(item, meta.ASPECTS) or "{}") for item in (pod, template))
-    changed = [aspect for aspect in after if before.get(aspect) != after[aspect]]
+    changed = [aspect for aspect in after | before if before.get(aspect) != after.get(aspect)]
     return f"its {' and '.join(changed or ['pod options'])} changed"

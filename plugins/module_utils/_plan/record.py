@@ -29,8 +29,17 @@ class Record:
     def balancer_paused(self) -> bool:
         return "balancer" in self.data
 
+    @property
+    def restoring(self) -> bool:
+        """A restore has begun to replace the data, and no run has seen it end well."""
+        return "restore" in self.data
+
     def change(self, text: str, data: Json) -> Patch:
         return Patch(text, "ConfigMap", self.name, {"data": data})
+
+    def ensure(self, text: str, data: Json) -> list[Step]:
+        """None stands for a key that should be gone."""
+        return [self.change(text, data)] if any(self.data.get(key) != data[key] for key in data) else []
 
 
 def read_record(objects: Objects, cluster: Cluster) -> Record:
@@ -57,6 +66,8 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
                 f"{what} of cluster {cluster.name} is '{record.data[key]}' and cannot become '{wanted}'. "
                 "Put it back, or deploy a new cluster and move the data there.",
             )
+    if cluster.backup and cluster.backup.uses_pbm and cluster.backup.image is None:
+        cluster = replace(cluster, backup=replace(cluster.backup, image=record.data.get("default-backup-image")))
     if cluster.image_is_default:
         return replace(cluster, image=record.data.get("default-image", cluster.image))
     return cluster

@@ -48,8 +48,7 @@ def request_for(
     replsets = [unit for unit in units if unit.is_replset]
     if action == "switchover":
         return replace(request, primaries=_primaries(replsets, reports, named))
-    if cluster.name not in values.words(values.text)(options["confirm"] or [], "mongodb_confirm"):
-        raise InputError("mongodb_confirm", f"a resync deletes volumes. To go ahead, set it to '{cluster.name}'.")
+    values.require_confirmation(options["confirm"], cluster.name, "a resync deletes volumes.")
     claims = {
         pod: claim
         for unit in replsets

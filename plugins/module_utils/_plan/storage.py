@@ -28,17 +28,20 @@ class Growth:
 
 def check_class(objects: Objects, group: Group, storage: Storage) -> None:
     """Only where a claim is still to be made."""
-    if claims_by_pod(objects, group.statefulset, CLAIM_TEMPLATE).keys() >= set(group.pods):
-        return
+    if not claims_by_pod(objects, group.statefulset, CLAIM_TEMPLATE).keys() >= set(group.pods):
+        require_class(objects, storage.storage_class, f"{group.path}.storage.class")
+
+
+def require_class(objects: Objects, wanted: str | None, path: str) -> None:
     classes = objects.select_if_allowed("StorageClass")
     if classes is None:
         return
-    path, names = f"{group.path}.storage.class", [name_of(item) for item in classes]
-    if storage.storage_class and storage.storage_class not in names:
-        hint = suggestion(storage.storage_class, names) if names else "The Kubernetes cluster has none."
-        raise InputError(path, f"there is no StorageClass '{storage.storage_class}'. {hint}")
+    names = [name_of(item) for item in classes]
+    if wanted and wanted not in names:
+        hint = suggestion(wanted, names) if names else "The Kubernetes cluster has none."
+        raise InputError(path, f"there is no StorageClass '{wanted}'. {hint}")
     default = any(annotation(item, "storageclass.kubernetes.io/is-default-class") == "true" for item in classes)
-    if not storage.storage_class and not default:
+    if not wanted and not default:
         raise InputError(path, f"no StorageClass is the default, so name one of: {', '.join(names) or '(none)'}.")
 
 

@@ -10,7 +10,7 @@ from .objects import Objects
 
 
 def config_maps_in_use(objects: Objects, settled: Collection[str] = ()) -> set[str]:
-    """`settled` names StatefulSets that will have let go of what they use now."""
+    """`settled` names StatefulSets, and others after their kind, that will have let go of what they use now."""
     pods = [
         pod["spec"]
         for pod in objects.select("Pod")
@@ -18,7 +18,9 @@ def config_maps_in_use(objects: Objects, settled: Collection[str] = ()) -> set[s
     ]
     templates = [item["spec"] for item in objects.select("StatefulSet") if name_of(item) not in settled]
     for kind in ("Deployment", "DaemonSet", "CronJob"):
-        templates += [item["spec"] for item in objects.select_if_allowed(kind) or []]
+        templates += [
+            item["spec"] for item in objects.select_if_allowed(kind) or [] if f"{kind} {name_of(item)}" not in settled
+        ]
     return set(_references(pods + templates))
 
 

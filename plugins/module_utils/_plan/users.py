@@ -1,57 +1,90 @@
-"""Plans the users that every cluster has."""
+"""Plans a replica set's users and roles."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
 import hmac
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .._data import Json, dig
 from .._manifests.secrets import secret_value
-from .._spec.model import Cluster, Unit
+from .._spec.model import Account, Cluster, Role, Unit, User
+from .builtin_accounts import builtin_roles, builtin_users
 from .objects import Objects
+from .record import read_record
 from .steps import Step
 
-MANAGER_USER = "operatorless"
-_ROOT = [{"role": "root", "db": "admin"}]
-_MONITOR = [{"role": "clusterMonitor", "db": "admin"}, {"role": "read", "db": "local"}]
+
+@dataclass(frozen=True, repr=False)
+class Accounts:
+    """The documents of `admin.system.users` and `admin.system.roles`, by `_id`."""
+
+    users: dict[str, Json] = field(default_factory=dict)
+    roles: dict[str, Json] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class SetUser(Step):
+class AccountCommand(Step):
     unit: Unit
-    name: str
-    roles: list[Json]
-    password: str = field(repr=False)
-    exists: bool
+    database: str
+    command: Json = field(repr=False)
 
 
-def plan_users(objects: Objects, cluster: Cluster, unit: Unit, present: list[Json]) -> list[Step]:
-    """`present` is the set's `usersInfo`, with credentials."""
-    # A shard does not know the cluster's users, and monitoring talks to its members directly.
-    wanted = [("monitor", cluster.connection_secret("monitor"), _MONITOR)]
-    if unit is cluster.home:
-        wanted.insert(0, ("admin", cluster.connection_secret("admin"), _ROOT))
-        if cluster.sharded:
-            wanted.append((MANAGER_USER, cluster.manager_secret, _ROOT))
+def wanted_accounts(cluster: Cluster, unit: Unit, restoring: bool = False) -> tuple[list[User], list[Role]]:
+    return builtin_users(cluster, unit), builtin_roles(cluster, restoring)
+
+
+def plan_users(objects: Objects, cluster: Cluster, unit: Unit, present: Accounts) -> list[Step]:
+    users, roles = wanted_accounts(cluster, unit, read_record(objects, cluster).restoring)
     steps: list[Step] = []
-    for name, secret, roles in wanted:
-        password = secret_value(objects.get("Secret", secret), "password")
-        user = next((user for user in present if user["user"] == name), None)
-        if user is None:
-            steps.append(SetUser(f"create user {name} on {unit.service}", unit, name, roles, password, False))
-            continue
-        drift = [] if _accepts(user, password) else ["password"]
-        drift += [] if _pairs(user["roles"]) == _pairs(roles) else ["roles"]
-        if drift:
-            text = f"correct the {' and '.join(drift)} of user {name} on {unit.service}"
-            steps.append(SetUser(text, unit, name, roles, password, True))
-    return steps
+    for role in roles:
+        steps += [] if role.absent else _plan_role(unit, role, present.roles.get(role.key))
+    for user in users:
+        password = "" if user.absent else secret_value(objects.get("Secret", user.secret), "password")
+        steps += [] if user.absent else _plan_user(unit, user, password, present.users.get(user.key))
+    steps += [_command(unit, "drop", user, {}) for user in users if user.absent and user.key in present.users]
+    return steps + [_command(unit, "drop", role, {}) for role in roles if role.absent and role.key in present.roles]
 
 
-def _pairs(roles: list[Json]) -> set[tuple[str, str]]:
+def _plan_user(unit: Unit, user: User, password: str, live: Json | None) -> list[Step]:
+    wanted = {"pwd": password, "roles": list(user.roles)}
+    if live is None:
+        return [_command(unit, "create", user, wanted)]
+    drift = {"password": not _accepts(live, password), "roles": _pairs(live["roles"]) != _pairs(user.roles)}
+    return _correction(unit, user, wanted, drift)
+
+
+def _plan_role(unit: Unit, role: Role, live: Json | None) -> list[Step]:
+    wanted = {"privileges": list(role.privileges), "roles": list(role.roles)}
+    if live is None:
+        return [_command(unit, "create", role, wanted)]
+    drift = {
+        "privileges": _grants(live["privileges"]) != _grants(role.privileges),
+        "roles": _pairs(live["roles"]) != _pairs(role.roles),
+    }
+    return _correction(unit, role, wanted, drift)
+
+
+def _correction(unit: Unit, account: Account, wanted: Json, drift: dict[str, bool]) -> list[Step]:
+    fields = " and ".join(field for field, differs in drift.items() if differs)
+    return [_command(unit, "update", account, wanted, f"correct the {fields} of")] if fields else []
+
+
+def _command(unit: Unit, verb: str, account: Account, fields: Json, phrase: str = "") -> AccountCommand:
+    kind, place = type(account).__name__, "" if account.db == "admin" else f" of database {account.db}"
+    text = f"{phrase or verb} {kind.lower()} {account.name}{place} on {unit.service}"
+    return AccountCommand(text, unit, account.db, {f"{verb}{kind}": account.name, **fields})
+
+
+def _pairs(roles: Iterable[Json]) -> set[tuple[str, str]]:
     return {(role["db"], role["role"]) for role in roles}
+
+
+def _grants(privileges: Iterable[Json]) -> set[tuple[str, str]]:
+    return {(json.dumps(item["resource"], sort_keys=True), action) for item in privileges for action in item["actions"]}
 
 
 def _accepts(user: Json, password: str) -> bool:

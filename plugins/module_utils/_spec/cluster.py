@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ipaddress
+from dataclasses import replace
 from typing import Any
 
 from .._data import Json
 from .._errors import InputError
 from . import checks, values
+from .backup import backup_options, build_backup
 from .configuration import port
 from .group import SUBGROUPS, build_group, group_fields, member_defaults, user_labels
 from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Part, Tls, Unit
@@ -69,13 +71,14 @@ _tls = values.options(
 FIELDS: dict[str, values.Parser] = {
     "name": values.service_name,
     "namespace": values.dns_label,
-    "image": values.matching(r"(?a)\w[\w.:/@-]*", 512, "characters with no space, as in 'mongo:8.0'"),
+    "image": values.image,
     "image_pull_secrets": values.words(_pull_secret),
     "replsets": values.list_of(_replset),
     "config_server": values.options(group_fields(Kind.DATA) | _subgroups | _no_arbiter),
     "mongos": values.options(group_fields(Kind.MONGOS)),
     "member_defaults": member_defaults,
     "tls": _tls,
+    "backup": backup_options,
     "labels": user_labels,
     "cluster_domain": values.dns_name,
     "default_write_concern": _write_concern,
@@ -118,7 +121,8 @@ def parse_cluster(variables: Json) -> Cluster:
         ),
     )
     checks.check(cluster)
-    return cluster
+    backup = given.get("backup")
+    return replace(cluster, backup=None if backup is None else build_backup(cluster, backup))
 
 
 def _parse_variables(variables: Json) -> Json:

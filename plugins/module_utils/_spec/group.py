@@ -96,6 +96,9 @@ _SEAT: dict[str, values.Parser] = {
 _autoscale = values.options(
     {"threshold": _percent, "step": values.byte_size, "max": values.byte_size}, required=("step", "max")
 )
+CONTAINER_OPTIONS = {
+    key: _POD[key] for key in ("resources", "env", "env_from", "image_pull_policy", "container_security_context")
+}
 _EVERY_OPTION: dict[str, values.Parser] = {
     "size": values.integer(1, MOST_MEMBERS),
     "storage": values.options({"size": values.byte_size, "class": values.dns_name, "autoscale": _autoscale}),

@@ -29,6 +29,7 @@ class Part(StrEnum):
     USERS = "users"
     STORAGE = "storage"
     VERSION = "version"
+    BACKUP = "backup"
 
 
 _STATEFULSET_SUFFIX = {Kind.HIDDEN: "-hidden", Kind.NONVOTING: "-nv", Kind.ARBITER: "-arbiter"}
@@ -153,6 +154,76 @@ class Tls:
 
 
 @dataclass(frozen=True)
+class Store:
+    """Where one cluster's backups are kept."""
+
+    kind: str  # "volume", or PBM's name for a kind of object storage.
+    folder: str
+    settings: Json = field(repr=False)  # A pod's volume source, or PBM's settings for that kind.
+    claim: Json | None = None  # The spec of the claim, where it is ours to make.
+    credentials_secret: str = ""
+    ca_secret: str = ""
+    path: str = ""
+
+    @property
+    def is_volume(self) -> bool:
+        return self.kind == "volume"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    cronjob: str
+    cron: str
+    time_zone: str
+    keep: int | None
+
+
+@dataclass(frozen=True)
+class Backup:
+    engine: str
+    image: str | None  # None stands for the engine's default.
+    hook: Hook
+    store: Store
+    schedules: tuple[Schedule, ...]
+    pitr_seconds: int  # 0 without point-in-time recovery.
+    timeout: int
+    container: Json
+
+    @property
+    def uses_pbm(self) -> bool:
+        return self.engine == "pbm"
+
+
+@dataclass(frozen=True)
+class Account:
+    """A user or a role."""
+
+    name: str
+    db: str = "admin"
+    roles: tuple[Json, ...] = ()
+    absent: bool = False
+    adopt: bool = False  # Whether one of this name that we did not make becomes ours.
+    path: str = ""
+
+    @property
+    def key(self) -> str:
+        """Its `_id` in MongoDB."""
+        return f"{self.db}.{self.name}"
+
+
+@dataclass(frozen=True)
+class User(Account):
+    secret: str = ""  # Ours, which holds its password.
+    password: str = field(default="", repr=False)
+    password_ref: tuple[str, str] | None = None  # A Secret of the user's, and its key.
+
+
+@dataclass(frozen=True)
+class Role(Account):
+    privileges: tuple[Json, ...] = ()
+
+
+@dataclass(frozen=True)
 class Limits:
     """What bounds one run."""
 
@@ -177,6 +248,7 @@ class Cluster:
     feature_compatibility_version: str | None
     allow_unsafe: bool
     limits: Limits
+    backup: Backup | None = None
 
     def units_of(self, *parts: Part) -> list[Unit]:
         """Those that should exist."""
@@ -224,6 +296,10 @@ class Cluster:
     @property
     def manager_secret(self) -> str:
         return f"{self.name}-mongodb-manager"
+
+    @property
+    def backup_secret(self) -> str:
+        return f"{self.name}-mongodb-backup"
 
     @property
     def ca_secret(self) -> str:

@@ -89,6 +89,7 @@ dns_name = matching(_DNS_NAME, 253, "lower-case letters, digits, and inner hyphe
 service_name = matching(
     rf"(?=[a-z]){_DNS_LABEL}", 63, "lower-case letters, digits and inner hyphens, starting with a letter"
 )
+image = matching(r"(?a)\w[\w.:/@-]*", 512, "characters with no space, as in 'mongo:8.0'")
 label_value = matching(f"({_LABEL_TEXT})?", 63, "letters, digits, and inner hyphens, dots and underscores")
 _label_key = matching(f"({_DNS_NAME}/)?{_LABEL_TEXT}", 317, "characters, as in 'team' or 'example.com/team'")
 
@@ -188,6 +189,31 @@ def options(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parse
         return parsed
 
     return parse
+
+
+def switch(fields: Mapping[str, Parser]) -> Parser:
+    """Options that `true` turns on with their defaults, and that `false` or `enabled: false` turn off, as None."""
+
+    def parse(value: Any, path: str) -> Json | None:
+        given: Json = options({"enabled": boolean, **fields})(
+            value if isinstance(value, dict | list) else {"enabled": boolean(value, path)}, path
+        )
+        return given if value != {} and given.pop("enabled", True) else None
+
+    return parse
+
+
+def unique(names: Iterable[object], path: str) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise InputError(path, f"'{name}' is listed twice.")
+        seen.add(name)
+
+
+def require_confirmation(value: Any, cluster: str, consequence: str) -> None:
+    if cluster not in words(scalar_text)(value or [], "mongodb_confirm"):
+        raise InputError("mongodb_confirm", f"{consequence} To go ahead, set it to '{cluster}'.")
 
 
 def refused(reason: str) -> Parser:

@@ -19,6 +19,7 @@ SPEC_VARIABLES = (
     "mongos",
     "member_defaults",
     "tls",
+    "backup",
     "labels",
     "cluster_domain",
     "default_write_concern",
@@ -30,9 +31,17 @@ SPEC_VARIABLES = (
     "allow_disruption",
 )
 # Reserved names. Ignoring one would leave a user believing in, say, backups that are not taken.
-UNSUPPORTED_VARIABLES = ("backup", "users", "roles", "paused", "monitoring", "addons", "percona_cr")
+UNSUPPORTED_VARIABLES = ("users", "roles", "paused", "monitoring", "addons", "percona_cr")
 CONNECTION_VARIABLES = {"kubeconfig": "kubeconfig", "context": "context", "kube_server": "expected_server"}
-_OTHER_VARIABLES = ("serial", "members", "confirm", "deletion_protection")
+_OTHER_VARIABLES = (
+    "serial",
+    "members",
+    "confirm",
+    "deletion_protection",
+    "restore_from",
+    "restore_time",
+    "restore_source",
+)
 
 _KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
 # Common variables of users' own that happen to be spelt much like ours.

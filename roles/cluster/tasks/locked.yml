@@ -20,6 +20,12 @@
       ansible.builtin.include_tasks: grow.yml
       when: "'storage' in cluster_plan.todo"
 
+    - name: Prepare what the backup agents mount
+      ansible.builtin.include_role:
+        name: operatorless.mongodb.backup_agent
+        tasks_from: prepare
+      when: "'backup_hook' in cluster_plan.todo or 'backup_storage' in cluster_plan.todo"
+
     - name: Lay out the members
       ansible.builtin.import_tasks: members.yml
 
@@ -43,6 +49,12 @@
       operatorless.mongodb.feature_compatibility:
         lock: "{{ cluster_lock.lock }}"
       when: "'version' in cluster_plan.todo"
+
+    - name: Keep the backups going
+      ansible.builtin.include_role:
+        name: operatorless.mongodb.backup_agent
+        tasks_from: apply
+      when: "'backup_schedules' in cluster_plan.todo"
 
     - name: Delete what is no longer used
       operatorless.mongodb.cluster_prune:

@@ -1,0 +1,8 @@
+from __future__ import annotations
+
+from ..modules import backup_schedules
+from ..plugin_utils._action import ModuleAction
+
+
+class ActionModule(ModuleAction):
+    module = backup_schedules

@@ -1,0 +1,155 @@
+"""The modules that set backups up, take them and list them."""
+
+from __future__ import annotations
+
+import re
+
+from .._errors import Failure, Refusal
+from .._kube import writes
+from .._manifests.agent import AGENT_CONTAINER
+from .._mongo import pbm
+from .._mongo.server import Server
+from .._plan import catalog as catalogs
+from .._plan import pods
+from .._plan.backups import (
+    AwaitAgents,
+    Configure,
+    ForgetPbm,
+    TakeBackup,
+    agent_pods,
+    place_of,
+    plan_schedules,
+    plan_storage,
+    require_agents,
+    require_deployed,
+)
+from .._plan.catalog import Catalog, Entry
+from .._plan.objects import Objects
+from .._plan.pbm import Pbm, config_stamp, is_configured, main_config
+from .._plan.record import read_record
+from .._plan.steps import Step
+from .._spec.model import Backup, Store
+from .._task import Task
+from .cluster_run import ClusterRun, cluster_run
+from .diagnosis import container_log, last_words
+from .jobs import Jobs
+from .waiting import wait_until_clear
+
+
+def backup_storage(task: Task) -> None:
+    with cluster_run(task) as run:
+        run.converge(lambda objects: plan_storage(objects, run.cluster, read_record(objects, run.cluster)))
+
+
+def backup_schedules(task: Task) -> None:
+    with cluster_run(task) as run:
+        require_agents(run.look(), run.cluster)
+        keep_schedules(run)
+
+
+def backup(task: Task) -> None:
+    with cluster_run(task) as run:
+        task.result["backup"] = None
+
+        def plan(objects: Objects) -> list[Step]:
+            record = read_record(objects, run.cluster)
+            backup = require_deployed(objects, run.cluster, record)
+            if record.restoring:
+                raise Refusal(
+                    "The last restore was not seen to finish, so the data may be partial. Restore again first."
+                )
+            if backup.uses_pbm and not is_configured(objects, backup, record, pbm.state(home_primary(run))):
+                raise Refusal("PBM's settings are not the inventory's. Run deploy first.")
+            return [TakeBackup(f"take a backup into {place_of(backup.store)}")]
+
+        run.converge(plan, lambda step: _perform(run, step))
+
+
+def backup_info(task: Task) -> None:
+    with cluster_run(task) as run:
+        objects = run.look()
+        backup = require_deployed(objects, run.cluster, read_record(objects, run.cluster))
+        if task.check_mode and not backup.uses_pbm:
+            lines = ["Check mode cannot list the backups of mongodump, because that takes a Job."]
+            task.result |= {"backups": None, "latest": None, "windows": [], "lines": lines}
+            return
+        described = catalogs.describe(read_catalog(run, backup))
+        task.result |= described | {"lines": catalogs.listing(described)}
+
+
+def home_primary(run: ClusterRun) -> Server:
+    return run.servers.primary(run.look(), run.cluster.home)
+
+
+def read_catalog(run: ClusterRun, backup: Backup, source: Store | None = None) -> Catalog:
+    if backup.uses_pbm:
+        return pbm.catalog(home_primary(run))
+    entries = []
+    for line in Jobs(run, backup).run("list", source=source):
+        name, state, size, *finished = line.split()
+        entries.append(Entry(name, state, int(size), int(finished[0]) if state == "done" else None))
+    return Catalog(entries)
+
+
+def keep_schedules(run: ClusterRun) -> None:
+    def plan(objects: Objects) -> list[Step]:
+        backup = run.cluster.backup
+        state = pbm.state(home_primary(run)) if backup and backup.uses_pbm else Pbm()
+        # The agent of a pod that has just been replaced may still be on record as alive.
+        return plan_schedules(objects, run.cluster, read_record(objects, run.cluster), state, restarts=True)
+
+    run.converge(plan, lambda step: _perform(run, step))
+
+
+def _perform(run: ClusterRun, step: Step) -> None:
+    backup = run.cluster.backup
+    match step:
+        case AwaitAgents():
+            await_agents(run)
+        case Configure() if backup:
+            configure(run, backup, step.slicing)
+        case TakeBackup() if backup:
+            if step.first and pbm.state(home_primary(run)).has_backup:
+                run.say("the storage holds a backup already")
+                return
+            run.task.result["backup"] = take_backup(run, backup)
+        case ForgetPbm():
+            pbm.forget(home_primary(run), "pbmConfig", "pbmBackups", "pbmPITRChunks")
+        case _:
+            run.write(step)
+
+
+def configure(run: ClusterRun, backup: Backup, slicing: bool) -> None:
+    Jobs(run, backup).run("configure", config=main_config(run.look(), backup, slicing))
+    writes.patch(run.kube, "ConfigMap", run.cluster.record, {"data": {"backup-config": config_stamp(backup)}})
+
+
+def take_backup(run: ClusterRun, backup: Backup) -> str:
+    name = Jobs(run, backup).run("backup")[0]
+    writes.patch(run.kube, "ConfigMap", run.cluster.record, {"data": {"backup-taken": name}})
+    run.say(f"backup {name} is done")
+    return name
+
+
+def await_agents(run: ClusterRun) -> None:
+    missing: list[str] = []
+    backup = run.cluster.backup
+    hooked = backup and (backup.hook.script or backup.hook.reference)
+
+    def obstacle() -> str:
+        agents = pbm.state(home_primary(run)).agents
+        missing[:] = [pod for pod in agent_pods(run.cluster) if agents.get(pod, "silent")]
+        for pod in agent_pods(run.cluster) if hooked else ():
+            verdicts = re.findall(
+                r"^(?:The hook|Every line of) .*", container_log(run.kube, pod, AGENT_CONTAINER), re.M
+            )
+            if len(verdicts) > 1 and verdicts[-1] != "The hook has finished.":
+                raise Failure(f"The backup hook keeps failing in {pod}.\n{explain(pod)}")
+        return "; ".join(f"the agent of {pod}: {agents.get(pod, 'not heard from')}" for pod in missing)
+
+    def explain(pod: str) -> str:
+        lines = last_words(container_log(run.kube, pod, AGENT_CONTAINER)) or [pods.situation(run.kube.get("Pod", pod))]
+        advice = "The members are not affected. Mend the cause and run again."
+        return "\n".join([f"Output of container {AGENT_CONTAINER}:", *(f"  {line}" for line in lines), advice])
+
+    wait_until_clear(run, obstacle, "the backup agents", lambda: explain(missing[0]) if missing else "")

@@ -1,0 +1,157 @@
+"""The restore module: find and check the backup, and only then replace the data."""
+
+from __future__ import annotations
+
+from .._data import condition, digest, name_of
+from .._errors import Failure
+from .._kube import writes
+from .._mongo import inspect, replset
+from .._mongo.server import Server
+from .._plan.backups import check_store, place_of, require_agents, require_deployed, schedules_of
+from .._plan.catalog import Entry, renamed_replsets
+from .._plan.objects import Objects
+from .._plan.record import read_record
+from .._plan.steps import Patch, Step
+from .._plan.survey import Request, unit_pods
+from .._spec import values
+from .._spec.model import Part
+from .._spec.restore import parse_restore, stamp
+from .._task import Task
+from .backup_gate import await_backups
+from .backups import configure, home_primary, keep_schedules, take_backup
+from .cluster_run import ClusterRun, cluster_run
+from .jobs import Jobs
+from .members import Supervisor
+from .restore_check import checked_entry, known_entry
+from .shards import set_balancer
+from .users import keep_users
+from .waiting import wait_until_clear
+
+
+def restore(task: Task) -> None:
+    with cluster_run(task) as run:
+        restorer = Restorer(run)
+        if task.check_mode:
+            restorer.describe()
+        else:
+            values.require_confirmation(task.options["confirm"], run.cluster.name, "a restore replaces all the data.")
+            restorer.restore()
+
+
+class Restorer:
+    def __init__(self, run: ClusterRun) -> None:
+        objects, cluster = run.look(), run.cluster
+        self._run, self._routers = run, cluster.units_of(Part.MONGOS)
+        self._backup = backup = require_deployed(objects, cluster, read_record(objects, cluster))
+        self._request = request = parse_restore(cluster, backup, run.task.options)
+        self._jobs, self._place = Jobs(run, backup), place_of(request.source or backup.store)
+        self._fingerprint = digest([request.name, str(request.time), self._place])
+        check_store(objects, request.source or backup.store)
+        require_agents(objects, cluster)
+
+    def describe(self) -> None:
+        entry = known_entry(self._run, self._backup, self._request)
+        name = self._run.task.result["backup"] = entry.name if entry else self._request.name
+        self._run.do(f"check that the backup in {self._place} is whole")
+        self._run.do(f"drop the databases: {', '.join(inspect.databases(self._entrance())) or 'there are none'}")
+        self._run.do(self._text(f"backup {name}" if name else "the latest backup"))
+
+    def restore(self) -> None:
+        run = self._run
+        if not read_record(run.look(), run.cluster).restoring:
+            known_entry(run, self._backup, self._request)
+        run.hold_lock()
+        earlier = self._earlier_job()
+        job, entry = (earlier, None) if earlier else (self._jobs.new_name("restore"), self._check())
+        try:
+            if entry:
+                self._begin(job, entry)
+            self._jobs.follow(job)
+        except Failure as failure:
+            raise Failure(f"{failure}\nThe data may be partial, and backups are suspended. Restore again.") from failure
+        self._finish()
+        self._jobs.discard(job)
+
+    def _earlier_job(self) -> str | None:
+        """That of a killed run which was asked for the same."""
+        run = self._run
+        fingerprint, job, name = read_record(run.look(), run.cluster).data.get("restore", "- - -").split()
+        live = run.kube.get("Job", job) if fingerprint == self._fingerprint else None
+        if live is None or condition(live, "Failed") or live["status"].get("failed"):
+            return None
+        run.task.result["backup"] = name
+        run.do(f"go on with the restore of backup {name}, which an earlier run began")
+        return job
+
+    def _check(self) -> Entry:
+        run = self._run
+        try:
+            run.converge(self._suspensions)
+            await_backups(run, every_job=True)
+            return checked_entry(run, self._backup, self._request)
+        except Failure as failure:
+            try:
+                keep_schedules(run)
+            except Failure:
+                raise Failure(f"{failure}\nNo data was touched. Backups are suspended until the next deploy.") from None
+            raise Failure(f"{failure}\nNo data was touched.") from failure
+
+    def _suspensions(self, objects: Objects) -> list[Step]:
+        running = [name_of(live) for live in schedules_of(objects, self._run.cluster) if not live["spec"]["suspend"]]
+        return [Patch(f"suspend CronJob {name}", "CronJob", name, {"spec": {"suspend": True}}) for name in running]
+
+    def _begin(self, job: str, entry: Entry) -> None:
+        run = self._run
+        run.task.result["backup"] = entry.name
+        self._note("record that a restore has begun", f"{self._fingerprint} {job} {entry.name}")
+        keep_users(run)
+        self._start_routers()
+        set_balancer(run, paused=True)
+        # Neither engine drops a collection that is newer than the backup.
+        for name in inspect.databases(self._entrance()):
+            run.do(f"drop database {name}", replset.drop_database, self._entrance(), name, run.timeout)
+        self._stop_routers()
+        source = None if self._backup.uses_pbm else self._request.source
+        run.do(self._text(f"backup {entry.name}"), self._jobs.start, job, ["restore", *self._arguments(entry)], source)
+
+    def _finish(self) -> None:
+        run, backup = self._run, self._backup
+        self._note("record that the restore has ended", None)
+        keep_users(run)
+        self._start_routers()
+        set_balancer(run, paused=False)
+        if backup.pitr_seconds:
+            if self._request.source:
+                run.do(f"point PBM at {place_of(backup.store)} again", configure, run, backup, False)
+            run.do("take a backup, which point-in-time recovery starts from again", take_backup, run, backup)
+        keep_schedules(run)
+
+    def _text(self, what: str) -> str:
+        moment = f", and replay its oplog to {stamp(self._request.time)}" if self._request.time else ""
+        return f"replace all data and users with {what}{moment}"
+
+    def _arguments(self, entry: Entry) -> list[str]:
+        renamed = renamed_replsets(entry, [unit.name for unit in self._run.cluster.replsets])
+        mapping = [f"--replset-remapping={ours}={theirs}" for ours, theirs in renamed.items()]
+        if moment := self._request.time:
+            return [f"--time={int(moment.timestamp())},0", f"--base-snapshot={entry.name}", *mapping]
+        return [entry.name, *mapping]
+
+    def _entrance(self) -> Server:
+        return self._run.servers.router(self._run.look()) if self._routers else home_primary(self._run)
+
+    def _start_routers(self) -> None:
+        Supervisor(self._run, self._routers, Request(rolls=False)).supervise()
+
+    def _stop_routers(self) -> None:
+        """They would go on routing by what they knew before."""
+        run = self._run
+        if self._routers:
+            unit = self._routers[0]
+            run.do(
+                f"stop {unit.service}", writes.patch, run.kube, "StatefulSet", unit.service, {"spec": {"replicas": 0}}
+            )
+            wait_until_clear(run, lambda: ", ".join(unit_pods(run.look(), run.cluster, unit)), "the routers to stop")
+
+    def _note(self, text: str, value: str | None) -> None:
+        self._run.converge(lambda objects: read_record(objects, self._run.cluster).ensure(text, {"restore": value}))

@@ -1,0 +1,84 @@
+"""Finds the backup that a restore asks for, and proves it whole. No data is touched here."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._errors import Refusal
+from .._manifests.backup_jobs import own_folder
+from .._mongo import pbm
+from .._plan.backups import place_of
+from .._plan.catalog import Catalog, Entry, choose, renamed_replsets
+from .._plan.pbm import config_stamp, storage_config
+from .._plan.record import read_record
+from .._plan.reports import leader
+from .._spec.model import Backup, Store
+from .._spec.restore import Restore
+from .._spec.versions import series
+from .backups import await_agents, configure, home_primary, read_catalog
+from .cluster_run import ClusterRun
+from .jobs import Jobs
+from .waiting import wait_until_clear
+
+
+def known_entry(run: ClusterRun, backup: Backup, request: Restore) -> Entry | None:
+    """What can be told without a Job, and so before any write."""
+    # After a killed restore, PBM's list may be another storage's.
+    listed = read_record(run.look(), run.cluster).data.get("backup-config") == config_stamp(backup)
+    if request.source or not backup.uses_pbm or not listed:
+        return None
+    return _choose(run, backup, request, read_catalog(run, backup))
+
+
+def checked_entry(run: ClusterRun, backup: Backup, request: Restore) -> Entry:
+    source = request.source
+    # If the latest turns out to be damaged, an older one must not take its place unasked.
+    if known := known_entry(run, backup, request):
+        request = replace(request, name=known.name)
+    run.do(f"read the backups in {place_of(source or backup.store)}")
+    if backup.uses_pbm:
+        await_agents(run)
+        configure(run, backup, slicing=False)
+    if backup.uses_pbm and source:
+        catalog = _open_source(run, backup, source, with_oplog=request.time is not None)
+    else:
+        catalog = read_catalog(run, backup, source)
+    entry = _choose(run, backup, request, catalog)
+    if not (request.name or request.time) and (newer := [e.name for e in catalog.entries if e.name > entry.name]):
+        run.task.warnings.append(f"Newer than backup {entry.name}, but not whole: {', '.join(newer)}.")
+    if (source or backup.store).is_volume:
+        run.do(f"check the checksums of backup {entry.name}")
+        if backup.uses_pbm:
+            Jobs(run, backup).run("verify", entry.name, _import_folder(backup) if source else own_folder(backup))
+        else:
+            Jobs(run, backup).run("verify", entry.name, source=source)
+    return entry
+
+
+def _import_folder(backup: Backup) -> str:
+    return f"{own_folder(backup)}.import"
+
+
+def _open_source(run: ClusterRun, backup: Backup, source: Store, with_oplog: bool) -> Catalog:
+    wait_until_clear(run, lambda: pbm.slicers(home_primary(run)), "PBM to stop saving the oplog")
+    imported = {"type": "filesystem", "filesystem": {"path": _import_folder(backup)}}
+    config = {"storage": imported if source.is_volume else storage_config(run.look(), source)}
+    run.write(read_record(run.look(), run.cluster).change("note that PBM reads a source", {"backup-config": "source"}))
+    # PBM knows a backup by its time alone, which clusters on one schedule share.
+    pbm.forget(home_primary(run), "pbmBackups")
+    Jobs(run, backup).run("open_as_main" if with_oplog else "open_as_profile", source=source, config=config)
+    return pbm.catalog(home_primary(run), None if with_oplog else "source")
+
+
+def _choose(run: ClusterRun, backup: Backup, request: Restore, catalog: Catalog) -> Entry:
+    cluster = run.cluster
+    entry = choose(catalog, request, place_of(request.source or backup.store))
+    renamed_replsets(entry, [unit.name for unit in cluster.replsets])
+    home = run.servers.reports(run.look(), [cluster.home], thorough=True)[cluster.home.name]
+    present = home[primary].compatibility["version"] if (primary := leader(home)) else ""
+    if present and entry.compatibility and series(entry.compatibility) > series(present):
+        raise Refusal(
+            f"Backup {entry.name} has the feature compatibility version {entry.compatibility}, and the cluster "
+            f"only {present}. Upgrade the cluster first."
+        )
+    return entry

@@ -1,0 +1,134 @@
+"""The Jobs and CronJobs that take, list, check and restore backups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._data import Json, digest, merged, without_nulls
+from .._spec.model import Backup, Cluster, Kind, Schedule, Store
+from . import backup_scripts, meta
+from .agent import OWN_VOLUME, backup_container
+from .backup_scripts import REQUEST_DIR, SCRIPTS_DIR, SOURCE_DIR, VOLUME_DIR
+from .container import Mount, pod_security
+
+TAKING = ("backup", "scheduled")
+# As formats of `date`, from the shortest.
+_PERIODS = ("%FT%R", "%FT%H", "%F", "%G-%V", "%Y-%m")
+_PLACEMENT = {"node_selector": "nodeSelector", "tolerations": "tolerations", "host_aliases": "hostAliases"}
+
+
+def job_scripts(cluster: Cluster, backup: Backup) -> Json:
+    data = {"job.sh": backup_scripts.PBM if backup.uses_pbm else backup_scripts.MONGODUMP}
+    labels = meta.backup_labels(cluster) | {meta.FILES_OF: f"{cluster.name}-backup"}
+    return meta.resource(
+        "ConfigMap", f"{cluster.name}-backup-scripts-{digest(data)}", labels, immutable=True, data=data
+    )
+
+
+def own_folder(backup: Backup) -> str:
+    return f"{VOLUME_DIR}/{backup.store.folder}"
+
+
+def retention(schedules: Sequence[Schedule]) -> str:
+    """The rules for the scripts' `find_expired`. One schedule with no limit keeps everything."""
+    if not all(schedule.keep for schedule in schedules):
+        return ""
+    rules = sorted((_period(schedule.cron), -(schedule.keep or 0)) for schedule in schedules)
+    return " ".join(f"{-count}:{_PERIODS[period]}" for period, count in rules)
+
+
+def _period(cron: str) -> int:
+    """The longest in which the schedule fires once at most."""
+    fields = cron.split()
+    minute, hour, day, _month, weekday = (field.isalnum() for field in fields)
+    if not (minute and hour):
+        return 1 if minute else 0
+    return 4 if day and fields[4] in "*?" else 3 if weekday and fields[2] in "*?" else 2
+
+
+def cronjob(cluster: Cluster, backup: Backup, schedule: Schedule, suspended: bool) -> Json:
+    job_spec = _job_spec(cluster, backup, ["scheduled"], None, None)
+    job_spec["backoffLimit"] = 2
+    spec = {
+        "schedule": schedule.cron,
+        "timeZone": schedule.time_zone,
+        "suspend": suspended,
+        # The Job's deadline sees to it that one that hangs does not block the later ones for ever.
+        "concurrencyPolicy": "Forbid",
+        "startingDeadlineSeconds": 3600,
+        "successfulJobsHistoryLimit": 1,
+        "failedJobsHistoryLimit": 2,
+        "jobTemplate": {"metadata": {"labels": job_spec["template"]["metadata"]["labels"]}, "spec": job_spec},
+    }
+    return meta.resource("CronJob", schedule.cronjob, meta.backup_labels(cluster), spec=spec)
+
+
+def job(
+    cluster: Cluster, backup: Backup, name: str, arguments: list[str], source: Store | None, has_request: bool
+) -> Json:
+    """With `has_request`, it mounts a Secret of its own name."""
+    spec = _job_spec(cluster, backup, arguments, source, name if has_request else None)
+    spec |= {"backoffLimit": 0, "ttlSecondsAfterFinished": 7 * 86400}
+    return meta.resource("Job", name, spec["template"]["metadata"]["labels"], spec=spec)
+
+
+def _job_spec(
+    cluster: Cluster, backup: Backup, arguments: list[str], source: Store | None, request: str | None
+) -> Json:
+    home, task = cluster.home, arguments[0]
+    mounts, env = _storage(backup, source, writes=backup.uses_pbm or task in TAKING)
+    mounts += [("backup-request", REQUEST_DIR, {"secret": {"secretName": request}})] if request else []
+    # A dump goes to the first secondary among these: hidden ones come first, and the likeliest primary last.
+    holders = [pod for group in home.groups if group.kind is not Kind.ARBITER for pod in group.pods]
+    hosts = sorted(holders, key=lambda pod: home.seats[pod].hidden)[::-1]
+    env |= {"MONGODB_HOSTS": ",".join(map(home.address, hosts)), "MONGODB_REPLSET": home.name}
+    env |= (
+        {"BACKUP_RETENTION": retention(backup.schedules)}
+        if task == "scheduled"
+        else {"TIMEOUT_SECONDS": str(cluster.limits.timeout)}
+    )
+    made, volumes = backup_container(
+        cluster,
+        backup,
+        job_scripts(cluster, backup)["metadata"]["name"],
+        ["bash", f"{SCRIPTS_DIR}/job.sh", *arguments],
+        {name: {"value": value} for name, value in env.items() if value},
+        mounts,
+        hooked=task in TAKING and not backup.uses_pbm,
+        as_member=task == "restore" and not backup.uses_pbm,
+    )
+    options = home.groups[0].pod
+    pod = {
+        "restartPolicy": "Never",
+        "serviceAccountName": options.get("service_account_name", cluster.service_account),
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,
+        "securityContext": pod_security(options),
+        "containers": [made],
+        "volumes": volumes,
+        **{field: options.get(option) for option, field in _PLACEMENT.items()},
+    }
+    labels = options.get("labels", {}) | meta.backup_labels(cluster) | {meta.TASK: task}
+    template = {"metadata": {"labels": labels}, "spec": without_nulls(pod)}
+    return {"activeDeadlineSeconds": backup.timeout, "template": template}
+
+
+def _storage(backup: Backup, source: Store | None, writes: bool) -> tuple[list[Mount], dict[str, str]]:
+    own = backup.store
+    if not own.is_volume:
+        return [], {}
+    if not writes:
+        return [_read_only(source or own)], {"BACKUP_FOLDER": f"{SOURCE_DIR}/{(source or own).folder}"}
+    mounts, env = [(OWN_VOLUME, VOLUME_DIR, own.settings)], {"BACKUP_FOLDER": own_folder(backup)}
+    if source and source.is_volume:
+        elsewhere = source.settings != own.settings
+        mounts += [_read_only(source)] if elsewhere else []
+        env["SOURCE_FOLDER"] = f"{SOURCE_DIR if elsewhere else VOLUME_DIR}/{source.folder}"
+    return mounts, env
+
+
+def _read_only(store: Store) -> Mount:
+    """In the claim too, or the kubelet would change the group of its files."""
+    claimed = {"persistentVolumeClaim": {"readOnly": True}} if "persistentVolumeClaim" in store.settings else {}
+    return "backup-source", SOURCE_DIR, merged(store.settings, claimed)

@@ -1,0 +1,172 @@
+"""Plans what backups need: their storage before the members start, and their schedules afterwards."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass, replace
+
+from .._data import Json, dig, label, name_of
+from .._errors import InputError, Refusal
+from .._manifests import meta
+from .._manifests.agent import AGENT_CONTAINER, has_agent
+from .._manifests.backup_jobs import cronjob, job_scripts
+from .._manifests.secrets import secret, secret_value
+from .._quantity import from_bytes
+from .._spec.backup import DEFAULT_PBM_IMAGE
+from .._spec.model import Backup, Cluster, Hook, Store
+from .claims import requested
+from .objects import Objects, ensure, remove
+from .pbm import Pbm, is_configured, require_secret, storage_config
+from .record import Record
+from .steps import Step, Wait
+from .storage import require_class
+
+_CLAIM = "PersistentVolumeClaim"
+
+
+@dataclass(frozen=True)
+class AwaitAgents(Wait):
+    pass
+
+
+@dataclass(frozen=True)
+class Configure(Step):
+    slicing: bool
+
+
+@dataclass(frozen=True)
+class TakeBackup(Step):
+    first: bool = False  # Only if the storage turns out to hold none.
+
+
+@dataclass(frozen=True)
+class ForgetPbm(Step):
+    pass
+
+
+def backup_hook(cluster: Cluster) -> list[Hook]:
+    return [replace(cluster.backup.hook, labels=meta.backup_labels(cluster))] if cluster.backup else []
+
+
+def agent_pods(cluster: Cluster) -> tuple[str, ...]:
+    groups = [group for unit in cluster.replsets for group in unit.groups if has_agent(cluster, group)]
+    return tuple(pod for group in groups for pod in group.pods)
+
+
+def place_of(store: Store) -> str:
+    claim = dig(store.settings, "persistentVolumeClaim", "claimName")
+    bucket = "/".join(
+        str(store.settings[key]).strip("/") for key in ("bucket", "container", "prefix") if store.settings.get(key)
+    )
+    holder = f"claim {claim}" if claim else "the backup volume" if store.is_volume else f"{store.kind} bucket {bucket}"
+    return f"folder {store.folder} of {holder}"
+
+
+def check_store(objects: Objects, store: Store) -> None:
+    storage_config(objects, store)
+    if store.ca_secret:
+        require_secret(objects, store.ca_secret, ("ca.crt",), f"{store.path}.ca_secret")
+    name = dig(store.settings, "persistentVolumeClaim", "claimName")
+    if name and not store.claim and objects.get(_CLAIM, name) is None:
+        raise InputError(store.path, f"there is no claim {name} in the namespace. Create it first.")
+
+
+def plan_storage(objects: Objects, cluster: Cluster, record: Record) -> list[Step]:
+    backup = cluster.backup
+    if backup is None:
+        return []
+    check_store(objects, backup.store)
+    # Unlike the others, this password opens no data, and the keyfile can always set it again.
+    password = secret_value(objects.get("Secret", cluster.backup_secret), "password") or secrets.token_hex(24)
+    wanted = [secret(cluster, cluster.backup_secret, {"password": password}), job_scripts(cluster, backup)]
+    noted = {"backup": backup.engine} | (
+        {"default-backup-image": DEFAULT_PBM_IMAGE}
+        if backup.uses_pbm and "default-backup-image" not in record.data
+        else {}
+    )
+    return [
+        *record.ensure(f"record that backups are taken with {backup.engine}", noted),
+        *(step for item in wanted for step in ensure(objects, cluster.name, item)),
+        *_plan_claim(objects, cluster, backup.store),
+    ]
+
+
+def _plan_claim(objects: Objects, cluster: Cluster, store: Store) -> list[Step]:
+    if store.claim is None:
+        return []
+    name = store.settings["persistentVolumeClaim"]["claimName"]
+    wanted, live = meta.resource(_CLAIM, name, meta.backup_labels(cluster), spec=store.claim), objects.get(_CLAIM, name)
+    if live is None:
+        require_class(objects, store.claim.get("storageClassName"), f"{store.path}.class")
+    elif requested(wanted) < requested(live):
+        raise InputError(f"{store.path}.size", f"claim {name} has {from_bytes(requested(live))} and cannot shrink.")
+    return [*ensure(objects, cluster.name, wanted)]
+
+
+def plan_schedules(objects: Objects, cluster: Cluster, record: Record, pbm: Pbm, restarts: bool = False) -> list[Step]:
+    """`restarts` says that earlier steps will have replaced or added members."""
+    backup = cluster.backup
+    if backup is None and "backup" not in record.data:
+        return []
+    steps = _plan_pbm(objects, cluster, backup, record, pbm, restarts) if backup and backup.uses_pbm else []
+    # A backup of half-restored data would in time push out the good ones.
+    wanted = [cronjob(cluster, backup, one, record.restoring) for one in backup.schedules] if backup else []
+    steps += [step for item in wanted for step in ensure(objects, cluster.name, item)]
+    for live in schedules_of(objects, cluster):
+        if name_of(live) not in map(name_of, wanted):
+            steps += remove(live, "its schedule is gone")
+    if "backup-config" in record.data and not (backup and backup.uses_pbm):
+        steps.append(ForgetPbm("clear PBM's settings and credentials from MongoDB; its backups stay in their storage"))
+        steps += record.ensure("record that PBM is off", {"backup-config": None})
+    if backup is None:
+        live_secret = objects.get("Secret", cluster.backup_secret)
+        steps += (
+            remove(live_secret, "backups are off") if live_secret and meta.is_owned(live_secret, cluster.name) else []
+        )
+        steps += record.ensure("record that backups are off", {"backup": None})
+    return steps
+
+
+def schedules_of(objects: Objects, cluster: Cluster) -> list[Json]:
+    return [live for live in objects.owned("CronJob", cluster.name) if label(live, meta.COMPONENT) == "backup"]
+
+
+def _plan_pbm(
+    objects: Objects, cluster: Cluster, backup: Backup, record: Record, pbm: Pbm, restarts: bool
+) -> list[Step]:
+    slicing, pods = not record.restoring, agent_pods(cluster)
+    steps: list[Step] = []
+    if not is_configured(objects, backup, record, pbm):
+        steps.append(Configure(f"point PBM at {place_of(backup.store)}", slicing))
+    if backup.pitr_seconds and slicing and not pbm.has_backup:
+        steps.append(TakeBackup("take a first backup, which point-in-time recovery starts from", first=True))
+    if steps or restarts or any(pbm.agents.get(pod, "silent") for pod in pods):
+        steps.insert(0, AwaitAgents("wait for the backup agents", pods))
+    return steps
+
+
+def require_agents(objects: Objects, cluster: Cluster) -> None:
+    for unit in cluster.replsets:
+        for group in unit.groups:
+            containers = dig(
+                objects.get("StatefulSet", group.statefulset), "spec", "template", "spec", "containers", default=[]
+            )
+            if has_agent(cluster, group) and AGENT_CONTAINER not in (item["name"] for item in containers):
+                raise Refusal(f"The pods of {group.statefulset} have no backup agent yet. Deploy every part.")
+
+
+def require_deployed(objects: Objects, cluster: Cluster, record: Record) -> Backup:
+    """For the modules that use backups, as against those that set them up."""
+    if cluster.backup is None:
+        raise InputError("mongodb_backup", f"cluster {cluster.name} has no backups. Set this variable, and deploy.")
+    if not record.set_id(cluster.home):
+        raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
+    if pending := plan_storage(objects, cluster, record):
+        raise Refusal(f"mongodb_backup is not deployed as it stands. Run deploy first, which will {pending[0].text}.")
+    return cluster.backup
+
+
+def refuse_during_restore(objects: Objects, record: Record) -> None:
+    job = objects.get("Job", record.data["restore"].split()[1]) if record.restoring else None
+    if job and dig(job, "status", "active"):
+        raise Refusal(f"Job {name_of(job)} is restoring this cluster. Run the same restore again to see it through.")

@@ -1,0 +1,81 @@
+"""PBM's config as we want it, and its state as it keeps it in MongoDB."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._data import Json, dig, digest, merged
+from .._errors import InputError
+from .._manifests.backup_scripts import VOLUME_DIR
+from .._manifests.compare import differences
+from .._manifests.secrets import secret_value
+from .._spec.model import Backup, Store
+from .objects import Objects
+from .record import Record
+
+_AWS_KEYS = {
+    "AWS_ACCESS_KEY_ID": "access-key-id",
+    "AWS_SECRET_ACCESS_KEY": "secret-access-key",
+    "AWS_SESSION_TOKEN": "session-token",
+}
+# PBM respells the others, such as durations, so only our note of them can show that they changed.
+_COMPARED = ("path", "bucket", "container", "prefix", "endpointUrl", "credentials")
+
+
+@dataclass(frozen=True, repr=False)
+class Pbm:
+    config: Json | None = None
+    has_backup: bool = False
+    agents: dict[str, str] = field(default_factory=dict)  # What is wrong with each live one, by pod.
+
+
+def storage_config(objects: Objects, store: Store) -> Json:
+    if store.is_volume:
+        return {"type": "filesystem", "filesystem": {"path": f"{VOLUME_DIR}/{store.folder}"}}
+    prefix = "/".join(filter(None, (store.settings.get("prefix", "").strip("/"), store.folder)))
+    credentials = {"credentials": _credentials(objects, store)} if store.credentials_secret else {}
+    return {"type": store.kind, store.kind: merged(store.settings, credentials, {"prefix": prefix})}
+
+
+def main_config(objects: Objects, backup: Backup, slicing: bool = True) -> Json:
+    pitr = {"enabled": slicing and bool(backup.pitr_seconds), "oplogSpanMin": backup.pitr_seconds / 60}
+    return {"storage": storage_config(objects, backup.store), "pitr": pitr}
+
+
+def config_stamp(backup: Backup) -> str:
+    """Of no secret, since it is kept in a ConfigMap."""
+    secret = ("credentials", "serverSideEncryption")
+    return digest(
+        [{key: value for key, value in backup.store.settings.items() if key not in secret}, backup.pitr_seconds]
+    )
+
+
+def is_configured(objects: Objects, backup: Backup, record: Record, pbm: Pbm) -> bool:
+    wanted = main_config(objects, backup, slicing=not record.restoring)
+    kind = wanted["storage"]["type"]
+    settings = wanted["storage"][kind]
+    compared = {key: settings[key] for key in (*_COMPARED, "serverSideEncryption") if key in settings}
+    ours = {"storage": {"type": kind, kind: compared}, "pitr": {"enabled": wanted["pitr"]["enabled"]}}
+    stale_keys = "credentials" not in settings and any(
+        dig(pbm.config, "storage", kind, "credentials", default={}).values()
+    )
+    noted = record.data.get("backup-config") == config_stamp(backup)
+    return noted and not stale_keys and not differences(ours, pbm.config or {})
+
+
+def require_secret(objects: Objects, name: str, keys: tuple[str, ...], path: str) -> Json:
+    live = objects.get("Secret", name)
+    if live is None:
+        raise InputError(path, f"there is no Secret {name} in the namespace. Create it first.")
+    for key in keys:
+        if not secret_value(live, key):
+            raise InputError(path, f"Secret {name} has no key {key}. Its keys: {', '.join(live.get('data', {}))}.")
+    return live
+
+
+def _credentials(objects: Objects, store: Store) -> dict[str, str]:
+    required = tuple(_AWS_KEYS)[:2] if store.kind in ("s3", "minio") else ()
+    live = require_secret(objects, store.credentials_secret, required, f"{store.path}.credentials_secret")
+    names = _AWS_KEYS if required else {key: key for key in live.get("data", {})}
+    # A Secret that was made from a file ends in a newline.
+    return {name: value for key, name in names.items() if (value := secret_value(live, key).strip())}

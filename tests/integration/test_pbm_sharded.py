@@ -1,0 +1,90 @@
+"""Backups of a sharded cluster to S3, with Percona Backup for MongoDB and MinIO. The tests build on one another."""
+
+import json
+import subprocess
+
+import pytest
+
+from integration.harness import kubectl, replset, with_pbm
+from integration.shop import FINGERPRINT, assert_stocked, failed_restore, listed, restore, stock, take
+
+pytestmark = with_pbm
+KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+
+
+@pytest.fixture(scope="module")
+def minio():
+    return json.loads(subprocess.run(["lab", "minio"], capture_output=True, check=True, timeout=150).stdout)
+
+
+def sharded(new_site, minio, name, own_keys=True):
+    s3 = {"bucket": minio["bucket"], "endpoint_url": minio["endpoint_url"], "prefix": "tests", "ca_secret": "s3"}
+    # Without keys of its own PBM asks its environment, which is where a pod's identity is put as well.
+    access = {"storage": {"s3": s3 | {"credentials_secret": "keys"}}}
+    access = access if own_keys else {"storage": {"s3": s3}, "env_from": [{"secretRef": {"name": "keys"}}]}
+    site = new_site(
+        name=name,
+        replsets=[replset(size=1), replset(name="rs1", size=1)],
+        config_server={"size": 1, "storage": {"size": "1Gi"}},
+        mongos={"size": 1},
+        backup={"image": "lab.invalid/pbm:2", **access},
+    ).create_namespace("pod-security.kubernetes.io/enforce=restricted")
+    site.create("Secret", "s3", stringData={"ca.crt": minio["ca.crt"]})
+    site.create("Secret", "keys", stringData={key: minio[key] for key in KEYS})
+    return site
+
+
+@pytest.fixture(scope="module")
+def site(new_site, minio):
+    site = sharded(new_site, minio, "db")
+    assert minio["AWS_SECRET_ACCESS_KEY"] not in site.run("-vvv", "--diff").output
+    stock(site, "mongos")
+    with site.server("mongos") as router:
+        router.run({"shardCollection": "bank.accounts", "key": {"_id": "hashed"}}, seconds=60)
+        router.run({"insert": "accounts", "documents": [{"_id": n, "balance": 0} for n in range(40)]}, "bank", 60)
+    return site
+
+
+def assert_consistent(site):
+    balances = [account["balance"] for account in site.documents("mongos", "bank", "accounts")]
+    assert (len(balances), sum(balances), any(balances)) == (40, 0, True)
+    assert all(site.documents(shard, "bank", "accounts") for shard in ("rs0", "rs1"))
+    assert_stocked(site, "mongos")
+    assert site.mongo("mongos", {"balancerStatus": 1})["mode"] != "off"
+    assert site.probe()["with_secret"] == "hello"
+    assert site.run().changed == 0
+
+
+def test_a_backup_taken_under_transactions_across_shards_restores_to_a_consistent_state(site):
+    with site.writer("transfer"):
+        name = take(site)
+    site.mongo("mongos", {"dropDatabase": 1}, "shop")
+    restore(site, restore_from=name)
+    assert_consistent(site)
+
+
+def test_wrong_keys_fail_the_run_with_the_storages_answer(site, minio):
+    site.create("Secret", "wrong", stringData=dict.fromkeys(KEYS, "mistaken"))
+    with site.edited():
+        site.variables["backup"]["storage"]["s3"]["credentials_secret"] = "wrong"
+        assert "403" in site.fails()
+    site.run()
+    assert listed(site)["latest"]
+
+
+def test_another_namespace_restores_from_the_bucket_alone_and_writes_nothing_there(site, new_site, minio):
+    def fingerprint():
+        script = FINGERPRINT.format(f"/data/{minio['bucket']}/tests/{site.namespace}")
+        return kubectl("--namespace", "lab", "exec", "minio", "--", "bash", "-c", script)
+
+    site.remove()
+    target = sharded(new_site, minio, "copy", own_keys=False)
+    target.run()
+    before = fingerprint()
+    assert "There is no finished backup in folder nowhere/db" in failed_restore(
+        target, restore_from="latest", restore_source="nowhere/db"
+    )
+    restore(target, restore_from="latest", restore_source=f"{site.namespace}/db")
+    assert_consistent(target)
+    assert listed(target)["backups"] == []
+    assert fingerprint() == before
