@@ -7,6 +7,7 @@ from datetime import date
 import pytest
 
 from plugins.module_utils._errors import InputError, Refusal
+from plugins.module_utils._plan.record import as_recorded
 from plugins.module_utils._spec import checks
 from plugins.module_utils._spec.cluster import FIELDS
 from plugins.module_utils._spec.group import group_fields
@@ -236,6 +237,13 @@ FULL = {
     "default_write_concern": {"w": 1, "j": True, "wtimeout": 0},
     "image_pull_secrets": [{"name": "pull"}],
     "member_defaults": GROUP,
+    "backup": {
+        **dict.fromkeys(("enabled", "engine", "type", "image", "timeout", "env")),
+        "storage": {"volume": {"size": "1Gi", "class": "standard", "access_mode": None, "source": None}},
+        "hook_script": {"script": "true"},
+        "schedules": [{"name": "nightly", "schedule": "@daily", "time_zone": None, "keep": 7}],
+        "pitr": {"interval": 60},
+    },
     **replset(**GROUP, state="present", overrides={"0": {"priority": 2}}, hidden={"size": 1, "votes": 0}),
 }
 
@@ -257,7 +265,7 @@ def spoilt(path, junk):
 
 def failure(namespace, variables):
     try:
-        plan(namespace, cluster(**variables))
+        plan(namespace, as_recorded(namespace, cluster(**variables)))
     except (InputError, Refusal) as raised:
         return raised
     return None
@@ -268,11 +276,14 @@ def test_junk_anywhere_is_accepted_or_named(seed):
     rng = random.Random(seed)
     for path in places(FULL):
         raised = failure(Namespace(storage_class()), spoilt(path, rng.choice(JUNK)))
-        assert raised is None or (isinstance(raised, InputError) and str(raised).startswith("mongodb_")), path
+        named = isinstance(raised, InputError) and str(raised).startswith("mongodb_")
+        assert raised is None or named or "is to run as ServiceAccount" in str(raised), path
 
 
 def test_junk_anywhere_can_be_compared_with_a_live_cluster():
     rng, namespace = random.Random(3), deployed(**FULL)
     for path in places(FULL):
         raised = failure(namespace, spoilt(path, rng.choice(JUNK)))
-        assert raised is None or str(raised).startswith(("mongodb_", "StatefulSet db-")), path
+        assert raised is None or str(raised).startswith(("mongodb_", "StatefulSet db-", "PersistentVolumeClaim db-")), (
+            path
+        )
