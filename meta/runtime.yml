@@ -12,11 +12,14 @@ action_groups:
     - cluster_plan
     - cluster_prune
     - credentials
+    - destroy
     - feature_compatibility
     - hook_script
     - members
     - pvc_expansion
+    - recover
     - restore
+    - rotation
     - shards
     - statefulset
     - users

@@ -43,7 +43,7 @@ CONNECTION_OPTIONS: Json = {
     "expected_server": {"type": "str"},
 }
 LOCK_OPTION: Json = {"lock": {"type": "dict"}}
-SPEC_OPTION: Json = {"spec": {"type": "dict"}}
+SPEC_OPTION: Json = {"spec": {"type": "dict", "no_log": True}}
 
 _LIBRARIES = {"yaml": "PyYAML", "bson": "pymongo", "websocket": "kubernetes", "urllib3": "kubernetes"}
 

@@ -40,7 +40,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.upkeep import credentials
+    from ..module_utils._engine.credentials import credentials
 
     credentials(task)
 

@@ -10,6 +10,7 @@ version_added: 0.2.0
 author: The operatorless.mongodb contributors
 description:
   - Checks that the backup is whole and the time in range, and only then drops every database and restores.
+  - Stop the clients first. Nothing keeps their writes out of a replica set that is being restored.
   - Afterwards the cluster's own users have their own passwords again.
   - The restore goes on if the run is killed. Run it again with the same options to see it through.
 extends_documentation_fragment:
@@ -29,7 +30,9 @@ options:
         and C(rewrite_marker). By default the cluster's own.
     type: raw
   confirm:
-    description: The cluster's name, or a list that holds it. Check mode does without.
+    description:
+      - The cluster's name, or a list that holds it. Check mode does without.
+      - A host is skipped if this names only other clusters of the play.
     type: raw
 """
 
@@ -61,7 +64,7 @@ OPTIONS = {
     **SPEC_OPTION,
     "name": {"type": "raw"},
     "time": {"type": "raw"},
-    "source": {"type": "raw"},
+    "source": {"type": "raw", "no_log": True},
     "confirm": {"type": "raw"},
 }
 

@@ -16,6 +16,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._data import Json
 from ..module_utils._errors import Failure, InputError
+from ..module_utils._spec import values
 from ..module_utils._task import Task, attempt
 from ._inventory import Inventory, plain
 
@@ -27,6 +28,8 @@ with suppress(ImportError):
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
     module: ModuleType
+    # For a task that is run on a whole fleet, and is meant for the clusters that `confirm` names.
+    skips_unconfirmed = False
     _supports_async = True
 
     def inventory_defaults(self, inventory: Inventory) -> Json:
@@ -45,6 +48,8 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
             if given.get("host"):
                 defaults |= {"kubeconfig": None, "context": None}
             options = {key: value for key, value in (*defaults.items(), *given.items()) if value is not None}
+            if self.skips_unconfirmed and _is_for_others(variables, options):
+                return {"skipped": True, "changed": False, "msg": "mongodb_confirm names another cluster."}
             if self._connection.transport == "local" and not self._task.async_val and not self._connection.become:
                 return self._run_here(options, variables["inventory_hostname"])
         except Failure as failure:
@@ -90,6 +95,17 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         finally:
             os.environ.clear()
             os.environ.update(before)
+
+
+def _is_for_others(variables: Json, options: Json) -> bool:
+    confirmed = values.words(values.scalar_text)(options.get("confirm") or [], "mongodb_confirm")
+    own, hosts = options["spec"].get("name"), variables["ansible_play_hosts_all"]
+    names = {host: str(variables["hostvars"][host].get("mongodb_name") or host) for host in hosts}
+    namesakes = [host for host in hosts if names[host] == own]
+    if own in confirmed and len(namesakes) > 1:
+        raise InputError("mongodb_confirm", f"'{own}' is the name of {' and '.join(namesakes)}. Pick one with --limit.")
+    # A name that is nobody's must fail, or a slip of the pen would pass for success.
+    return own not in confirmed and bool(confirmed) and set(confirmed) <= set(names.values())
 
 
 def _exit_with_playbook(playbook: int) -> None:

@@ -35,11 +35,13 @@ class Inventory:
         try:
             return plain(self._render(self._variables[name])) if name in self._variables else None
         except AnsibleError as error:
+            # Ansible quotes the text that it stumbled over.
+            detail = f"({type(error).__name__})" if key in variables.SECRET_VARIABLES else str(error).strip()
             raise InputError(
                 name,
-                f"Ansible could not render it: {str(error).strip()} "
-                "If it holds a script with '{{', '{%' or '${#', tag that text !unsafe.",
-            ) from error
+                f"Ansible could not render it: {detail} "
+                "If it holds a script or a password with '{{', '{%' or '{#', tag that text !unsafe.",
+            ) from None
 
     def identity(self) -> Json:
         return {

@@ -34,6 +34,12 @@ def probe(uri, tls):
     }
 
 
+def login(uri, tls):
+    admin = pymongo.MongoClient(uri, serverSelectionTimeoutMS=3000, **tls).admin
+    granted = attempt(lambda: admin.command("connectionStatus")["authInfo"]["authenticatedUserRoles"])
+    return sorted(f"{role['role']}@{role['db']}" for role in granted) if isinstance(granted, list) else granted
+
+
 def write(uri, tls):
     """Until its input ends."""
     writes, run = pymongo.MongoClient(uri, w="majority", **tls).app.writes, uuid.uuid4().hex
@@ -76,7 +82,7 @@ if __name__ == "__main__":
         trust = {"tlsCAFile": authority.name} if "ca.crt" in secret else {}
         print(
             json.dumps(
-                {"probe": probe, "write": write, "transfer": transfer}[sys.argv[1]](
+                {"probe": probe, "login": login, "write": write, "transfer": transfer}[sys.argv[1]](
                     secret["connectionStringStandard"], trust
                 )
             )

@@ -31,6 +31,7 @@ KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,c
 with_pbm = pytest.mark.skipif(
     not ON_LAB or not os.environ.get("LAB_PBM_DIR"), reason="needs a lab that was started with LAB_PBM_DIR"
 )
+long = pytest.mark.long
 lab_only = pytest.mark.skipif(not ON_LAB, reason="needs the lab's network, images or storage classes")
 
 
@@ -185,6 +186,16 @@ class Site:
         document = {"apiVersion": version, "kind": kind, **body, "metadata": {"name": name, **body.get("metadata", {})}}
         self.kubectl("create", "-f", "-", stdin=json.dumps(document))
 
+    def define(self, kind, group):
+        """Makes the API server store another project's kind."""
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": f"{kind.lower()}s"}}
+        spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+        name = f"{kind.lower()}s.{group}"
+        document = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
+        kubectl("apply", "-f", "-", stdin=json.dumps(document | {"metadata": {"name": name}}))
+        kubectl("wait", "--for=condition=Established", f"crd/{name}")
+
     def patch(self, kind, name, changes):
         self.kubectl("patch", kind, name, "--type=merge", "-p", json.dumps(changes))
 
@@ -224,12 +235,17 @@ class Site:
         return [line for line in self.kubectl("logs", pod).splitlines() if line.startswith(prefix)]
 
     @contextmanager
-    def server(self, target):
-        """A member by its pod's name, a replset's primary by the replset's name, or "mongos"."""
+    def servers(self):
         kube = Kube(resolve({}), self.namespace)
         objects = Snapshot(kube, self.name)
         cluster = discover(objects, self.name, self.namespace)
         with closing(Servers(kube, cluster)) as servers:
+            yield servers, cluster, objects
+
+    @contextmanager
+    def server(self, target):
+        """A member by its pod's name, a replset's primary by the replset's name, or "mongos"."""
+        with self.servers() as (servers, cluster, objects):
             unit = next(unit for unit in cluster.units if target == unit.name or target.startswith(f"{unit.service}-"))
             if target == "mongos":
                 yield servers.router(objects)
@@ -283,7 +299,7 @@ class Site:
         with self.server(name) as server:
             return server.pod
 
-    def client(self, mode, user="admin"):
+    def client(self, mode, user="admin", secret=None):
         """A real driver inside the cluster's network, given the connection Secret and nothing else."""
         script = str(Path(__file__).with_name("client.py"))
         process = subprocess.Popen(
@@ -292,11 +308,31 @@ class Site:
             stdout=subprocess.PIPE,
             text=True,
         )
-        print(json.dumps(self.secret(f"{self.name}-{user}-connection")), file=process.stdin, flush=True)
+        print(json.dumps(secret or self.secret(f"{self.name}-{user}-connection")), file=process.stdin, flush=True)
         return process
 
     def probe(self, user="admin"):
         return json.loads(self.client("probe", user).communicate(timeout=90)[0])
+
+    def login(self, user="admin", secret=None):
+        """What a new client gets: its roles, or else MongoDB's error code or the driver's error."""
+        return json.loads(self.client("login", user, secret).communicate(timeout=90)[0])
+
+    def secret_values(self):
+        """Each password and key, and a line from each private key, both plain and as Kubernetes stores them."""
+        found = set()
+        for secret in self.all("secret").values():
+            for key in secret["data"].keys() & {"password", "mongodb-key", "tls.key"}:
+                lines = base64.b64decode(secret["data"][key]).decode().splitlines()
+                found |= {secret["data"][key], *(line[-40:] for line in lines if len(line) > 8 and "-----" not in line)}
+        return found
+
+    def quietly(self, *arguments, **options):
+        """A run at the highest verbosity, which must show no secret, old or new."""
+        before = self.secret_values()
+        outcome = self.run("-vvv", "--diff", *arguments, **options)
+        assert [value for value in before | self.secret_values() if value in outcome.output] == []
+        return outcome
 
     @contextmanager
     def writer(self, mode="write", user="admin"):

@@ -1,5 +1,7 @@
 """A small database, for the tests of backups."""
 
+import re
+
 ORDERS = [{"_id": number, "sku": f"sku-{number}"} for number in range(200)]
 FINGERPRINT = "shopt -s globstar dotglob; stat --format '%n %s %y %z' {0} {0}/**"
 
@@ -26,7 +28,7 @@ def states(site):
 
 
 def take(site):
-    return site.module("backup", {})["backup"]
+    return re.search(r"backup (\S+) is done", site.play(tasks=[{"operatorless.mongodb.backup": {}}]).output)[1]
 
 
 def restore(site, *arguments, **options):

@@ -24,8 +24,8 @@ def folder(site):
 def test_bad_settings_are_refused_before_any_write(site):
     assert site.run().changed == 0
     with site.edited():
-        site.variables["backup"]["schedules"] = [YEARLY | {"schedule": "61 * * * *"}]
-        assert "above maximum (59)" in site.refused()
+        site.variables["backup"]["schedules"] = [YEARLY | {"time_zone": "Europe/Atlantis"}]
+        assert "unknown time zone" in site.refused()
     assert "To go ahead, set it to 'db'" in site.refused(playbook="restore", restore_from="latest")
 
 

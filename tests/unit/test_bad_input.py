@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._plan.record import as_recorded
+from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._spec import checks
 from plugins.module_utils._spec.cluster import FIELDS
 from plugins.module_utils._spec.group import group_fields

@@ -4,8 +4,9 @@ import pytest
 
 from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._plan.cluster import check_limits
+from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.prune import plan_prune
-from plugins.module_utils._plan.record import Record, as_recorded
+from plugins.module_utils._plan.record import Record
 from plugins.module_utils._plan.shards import Sharding, plan_pause, plan_resume, plan_shards
 from plugins.module_utils._plan.steps import Apply, Step, check_disruption
 from unit.namespace import EVERY_KIND, Namespace, claim, cluster, deployed, plan, pod, replset, storage_class, texts

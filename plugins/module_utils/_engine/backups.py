@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Collection
 
 from .._errors import Failure, Refusal
 from .._kube import writes
@@ -16,8 +17,8 @@ from .._plan.backups import (
     Configure,
     ForgetPbm,
     TakeBackup,
-    agent_pods,
     place_of,
+    plan_restore_end,
     plan_schedules,
     plan_storage,
     require_agents,
@@ -25,7 +26,7 @@ from .._plan.backups import (
 )
 from .._plan.catalog import Catalog, Entry
 from .._plan.objects import Objects
-from .._plan.pbm import Pbm, config_stamp, is_configured, main_config
+from .._plan.pbm import Pbm, config_stamp, has_base, is_configured, main_config
 from .._plan.record import read_record
 from .._plan.steps import Step
 from .._spec.model import Backup, Store
@@ -38,6 +39,7 @@ from .waiting import wait_until_clear
 
 def backup_storage(task: Task) -> None:
     with cluster_run(task) as run:
+        run.converge(lambda objects: plan_restore_end(objects, read_record(objects, run.cluster)))
         run.converge(lambda objects: plan_storage(objects, run.cluster, read_record(objects, run.cluster)))
 
 
@@ -49,6 +51,7 @@ def backup_schedules(task: Task) -> None:
 
 def backup(task: Task) -> None:
     with cluster_run(task) as run:
+        run.require_running()
         task.result["backup"] = None
 
         def plan(objects: Objects) -> list[Step]:
@@ -67,6 +70,7 @@ def backup(task: Task) -> None:
 
 def backup_info(task: Task) -> None:
     with cluster_run(task) as run:
+        run.require_running()
         objects = run.look()
         backup = require_deployed(objects, run.cluster, read_record(objects, run.cluster))
         if task.check_mode and not backup.uses_pbm:
@@ -91,12 +95,13 @@ def read_catalog(run: ClusterRun, backup: Backup, source: Store | None = None) -
     return Catalog(entries)
 
 
-def keep_schedules(run: ClusterRun) -> None:
+def keep_schedules(run: ClusterRun, every_agent: bool = True) -> None:
     def plan(objects: Objects) -> list[Step]:
         backup = run.cluster.backup
         state = pbm.state(home_primary(run)) if backup and backup.uses_pbm else Pbm()
         # The agent of a pod that has just been replaced may still be on record as alive.
-        return plan_schedules(objects, run.cluster, read_record(objects, run.cluster), state, restarts=True)
+        steps = plan_schedules(objects, run.cluster, read_record(objects, run.cluster), state, restarts=True)
+        return [step for step in steps if every_agent or not isinstance(step, AwaitAgents)]
 
     run.converge(plan, lambda step: _perform(run, step))
 
@@ -105,11 +110,11 @@ def _perform(run: ClusterRun, step: Step) -> None:
     backup = run.cluster.backup
     match step:
         case AwaitAgents():
-            await_agents(run)
+            await_agents(run, step.pods)
         case Configure() if backup:
             configure(run, backup, step.slicing)
         case TakeBackup() if backup:
-            if step.first and pbm.state(home_primary(run)).has_backup:
+            if step.first and has_base(run.cluster, pbm.state(home_primary(run))):
                 run.say("the storage holds a backup already")
                 return
             run.task.result["backup"] = take_backup(run, backup)
@@ -119,9 +124,27 @@ def _perform(run: ClusterRun, step: Step) -> None:
             run.write(step)
 
 
-def configure(run: ClusterRun, backup: Backup, slicing: bool) -> None:
-    Jobs(run, backup).run("configure", config=main_config(run.look(), backup, slicing))
+def configure(run: ClusterRun, backup: Backup, slicing: bool, resync: bool = False) -> None:
+    """A resync renews the credentials that PBM keeps with each backup, and marks one that lacks a file as failed."""
+    objects, jobs = run.look(), Jobs(run, backup)
+    config, record = main_config(objects, backup, slicing), read_record(objects, run.cluster)
+    # Not for the oplog's switch alone: it also makes PBM forget its restores, across which no oplog may be saved.
+    resync = resync or not is_configured(objects, backup, record, pbm.state(home_primary(run)), storage_only=True)
+    # Until it is known to work, so that the next run does not take a failed attempt for done.
+    writes.patch(run.kube, "ConfigMap", run.cluster.record, {"data": {"backup-config": "unknown"}})
+    if not resynced(run, lambda: jobs.run("configure", config=config)) and resync:
+        resynced(run, lambda: jobs.run("resync"))
     writes.patch(run.kube, "ConfigMap", run.cluster.record, {"data": {"backup-config": config_stamp(backup)}})
+
+
+def resynced(run: ClusterRun, command: Callable[[], object]) -> bool:
+    """Runs a command of PBM's, and waits for the resync that it starts, if it starts one."""
+    before = pbm.last_resync(home_primary(run))
+    command()
+    started = pbm.last_resync(home_primary(run))
+    if started != before:
+        wait_until_clear(run, lambda: pbm.resync_obstacle(home_primary(run), started), "PBM")
+    return started != before
 
 
 def take_backup(run: ClusterRun, backup: Backup) -> str:
@@ -131,15 +154,15 @@ def take_backup(run: ClusterRun, backup: Backup) -> str:
     return name
 
 
-def await_agents(run: ClusterRun) -> None:
+def await_agents(run: ClusterRun, names: Collection[str]) -> None:
     missing: list[str] = []
     backup = run.cluster.backup
     hooked = backup and (backup.hook.script or backup.hook.reference)
 
     def obstacle() -> str:
         agents = pbm.state(home_primary(run)).agents
-        missing[:] = [pod for pod in agent_pods(run.cluster) if agents.get(pod, "silent")]
-        for pod in agent_pods(run.cluster) if hooked else ():
+        missing[:] = [pod for pod in names if agents.get(pod, "silent")]
+        for pod in names if hooked else ():
             verdicts = re.findall(
                 r"^(?:The hook|Every line of) .*", container_log(run.kube, pod, AGENT_CONTAINER), re.M
             )

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 
 from .._errors import Failure, InputError, Transient
 from .._kube.client import ApiError
 from .._kube.lock import Lock
 from .._manifests import meta
-from .._plan.record import as_recorded
+from .._plan.identity import as_recorded
 from .._plan.steps import Apply
 from .._spec.cluster import parse_cluster
 from .._task import Task
@@ -23,9 +24,23 @@ class ClusterRun(Run):
             raise InputError("spec", "it is required where the inventory is not at hand.")
         asked = parse_cluster(task.options["spec"])
         super().__init__(task, asked.namespace, asked.name, asked.limits.timeout)
-        self.cluster = as_recorded(self.look(), asked)
+        self._asked, self.cluster = asked, as_recorded(self.look(), asked)
         self.servers = Servers(self.kube, self.cluster)
         self.own_lock: Lock | None = None
+
+    def reread_record(self) -> None:
+        self.cluster = as_recorded(self.look(), self._asked)
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.kube.now(), UTC)
+
+    def require_running(self) -> None:
+        """For work on a cluster that has been deployed."""
+        cluster = self.cluster
+        if cluster.paused:
+            raise InputError("mongodb_paused", f"cluster {cluster.name} is paused. Set it to false, and deploy.")
+        if not self.look().owned("StatefulSet", cluster.name):
+            raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
 
     def namespace_steps(self) -> list[Apply]:
         namespace = meta.resource("Namespace", self.cluster.namespace, {})
@@ -56,6 +71,8 @@ class ClusterRun(Run):
         if self.lock is None:
             self.lock = self.own_lock = self.take_lock()
             self.lock.keep()
+            self.reread_record()
+            self.servers.forget_secrets()
             raise LookAgain
         super().require_lock()
 

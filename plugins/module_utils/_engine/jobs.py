@@ -64,6 +64,8 @@ class Jobs:
                     self._run.say(line)
             if pod and dig(state, "terminated", "exitCode") == 0:
                 return _marked(read_log(self._kube, name_of(pod), AGENT_CONTAINER, _MOST_RESULTS), "result: ")
+            if condition(live, "Complete"):  # Long ago, and its pod has been cleared away.
+                return []
             if live is None or "terminated" in state or condition(live, "Failed") or condition(live, "FailureTarget"):
                 raise self._failure(name, live, log)
             if not running and (pods.is_failing(pod) or now - started > self._run.timeout):

@@ -23,7 +23,7 @@ def perform(run: ClusterRun, unit: Unit, reports: Reports, step: Step) -> None:
     kube, primary = run.kube, leader(reports) or ""
     match step:
         case Scale():
-            _scale(run, step)
+            scale(run, step)
         case Restart():
             if step.wipe:
                 writes.delete(kube, _CLAIM, claim_name(step.pod), {"uid": step.wipe})
@@ -46,7 +46,7 @@ def perform(run: ClusterRun, unit: Unit, reports: Reports, step: Step) -> None:
             run.write(step)
 
 
-def _scale(run: ClusterRun, step: Scale) -> None:
+def scale(run: ClusterRun, step: Scale) -> None:
     live = run.kube.get("StatefulSet", step.statefulset)
     if live is None or not meta.is_owned(live, run.cluster.name):
         raise Failure(f"Cluster {run.cluster.name} has no StatefulSet {step.statefulset}. Run the deploy playbook.")

@@ -26,6 +26,7 @@ from .member_actions import perform
 from .patience import Patience, PodFailure
 from .run import LookAgain
 from .servers import side_by_side
+from .teardown import stop
 from .volumes import Grower
 
 _LEADERLESS_SECONDS = 30
@@ -36,6 +37,10 @@ def members(task: Task) -> None:
     options: Json = task.options
     with cluster_run(task) as run:
         cluster, request = run.cluster, Request()
+        if cluster.paused and options["action"] == "converge":
+            return stop(run)
+        if cluster.paused:
+            run.require_running()
         stages = [units for part in Part if part in options["parts"] and (units := cluster.units_of(part))]
         units = [unit for stage in stages for unit in stage]
         run.converge(lambda objects: [*plan_unfinished(objects, cluster.name, ())], Grower(run).perform)

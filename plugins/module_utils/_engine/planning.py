@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from .._errors import InputError
 from .._manifests.secrets import connection_string
@@ -27,7 +26,10 @@ def cluster_plan(task: Task) -> None:
 
         def make(objects: Objects) -> list[Step]:
             made = plan_cluster(cluster, _observe(run, objects))
-            plan.tasks, plan.inputs = {"namespace": [*run.namespace_steps()], **made.tasks}, made.inputs
+            plan.tasks, plan.inputs = (
+                {"namespace": [] if cluster.paused else [*run.namespace_steps()], **made.tasks},
+                made.inputs,
+            )
             plan.warnings = made.warnings
             check_limits(cluster, plan)
             if task.check_mode:
@@ -49,7 +51,7 @@ def cluster_plan(task: Task) -> None:
             "timeout": cluster.limits.timeout,
             "todo": [] if task.check_mode else plan.todo,
             "inputs": plan.inputs,
-            "connect": [] if task.check_mode else _how_to_connect(cluster),
+            "connect": [] if task.check_mode or cluster.paused else _how_to_connect(cluster),
         }
 
 
@@ -63,14 +65,14 @@ def _limited(cluster: Cluster, parts: list[str] | None) -> Cluster:
 
 def _observe(run: ClusterRun, objects: Objects) -> Observed:
     cluster = run.cluster
-    reports = run.servers.reports(objects, cluster.present, thorough=True)
+    reports = run.servers.reports(objects, cluster.units, thorough=True)
     led = [unit for unit in cluster.replsets if leader(reports[unit.name])]
     primaries = {unit.name: run.servers.member(unit, str(leader(reports[unit.name]))) for unit in led}
     accounts = side_by_side(lambda unit: read_accounts(cluster, unit, primaries[unit.name]), led)
     home = primaries.get(cluster.home.name)
     return Observed(
         objects=objects,
-        now=datetime.fromtimestamp(run.kube.now(), UTC),
+        now=run.now(),
         reports=reports,
         accounts=dict(zip(primaries, accounts, strict=True)),
         sharding=inspect.sharding(home) if home and cluster.sharded else None,

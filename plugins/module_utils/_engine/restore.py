@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from .._data import condition, digest, name_of
+from .._data import condition, digest
 from .._errors import Failure
 from .._kube import writes
 from .._mongo import inspect, replset
 from .._mongo.server import Server
-from .._plan.backups import check_store, place_of, require_agents, require_deployed, schedules_of
+from .._plan.backups import check_store, place_of, plan_restore_end, plan_suspension, require_agents, require_deployed
 from .._plan.catalog import Entry, renamed_replsets
-from .._plan.objects import Objects
 from .._plan.record import read_record
-from .._plan.steps import Patch, Step
 from .._plan.survey import Request, unit_pods
 from .._spec import values
 from .._spec.model import Part
 from .._spec.restore import parse_restore, stamp
 from .._task import Task
-from .backup_gate import await_backups
+from .backup_gate import await_every_job
 from .backups import configure, home_primary, keep_schedules, take_backup
 from .cluster_run import ClusterRun, cluster_run
 from .jobs import Jobs
@@ -30,11 +28,16 @@ from .waiting import wait_until_clear
 
 def restore(task: Task) -> None:
     with cluster_run(task) as run:
+        run.require_running()
         restorer = Restorer(run)
         if task.check_mode:
             restorer.describe()
         else:
-            values.require_confirmation(task.options["confirm"], run.cluster.name, "a restore replaces all the data.")
+            values.require_confirmation(
+                task.options["confirm"],
+                run.cluster.name,
+                "a restore replaces all the data, and clients must be stopped first.",
+            )
             restorer.restore()
 
 
@@ -70,12 +73,12 @@ class Restorer:
         except Failure as failure:
             raise Failure(f"{failure}\nThe data may be partial, and backups are suspended. Restore again.") from failure
         self._finish()
-        self._jobs.discard(job)
 
     def _earlier_job(self) -> str | None:
         """That of a killed run which was asked for the same."""
         run = self._run
-        fingerprint, job, name = read_record(run.look(), run.cluster).data.get("restore", "- - -").split()
+        record = read_record(run.look(), run.cluster).data
+        fingerprint, job, name = record.get("restore", record.get("restore-finishing", "- - -")).split()
         live = run.kube.get("Job", job) if fingerprint == self._fingerprint else None
         if live is None or condition(live, "Failed") or live["status"].get("failed"):
             return None
@@ -86,24 +89,21 @@ class Restorer:
     def _check(self) -> Entry:
         run = self._run
         try:
-            run.converge(self._suspensions)
-            await_backups(run, every_job=True)
+            run.converge(lambda objects: plan_suspension(objects, run.cluster))
+            await_every_job(run)
             return checked_entry(run, self._backup, self._request)
         except Failure as failure:
             try:
-                keep_schedules(run)
+                keep_schedules(run, every_agent=False)
             except Failure:
                 raise Failure(f"{failure}\nNo data was touched. Backups are suspended until the next deploy.") from None
             raise Failure(f"{failure}\nNo data was touched.") from failure
 
-    def _suspensions(self, objects: Objects) -> list[Step]:
-        running = [name_of(live) for live in schedules_of(objects, self._run.cluster) if not live["spec"]["suspend"]]
-        return [Patch(f"suspend CronJob {name}", "CronJob", name, {"spec": {"suspend": True}}) for name in running]
-
     def _begin(self, job: str, entry: Entry) -> None:
         run = self._run
         run.task.result["backup"] = entry.name
-        self._note("record that a restore has begun", f"{self._fingerprint} {job} {entry.name}")
+        begun = {"restore": f"{self._fingerprint} {job} {entry.name}", "restore-finishing": None}
+        run.converge(lambda objects: read_record(objects, run.cluster).ensure("record that a restore has begun", begun))
         keep_users(run)
         self._start_routers()
         set_balancer(run, paused=True)
@@ -116,7 +116,10 @@ class Restorer:
 
     def _finish(self) -> None:
         run, backup = self._run, self._backup
-        self._note("record that the restore has ended", None)
+        record = read_record(run.look(), run.cluster)
+        if noted := record.data.get("restore"):
+            done = {"restore": None, "restore-finishing": noted, "restored": noted.split()[2]}
+            run.carry_out(record.change("record that the data is restored", done), run.write)
         keep_users(run)
         self._start_routers()
         set_balancer(run, paused=False)
@@ -124,7 +127,8 @@ class Restorer:
             if self._request.source:
                 run.do(f"point PBM at {place_of(backup.store)} again", configure, run, backup, False)
             run.do("take a backup, which point-in-time recovery starts from again", take_backup, run, backup)
-        keep_schedules(run)
+        keep_schedules(run, every_agent=False)
+        run.converge(lambda objects: plan_restore_end(objects, read_record(objects, run.cluster)))
 
     def _text(self, what: str) -> str:
         moment = f", and replay its oplog to {stamp(self._request.time)}" if self._request.time else ""
@@ -152,6 +156,3 @@ class Restorer:
                 f"stop {unit.service}", writes.patch, run.kube, "StatefulSet", unit.service, {"spec": {"replicas": 0}}
             )
             wait_until_clear(run, lambda: ", ".join(unit_pods(run.look(), run.cluster, unit)), "the routers to stop")
-
-    def _note(self, text: str, value: str | None) -> None:
-        self._run.converge(lambda objects: read_record(objects, self._run.cluster).ensure(text, {"restore": value}))

@@ -15,7 +15,7 @@ from .._plan.reports import leader
 from .._spec.model import Backup, Store
 from .._spec.restore import Restore
 from .._spec.versions import series
-from .backups import await_agents, configure, home_primary, read_catalog
+from .backups import await_agents, configure, home_primary, read_catalog, resynced
 from .cluster_run import ClusterRun
 from .jobs import Jobs
 from .waiting import wait_until_clear
@@ -37,8 +37,9 @@ def checked_entry(run: ClusterRun, backup: Backup, request: Restore) -> Entry:
         request = replace(request, name=known.name)
     run.do(f"read the backups in {place_of(source or backup.store)}")
     if backup.uses_pbm:
-        await_agents(run)
-        configure(run, backup, slicing=False)
+        # A logical restore is the primaries' work.
+        await_agents(run, [run.servers.primary(run.look(), unit).pod for unit in run.cluster.replsets])
+        configure(run, backup, slicing=False, resync=source is None)
     if backup.uses_pbm and source:
         catalog = _open_source(run, backup, source, with_oplog=request.time is not None)
     else:
@@ -66,13 +67,15 @@ def _open_source(run: ClusterRun, backup: Backup, source: Store, with_oplog: boo
     run.write(read_record(run.look(), run.cluster).change("note that PBM reads a source", {"backup-config": "source"}))
     # PBM knows a backup by its time alone, which clusters on one schedule share.
     pbm.forget(home_primary(run), "pbmBackups")
-    Jobs(run, backup).run("open_as_main" if with_oplog else "open_as_profile", source=source, config=config)
+    command = "open_as_main" if with_oplog else "open_as_profile"
+    resynced(run, lambda: Jobs(run, backup).run(command, source=source, config=config))
     return pbm.catalog(home_primary(run), None if with_oplog else "source")
 
 
 def _choose(run: ClusterRun, backup: Backup, request: Restore, catalog: Catalog) -> Entry:
     cluster = run.cluster
-    entry = choose(catalog, request, place_of(request.source or backup.store))
+    own_since = "" if request.source else read_record(run.look(), cluster).own_since
+    entry = choose(catalog, request, place_of(request.source or backup.store), own_since)
     renamed_replsets(entry, [unit.name for unit in cluster.replsets])
     home = run.servers.reports(run.look(), [cluster.home], thorough=True)[cluster.home.name]
     present = home[primary].compatibility["version"] if (primary := leader(home)) else ""

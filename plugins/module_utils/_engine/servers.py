@@ -5,6 +5,8 @@ from __future__ import annotations
 import ssl
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 from typing import TypeVar
 
 from .._data import Json, name_of
@@ -16,11 +18,14 @@ from .._mongo import inspect
 from .._mongo.server import Disconnected, Login, Server
 from .._plan import pods
 from .._plan.builtin_accounts import MANAGER_USER
+from .._plan.keyfile import keys_of
 from .._plan.objects import Objects
 from .._plan.reports import Report, Reports, leader
 from .._plan.survey import unit_pods
 from .._spec.model import Cluster, Unit
 
+# OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A server whose certificate has expired must be reached to be given a new one.
+_IGNORE_DATES = 0x200000
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -44,7 +49,7 @@ class Servers:
             if pods.server_runs(pod)
         ]
         if running:
-            self._tls()
+            self._tls(running[0][1])
             self._keyfile_login()
         found: dict[str, Reports] = {unit.name: {} for unit in units}
         answers = side_by_side(lambda pair: self._report(pair[0], pair[1], thorough), running)
@@ -70,18 +75,48 @@ class Servers:
     def router(self, objects: Objects) -> Server:
         """Logged in as the managing user, since mongos refuses the keyfile's."""
         unit, obstacle = self._cluster.entrance, "none is running"
-        for pod in filter(pods.server_runs, unit_pods(objects, self._cluster, unit).values()):
-            secret = self._cluster.manager_secret
+        for pod in self.running(objects, unit):
             try:
-                login = Login(MANAGER_USER, "admin", self._secret(secret, "password"), secret)
-                server = self._connect(unit, pod, login, managing=True)
-                server.run({"ping": 1})
+                return self.managing(unit, pod)
             except Transient as error:
-                self._drop((name_of(pod), True))
                 obstacle = str(error)
-            else:
-                return server
         raise Transient(f"no router of {unit.service} answers: {obstacle}")
+
+    def running(self, objects: Objects, unit: Unit) -> list[Json]:
+        return list(filter(pods.server_runs, unit_pods(objects, self._cluster, unit).values()))
+
+    def managing(self, unit: Unit, pod: Json) -> Server:
+        """A member or a router, with every right."""
+        secret, router = self._cluster.manager_secret, not unit.is_replset
+        login = (
+            Login(MANAGER_USER, "admin", secret_value(self._secret(secret, "password"), "password"), secret)
+            if router
+            else self._keyfile_login()
+        )
+        try:
+            server = self._connect(unit, pod, login, managing=router)
+            server.run({"ping": 1})
+        except Failure:
+            self._drop((name_of(pod), router))
+            raise
+        return server
+
+    def try_key(self, unit: Unit, pod: Json, key: str) -> None:
+        with closing(self._tunnel(unit, pod)) as tunnel:
+            login = Login("__system", "local", key, self._cluster.keyfile_secret)
+            with closing(Server(name_of(pod), tunnel.port, login)) as server:
+                server.run({"ping": 1})
+
+    def certificate(self, unit: Unit, pod: Json) -> str:
+        """The one that it serves now. An open connection keeps the one that it began with."""
+        with closing(self._tunnel(unit, pod)) as tunnel:
+            if held := self._open.get((name_of(pod), False)):
+                held[1].certificate = tunnel.certificate
+            return tunnel.certificate
+
+    def forget_secrets(self) -> None:
+        """Connections that are open stay logged in."""
+        self._secrets = {}
 
     def close(self) -> None:
         side_by_side(self._drop, list(self._open))
@@ -89,8 +124,10 @@ class Servers:
     def _report(self, unit: Unit, pod: Json, thorough: bool) -> Report | Failure:
         try:
             if unit.is_replset:
-                return inspect.member_report(self._connect(unit, pod, self._keyfile_login()), thorough)
-            return inspect.router_report(self._connect(unit, pod, None))
+                report = inspect.member_report(self._connect(unit, pod, self._keyfile_login()), thorough)
+            else:
+                report = inspect.router_report(self._connect(unit, pod, None))
+            return replace(report, certificate=self._open[name_of(pod), False][1].certificate)
         except Transient as error:
             if isinstance(error, Disconnected):
                 self._drop((name_of(pod), False))
@@ -104,9 +141,12 @@ class Servers:
         key = (name, managing)
         if key not in self._open or self._open[key][0] != life:
             self._drop(key)
-            tunnel = Tunnel(self._kube, name, unit.port, self._tls(), unit.hostname(name))
+            tunnel = self._tunnel(unit, pod)
             self._open[key] = (life, tunnel, Server(name, tunnel.port, login))
         return self._open[key][2]
+
+    def _tunnel(self, unit: Unit, pod: Json) -> Tunnel:
+        return Tunnel(self._kube, name_of(pod), unit.port, self._tls(pod), unit.hostname(name_of(pod)))
 
     def _drop(self, key: tuple[str, bool]) -> None:
         if held := self._open.pop(key, None):
@@ -117,24 +157,25 @@ class Servers:
     def _keyfile_login(self) -> Login:
         """Members log in to each other so. It works before initiate, on arbiters, and with no users at all."""
         secret = self._cluster.keyfile_secret
-        return Login("__system", "local", "".join(self._secret(secret, KEYFILE_KEY).split()), secret)
+        return Login("__system", "local", keys_of(self._secret(secret, KEYFILE_KEY))[0], secret)
 
-    def _tls(self) -> ssl.SSLContext | None:
-        if not self._cluster.tls.enabled:
+    def _tls(self, pod: Json) -> ssl.SSLContext | None:
+        if not pods.tls_secret(pod):
             return None
         # The copy that clients are given: it is there even while the server's own Secret is being replaced.
-        authority = self._secret(self._cluster.connection_secret("admin"), "ca.crt")
+        authority = secret_value(self._secret(self._cluster.connection_secret("admin"), "ca.crt"), "ca.crt")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _IGNORE_DATES
         context.load_verify_locations(cadata=authority.encode("ascii", "ignore").decode())
         return context
 
-    def _secret(self, name: str, key: str) -> str:
+    def _secret(self, name: str, key: str) -> Json:
         if name not in self._secrets:
             self._secrets[name] = self._kube.get("Secret", name) or {}
-        if value := secret_value(self._secrets[name], key):
-            return value
+        if secret_value(self._secrets[name], key):
+            return self._secrets[name]
         raise Refusal(
             f"Secret {name} is missing or lacks the key {key}, and the running members cannot be reached "
-            "without it. New credentials are never generated over existing data: restore the Secret."
+            "without it. New credentials are never generated over existing data: restore the Secret. "
+            "If it is gone for good, run the recover playbook with mongodb_recover=credentials."
         )

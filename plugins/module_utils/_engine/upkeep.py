@@ -1,18 +1,14 @@
-"""The cluster modules that plan once and carry it out: lock, credentials, version and prune."""
+"""The cluster modules that plan once and carry it out: lock, version and prune."""
 
 from __future__ import annotations
-
-from datetime import UTC, datetime
 
 from .._errors import InputError
 from .._mongo import replset
 from .._plan.compatibility import RaiseCompatibility, check_order, plan_compatibility
-from .._plan.credentials import plan_credentials
 from .._plan.objects import Objects
 from .._plan.prune import plan_prune
-from .._plan.record import plan_record, read_record
+from .._plan.record import read_record
 from .._plan.steps import Step
-from .._spec.cluster import DEFAULT_IMAGE
 from .._task import Task
 from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
@@ -29,16 +25,6 @@ def cluster_lock(task: Task) -> None:
     else:
         lock = run.take_lock()
         task.result["lock"] = {"name": lock.name, "holder": lock.holder}
-
-
-def credentials(task: Task) -> None:
-    with cluster_run(task) as run:
-
-        def plan(objects: Objects) -> list[Step]:
-            secrets = plan_credentials(objects, run.cluster, datetime.fromtimestamp(run.kube.now(), UTC))
-            return plan_record(objects, run.cluster, DEFAULT_IMAGE) + secrets
-
-        run.converge(plan)
 
 
 def feature_compatibility(task: Task) -> None:

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
+from .._errors import Transient
 from .._mongo import inspect, replset
-from .._mongo.server import Server
+from .._mongo.server import LoginRefused, Server
 from .._plan.objects import Objects
 from .._plan.record import read_record
 from .._plan.steps import Step
-from .._plan.users import AccountCommand, Accounts, plan_users, wanted_accounts
-from .._spec.model import Cluster, Unit
+from .._plan.users import AccountCommand, Accounts, plan_accounts, wanted_accounts
+from .._spec.model import Cluster, Part, Unit
 from .._task import Task
 from .cluster_run import ClusterRun, cluster_run
+from .waiting import wait_until_clear
+
+# A router asks the config servers about changed users every 30 s.
+_CACHE_SECONDS = 45
 
 
 def users(task: Task) -> None:
@@ -23,23 +30,35 @@ def read_accounts(cluster: Cluster, unit: Unit, primary: Server) -> Accounts:
 
 
 def keep_users(run: ClusterRun) -> None:
-    cluster = run.cluster
+    cached = False
 
     def plan(objects: Objects) -> list[Step]:
-        record = read_record(objects, cluster)
-        return [
-            step
-            for unit in cluster.replsets
-            if record.set_id(unit)
-            for step in plan_users(
-                objects, cluster, unit, read_accounts(cluster, unit, run.servers.primary(objects, unit))
-            )
-        ]
+        cluster, record = run.cluster, read_record(objects, run.cluster)
+        units = [unit for unit in cluster.replsets if record.set_id(unit)]
+        present = {unit.name: read_accounts(cluster, unit, run.servers.primary(objects, unit)) for unit in units}
+        return plan_accounts(objects, cluster, present)
 
     def perform(step: Step) -> None:
+        nonlocal cached
         if isinstance(step, AccountCommand):
             replset.change_account(run.servers.primary(run.look(), step.unit), step)
+            cached |= not step.command.keys() & {"createUser", "createRole"}
         else:
             run.write(step)
 
     run.converge(plan, perform)
+    if cached:
+        run.servers.forget_secrets()
+        wait_until_clear(run, lambda: tell_routers(run), "the routers to take in the users", seconds=_CACHE_SECONDS)
+
+
+def tell_routers(run: ClusterRun) -> str:
+    """Why one still goes by the users as they were. One that is out of reach finds out by itself."""
+    for unit in run.cluster.units_of(Part.MONGOS):
+        for pod in run.servers.running(run.look(), unit):
+            try:
+                with suppress(Transient):
+                    run.servers.managing(unit, pod).run({"invalidateUserCache": 1})
+            except LoginRefused as error:
+                return str(error)
+    return ""

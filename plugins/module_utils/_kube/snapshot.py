@@ -11,7 +11,7 @@ from .._plan.objects import Objects
 from .client import ApiError, Kube
 
 # Read by name, so that no run needs the right to list them.
-_NEVER_LISTED = ("Secret", "ServiceAccount", "Namespace", "Lease", "ControllerRevision", "Job")
+_NEVER_LISTED = ("Secret", "ServiceAccount", "Namespace", "Lease", "ControllerRevision", "Job", "Certificate")
 
 
 class Snapshot(Objects):
@@ -42,6 +42,15 @@ class Snapshot(Objects):
             if error.status == HTTPStatus.FORBIDDEN:
                 return None
             raise
+
+    def serves(self, kind: str) -> bool:
+        try:
+            found = self._kube.call("GET", f"{self._kube.access.server}/apis/{meta.API_VERSIONS[kind]}")
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return False
+            raise
+        return any(resource["kind"] == kind for resource in found["resources"])
 
     def _list(self, kind: str, labels: Mapping[str, str]) -> dict[str, Json]:
         key = (kind, frozenset(labels.items()))

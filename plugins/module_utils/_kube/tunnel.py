@@ -6,7 +6,6 @@ name, which a client dialling 127.0.0.1 could not do.
 
 from __future__ import annotations
 
-import base64
 import selectors
 import socket
 import ssl
@@ -15,18 +14,15 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from http import HTTPStatus
 from typing import Literal, TypeVar
-from urllib.parse import urlsplit
 
 import websocket
 
-from .._data import Json
 from .._errors import Failure, Transient
 from .client import Kube
+from .streams import BROKEN, open_websocket
 
 _DATA, _ERROR = 0, 1
 _CHUNK = 256 * 1024
-_TIMEOUT = 5
-_BROKEN = (OSError, websocket.WebSocketException)
 _T = TypeVar("_T")
 
 
@@ -34,7 +30,7 @@ class _Stream:
     """One forwarded connection. The library's own can stall on data held in a TLS buffer."""
 
     def __init__(self, kube: Kube, pod: str, port: int, tls: ssl.SSLContext | None, hostname: str) -> None:
-        self._link = _open_websocket(kube, pod, port)
+        self._link = open_websocket(kube, pod, f"portforward?ports={port}")
         self._greeted: set[int] = set()
         self._inbound, self._outbound = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = tls and tls.wrap_bio(self._inbound, self._outbound, server_hostname=hostname)
@@ -45,9 +41,13 @@ class _Stream:
             self.close()
             raise
 
+    def certificate(self) -> str:
+        served = self._tls.getpeercert(binary_form=True) if self._tls else None
+        return ssl.DER_cert_to_PEM_cert(served) if served else ""
+
     def relay(self, client: socket.socket) -> None:
         upstream = self._link.sock
-        with closing(self), client, selectors.DefaultSelector() as selector, suppress(*_BROKEN):
+        with closing(self), client, selectors.DefaultSelector() as selector, suppress(*BROKEN):
             if upstream is None:
                 return
             selector.register(client, selectors.EVENT_READ)
@@ -122,8 +122,9 @@ class Tunnel:
                     f"create on pods/portforward in namespace {kube.namespace}."
                 ) from error
             raise Transient(f"the port-forward was answered with status {error.status_code}") from error
-        except _BROKEN as error:
+        except BROKEN as error:
             raise Transient(f"no connection through the port-forward: {error}") from error
+        self.certificate = self._spare[0].certificate()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
@@ -144,28 +145,5 @@ class Tunnel:
                 threading.Thread(target=self._serve, args=(client, spare), daemon=True).start()
 
     def _serve(self, client: socket.socket, stream: _Stream | None) -> None:
-        with client, suppress(*_BROKEN):
+        with client, suppress(*BROKEN):
             (stream or self._connect()).relay(client)
-
-
-def _open_websocket(kube: Kube, pod: str, port: int) -> websocket.WebSocket:
-    access = kube.access
-    tls: Json = {"context": access.tls} | (
-        {"server_hostname": access.tls_server_name} if access.tls_server_name else {}
-    )
-    # With no proxy of ours, the library must not find one of its own in the environment.
-    route: Json = {"http_no_proxy": ["*"]}
-    if access.proxy:
-        proxy = urlsplit(access.proxy)
-        header = access.proxy_headers.get("proxy-authorization", "").removeprefix("Basic ")
-        user, _colon, password = base64.b64decode(header).decode().partition(":")
-        login = (user, password) if user else (proxy.username, proxy.password) if proxy.username else None
-        route = {"http_proxy_host": proxy.hostname, "http_proxy_port": proxy.port or 80, "http_proxy_auth": login}
-    return websocket.create_connection(
-        f"ws{kube.url('Pod', pod).removeprefix('http')}/portforward?ports={port}",
-        timeout=_TIMEOUT,
-        header=[f"{name}: {value}" for name, value in access.headers()],
-        subprotocols=["v4.channel.k8s.io"],
-        sslopt=tls,
-        **route,
-    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._data import Json, digest, merged, without_nulls
+from .._spec.cron import firings
 from .._spec.model import Backup, Cluster, Kind, Schedule, Store
 from . import backup_scripts, meta
 from .agent import OWN_VOLUME, backup_container
@@ -13,7 +14,16 @@ from .container import Mount, pod_security
 
 TAKING = ("backup", "scheduled")
 # As formats of `date`, from the shortest.
-_PERIODS = ("%FT%R", "%FT%H", "%F", "%G-%V", "%Y-%m")
+_PERIODS = {"minute": "%FT%R", "hour": "%FT%H", "day": "%F", "week": "%G-%V", "month": "%Y-%m", "year": "%Y"}
+# The fields of a schedule that can make it pass over such a period.
+_SKIPPING = {
+    "minute": ("minute", "hour", "weekday", "day", "month"),
+    "hour": ("hour", "weekday", "day", "month"),
+    "day": ("weekday", "day", "month"),
+    "week": ("month",),
+    "month": ("month",),
+    "year": (),
+}
 _PLACEMENT = {"node_selector": "nodeSelector", "tolerations": "tolerations", "host_aliases": "hostAliases"}
 
 
@@ -33,21 +43,33 @@ def retention(schedules: Sequence[Schedule]) -> str:
     """The rules for the scripts' `find_expired`. One schedule with no limit keeps everything."""
     if not all(schedule.keep for schedule in schedules):
         return ""
-    rules = sorted((_period(schedule.cron), -(schedule.keep or 0)) for schedule in schedules)
-    return " ".join(f"{-count}:{_PERIODS[period]}" for period, count in rules)
+    rules = sorted(
+        (_rule(schedule, len(schedules) > 1) for schedule in schedules), key=lambda rule: (rule[0], -rule[1])
+    )
+    return " ".join(f"{count}:{list(_PERIODS.values())[period]}" for period, count in rules)
 
 
-def _period(cron: str) -> int:
-    """The longest in which the schedule fires once at most."""
-    fields = cron.split()
-    minute, hour, day, _month, weekday = (field.isalnum() for field in fields)
-    if not (minute and hour):
-        return 1 if minute else 0
-    return 4 if day and fields[4] in "*?" else 3 if weekday and fields[2] in "*?" else 2
+def _rule(schedule: Schedule, shared: bool) -> tuple[int, int]:
+    """The longest period in which it fires once at most, and how many of those hold its last `keep` backups."""
+    fields = firings(schedule.cron)
+    once = {name for name, (count, _size) in fields.items() if count == 1}
+    always = {name for name, (count, size) in fields.items() if count == size}
+    if not once >= {"minute", "hour"}:
+        period = "hour" if "minute" in once else "minute"
+    elif "day" in once and "weekday" in always:
+        period = "year" if "month" in once else "month"
+    else:
+        period = "week" if "weekday" in once and "day" in always else "day"
+    count, order = schedule.keep or 0, list(_PERIODS)
+    # Where it skips periods, another schedule's backups fill them, and so they count too.
+    for name in _SKIPPING[period] if shared else ():
+        count = -(-count // fields[name][0]) * fields[name][1] if name not in always else count
+    return order.index(period), count
 
 
-def cronjob(cluster: Cluster, backup: Backup, schedule: Schedule, suspended: bool) -> Json:
-    job_spec = _job_spec(cluster, backup, ["scheduled"], None, None)
+def cronjob(cluster: Cluster, backup: Backup, schedule: Schedule, suspended: bool, since: str) -> Json:
+    """It prunes no backup from before `since`."""
+    job_spec = _job_spec(cluster, backup, ["scheduled", since], None, None)
     job_spec["backoffLimit"] = 2
     spec = {
         "schedule": schedule.cron,
@@ -68,7 +90,9 @@ def job(
 ) -> Json:
     """With `has_request`, it mounts a Secret of its own name."""
     spec = _job_spec(cluster, backup, arguments, source, name if has_request else None)
-    spec |= {"backoffLimit": 0, "ttlSecondsAfterFinished": 7 * 86400}
+    spec["backoffLimit"] = 0
+    if arguments[0] != "restore":  # Which is the only witness of how a killed run's restore ended.
+        spec["ttlSecondsAfterFinished"] = 7 * 86400
     return meta.resource("Job", name, spec["template"]["metadata"]["labels"], spec=spec)
 
 
@@ -82,11 +106,7 @@ def _job_spec(
     holders = [pod for group in home.groups if group.kind is not Kind.ARBITER for pod in group.pods]
     hosts = sorted(holders, key=lambda pod: home.seats[pod].hidden)[::-1]
     env |= {"MONGODB_HOSTS": ",".join(map(home.address, hosts)), "MONGODB_REPLSET": home.name}
-    env |= (
-        {"BACKUP_RETENTION": retention(backup.schedules)}
-        if task == "scheduled"
-        else {"TIMEOUT_SECONDS": str(cluster.limits.timeout)}
-    )
+    env |= {"BACKUP_RETENTION": retention(backup.schedules)} if task == "scheduled" else {}
     made, volumes = backup_container(
         cluster,
         backup,
@@ -110,7 +130,7 @@ def _job_spec(
         **{field: options.get(option) for option, field in _PLACEMENT.items()},
     }
     labels = options.get("labels", {}) | meta.backup_labels(cluster) | {meta.TASK: task}
-    template = {"metadata": {"labels": labels}, "spec": without_nulls(pod)}
+    template = without_nulls({"metadata": {"labels": labels, "annotations": options.get("annotations")}, "spec": pod})
     return {"activeDeadlineSeconds": backup.timeout, "template": template}
 
 

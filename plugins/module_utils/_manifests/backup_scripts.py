@@ -100,6 +100,16 @@ NAME='[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}Z'
   echo "step: $*"
 }
 
+from() {
+  local name
+  while read -r name; do [[ $name < $1 ]] || echo "$name"; done
+}
+
+scheduled() {
+  backup
+  prune "$1"
+}
+
 seal() {
   (
     cd "$1"
@@ -129,7 +139,9 @@ MONGODUMP = (
     _JOB
     + r"""# A file, because arguments show in the process list.
 log_in() {
-  (umask 077 && printf 'password: "%s"\n' "$(tr -d '[:space:]' <$access/password)" >$private/login.yml)
+  # While it is being rotated, the keyfile is a list, whose first key every member accepts.
+  local password=$(head --lines 1 $access/password | tr -d '[:space:]-')
+  (umask 077 && printf 'password: "%s"\n' "$password" >$private/login.yml)
   login=(--config $private/login.yml --uri "mongodb://$MONGODB_USER@$1/?$MONGODB_OPTIONS$2")
 }
 
@@ -189,17 +201,12 @@ backup() {
 
 prune() {
   local name
-  find_expired ${BACKUP_RETENTION-} < <(ls | grep -Ex "$NAME")
+  find_expired ${BACKUP_RETENTION-} < <(list | grep ' done ' | cut -d ' ' -f 2 | from "$1")
   for name in "${expired[@]}"; do
     step "delete the expired backup $name"
     mv --no-target-directory "$name" "$name.partial"
     rm -rf "$name.partial"
   done
-}
-
-scheduled() {
-  backup
-  prune
 }
 
 list() {
@@ -237,11 +244,16 @@ PBM = (
 export PBM_MONGODB_URI="mongodb://$MONGODB_USER:$password@$MONGODB_HOSTS/?$MONGODB_OPTIONS&replicaSet=$MONGODB_REPLSET"
 request=/etc/operatorless/request
 
+agents_errors() {
+  echo 'The last errors of its agents:'
+  timeout 20 pbm logs --severity E --tail 5
+}
+
 # PBM does one thing at a time. It takes the lock of a dead agent over after half a minute.
 patiently() {
   local said=
   until pbm "$@" 2>&1 | tee $private/output; do
-    grep -aq 'another operation in progress' $private/output || fail "pbm $1 failed."
+    grep -aq 'another operation in progress' $private/output || fail "pbm $1 failed. $(agents_errors)"
     [[ $said ]] || step "wait for PBM to finish another operation"
     said=yes
     sleep 3
@@ -270,7 +282,7 @@ backup() {
 
 prune() {
   local name
-  find_expired ${BACKUP_RETENTION-} < <(good_backups)
+  find_expired ${BACKUP_RETENTION-} < <(good_backups | from "$1")
   [[ $horizon ]] || return 0
   for name in "${expired[@]}"; do
     step "delete the expired backup $name"
@@ -278,32 +290,27 @@ prune() {
   done
   # With no size: a whole backup that no longer fits the cluster has the status "error" too.
   for name in $(with_status '"status":"(error|canceled)"'); do
-    if [[ $name < $horizon ]]; then pbm delete-backup --yes "$name" || true; fi
+    if [[ $name < $horizon && $name > $1 ]]; then pbm delete-backup --yes "$name" || true; fi
   done
+  # An earlier cluster's oplog stays along with its backups.
+  [[ $(good_backups) == "$(good_backups | from "$1")" ]] || return 0
   patiently delete-pitr --yes --wait --older-than "${horizon%Z}"
 }
 
-scheduled() {
-  backup
-  prune
-}
-
-# Also marks each backup that lacks a file as failed.
+# No command here waits for its resync: PBM's --wait misses one that ends at once.
 resync() {
-  patiently config --force-resync --wait --wait-time "${TIMEOUT_SECONDS}s"
+  patiently config --force-resync
 }
 
 # PBM prints the config back, and older releases leave its credentials in.
 load_config() {
-  (patiently config --file $request/pbm.yaml --wait --wait-time "${TIMEOUT_SECONDS}s") >/dev/null ||
-    fail "$(<$private/output)"
+  (patiently config --file $request/pbm.yaml) >/dev/null || fail "$(<$private/output)"
 }
 
 configure() {
-  load_config
-  if [[ $(pbm profile list --out json) == *'"name":"source"'* ]]; then patiently profile remove --wait source; fi
-  resync
   if [[ ${BACKUP_FOLDER-} ]]; then rm -rf "$BACKUP_FOLDER.import"; fi
+  if [[ $(pbm profile list --out json) == *'"name":"source"'* ]]; then patiently profile remove --wait source; fi
+  load_config
 }
 
 # Agents mount one volume, and PBM writes a marker wherever it looks. So it is shown links, or else a copy.
@@ -319,17 +326,21 @@ import_source() {
 # A profile is only read, but has no oplog.
 open_as_profile() {
   import_source
-  patiently profile add --sync --wait --wait-time "${TIMEOUT_SECONDS}s" source $request/pbm.yaml
+  patiently profile add --sync source $request/pbm.yaml
 }
 
 open_as_main() {
   import_source
   load_config
-  resync
 }
 
 verify() {
-  if [[ -f $2/$1/SHA256SUMS ]]; then check_seal "$2/$1"; fi
+  local replset slices
+  for replset in "$2/$1"/*/; do
+    slices=("$replset"oplog/*)
+    ((${#slices[@]})) || fail "Backup $1 is damaged: it has no oplog."
+  done
+  if [[ -f $2/$1/SHA256SUMS ]]; then check_seal "$2/$1"; else step "backup $1 has no checksums to check"; fi
 }
 
 restore() {

@@ -13,8 +13,10 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from .._data import Json, without_nulls
 from .._errors import Refusal
 from .._spec.model import Cluster
+from . import meta
 
 _YEAR = timedelta(days=365)
 _CLOCK_SKEW = timedelta(hours=1)
@@ -34,6 +36,61 @@ def server_names(cluster: Cluster) -> list[str]:
     return list(dict.fromkeys([*names, "localhost", *cluster.tls.extra_names]))
 
 
+def life(cluster: Cluster) -> timedelta:
+    return timedelta(seconds=cluster.tls.seconds) if cluster.tls.seconds else 10 * _YEAR
+
+
+def validity(certificate: str) -> tuple[datetime, datetime]:
+    parsed = x509.load_pem_x509_certificate(certificate.encode())
+    return parsed.not_valid_before_utc, parsed.not_valid_after_utc
+
+
+def is_due(cluster: Cluster, certificate: str, now: datetime) -> bool:
+    """For one of ours: it has lived two thirds of its life, or was made for another life than is asked now."""
+    start, end = validity(certificate)
+    return end - start - _CLOCK_SKEW != life(cluster) or now >= end - life(cluster) / 3
+
+
+def fingerprints(certificates: str) -> list[str]:
+    """Of each in a PEM text, in order. Empty for a text that holds none."""
+    try:
+        parsed = x509.load_pem_x509_certificates(certificates.encode())
+    except ValueError:
+        return []
+    return [certificate.fingerprint(hashes.SHA256()).hex() for certificate in parsed]
+
+
+def is_signed(certificate: str, authority: str) -> bool:
+    if not (fingerprints(certificate) and fingerprints(authority)):
+        return False
+    leaf, *chain = x509.load_pem_x509_certificates(certificate.encode())
+    return _is_trusted(leaf, chain, x509.load_pem_x509_certificates(authority.encode()))
+
+
+def certificate_request(cluster: Cluster) -> Json:
+    """For cert-manager."""
+    names = {
+        kind: [name for name in server_names(cluster) if isinstance(_general_name(name), kind)]
+        for kind in (x509.DNSName, x509.IPAddress)
+    }
+    spec = {
+        "secretName": cluster.tls.secret_name,
+        "issuerRef": cluster.tls.issuer,
+        "commonName": cluster.name,
+        "dnsNames": names[x509.DNSName],
+        "ipAddresses": names[x509.IPAddress] or None,
+        "usages": ["digital signature", "key encipherment", "server auth", "client auth"],
+        "duration": _go_duration(cluster.tls.seconds) if cluster.tls.seconds else None,
+    }
+    return meta.resource(
+        "Certificate", f"{cluster.name}-mongodb", meta.cluster_labels(cluster), spec=without_nulls(spec)
+    )
+
+
+def _go_duration(seconds: int) -> str:
+    return f"{seconds // 3600}h{seconds // 60 % 60}m{seconds % 60}s"
+
+
 def new_authority(cluster: Cluster, now: datetime) -> KeyPair:
     key = ec.generate_private_key(ec.SECP256R1())
     subject = _subject(f"{cluster.name} CA")
@@ -50,7 +107,7 @@ def new_server_pair(cluster: Cluster, authority: KeyPair, now: datetime) -> KeyP
         raise Refusal(f"The key in Secret {cluster.ca_secret} is not the one that was generated. Restore it.")
     issuer = x509.load_pem_x509_certificate(authority.certificate.encode()).subject
     builder = (
-        _builder(_subject(cluster.name), issuer, key, now, 10 * _YEAR)
+        _builder(_subject(cluster.name), issuer, key, now, life(cluster))
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
         .add_extension(_key_usage(digital_signature=True), critical=True)
         .add_extension(x509.ExtendedKeyUsage(_USAGES), critical=False)

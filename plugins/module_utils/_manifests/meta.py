@@ -21,9 +21,11 @@ APPLIED = f"{MANAGER}/applied"
 TEMPLATE = f"{MANAGER}/template"
 ASPECTS = f"{MANAGER}/aspects"
 SET_ID = f"{MANAGER}/replica-set-id"
+CHANGED_AT = f"{MANAGER}/changed-at"
 NUDGED = f"{MANAGER}/nudged"
 
 API_VERSIONS = {
+    "Certificate": "cert-manager.io/v1",
     "ConfigMap": "v1",
     "ControllerRevision": "apps/v1",
     "CronJob": "batch/v1",

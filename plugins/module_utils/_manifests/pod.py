@@ -14,6 +14,7 @@ from .compare import canonical
 from .container import Mount, container, mounts_of, pod_security, volumes_of
 from .hook import config_map_name
 
+FENCE = "fence"
 _PASSED_ON = {
     "node_selector": "nodeSelector",
     "tolerations": "tolerations",
@@ -48,6 +49,8 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, digests
         "volumes": volumes,
         **{field: options.get(option) for option, field in _PASSED_ON.items()},
     }
+    if fence := _fence(cluster, unit, group):
+        spec["initContainers"] = [fence, *options.get("init_containers", [])]
     _reject_repeats(group, "sidecars", [*spec["containers"], *options.get("init_containers", [])], "name")
     _reject_repeats(group, "volumes", [*volumes, {"name": CLAIM_TEMPLATE}], "name")
     _reject_repeats(group, "volume_mounts", mounts, "mountPath")
@@ -84,6 +87,24 @@ def _server(cluster: Cluster, unit: Unit, group: Group, mounts: list[Json]) -> J
             "failureThreshold": 2,
         },
         "volumeMounts": mounts,
+    }
+
+
+def _fence(cluster: Cluster, unit: Unit, group: Group) -> Json | None:
+    if not any(pod.rpartition("-")[0] == group.statefulset for pod in unit.fence.split()[1:]):
+        return None
+    return fence_container(unit.fence, _server(cluster, unit, group, []))
+
+
+def fence_container(fence: str, server: Json) -> Json:
+    """Keeps members that a recovery left behind from coming back with their old config."""
+    shared = {key: server.get(key) for key in ("image", "imagePullPolicy", "resources", "securityContext")}
+    return {
+        "name": FENCE,
+        "command": ["bash", "-c", scripts.FENCE, FENCE, *fence.split()],
+        "env": [{"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
+        "volumeMounts": [{"name": CLAIM_TEMPLATE, "mountPath": scripts.DATA_DIR}],
+        **without_nulls(shared),
     }
 
 

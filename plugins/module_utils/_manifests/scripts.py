@@ -113,3 +113,26 @@ done
 echo 'No answer to hello.'
 exit 1
 """
+
+# Run in a server's container, with the checksum that its mounted certificate and authorities should have.
+REFRESH_CERTIFICATE = r"""set -eu
+cd -P /etc/operatorless/tls/..data
+[[ $(cat tls.crt ca.crt | sha256sum) == "$1"* ]] || { echo 'the kubelet has not updated its Secret yet'; exit 1; }
+umask 077
+{ cat tls.key && echo && cat tls.crt; } >/run/operatorless/tls.pem.new
+mv /run/operatorless/tls.pem.new /run/operatorless/tls.pem
+"""
+
+# An init container, given a token and the names of pods. Each of them starts once more with no data.
+FENCE = r"""set -eu
+shopt -s nullglob
+aside=/data/db/.fenced-$1
+[[ " ${*:2} " == *" $POD_NAME "* && ! -e $aside/done ]] || exit 0
+mkdir -p "$aside"
+for file in /data/db/*; do
+  [[ $file == */lost+found ]] || mv "$file" "$aside"
+done
+sync /data/db "$aside"
+touch "$aside/done"
+sync "$aside"
+"""

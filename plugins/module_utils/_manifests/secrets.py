@@ -6,33 +6,37 @@ import base64
 from urllib.parse import quote, urlencode
 
 from .._data import Json, dig
-from .._spec.model import Cluster
+from .._spec.model import Cluster, User
 from . import meta
 
 KEYFILE_KEY = "mongodb-key"
 
 
 def secret(cluster: Cluster, name: str, values: dict[str, str], kind: str = "Opaque") -> Json:
-    data = {key: base64.b64encode(value.encode()).decode() for key, value in values.items()}
-    return meta.resource("Secret", name, meta.cluster_labels(cluster), type=kind, data=data)
+    return meta.resource("Secret", name, meta.cluster_labels(cluster), type=kind, data=encoded(values))
+
+
+def encoded(values: dict[str, str]) -> dict[str, str]:
+    return {key: base64.b64encode(value.encode()).decode() for key, value in values.items()}
 
 
 def secret_value(live: Json | None, key: str) -> str:
     return base64.b64decode(dig(live, "data", key, default="")).decode(errors="replace")
 
 
-def connection_string(cluster: Cluster, login: tuple[str, str] | None = None) -> str:
+def connection_string(cluster: Cluster, login: tuple[str, str] | None = None, database: str = "admin") -> str:
     entrance = cluster.entrance
     options = {} if cluster.sharded else {"replicaSet": entrance.name}
-    options |= {"authSource": "admin", "tls": str(cluster.tls.enabled).lower()}
+    options |= {"authSource": database, "tls": str(cluster.tls.everywhere).lower()}
     userinfo = ":".join(quote(part, safe="") for part in login) + "@" if login else ""
-    return f"mongodb://{userinfo}{','.join(entrance.seeds)}/?{urlencode(options)}"
+    default = "" if database == "admin" else quote(database, safe="")
+    return f"mongodb://{userinfo}{','.join(entrance.seeds)}/{default}?{urlencode(options)}"
 
 
-def connection_secret(cluster: Cluster, user: str, password: str, authority: str) -> Json:
+def connection_secret(cluster: Cluster, user: User, password: str, authority: str) -> Json:
     values = {
-        "username": user,
+        "username": user.name,
         "password": password,
-        "connectionStringStandard": connection_string(cluster, (user, password)),
+        "connectionStringStandard": connection_string(cluster, (user.name, password), user.db),
     }
-    return secret(cluster, cluster.connection_secret(user), values | ({"ca.crt": authority} if authority else {}))
+    return secret(cluster, user.secret, values | ({"ca.crt": authority} if authority else {}))

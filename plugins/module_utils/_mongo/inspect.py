@@ -10,6 +10,7 @@ from .._plan.reports import Report
 from .._plan.shards import Sharding
 from .._plan.users import Accounts
 from .._plan.view import State
+from .._spec.accounts import grant_key
 from .._spec.model import Account
 from .server import CommandError, Server
 
@@ -81,11 +82,16 @@ def _write_concern(server: Server) -> Json | None:
 
 
 def accounts(primary: Server, users: Iterable[Account], roles: Iterable[Account]) -> Accounts:
-    def read(collection: str, wanted: Iterable[Account]) -> dict[str, Json]:
-        query = {"_id": {"$in": [account.key for account in wanted]}}
-        return {found["_id"]: found for found in primary.find("admin", collection, query)}
+    """These, and the roles that they are granted."""
 
-    return Accounts(read("system.users", users), read("system.roles", roles))
+    def read(collection: str, keys: list[str]) -> dict[str, Json]:
+        return {found["_id"]: found for found in primary.find("admin", collection, {"_id": {"$in": keys}})}
+
+    granted = [grant_key(grant) for account in (*users, *roles) for grant in account.roles]
+    return Accounts(
+        read("system.users", [user.key for user in users]),
+        read("system.roles", [*granted, *(role.key for role in roles)]),
+    )
 
 
 def databases(server: Server) -> list[str]:

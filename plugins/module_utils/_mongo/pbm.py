@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from .._data import Json, dig
+from .._errors import Failure
 from .._plan.catalog import Catalog, Entry, Span
 from .._plan.pbm import Pbm
 from .server import Server
 
 # PBM's own limit, after which it takes an agent or an operation for dead.
 _STALE_SECONDS = 30
+_ERROR = 1  # The severity of a log entry.
 _ENDS = {"done": "done", "error": "failed", "canceled": "failed"}
 _FIELDS = "name type nss status error size fcv hb last_write_ts replsets.name"
 
@@ -25,13 +27,15 @@ def _oldest_heartbeat(primary: Server) -> int:
 
 def state(primary: Server) -> Pbm:
     configs = primary.find("admin", "pbmConfig")
+    done = {"status": "done", "store.name": None}
+    latest = primary.find("admin", "pbmBackups", done, projection=["replsets.name"], sort=[("name", -1)], limit=1)
     agents = {
         agent["n"].partition(".")[0]: dig(agent, "nodes", "e") or dig(agent, "pbms", "e") or ""
         for agent in _alive(primary, "pbmAgents")
     }
     return Pbm(
         config=next((config for config in configs if not config.get("profile")), None),
-        has_backup=bool(primary.find("admin", "pbmBackups", {"status": "done"}, projection=["name"], limit=1)),
+        covered=frozenset(replset["name"] for backup in latest for replset in backup["replsets"]),
         agents=agents,
     )
 
@@ -39,6 +43,20 @@ def state(primary: Server) -> Pbm:
 def operation(primary: Server) -> str:
     """The backup or restore that is running, whoever started it."""
     return next((lock["type"] for lock in _alive(primary, "pbmLock") if lock["type"] in ("backup", "restore")), "")
+
+
+def last_resync(primary: Server) -> str:
+    commands = primary.find("admin", "pbmCmd", {"cmd": "resync"}, sort=[("$natural", -1)], limit=1)
+    return str(commands[0]["_id"]) if commands else ""
+
+
+def resync_obstacle(primary: Server, operation_id: str) -> str:
+    entries = primary.find("admin", "pbmLog", {"opid": operation_id})
+    for entry in entries:
+        if entry["s"] <= _ERROR:
+            raise Failure(f"PBM cannot read its storage: {entry['msg']}")
+    ended = any(entry["msg"] == "succeed" for entry in entries) and not _alive(primary, "pbmLock")
+    return "" if ended else "it is reading the list of backups"
 
 
 def slicers(primary: Server) -> str:

@@ -1,4 +1,4 @@
-"""The commands that change a replica set. None is ever forced."""
+"""The commands that change a replica set. Only a recovery forces one."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def initiate(server: Server, unit: Unit, seat: Seat) -> None:
     )
 
 
-def reconfigure(primary: Server, unit: Unit, seen: Json, seats: dict[str, Seat]) -> None:
+def reconfigure(primary: Server, unit: Unit, seen: Json, seats: dict[str, Seat], force: bool = False) -> None:
     """`seen` is the config that the step was planned from; its version makes MongoDB refuse a stale step."""
     present = {member["host"]: member for member in seen["members"]}
     fresh_ids = iter(_fresh_ids([member["_id"] for member in seen["members"]]))
@@ -47,7 +47,8 @@ def reconfigure(primary: Server, unit: Unit, seen: Json, seats: dict[str, Seat])
     ]
     config = {key: value for key, value in seen.items() if key != "term"}
     try:
-        primary.run({"replSetReconfig": config | {"members": members, "version": seen["version"] + 1}}, seconds=30)
+        wanted = config | {"members": members, "version": seen["version"] + 1}
+        primary.run({"replSetReconfig": wanted, "force": force}, seconds=30)
     except CommandError as error:
         if error.code == _STALE_CONFIG and "version" in str(error):
             raise Transient(str(error)) from error

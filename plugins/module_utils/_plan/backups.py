@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 from dataclasses import dataclass, replace
 
-from .._data import Json, dig, label, name_of
+from .._data import Json, condition, dig, label, name_of
 from .._errors import InputError, Refusal
 from .._manifests import meta
 from .._manifests.agent import AGENT_CONTAINER, has_agent
@@ -15,10 +15,10 @@ from .._quantity import from_bytes
 from .._spec.backup import DEFAULT_PBM_IMAGE
 from .._spec.model import Backup, Cluster, Hook, Store
 from .claims import requested
-from .objects import Objects, ensure, remove
-from .pbm import Pbm, is_configured, require_secret, storage_config
-from .record import Record
-from .steps import Step, Wait
+from .objects import Objects, ensure, remove, require_secret
+from .pbm import Pbm, has_base, is_configured, storage_config
+from .record import Record, read_record
+from .steps import Patch, Step, Wait
 from .storage import require_class
 
 _CLAIM = "PersistentVolumeClaim"
@@ -100,6 +100,12 @@ def _plan_claim(objects: Objects, cluster: Cluster, store: Store) -> list[Step]:
         require_class(objects, store.claim.get("storageClassName"), f"{store.path}.class")
     elif requested(wanted) < requested(live):
         raise InputError(f"{store.path}.size", f"claim {name} has {from_bytes(requested(live))} and cannot shrink.")
+    elif (modes := live["spec"]["accessModes"]) != store.claim["accessModes"]:
+        raise InputError(
+            store.path,
+            f"claim {name} is {modes[0]} and cannot become {store.claim['accessModes'][0]}. "
+            f"Name another claim, or set access_mode: {modes[0]} if all the pods that mount it share a node.",
+        )
     return [*ensure(objects, cluster.name, wanted)]
 
 
@@ -110,7 +116,11 @@ def plan_schedules(objects: Objects, cluster: Cluster, record: Record, pbm: Pbm,
         return []
     steps = _plan_pbm(objects, cluster, backup, record, pbm, restarts) if backup and backup.uses_pbm else []
     # A backup of half-restored data would in time push out the good ones.
-    wanted = [cronjob(cluster, backup, one, record.restoring) for one in backup.schedules] if backup else []
+    wanted = (
+        [cronjob(cluster, backup, one, record.restoring, record.own_since) for one in backup.schedules]
+        if backup
+        else []
+    )
     steps += [step for item in wanted for step in ensure(objects, cluster.name, item)]
     for live in schedules_of(objects, cluster):
         if name_of(live) not in map(name_of, wanted):
@@ -127,6 +137,12 @@ def plan_schedules(objects: Objects, cluster: Cluster, record: Record, pbm: Pbm,
     return steps
 
 
+def plan_suspension(objects: Objects, cluster: Cluster) -> list[Step]:
+    live = schedules_of(objects, cluster) if "backup" in read_record(objects, cluster).data else []
+    running = [name_of(item) for item in live if not item["spec"]["suspend"]]
+    return [Patch(f"suspend CronJob {name}", "CronJob", name, {"spec": {"suspend": True}}) for name in running]
+
+
 def schedules_of(objects: Objects, cluster: Cluster) -> list[Json]:
     return [live for live in objects.owned("CronJob", cluster.name) if label(live, meta.COMPONENT) == "backup"]
 
@@ -138,8 +154,8 @@ def _plan_pbm(
     steps: list[Step] = []
     if not is_configured(objects, backup, record, pbm):
         steps.append(Configure(f"point PBM at {place_of(backup.store)}", slicing))
-    if backup.pitr_seconds and slicing and not pbm.has_backup:
-        steps.append(TakeBackup("take a first backup, which point-in-time recovery starts from", first=True))
+    if backup.pitr_seconds and slicing and (steps or not has_base(cluster, pbm)):
+        steps.append(TakeBackup("take a backup for point-in-time recovery to start from, if there is none", first=True))
     if steps or restarts or any(pbm.agents.get(pod, "silent") for pod in pods):
         steps.insert(0, AwaitAgents("wait for the backup agents", pods))
     return steps
@@ -159,14 +175,21 @@ def require_deployed(objects: Objects, cluster: Cluster, record: Record) -> Back
     """For the modules that use backups, as against those that set them up."""
     if cluster.backup is None:
         raise InputError("mongodb_backup", f"cluster {cluster.name} has no backups. Set this variable, and deploy.")
-    if not record.set_id(cluster.home):
-        raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
     if pending := plan_storage(objects, cluster, record):
         raise Refusal(f"mongodb_backup is not deployed as it stands. Run deploy first, which will {pending[0].text}.")
     return cluster.backup
 
 
-def refuse_during_restore(objects: Objects, record: Record) -> None:
-    job = objects.get("Job", record.data["restore"].split()[1]) if record.restoring else None
-    if job and dig(job, "status", "active"):
-        raise Refusal(f"Job {name_of(job)} is restoring this cluster. Run the same restore again to see it through.")
+def plan_restore_end(objects: Objects, record: Record) -> list[Step]:
+    """For a restore whose run was killed. What else that run left undone is drift like any other."""
+    noted = record.data.get("restore") or record.data.get("restore-finishing")
+    if noted is None:
+        return []
+    _request, name, backup = noted.split()
+    job = objects.get("Job", name)
+    if record.restoring and dig(job, "status", "active"):
+        raise Refusal(f"Job {name} is restoring this cluster. Run the same restore again to see it through.")
+    if record.restoring and not condition(job, "Complete"):
+        return []
+    ended = {"restore": None, "restore-finishing": None, "restored": backup}
+    return [*record.ensure("record that the restore has ended", ended), *(remove(job, "it is done") if job else [])]

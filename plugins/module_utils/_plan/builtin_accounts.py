@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._data import Json
 from .._manifests.agent import BACKUP_USER
+from .._spec.accounts import STANDING_USERS, is_standing
 from .._spec.model import Cluster, Role, Unit, User
 
 MANAGER_USER = "operatorless"
@@ -13,14 +16,21 @@ def _admin(*names: str) -> tuple[Json, ...]:
     return tuple({"role": name, "db": "admin"} for name in names)
 
 
+def standing_users(cluster: Cluster) -> list[User]:
+    """With any password that the inventory gives them."""
+    roles = {"admin": _admin("root"), "monitor": (*_admin("clusterMonitor"), {"role": "read", "db": "local"})}
+    listed = {user.name: user for user in cluster.users if is_standing(user)}
+    return [
+        replace(listed.get(name, User(name)), roles=roles[name], adopt=True, secret=cluster.connection_secret(name))
+        for name in STANDING_USERS
+    ]
+
+
 def builtin_users(cluster: Cluster, unit: Unit) -> list[User]:
     """A shard does not know the cluster's users, and monitoring and backups talk to its members directly."""
-    monitoring = (*_admin("clusterMonitor"), {"role": "read", "db": "local"})
-    users = [User("monitor", roles=monitoring, adopt=True, secret=cluster.connection_secret("monitor"))]
-    if unit is cluster.home:
-        users.insert(0, User("admin", roles=_admin("root"), adopt=True, secret=cluster.connection_secret("admin")))
-        if cluster.sharded:
-            users.append(User(MANAGER_USER, roles=_admin("root"), adopt=True, secret=cluster.manager_secret))
+    users = [user for user in standing_users(cluster) if unit.name == cluster.home.name or user.name == "monitor"]
+    if unit.name == cluster.home.name and cluster.sharded:
+        users.append(User(MANAGER_USER, roles=_admin("root"), adopt=True, secret=cluster.manager_secret))
     backup = User(BACKUP_USER, "admin", _admin(BACKUP_USER), not cluster.backup, True, secret=cluster.backup_secret)
     return [*users, backup]
 
@@ -30,7 +40,8 @@ def builtin_roles(cluster: Cluster, restoring: bool) -> list[Role]:
     roles, privileges = _admin("backup"), []
     if cluster.backup and cluster.backup.uses_pbm:
         roles = _admin("backup", "clusterMonitor", "readWrite", *(["restore"] if restoring else []))
-        if cluster.sharded:  # To stop the balancer.
+        if cluster.sharded:  # To read each shard by itself, and to stop the balancer.
+            roles += _admin("directShardOperations")
             privileges.append({"resource": {"cluster": True}, "actions": ["internal"]})
         if restoring:  # To replay the oplog.
             privileges.append({"resource": {"anyResource": True}, "actions": ["anyAction"]})

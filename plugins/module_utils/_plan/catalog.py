@@ -93,12 +93,18 @@ def listing(described: Json) -> list[str]:
     return [line.strip() for line in lines] or ["There is no backup."]
 
 
-def choose(catalog: Catalog, request: Restore, place: str) -> Entry:
-    """`place` says where the catalog is from."""
+def choose(catalog: Catalog, request: Restore, place: str, own_since: str = "") -> Entry:
+    """`place` says where the catalog is from. Backups from before `own_since` are an earlier cluster's."""
     bases = [_named(catalog, request.name, place)] if request.name else catalog.good
     if not bases:
         raise Refusal(f"There is no finished backup in {place}.")
     if request.time is None:
+        if (earlier := [base for base in bases if base.name < own_since]) and earlier != bases:
+            raise InputError(
+                "mongodb_restore_from",
+                f"{bases[-1].name} is the latest of this cluster, and {earlier[-1].name} of an earlier one of the "
+                "same name. Name the one that you mean.",
+            )
         return bases[-1]
     moment = request.time.timestamp()
     for base in reversed(bases):

@@ -6,27 +6,30 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from .._data import Json, digest
-from .._errors import InputError
+from .._errors import InputError, Refusal
 from .._manifests.group import group_labels, hook_entry, statefulset_entry
 from .._manifests.workload import build_workload
-from .._spec.cluster import DEFAULT_IMAGE
 from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Unit
 from . import storage
-from .backups import backup_hook, plan_schedules, plan_storage, refuse_during_restore, require_agents
+from .backups import backup_hook, plan_restore_end, plan_schedules, plan_storage, require_agents
+from .certificates import Reload
 from .compatibility import check_image, check_order, plan_compatibility
 from .credentials import plan_credentials
 from .hooks import hook_digest, plan_hooks
+from .identity import plan_record
 from .member_steps import Restart
-from .objects import Objects, title
+from .objects import Objects, foresee, title
 from .pbm import Pbm
 from .prune import plan_prune
-from .record import Record, plan_record, read_record
+from .record import Record, read_record
 from .reports import Reports
 from .requests import retries
+from .rotation import forecast_keyfile, plan_settling
 from .shards import Sharding, plan_pause, plan_resume, plan_shards, removal_warnings
-from .steps import Apply, Delete, Step, changes, check_disruption
+from .steps import Apply, Delete, Step, Wait, changes, check_disruption
 from .survey import plan_members, survey, unit_pods
-from .users import Accounts, plan_users
+from .teardown import check_start, plan_stop
+from .users import Accounts, plan_accounts
 from .view import ordinal_of, statefulset_of
 from .volumes import after
 from .workloads import plan_workloads
@@ -73,18 +76,28 @@ class Plan:
 
 def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     only, objects, plan = cluster.limits.only, observed.objects, Plan()
-    record = read_record(objects, cluster)
-    refuse_during_restore(objects, record)
+    plan.tasks["backup_storage"] = plan_restore_end(objects, read_record(objects, cluster))
+    objects = foresee(objects, plan.tasks["backup_storage"])
+    observed, record = replace(observed, objects=objects), read_record(objects, cluster)
+    if "recovering" in record.data:
+        raise Refusal("A recovery of the credentials is unfinished. Run the recover playbook again.")
+    if cluster.paused:
+        return Plan(
+            {"stop": plan_stop(objects, cluster)}, {}, [f"{cluster.name} is paused, so nothing else is planned."]
+        )
     home = observed.reports[cluster.home.name]
+    everyone = {pod: report for reports in observed.reports.values() for pod, report in reports.items()}
     changing = [part for part in WORKLOAD_PARTS if part in only]
     if changing:
-        check_image(cluster, home, {pod: r for reports in observed.reports.values() for pod, r in reports.items()})
-        plan.tasks["credentials"] = plan_record(objects, cluster, DEFAULT_IMAGE)
-        plan.tasks["credentials"] += plan_credentials(objects, cluster, observed.now)
+        check_image(cluster, home, everyone)
+        check_start(objects, cluster)
+        plan.tasks["credentials"] = plan_record(objects, cluster) + plan_credentials(
+            objects, cluster, observed.now, everyone
+        )
 
     if changing or Part.BACKUP in only:
         plan.tasks["backup_hook"] = plan_hooks(objects, cluster.name, backup_hook(cluster))
-        plan.tasks["backup_storage"] = plan_storage(objects, cluster, record)
+        plan.tasks["backup_storage"] += plan_storage(objects, cluster, record)
         plan.inputs["backup"] = {"hooks": [hook_entry(hook) for hook in backup_hook(cluster)]}
 
     growth = storage.plan_growth(objects, cluster, observed.reports, observed.now)
@@ -101,12 +114,14 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
         paused = record.data | ({"balancer": "paused"} if plan.tasks["pause"] else {})
         plan.tasks["resume"] = plan_resume(replace(record, data=paused))
     if Part.USERS in only:
-        plan.tasks["users"] = [
-            step
+        present = {
+            unit.name: observed.accounts.get(unit.name) if record.set_id(unit) else Accounts()
             for unit in cluster.replsets
             if unit.part in only or record.set_id(unit)
-            for step in plan_users(objects, cluster, unit, observed.accounts.get(unit.name, Accounts()))
-        ]
+        }
+        plan.tasks["users"] = plan_accounts(foresee(objects, plan.tasks.get("credentials", [])), cluster, present)
+    if changing:
+        plan.tasks["rotation"] = _plan_rotation(cluster, observed, plan)
     if cluster.sharded and Part.SHARDS in only:
         plan.tasks["shards"] = plan_shards(cluster, record, sharding)
         plan.warnings += removal_warnings(plan.tasks["shards"], home)
@@ -132,6 +147,14 @@ def check_limits(cluster: Cluster, plan: Plan) -> None:
     check_disruption(plan.steps, cluster.limits.allow_disruption)
 
 
+def _plan_rotation(cluster: Cluster, observed: Observed, plan: Plan) -> list[Step]:
+    rolled = {unit.part for unit in cluster.present} <= cluster.limits.only
+    steps = plan_settling(observed.objects, cluster, rolled)
+    if any(isinstance(step, Reload) for step in plan.tasks["credentials"]):
+        steps.append(Wait("wait for every server to serve its certificate", ()))
+    return steps + forecast_keyfile(observed.objects, cluster, observed.reports, observed.now, begin=False)
+
+
 def _plan_backups(cluster: Cluster, observed: Observed, record: Record, plan: Plan) -> None:
     if cluster.backup and not {unit.part for unit in cluster.replsets} <= cluster.limits.only:
         require_agents(observed.objects, cluster)
@@ -148,11 +171,15 @@ def _written(steps: list[Step]) -> list[str]:
     return [title(step.live) for step in steps if isinstance(step, Apply | Delete) and step.live]
 
 
+def hook_digests(objects: Objects, cluster: Cluster, units: list[Unit]) -> dict[str, str | None]:
+    hooks = [*(group.hook for unit in units for group in unit.groups), *backup_hook(cluster)]
+    return {hook.name: hook_digest(objects, hook) for hook in hooks if hook.reference}
+
+
 def _plan_part(cluster: Cluster, observed: Observed, part: Part, plan: Plan) -> None:
     objects, units = observed.objects, cluster.units_of(part)
     hooks, entries, workloads = [], [], []
-    every_hook = [*(group.hook for unit in units for group in unit.groups), *backup_hook(cluster)]
-    digests = {hook.name: hook_digest(objects, hook) for hook in every_hook if hook.reference}
+    digests = hook_digests(objects, cluster, units)
     for unit in units:
         for group in unit.groups:
             if group.storage:

@@ -1,41 +1,118 @@
-"""Plans a cluster's keyfile, certificates and passwords. None is ever replaced."""
+"""Plans a cluster's Secrets. What opens the data is generated only where there is none, or when that is asked for."""
 
 from __future__ import annotations
 
-import base64
 import secrets
+from dataclasses import dataclass
 from datetime import datetime
 
 from .._data import Json, name_of
 from .._errors import InputError, Refusal
 from .._manifests import certificates, meta
-from .._manifests.certificates import KeyPair
 from .._manifests.secrets import KEYFILE_KEY, connection_secret, secret, secret_value
+from .._spec.accounts import is_standing
 from .._spec.model import Cluster
+from .builtin_accounts import standing_users
+from .certificates import TLS_TYPE, Material, own_goal, plan_certificates, served, told, users_goal
 from .claims import claims_of
+from .keyfile import changed_at, new_key
 from .objects import Objects, ensure, require_owned
-from .steps import Step
+from .passwords import given_password
+from .reports import Reports
+from .steps import Step, Wait
 
-CONNECTION_USERS = ("admin", "monitor")
+
+@dataclass(frozen=True)
+class AwaitIssue(Wait):
+    """What depends on the certificate cannot be planned before it is there."""
 
 
-def plan_credentials(objects: Objects, cluster: Cluster, now: datetime) -> list[Step]:
-    def kept(name: str, key: str, fresh: str) -> str:
-        return secret_value(_existing(objects, cluster, name, key), key) or fresh
+@dataclass(frozen=True)
+class Asked:
+    """What a run wants beyond keeping things as they are."""
 
-    key = kept(cluster.keyfile_secret, KEYFILE_KEY, base64.b64encode(secrets.token_bytes(96)).decode())
-    tls, authority = _tls(objects, cluster, now)
-    wanted = [secret(cluster, cluster.keyfile_secret, {KEYFILE_KEY: key}), *tls]
-    for user in CONNECTION_USERS:
-        password = kept(cluster.connection_secret(user), "password", secrets.token_hex(24))
-        wanted.append(connection_secret(cluster, user, password, authority))
+    certificate: bool = False  # A new one of ours.
+    lost: bool = False  # New ones in place of those that are gone, though there is data.
+    restart: bool = False  # Every server is about to be restarted, all at once.
+
+
+def plan_credentials(
+    objects: Objects, cluster: Cluster, now: datetime, reports: Reports | None = None, asked: Asked | None = None
+) -> list[Step]:
+    asked = asked or Asked()
+
+    def kept(name: str, key: str) -> str:
+        return secret_value(_existing(objects, cluster, name, key, asked.lost), key)
+
+    keyfile = secret(
+        cluster, cluster.keyfile_secret, {KEYFILE_KEY: kept(cluster.keyfile_secret, KEYFILE_KEY) or new_key()}
+    )
+    # Writing it during a rotation would drop the note of the phase.
+    wanted = [] if changed_at(objects.get("Secret", cluster.keyfile_secret)) else [keyfile]
+    tls_steps: list[Step] = []
+    trust = told(objects, cluster) if cluster.tls.anywhere else ""
+    if cluster.tls.enabled:
+        sources, goal = _goal(objects, cluster, now, asked)
+        wanted += sources
+        if goal is None:
+            tls_steps = [AwaitIssue(f"wait for cert-manager to fill Secret {cluster.tls.secret_name}", ())]
+        else:
+            servers = {} if asked.restart else served(objects, cluster, reports or {})
+            tls_steps = plan_certificates(objects, cluster, goal, servers, now)
+            trust = (
+                (trust or secret_value(objects.get("Secret", cluster.tls_secret), "ca.crt")) if servers else goal.trust
+            )
+    steps: list[Step] = [step for item in wanted for step in ensure(objects, cluster.name, item)]
+    wanted = [
+        connection_secret(
+            cluster,
+            user,
+            kept(user.secret, "password") or given_password(objects, user) or secrets.token_hex(24),
+            trust,
+        )
+        for user in standing_users(cluster)
+    ]
+    for user in cluster.users:
+        if (
+            not is_standing(user)
+            and not user.absent
+            and (password := secret_value(objects.get("Secret", user.secret), "password"))
+        ):
+            wanted.append(connection_secret(cluster, user, password, trust))
     if cluster.sharded:
-        password = kept(cluster.manager_secret, "password", secrets.token_hex(24))
-        wanted.append(secret(cluster, cluster.manager_secret, {"password": password}))
-    return [step for item in wanted for step in ensure(objects, cluster.name, item)]
+        wanted.append(
+            secret(
+                cluster,
+                cluster.manager_secret,
+                {"password": kept(cluster.manager_secret, "password") or secrets.token_hex(24)},
+            )
+        )
+    return steps + [step for item in wanted for step in ensure(objects, cluster.name, item)] + tls_steps
 
 
-def _existing(objects: Objects, cluster: Cluster, name: str, key: str) -> Json | None:
+def _goal(objects: Objects, cluster: Cluster, now: datetime, asked: Asked) -> tuple[list[Json], Material | None]:
+    """The objects that the certificate comes from, and what should be served. None until it has been issued."""
+    if not cluster.tls.secret_name:
+        # A cluster that has had no authority of ours, or no TLS, has not lost one.
+        in_use = cluster.tls.everywhere and cluster.tls_secret != cluster.tls_copy
+        live = _existing(objects, cluster, cluster.ca_secret, "tls.key", asked.lost or not in_use)
+        authority = Material.of(live).pair if live else certificates.new_authority(cluster, now)
+        return [authority_secret(cluster, authority)], own_goal(objects, cluster, authority, now, asked.certificate)
+    if cluster.tls.issuer is None:
+        return [], users_goal(objects, cluster, now)
+    if not objects.serves("Certificate"):
+        raise InputError("mongodb_tls.issuer_ref", "the Kubernetes cluster has no cert-manager. Install it first.")
+    try:
+        return [certificates.certificate_request(cluster)], users_goal(objects, cluster, now)
+    except InputError:
+        return [certificates.certificate_request(cluster)], None
+
+
+def authority_secret(cluster: Cluster, authority: certificates.KeyPair) -> Json:
+    return secret(cluster, cluster.ca_secret, Material(authority, authority.certificate).values, TLS_TYPE)
+
+
+def _existing(objects: Objects, cluster: Cluster, name: str, key: str, replaceable: bool) -> Json | None:
     """None only where it is safe to generate the value."""
     live = objects.get("Secret", name)
     if live:
@@ -44,60 +121,12 @@ def _existing(objects: Objects, cluster: Cluster, name: str, key: str) -> Json |
         return live
     holders = [claim for unit in cluster.units for claim in claims_of(objects, unit).values()]
     holders += objects.owned("StatefulSet", cluster.name)
-    if holders:
+    if holders and not replaceable:
         labels = ", ".join(f"{label}={value}" for label, value in meta.owner_labels(cluster.name).items())
         raise Refusal(
             f"Secret {name} is missing or lacks the key {key}, but {holders[0]['kind']} {name_of(holders[0])} "
             "exists, and new credentials are never generated over existing data. "
-            f"Restore the Secret, with the labels {labels}."
+            f"Restore the Secret, with the labels {labels}. "
+            "If it is gone for good, run the recover playbook with mongodb_recover=credentials."
         )
     return None
-
-
-def _pair(live: Json | None) -> KeyPair:
-    return KeyPair(secret_value(live, "tls.crt"), secret_value(live, "tls.key"))
-
-
-def _tls(objects: Objects, cluster: Cluster, now: datetime) -> tuple[list[Json], str]:
-    """The Secrets that we want, and the authority that clients should trust."""
-    if not cluster.tls.enabled:
-        return [], ""
-    served = objects.get("Secret", cluster.tls_secret)
-    if cluster.tls.secret_name:
-        return [], _users_authority(objects, cluster, served, now)
-    live = _existing(objects, cluster, cluster.ca_secret, "tls.key")
-    authority = _pair(live) if live else certificates.new_authority(cluster, now)
-    server = _pair(served)
-    if certificates.defect(server, authority.certificate, certificates.server_names(cluster), now):
-        server = certificates.new_server_pair(cluster, authority, now)
-    wanted = [
-        secret(
-            cluster,
-            name,
-            {"tls.crt": pair.certificate, "tls.key": pair.key, "ca.crt": authority.certificate},
-            "kubernetes.io/tls",
-        )
-        for name, pair in ((cluster.ca_secret, authority), (cluster.tls_secret, server))
-    ]
-    return wanted, authority.certificate
-
-
-def _users_authority(objects: Objects, cluster: Cluster, live: Json | None, now: datetime) -> str:
-    path, name = "mongodb_tls.secret_name", cluster.tls_secret
-    if live is None:
-        raise InputError(path, f"there is no Secret {name} in namespace {cluster.namespace}. Create it first.")
-    for key in ("tls.crt", "tls.key", "ca.crt"):
-        if not secret_value(live, key):
-            raise InputError(path, f"Secret {name} has no key {key}.")
-    authority = secret_value(live, "ca.crt")
-    names = [unit.hostname(pod) for unit in cluster.present for group in unit.groups for pod in group.pods]
-    if defect := certificates.defect(_pair(live), authority, names, now):
-        raise InputError(path, f"the certificate in Secret {name} cannot be used: {defect}.")
-    trusted = secret_value(objects.get("Secret", cluster.connection_secret("admin")), "ca.crt")
-    if trusted and objects.owned("StatefulSet", cluster.name) and certificates.defect(_pair(live), trusted, [], now):
-        raise InputError(
-            path,
-            f"the certificate in Secret {name} is from another authority than members and clients trust, and this "
-            "release cannot change that. Put one from the earlier authority back before a pod restarts.",
-        )
-    return authority

@@ -5,11 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 
-from .._data import Json, dig, digest, is_terminating, label, merged, name_of
-from .._errors import Refusal
+from .._data import Json, dig, digest, is_terminating, label, merged, name_of, without_nulls
+from .._errors import InputError, Refusal
 from .._manifests import meta
 from .._manifests.compare import canonical, differences
-from .steps import Apply, Delete
+from .._manifests.secrets import secret_value
+from .steps import Apply, Delete, Patch, Step
 
 _IMMUTABLE = {
     "StatefulSet": ("spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"),
@@ -37,6 +38,10 @@ class Objects(ABC):
     def select_if_allowed(self, kind: str) -> list[Json] | None:
         """None if this account may not list that kind."""
 
+    def serves(self, kind: str) -> bool:
+        """Whether the API server knows this kind, which another project defines."""
+        return True
+
     def owned(self, kind: str, owner: str) -> list[Json]:
         return [live for live in self.select(kind, meta.owner_labels(owner)) if meta.is_owned(live, owner)]
 
@@ -57,6 +62,21 @@ class Foreseen(Objects):
 
     def select_if_allowed(self, kind: str) -> list[Json] | None:
         return self._base.select_if_allowed(kind)
+
+    def serves(self, kind: str) -> bool:
+        return self._base.serves(kind)
+
+
+def foresee(objects: Objects, steps: Iterable[Step]) -> Objects:
+    written: dict[tuple[str, str], Json] = {}
+    for step in steps:
+        if isinstance(step, Apply):
+            written[step.wanted["kind"], name_of(step.wanted)] = merged(step.live or {}, step.wanted)
+        elif isinstance(step, Patch) and (
+            live := written.get((step.kind, step.name)) or objects.get(step.kind, step.name)
+        ):
+            written[step.kind, step.name] = without_nulls(merged(live, step.patch))
+    return Foreseen(objects, written.values())
 
 
 def matches(live: Json, labels: Mapping[str, str] | None) -> bool:
@@ -102,10 +122,20 @@ def ensure(objects: Objects, owner: str, wanted: Json) -> list[Apply]:
     return [Apply(f"update {title(live)}: {', '.join(fields) or 'fields no longer set'}", wanted, live)]
 
 
-def remove(live: Json, reason: str) -> list[Delete]:
-    return [] if is_terminating(live) else [Delete(f"delete {title(live)}: {reason}", live)]
+def remove(live: Json, reason: str, irreversible: bool = False) -> list[Delete]:
+    return [] if is_terminating(live) else [Delete(f"delete {title(live)}: {reason}", live, irreversible=irreversible)]
 
 
 def _field(path: str) -> str:
     head, _dot, rest = path.partition(".")
     return rest.partition(".")[0].partition("[")[0] if head in ("spec", "metadata") else path
+
+
+def require_secret(objects: Objects, name: str, keys: tuple[str, ...], path: str) -> Json:
+    live = objects.get("Secret", name)
+    if live is None:
+        raise InputError(path, f"there is no Secret {name} in the namespace. Create it first.")
+    for key in keys:
+        if not secret_value(live, key):
+            raise InputError(path, f"Secret {name} has no key {key}. Its keys: {', '.join(live.get('data', {}))}.")
+    return live

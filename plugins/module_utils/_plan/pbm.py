@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._data import Json, dig, digest, merged
-from .._errors import InputError
 from .._manifests.backup_scripts import VOLUME_DIR
 from .._manifests.compare import differences
 from .._manifests.secrets import secret_value
-from .._spec.model import Backup, Store
-from .objects import Objects
+from .._spec.model import Backup, Cluster, Store
+from .objects import Objects, require_secret
 from .record import Record
 
 _AWS_KEYS = {
@@ -25,8 +24,13 @@ _COMPARED = ("path", "bucket", "container", "prefix", "endpointUrl", "credential
 @dataclass(frozen=True, repr=False)
 class Pbm:
     config: Json | None = None
-    has_backup: bool = False
+    covered: frozenset[str] = frozenset()  # The replica sets in the latest backup.
     agents: dict[str, str] = field(default_factory=dict)  # What is wrong with each live one, by pod.
+
+
+def has_base(cluster: Cluster, pbm: Pbm) -> bool:
+    """PBM saves a replica set's oplog only from a backup of it on."""
+    return pbm.covered >= {unit.name for unit in cluster.replsets}
 
 
 def storage_config(objects: Objects, store: Store) -> Json:
@@ -50,27 +54,18 @@ def config_stamp(backup: Backup) -> str:
     )
 
 
-def is_configured(objects: Objects, backup: Backup, record: Record, pbm: Pbm) -> bool:
+def is_configured(objects: Objects, backup: Backup, record: Record, pbm: Pbm, storage_only: bool = False) -> bool:
     wanted = main_config(objects, backup, slicing=not record.restoring)
     kind = wanted["storage"]["type"]
     settings = wanted["storage"][kind]
     compared = {key: settings[key] for key in (*_COMPARED, "serverSideEncryption") if key in settings}
-    ours = {"storage": {"type": kind, kind: compared}, "pitr": {"enabled": wanted["pitr"]["enabled"]}}
+    ours: Json = {"storage": {"type": kind, kind: compared}}
+    ours |= {} if storage_only else {"pitr": {"enabled": wanted["pitr"]["enabled"]}}
     stale_keys = "credentials" not in settings and any(
         dig(pbm.config, "storage", kind, "credentials", default={}).values()
     )
     noted = record.data.get("backup-config") == config_stamp(backup)
     return noted and not stale_keys and not differences(ours, pbm.config or {})
-
-
-def require_secret(objects: Objects, name: str, keys: tuple[str, ...], path: str) -> Json:
-    live = objects.get("Secret", name)
-    if live is None:
-        raise InputError(path, f"there is no Secret {name} in the namespace. Create it first.")
-    for key in keys:
-        if not secret_value(live, key):
-            raise InputError(path, f"Secret {name} has no key {key}. Its keys: {', '.join(live.get('data', {}))}.")
-    return live
 
 
 def _credentials(objects: Objects, store: Store) -> dict[str, str]:

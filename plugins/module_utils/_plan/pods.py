@@ -69,6 +69,12 @@ def situation(pod: Json | None) -> str:
     return ""
 
 
+def tls_secret(pod: Json) -> str:
+    """Empty for a pod without TLS."""
+    volumes = (volume for volume in pod["spec"].get("volumes", []) if volume["name"] == "mongodb-tls")
+    return str(dig(next(volumes, None), "secret", "secretName", default=""))
+
+
 def runs_image(pod: Json, image: str) -> bool:
     """By what was asked for, since admission may rewrite the name."""
     return bool(json.loads(annotation(pod, meta.ASPECTS) or "{}").get("image") == digest(image))

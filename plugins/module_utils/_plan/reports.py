@@ -23,6 +23,7 @@ class Report:
     reachable_peers: frozenset[str] = frozenset()  # Those too that sync, and so vote without serving.
     copied: int = 0  # Grows during initial sync.
     write_concern: Json | None = None
+    certificate: str = ""  # The one that it served on our connection, as PEM.
     disk_used: float = 0  # From 0 to 1.
 
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from .._data import Json, by_name, dig, label
 from .._manifests import meta
 from .._manifests.secrets import connection_string
+from .._spec.accounts import STANDING_USERS
 from .._spec.cluster import parse_cluster
 from .._spec.group import build_group
 from .._spec.model import CONFIG_REPLSET, Cluster, Kind, Part, Unit
 from . import pods
 from .claims import claims_of
-from .credentials import CONNECTION_USERS
 from .objects import Objects
 from .record import read_record
 from .reports import Report, Reports, leader
@@ -36,7 +36,8 @@ def discover(objects: Objects, name: str, namespace: str) -> Cluster | None:
     if not units:
         return None
     units.sort(key=lambda unit: list(Part).index(unit.part))
-    tls = replace(blank.tls, mode=record["tls-mode"], secret_name=record["tls-secret"])
+    tls = replace(blank.tls, mode=record["tls-mode"], mounted=record["tls-secret"])
+    tls = replace(tls, former_modes=(record.get("tls-mode-next", tls.mode),))
     return replace(blank, tls=tls, units=tuple(units))
 
 
@@ -59,7 +60,7 @@ def describe(objects: Objects, cluster: Cluster, reports: dict[str, Reports], sh
         "shards": shards,
         "feature_compatibility_version": home.compatibility.get("version"),
         "connection_string": connection_string(cluster),
-        "connection_secrets": {user: cluster.connection_secret(user) for user in CONNECTION_USERS},
+        "connection_secrets": {user: cluster.connection_secret(user) for user in STANDING_USERS},
     }
 
 

@@ -39,7 +39,7 @@ class Apply(Step):
 class Patch(Step):
     kind: str
     name: str
-    patch: Json
+    patch: Json = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,19 @@ import base64
 import hashlib
 import hmac
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from .._data import Json, dig
+from .._errors import InputError
 from .._manifests.secrets import secret_value
+from .._spec.accounts import ROLES_OF_ADMIN, ROLES_OF_ANY_DATABASE, grant_key, is_builtin, prepared
 from .._spec.model import Account, Cluster, Role, Unit, User
+from .._spec.values import suggestion
 from .builtin_accounts import builtin_roles, builtin_users
-from .objects import Objects
-from .record import read_record
+from .objects import Objects, foresee
+from .passwords import listed_users, plan_farewell, plan_passwords
+from .record import Record, account_key, read_record
 from .steps import Step
 
 
@@ -34,19 +38,68 @@ class AccountCommand(Step):
 
 
 def wanted_accounts(cluster: Cluster, unit: Unit, restoring: bool = False) -> tuple[list[User], list[Role]]:
-    return builtin_users(cluster, unit), builtin_roles(cluster, restoring)
+    users, roles = builtin_users(cluster, unit), builtin_roles(cluster, restoring)
+    if unit.name == cluster.home.name:
+        return [*users, *listed_users(cluster)], [*roles, *cluster.roles]
+    return users, roles
+
+
+def plan_accounts(objects: Objects, cluster: Cluster, present: Mapping[str, Accounts | None]) -> list[Step]:
+    """`present` is by unit, with None where it cannot be asked."""
+    record = read_record(objects, cluster)
+    if (home := present.get(cluster.home.name)) is not None:
+        _check(cluster, record, home)
+    steps = plan_passwords(objects, cluster) if cluster.home.name in present else []
+    objects = foresee(objects, steps)
+    for unit in cluster.replsets:
+        if unit.name in present:
+            steps += plan_users(objects, cluster, unit, present[unit.name] or Accounts())
+    return steps
+
+
+def _check(cluster: Cluster, record: Record, present: Accounts) -> None:
+    defined = {role.key for role in cluster.roles if not role.absent}
+    usable = defined | (present.roles.keys() - {role.key for role in cluster.roles})
+    for account in (*cluster.roles, *listed_users(cluster)):
+        exists = account.key in (present.users if isinstance(account, User) else present.roles)
+        if exists and not (account.absent or account.adopt or record.owns(account)):
+            raise InputError(
+                account.path,
+                f"{account.name} exists in database {account.db}, and the collection did not make it. "
+                "To take it over, replacing what it has now, set adopt: true.",
+            )
+        for grant in () if account.absent else account.roles:
+            if not is_builtin(grant) and grant_key(grant) not in usable:
+                known = [
+                    *ROLES_OF_ANY_DATABASE,
+                    *ROLES_OF_ADMIN,
+                    *(f"{r.name}@{r.db}" for r in cluster.roles if not r.absent),
+                ]
+                raise InputError(
+                    f"{account.path}.roles",
+                    f"database {grant['db']} has no role {grant['role']}. {suggestion(grant['role'], known)}",
+                )
 
 
 def plan_users(objects: Objects, cluster: Cluster, unit: Unit, present: Accounts) -> list[Step]:
-    users, roles = wanted_accounts(cluster, unit, read_record(objects, cluster).restoring)
+    record = read_record(objects, cluster)
+    users, roles = wanted_accounts(cluster, unit, record.restoring)
     steps: list[Step] = []
-    for role in roles:
-        steps += [] if role.absent else _plan_role(unit, role, present.roles.get(role.key))
-    for user in users:
-        password = "" if user.absent else secret_value(objects.get("Secret", user.secret), "password")
-        steps += [] if user.absent else _plan_user(unit, user, password, present.users.get(user.key))
-    steps += [_command(unit, "drop", user, {}) for user in users if user.absent and user.key in present.users]
-    return steps + [_command(unit, "drop", role, {}) for role in roles if role.absent and role.key in present.roles]
+    for role in (role for role in roles if not role.absent):
+        steps += (
+            record.ensure(f"record that role {role.name} is ours", {account_key(role): role.key}) if role.path else []
+        )
+        steps += _plan_role(unit, role, present.roles.get(role.key))
+    for user in (user for user in users if not user.absent):
+        steps += _plan_user(
+            unit, user, secret_value(objects.get("Secret", user.secret), "password"), present.users.get(user.key)
+        )
+    for account in (*users, *roles):
+        if account.absent and (account.adopt or record.owns(account)):
+            if account.key in (present.users if isinstance(account, User) else present.roles):
+                steps.append(_command(unit, "drop", account, {}))
+            steps += plan_farewell(objects, cluster, account) if record.owns(account) else []
+    return steps
 
 
 def _plan_user(unit: Unit, user: User, password: str, live: Json | None) -> list[Step]:
@@ -93,7 +146,7 @@ def _accepts(user: Json, password: str) -> bool:
     if stored is None:
         return False
     salted = hashlib.pbkdf2_hmac(
-        "sha256", password.encode(), base64.b64decode(stored["salt"]), stored["iterationCount"]
+        "sha256", prepared(password).encode(), base64.b64decode(stored["salt"]), stored["iterationCount"]
     )
     client_key = hmac.digest(salted, b"Client Key", "sha256")
     return hashlib.sha256(client_key).digest() == base64.b64decode(stored["storedKey"])

@@ -7,6 +7,7 @@ from typing import Any
 from .._data import Json
 from .._errors import InputError
 from . import values
+from .cron import cron
 from .group import CONTAINER_OPTIONS
 from .hook import hook_options, parse_hook
 from .model import Backup, Cluster, Schedule
@@ -16,16 +17,6 @@ DEFAULT_PBM_IMAGE = "percona/percona-backup-mongodb:2.15.0"
 DEFAULT_TIMEOUT = 12 * 3600
 _PATH = "mongodb_backup"
 _LONGEST_CRONJOB = 52
-_MACROS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
-_MACROS |= {"@midnight": "0 0 * * *", "@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *"}
-
-
-def _cron(value: Any, path: str) -> str:
-    line = " ".join(values.text(value, path).split())
-    line = _MACROS.get(line, line)
-    if len(line.split()) != 5:
-        raise InputError(path, f"'{line}' is not a cron schedule. Give five fields, as in '30 2 * * *', or '@daily'.")
-    return line
 
 
 def _logical(value: Any, path: str) -> Any:
@@ -38,8 +29,8 @@ def _logical(value: Any, path: str) -> Any:
 _schedule = values.options(
     {
         "name": values.dns_label,
-        "schedule": _cron,
-        "time_zone": values.text,
+        "schedule": cron,
+        "time_zone": values.matching(r"[\w+/-]+", 64, "characters, as in 'Europe/Berlin'"),
         "keep": values.integer(1, 100_000),
         "type": _logical,
     },

@@ -1,4 +1,4 @@
-"""What must hold across a whole cluster: its names, its votes and its TLS settings."""
+"""What must hold across a whole cluster: its names and its votes."""
 
 from __future__ import annotations
 
@@ -26,7 +26,6 @@ def write_majority(seats: Collection[Seat]) -> int:
 
 def check(cluster: Cluster) -> None:
     _check_names(cluster)
-    _check_tls(cluster)
     _check_write_concern(cluster)
     for unit in cluster.replsets:
         _check_replset(unit)
@@ -63,14 +62,6 @@ def _check_names(cluster: Cluster) -> None:
                 )
             if len(unit.hostname(group.pods[-1])) > 253:
                 raise InputError("mongodb_cluster_domain", f"{unit.hostname(group.pods[-1])} is too long for DNS.")
-
-
-def _check_tls(cluster: Cluster) -> None:
-    tls = cluster.tls
-    if not tls.enabled and (tls.secret_name or tls.extra_names):
-        raise InputError("mongodb_tls", "secret_name and extra_names have no effect while the mode is disabled.")
-    if tls.secret_name and tls.extra_names:
-        raise InputError("mongodb_tls.extra_names", "names cannot be added to the certificate in secret_name.")
 
 
 def _check_write_concern(cluster: Cluster) -> None:

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import ipaddress
 from dataclasses import replace
 from typing import Any
 
 from .._data import Json
 from .._errors import InputError
 from . import checks, values
+from .accounts import build_roles, build_users, role_options, user_options
 from .backup import backup_options, build_backup
 from .configuration import port
 from .group import SUBGROUPS, build_group, group_fields, member_defaults, user_labels
-from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Part, Tls, Unit
+from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Part, Unit
+from .tls import build_tls, tls_options
 from .variables import PREFIX, UNSUPPORTED_VARIABLES
 
 DEFAULT_IMAGE = "mongo:8.0.23"
+_FEATURES = ("backup", "users", "roles", "paused")  # Any empty or false value leaves these off.
 DISRUPTIONS = ("none", "restart", "election")
-
-
-def _certificate_name(value: Any, path: str) -> str:
-    name = values.text(value, path).strip()
-    try:
-        return str(ipaddress.ip_address(name))
-    except ValueError:
-        values.dns_name(name.lower().removeprefix("*."), path)
-        return name.lower()
 
 
 def _pull_secret(value: Any, path: str) -> Any:
@@ -59,15 +52,6 @@ _replset = values.options(
     required=["name"],
 )
 _no_arbiter = {"arbiter": values.refused("MongoDB allows no arbiter among config servers.")}
-_tls = values.options(
-    {
-        "mode": values.choice("requireTLS", "preferTLS", "allowTLS", "disabled"),
-        "secret_name": values.dns_name,
-        "extra_names": values.words(_certificate_name),
-        "issuer_ref": values.refused("this release cannot ask cert-manager. Name its Secret in secret_name."),
-        "duration": values.refused("this release issues certificates for ten years only."),
-    }
-)
 FIELDS: dict[str, values.Parser] = {
     "name": values.service_name,
     "namespace": values.dns_label,
@@ -77,7 +61,11 @@ FIELDS: dict[str, values.Parser] = {
     "config_server": values.options(group_fields(Kind.DATA) | _subgroups | _no_arbiter),
     "mongos": values.options(group_fields(Kind.MONGOS)),
     "member_defaults": member_defaults,
-    "tls": _tls,
+    "tls": tls_options,
+    "users": values.list_of(user_options),
+    "roles": values.list_of(role_options),
+    "paused": values.boolean,
+    "deletion_protection": values.boolean,
     "backup": backup_options,
     "labels": user_labels,
     "cluster_domain": values.dns_name,
@@ -96,7 +84,6 @@ def parse_cluster(variables: Json) -> Cluster:
     given = _parse_variables(variables)
     name, namespace = given["name"], given.get("namespace", "mongodb")
     domain = given.get("cluster_domain", "cluster.local")
-    tls = given.get("tls", {})
     cluster = Cluster(
         name=name,
         namespace=namespace,
@@ -105,7 +92,7 @@ def parse_cluster(variables: Json) -> Cluster:
         image_is_default="image" not in given,
         image_pull_secrets=tuple(given.get("image_pull_secrets", ())),
         labels=given.get("labels", {}),
-        tls=Tls(tls.get("mode", "requireTLS"), tls.get("secret_name"), tuple(tls.get("extra_names", ()))),
+        tls=build_tls(name, given.get("tls", {})),
         units=tuple(
             _unit(name, f"{namespace}.svc.{domain}", part, path, given.get("member_defaults", {}), options)
             for part, path, options in _layout(given)
@@ -113,6 +100,10 @@ def parse_cluster(variables: Json) -> Cluster:
         default_write_concern=given.get("default_write_concern"),
         feature_compatibility_version=given.get("feature_compatibility_version"),
         allow_unsafe=given.get("allow_unsafe", False),
+        users=build_users(name, given.get("users", [])),
+        roles=build_roles(given.get("roles", [])),
+        paused=given.get("paused", False),
+        deletion_protection=given.get("deletion_protection", True),
         limits=Limits(
             only=frozenset(map(Part, given.get("only") or Part)),
             plan_id=given.get("plan_id", "").strip() or None,
@@ -133,6 +124,8 @@ def _parse_variables(variables: Json) -> Json:
                 raise InputError(PREFIX + key, "this release does not support it. Remove the variable.")
         elif key not in FIELDS:
             raise InputError(PREFIX + key, f"unknown variable. {values.suggestion(key, FIELDS)}")
+        elif key in _FEATURES and (not value or str(value).strip().lower() in values.FALSE_WORDS):
+            continue
         elif value not in (None, ""):  # An unanswered survey question arrives as empty text.
             given[key] = FIELDS[key](value, PREFIX + key)
     if "name" not in given:

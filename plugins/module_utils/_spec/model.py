@@ -9,6 +9,7 @@ from .._data import Json
 
 CLAIM_TEMPLATE = "mongod-data"
 CONFIG_REPLSET = "cfg"
+TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
 
 
 class Kind(StrEnum):
@@ -116,6 +117,7 @@ class Unit:
     port: int
     groups: tuple[Group, ...]
     absent: bool = False
+    fence: str = ""  # From the record: a token, and the pods whose data a recovery has set aside.
 
     @property
     def is_replset(self) -> bool:
@@ -147,10 +149,25 @@ class Tls:
     mode: str
     secret_name: str | None
     extra_names: tuple[str, ...]
+    issuer: Json | None = None  # cert-manager's.
+    seconds: int | None = None  # A certificate's life.
+    trust_delay: int = 0
+    # From the record: the Secret that pods mount, the one they may still mount, and the modes they may still run.
+    mounted: str = ""
+    former_secret: str = ""
+    former_modes: tuple[str, ...] = ()
 
     @property
     def enabled(self) -> bool:
         return self.mode != "disabled"
+
+    @property
+    def anywhere(self) -> bool:
+        return any(mode != "disabled" for mode in (self.mode, *self.former_modes))
+
+    @property
+    def everywhere(self) -> bool:
+        return "disabled" not in (self.mode, *self.former_modes)
 
 
 @dataclass(frozen=True)
@@ -249,6 +266,10 @@ class Cluster:
     allow_unsafe: bool
     limits: Limits
     backup: Backup | None = None
+    users: tuple[User, ...] = ()
+    roles: tuple[Role, ...] = ()
+    paused: bool = False
+    deletion_protection: bool = True
 
     def units_of(self, *parts: Part) -> list[Unit]:
         """Those that should exist."""
@@ -307,7 +328,12 @@ class Cluster:
 
     @property
     def tls_secret(self) -> str:
-        return self.tls.secret_name or f"{self.name}-ssl"
+        """What the pods mount. A certificate of the user's gets there as a copy, once it has been checked."""
+        return self.tls.mounted or (self.tls_copy if self.tls.secret_name else f"{self.name}-ssl")
+
+    @property
+    def tls_copy(self) -> str:
+        return f"{self.name}-mongodb-tls"
 
     def connection_secret(self, user: str) -> str:
         return f"{self.name}-{user}-connection"

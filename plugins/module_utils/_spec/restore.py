@@ -55,6 +55,8 @@ def _moment(value: Any, path: str) -> datetime:
         raise InputError(path, f"'{word}' is not of the form 2026-03-01T14:30:00Z.") from error
     if moment.tzinfo is None:
         raise InputError(path, f"'{word}' names no time zone. End it with Z for UTC, or an offset such as +02:00.")
+    if not 2000 <= moment.year < 2106:
+        raise InputError(path, f"'{word}' is in a year that no backup is from.")
     return moment.replace(microsecond=0)
 
 

@@ -15,13 +15,14 @@ _S3_SETTINGS = (
 )
 _OURS = {"credentials_secret": values.dns_name, "ca_secret": values.dns_name}
 _TYPED: dict[str, values.Parser] = {
-    **dict.fromkeys(("bucket", "container", "prefix", "region"), values.scalar_text),
+    **dict.fromkeys(("bucket", "container"), values.matching(r"\S+", 255, "characters, with no space")),
+    **dict.fromkeys(("prefix", "region"), values.scalar_text),
     **dict.fromkeys(("forcePathStyle", "insecureSkipTLSVerify", "secure"), values.boolean),
     **dict.fromkeys(("maxUploadParts", "uploadPartSize"), values.integer(1, 2**40)),
     "credentials": values.native_mapping,
 }
 folder = values.matching(
-    r"/?(\w[\w.-]*/?)+", 512, "letters, digits, dots and hyphens, in folders such as 'shop/orders'"
+    r"/?\w[\w.-]*(/\w[\w.-]*)*/?", 512, "letters, digits, dots and hyphens, in folders such as 'shop/orders'"
 )
 
 
@@ -38,6 +39,8 @@ def _volume(value: Any, path: str) -> Json:
         raise InputError(path, "give one of size (for a new claim), claim_name (for yours) and source (such as nfs).")
     if "size" not in given and len(given) > 1:
         raise InputError(path, "class and access_mode are for a new claim, and so go with size.")
+    if "source" in given and len(given["source"]) != 1:
+        raise InputError(f"{path}.source", "give one Kubernetes volume source, such as nfs.")
     if "emptyDir" in given.get("source", {}):
         raise InputError(f"{path}.source", "an emptyDir ends with its pod, and the backups would go with it.")
     return given
@@ -60,6 +63,9 @@ def _s3(value: Any, path: str) -> Json:
 def _object_storage(value: Any, path: str) -> Json:
     given = values.native_mapping(value, path).items()
     named = {ours if (ours := values.snake_case(key)) in _OURS else key: setting for key, setting in given}
+    for key in named.keys() - _OURS.keys():
+        if "_" in key:
+            raise InputError(f"{path}.{key}", "this goes to PBM as it is, so spell it as PBM does, in camelCase.")
     required = "container" if path.endswith("azure") else "bucket"
     parsed: Json = without_nulls(values.native(_TYPED | _OURS, required=[required])(named, path))
     return parsed

@@ -198,7 +198,7 @@ def switch(fields: Mapping[str, Parser]) -> Parser:
         given: Json = options({"enabled": boolean, **fields})(
             value if isinstance(value, dict | list) else {"enabled": boolean(value, path)}, path
         )
-        return given if value != {} and given.pop("enabled", True) else None
+        return given if given.pop("enabled", True) else None
 
     return parse
 

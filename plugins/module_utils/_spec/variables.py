@@ -20,6 +20,10 @@ SPEC_VARIABLES = (
     "member_defaults",
     "tls",
     "backup",
+    "users",
+    "roles",
+    "paused",
+    "deletion_protection",
     "labels",
     "cluster_domain",
     "default_write_concern",
@@ -31,21 +35,25 @@ SPEC_VARIABLES = (
     "allow_disruption",
 )
 # Reserved names. Ignoring one would leave a user believing in, say, backups that are not taken.
-UNSUPPORTED_VARIABLES = ("users", "roles", "paused", "monitoring", "addons", "percona_cr")
+UNSUPPORTED_VARIABLES = ("monitoring", "addons", "percona_cr")
+SECRET_VARIABLES = ("users", "backup", "restore_source", "kubeconfig")
 CONNECTION_VARIABLES = {"kubeconfig": "kubeconfig", "context": "context", "kube_server": "expected_server"}
 _OTHER_VARIABLES = (
     "serial",
     "members",
     "confirm",
-    "deletion_protection",
     "restore_from",
     "restore_time",
     "restore_source",
+    "rotate",
+    "rotate_users",
+    "recover",
+    "destroy_volumes",
 )
 
 _KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
 # Common variables of users' own that happen to be spelt much like ours.
-_NOT_OURS = ("user", "role", "names", "mongod", "mongosh")
+_NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery")
 
 
 def reject_near_misses(names: Iterable[str]) -> None:

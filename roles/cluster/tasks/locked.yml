@@ -11,6 +11,11 @@
         lock: "{{ cluster_lock.lock }}"
       register: cluster_plan
 
+    - name: Stop the members of a paused cluster
+      operatorless.mongodb.members:
+        lock: "{{ cluster_lock.lock }}"
+      when: "'stop' in cluster_plan.todo"
+
     - name: Keep the credentials
       operatorless.mongodb.credentials:
         lock: "{{ cluster_lock.lock }}"
@@ -44,6 +49,11 @@
       operatorless.mongodb.shards:
         lock: "{{ cluster_lock.lock }}"
       when: "'shards' in cluster_plan.todo"
+
+    - name: Finish the rotations that are under way
+      operatorless.mongodb.rotation:
+        lock: "{{ cluster_lock.lock }}"
+      when: "'rotation' in cluster_plan.todo"
 
     - name: Raise the feature compatibility version
       operatorless.mongodb.feature_compatibility:

@@ -1,0 +1,9 @@
+from __future__ import annotations
+
+from ..modules import destroy
+from ..plugin_utils._action import ModuleAction
+
+
+class ActionModule(ModuleAction):
+    module = destroy
+    skips_unconfirmed = True

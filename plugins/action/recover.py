@@ -1,0 +1,9 @@
+from __future__ import annotations
+
+from ..modules import recover
+from ..plugin_utils._action import ModuleAction
+
+
+class ActionModule(ModuleAction):
+    module = recover
+    skips_unconfirmed = True

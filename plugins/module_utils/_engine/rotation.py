@@ -1,0 +1,131 @@
+"""The rotation module: begins the rotations that are asked for, and finishes any that is under way."""
+
+from __future__ import annotations
+
+import time
+
+from .._data import name_of
+from .._errors import Failure, InputError
+from .._kube import writes
+from .._manifests.certificates import new_authority
+from .._mongo.server import LoginRefused
+from .._plan import keyfile
+from .._plan.backups import agent_pods
+from .._plan.certificates import Material, is_changing_authority
+from .._plan.credentials import Asked, authority_secret, plan_credentials
+from .._plan.objects import Objects, ensure, foresee
+from .._plan.passwords import plan_new_passwords
+from .._plan.rotation import forecast_keyfile, plan_settling, stale_restarts
+from .._plan.steps import Step, changes, check_disruption
+from .._plan.survey import unit_pods
+from .._spec import values
+from .._spec.model import Part
+from .._task import Task
+from .backup_gate import await_backups
+from .cluster_run import ClusterRun, cluster_run
+from .credentials import keep_credentials
+from .members import Supervisor
+from .shards import set_balancer
+from .users import keep_users, tell_routers
+
+_WHAT = ("passwords", "keyfile", "certificates", "ca")
+
+
+def rotation(task: Task) -> None:
+    begin = set(values.words(values.choice(*_WHAT))(task.options["begin"] or [], "mongodb_rotate"))
+    names = values.words(values.scalar_text)(task.options["users"] or [], "mongodb_rotate_users")
+    if task.options["begin"] is not None and not begin:
+        raise InputError("mongodb_rotate", f"say what to rotate: any of {', '.join(_WHAT)}.")
+    if names and "passwords" not in begin:
+        raise InputError("mongodb_rotate_users", "it has no effect unless mongodb_rotate has passwords.")
+    with cluster_run(task) as run:
+        run.require_running()
+        _check(run, begin)
+        steps = _forecast(run, run.look(), begin, names)
+        check_disruption(steps, run.cluster.limits.allow_disruption)
+        if task.check_mode:
+            run.converge(lambda _objects: changes(steps))
+        elif steps or run.lock:
+            run.hold_lock()
+            _rotate(run, begin, names)
+
+
+def _check(run: ClusterRun, begin: set[str]) -> None:
+    tls = run.cluster.tls
+    if begin & {"certificates", "ca"} and not tls.enabled:
+        raise InputError("mongodb_rotate", "the cluster runs without TLS, so it has no certificate.")
+    if "ca" in begin and tls.secret_name:
+        raise InputError(
+            "mongodb_rotate",
+            f"the authority is not ours to replace. Put the new one in Secret {tls.secret_name}, and deploy.",
+        )
+    if "keyfile" in begin and any(
+        unit.absent and unit_pods(run.look(), run.cluster, unit) for unit in run.cluster.units
+    ):
+        raise InputError("mongodb_replsets", "a shard is still to be removed. Run deploy first.")
+    if begin and (tls.former_modes or tls.former_secret):
+        raise InputError("mongodb_tls", "it has changes that are not rolled out. Run deploy first.")
+
+
+def _forecast(run: ClusterRun, objects: Objects, begin: set[str], names: list[str]) -> list[Step]:
+    cluster, now = run.cluster, run.now()
+    reports = run.servers.reports(objects, cluster.units)
+    everyone = {pod: report for found in reports.values() for pod, report in found.items()}
+    steps = plan_settling(objects, cluster) + (_new_authority(run, objects) if "ca" in begin else [])
+    asked = Asked(certificate="certificates" in begin)
+    steps += plan_credentials(foresee(objects, steps), cluster, now, everyone, asked)
+    steps += forecast_keyfile(objects, cluster, reports, now, "keyfile" in begin)
+    if "passwords" in begin:
+        steps += [*plan_new_passwords(objects, cluster, names), Step("set those passwords in MongoDB")]
+    return steps
+
+
+def _rotate(run: ClusterRun, begin: set[str], names: list[str]) -> None:
+    """Passwords come last: a client that a restart cuts off logs in again with the one that it has."""
+    run.converge(lambda objects: plan_settling(objects, run.cluster))
+    run.reread_record()
+    if "ca" in begin:
+        run.converge(lambda objects: _new_authority(run, objects))
+    keep_credentials(run, insist=True, asked=Asked(certificate="certificates" in begin))
+    _rotate_keyfile(run, "keyfile" in begin)
+    if "passwords" in begin:
+        await_backups(run)
+        tell_routers(run)  # These connections stay logged in while the managing user's password changes.
+        run.converge(lambda objects: plan_new_passwords(objects, run.cluster, names))
+        keep_users(run)
+        for pod in agent_pods(run.cluster):
+            writes.nudge(run.kube, pod)
+
+
+def _new_authority(run: ClusterRun, objects: Objects) -> list[Step]:
+    cluster = run.cluster
+    if is_changing_authority(objects, cluster, Material.of(objects.get("Secret", cluster.ca_secret)).trust):
+        return []
+    return [*ensure(objects, cluster.name, authority_secret(cluster, new_authority(cluster, run.now())))]
+
+
+def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
+    cluster = run.cluster
+    if begin and not keyfile.changed_at(run.kube.get("Secret", cluster.keyfile_secret)):
+        run.converge(lambda objects: [keyfile.next_phase(objects, cluster, run.now())])
+    while since := keyfile.changed_at(live := run.kube.get("Secret", cluster.keyfile_secret)):
+        run.servers.forget_secrets()
+        set_balancer(run, paused=True)
+        time.sleep(max(0, (since - run.now()).total_seconds() + 1))
+        for part in (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS):
+            Supervisor(run, cluster.units_of(part), stale_restarts(run.look(), cluster)).supervise()
+        if stale := keyfile.stale_pods(run.look(), cluster):
+            raise Failure(f"{', '.join(map(name_of, stale))} did not restart with the new keyfile. Run deploy.")
+        _prove_key(run, keyfile.keys_of(live)[-1])
+        if len(keyfile.keys_of(live)) == 1:
+            set_balancer(run, paused=False)
+        run.carry_out(keyfile.next_phase(run.look(), cluster, run.now()), run.write)
+
+
+def _prove_key(run: ClusterRun, key: str) -> None:
+    for unit in run.cluster.replsets:
+        for pod in run.servers.running(run.look(), unit):
+            try:
+                run.servers.try_key(unit, pod, key)
+            except LoginRefused as error:
+                raise Failure(f"{name_of(pod)} does not accept the new key. Restart it, and run again.") from error

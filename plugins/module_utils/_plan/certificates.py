@@ -1,0 +1,223 @@
+"""Brings the certificate that servers serve, and the authorities that all trust, to what they should be.
+
+Nobody is ever shown a certificate before trusting its authority. Three things say how far that has come: what the
+mounted Secret holds, what the servers serve, and the authorities in the admin user's Secret, which change only after
+every server has loaded them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+
+from .._data import Json, dig
+from .._errors import InputError
+from .._manifests import certificates
+from .._manifests.certificates import KeyPair, defect, fingerprints, is_signed
+from .._manifests.secrets import encoded, secret, secret_value
+from .._spec.model import Cluster
+from . import pods
+from .objects import Objects, ensure
+from .record import read_record
+from .reports import Report, Reports
+from .steps import Patch, Step, Wait
+from .survey import unit_pods
+
+TLS_TYPE = "kubernetes.io/tls"
+
+
+@dataclass(frozen=True)
+class Reload(Step):
+    pods: tuple[str, ...] | None  # None for every server that runs by then.
+    checksum: str  # Of the mounted certificate and authorities.
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class AwaitServers(Wait):
+    """What follows it cannot be done until these answer."""
+
+
+@dataclass(frozen=True)
+class Delay(Wait):
+    seconds: int
+
+
+@dataclass(frozen=True, repr=False)
+class Material:
+    pair: KeyPair
+    trust: str
+
+    @classmethod
+    def of(cls, live: Json | None) -> Material:
+        return cls(KeyPair(secret_value(live, "tls.crt"), secret_value(live, "tls.key")), secret_value(live, "ca.crt"))
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {"tls.crt": self.pair.certificate, "tls.key": self.pair.key, "ca.crt": self.trust}
+
+
+def told(objects: Objects, cluster: Cluster) -> str:
+    """The authorities that clients have been given."""
+    return secret_value(objects.get("Secret", cluster.connection_secret("admin")), "ca.crt")
+
+
+def mounted(objects: Objects, cluster: Cluster) -> Material:
+    former = objects.get("Secret", cluster.tls.former_secret) if cluster.tls.former_secret else None
+    return Material.of(objects.get("Secret", cluster.tls_secret) or former)
+
+
+def served(objects: Objects, cluster: Cluster, reports: Reports) -> dict[str, str | None]:
+    """The fingerprint of each running server with TLS. None for one that cannot be made to reload."""
+    found: dict[str, str | None] = {}
+    for unit in cluster.units:
+        for name, pod in unit_pods(objects, cluster, unit).items():
+            if (source := pods.tls_secret(pod)) and pods.server_runs(pod):
+                prints = fingerprints(reports.get(name, Report()).certificate)
+                found[name] = prints[0] if prints and source == cluster.tls_secret else None
+    return found
+
+
+def member_names(cluster: Cluster) -> list[str]:
+    return [unit.hostname(pod) for unit in cluster.present for group in unit.groups for pod in group.pods]
+
+
+def own_goal(objects: Objects, cluster: Cluster, authority: KeyPair, now: datetime, renew: bool) -> Material:
+    pair = mounted(objects, cluster).pair
+    unfit = defect(pair, authority.certificate, certificates.server_names(cluster), now)
+    if renew or unfit or certificates.is_due(cluster, pair.certificate, now):
+        pair = certificates.new_server_pair(cluster, authority, now)
+    return Material(pair, authority.certificate)
+
+
+def users_goal(objects: Objects, cluster: Cluster, now: datetime) -> Material:
+    path, name = "mongodb_tls.issuer_ref" if cluster.tls.issuer else "mongodb_tls.secret_name", cluster.tls.secret_name
+    live = objects.get("Secret", name or "")
+    if live is None:
+        raise InputError(path, f"there is no Secret {name} in namespace {cluster.namespace}. Create it first.")
+    goal = Material.of(live)
+    for key, value in goal.values.items():
+        if not value:
+            raise InputError(path, f"Secret {name} has no key {key}.")
+    if problem := defect(goal.pair, goal.trust, member_names(cluster), now):
+        raise InputError(path, f"the certificate in Secret {name} cannot be used: {problem}.")
+    return goal
+
+
+def plan_certificates(
+    objects: Objects, cluster: Cluster, goal: Material, servers: dict[str, str | None], now: datetime
+) -> list[Step]:
+    """With no `servers`, there is nobody to keep in step, and the connection Secrets are the caller's to write."""
+    direct = cluster.tls_secret == cluster.tls.secret_name
+    if not servers:
+        return [] if direct else _keep(objects, cluster, goal)
+    have = mounted(objects, cluster)
+    clients = told(objects, cluster) or have.trust
+    stale = tuple(pod for pod, found in servers.items() if found and [found] != fingerprints(goal.pair.certificate)[:1])
+    if direct:
+        _check_direct(cluster, goal, clients, bool(stale))
+    elif _same(have.trust, goal.trust) and _same(clients, goal.trust):
+        have = goal
+    elif defect(have.pair, have.trust, [], now):
+        # It is lost or has expired, so no server would load it again, and new connections fail already.
+        have = Material(goal.pair, _joined(clients, goal.trust))
+        tell = _tell(objects, cluster, have.trust)
+        return [*_keep(objects, cluster, have), *tell, *_phases(objects, cluster, have, have.trust, goal)]
+    steps = [] if direct else _keep(objects, cluster, have)
+    if _same(have.trust, goal.trust) and _same(clients, goal.trust):
+        return steps + ([_reload(have, f"load the new certificate in {', '.join(stale)}", stale)] if stale else [])
+    if problem := defect(have.pair, have.trust, member_names(cluster), now):
+        raise InputError(
+            "mongodb_tls",
+            f"the authority is being replaced, and until then the present certificate is served, but {problem}. "
+            "Deploy the new authority first, and the new members afterwards.",
+        )
+    if silent := tuple(pod for pod, found in servers.items() if found is None):
+        steps.append(AwaitServers(f"wait for {', '.join(silent)} before changing the authority", silent))
+    return steps + _phases(objects, cluster, have, clients, goal)
+
+
+def until_servers(steps: list[Step]) -> list[Step]:
+    """Those that need no server that does not answer."""
+    return list(takewhile(lambda step: not isinstance(step, AwaitServers), steps))
+
+
+def is_changing_authority(objects: Objects, cluster: Cluster, authority: str) -> bool:
+    return not (_same(mounted(objects, cluster).trust, authority) and _same(told(objects, cluster), authority))
+
+
+def _phases(objects: Objects, cluster: Cluster, have: Material, clients: str, goal: Material) -> list[Step]:
+    steps: list[Step] = []
+
+    def move(wanted: Material, text: str) -> None:
+        nonlocal have
+        if wanted != have:
+            steps.append(
+                Patch(
+                    f"write {text} to Secret {cluster.tls_secret}",
+                    "Secret",
+                    cluster.tls_secret,
+                    {"data": encoded(wanted.values)},
+                )
+            )
+        steps.append(_reload(wanted, f"load {text} in every server", None))
+        have = wanted
+
+    if not _covers(clients, goal.trust):
+        move(Material(have.pair, _joined(have.trust, goal.trust)), "both authorities")
+        steps += _tell(objects, cluster, clients := have.trust)
+    if have.pair != goal.pair and (seconds := cluster.tls.trust_delay):
+        steps.append(Delay(f"give clients {seconds} s to take up the new authority", (), seconds))
+    move(Material(goal.pair, have.trust), "the new certificate")
+    if not _same(have.trust, goal.trust):
+        move(goal, "the new authority alone")
+    return steps + ([] if _same(clients, goal.trust) else _tell(objects, cluster, goal.trust))
+
+
+def _check_direct(cluster: Cluster, goal: Material, clients: str, stale: bool) -> None:
+    if clients and (not is_signed(goal.pair.certificate, clients) or (stale and not _covers(goal.trust, clients))):
+        raise InputError(
+            "mongodb_tls.secret_name",
+            f"the pods mount Secret {cluster.tls_secret} itself, and it has gone to another authority in one step. "
+            "Put the earlier content back before a pod restarts. Then name a Secret of another name that holds "
+            "the new content, and deploy.",
+        )
+
+
+def _keep(objects: Objects, cluster: Cluster, wanted: Material) -> list[Step]:
+    return [*ensure(objects, cluster.name, secret(cluster, cluster.tls_secret, wanted.values, TLS_TYPE))]
+
+
+def _reload(material: Material, text: str, names: tuple[str, ...] | None) -> Reload:
+    checksum = hashlib.sha256((material.pair.certificate + material.trust).encode()).hexdigest()
+    return Reload(text, names, checksum, fingerprints(material.pair.certificate)[0])
+
+
+def _tell(objects: Objects, cluster: Cluster, trust: str) -> list[Step]:
+    """The admin user's comes last, since it stands for all."""
+    names = [*read_record(objects, cluster).user_secrets, *map(cluster.connection_secret, ("monitor", "admin"))]
+    count = len(fingerprints(trust))
+    return [
+        Patch(
+            f"give Secret {name} {'the authority' if count == 1 else f'{count} authorities'} to trust",
+            "Secret",
+            name,
+            {"data": encoded({"ca.crt": trust})},
+        )
+        for name in names
+        if dig(objects.get("Secret", name), "data")
+    ]
+
+
+def _covers(trust: str, other: str) -> bool:
+    return set(fingerprints(other)) <= set(fingerprints(trust))
+
+
+def _same(one: str, other: str) -> bool:
+    return _covers(one, other) and _covers(other, one)
+
+
+def _joined(trust: str, other: str) -> str:
+    return trust if _covers(trust, other) else f"{trust.rstrip()}\n{other}".lstrip()

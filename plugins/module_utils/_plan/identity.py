@@ -1,0 +1,129 @@
+"""Reconciles the inventory with the record: what may never change, and what only the record knows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._data import label
+from .._errors import InputError
+from .._manifests import meta
+from .._spec.accounts import secret_name
+from .._spec.cluster import DEFAULT_IMAGE
+from .._spec.model import TLS_MODES, Cluster, Part, Tls, User
+from .objects import Objects
+from .record import FORMAT, Record, read_record
+from .steps import Apply, Step
+
+
+def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
+    """Refuses a change of identity, and pins the default images to those that the cluster was made with."""
+    record = read_record(objects, cluster)
+    _check_replsets(objects, cluster, record)
+    for key, (path, what, wanted) in _identity(cluster).items():
+        if record.data.get(key, wanted) != wanted:
+            raise InputError(
+                path,
+                f"{what} of cluster {cluster.name} is '{record.data[key]}' and cannot become '{wanted}'. "
+                "Put it back, or deploy a new cluster and move the data there.",
+            )
+    if cluster.backup and cluster.backup.uses_pbm and cluster.backup.image is None:
+        cluster = replace(cluster, backup=replace(cluster.backup, image=record.data.get("default-backup-image")))
+    return replace(
+        cluster,
+        image=record.data.get("default-image", cluster.image) if cluster.image_is_default else cluster.image,
+        tls=_tls(objects, cluster, record),
+        units=tuple(replace(unit, fence=record.data.get(f"fence.{unit.name}", "")) for unit in cluster.units),
+        users=_users(cluster, record),
+    )
+
+
+def _tls(objects: Objects, cluster: Cluster, record: Record) -> Tls:
+    tls, settled = cluster.tls, record.data.get("tls-mode", cluster.tls.mode)
+    running = (settled, record.data.get("tls-mode-next", settled))
+    here, there = TLS_MODES.index(settled), TLS_MODES.index(tls.mode)
+    if running[1] != settled and tls.mode not in running:
+        raise InputError(
+            "mongodb_tls.mode", f"the move to {running[1]} is unfinished. Deploy with it, or with {settled}."
+        )
+    if abs(there - here) > 1:
+        raise InputError(
+            "mongodb_tls.mode",
+            f"it is {settled}, and moves one step with each deploy, so that members and clients can follow. "
+            f"Deploy with {TLS_MODES[here + (1 if there > here else -1)]} first.",
+        )
+    tls = replace(tls, former_modes=tuple(mode for mode in running if mode != tls.mode))
+    mounted = record.data.get("tls-secret")
+    if mounted is None:
+        return tls
+    # Older clusters mount the user's Secret itself, and go on doing so until another is named.
+    if mounted in (tls.secret_name, cluster.tls_copy) or (
+        mounted == f"{cluster.name}-ssl" and _is_free(objects, cluster, mounted)
+    ):
+        return replace(tls, mounted=mounted)
+    return replace(tls, mounted=cluster.tls_copy, former_secret=mounted)
+
+
+def _is_free(objects: Objects, cluster: Cluster, name: str) -> bool:
+    live = objects.get("Secret", name)
+    return live is None or meta.is_owned(live, cluster.name)
+
+
+def _users(cluster: Cluster, record: Record) -> tuple[User, ...]:
+    """A user keeps its Secret's name, whichever namesakes come and go."""
+    taken = record.user_secrets
+    return tuple(
+        replace(
+            user,
+            secret=record.secret_of(user)
+            or (secret_name(cluster.name, user, plain=False) if user.secret in taken else user.secret),
+        )
+        for user in cluster.users
+    )
+
+
+def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
+    record = read_record(objects, cluster)
+    wanted = {key: value for key, (_path, _what, value) in _identity(cluster).items()}
+    wanted |= {"format": str(FORMAT), "default-image": DEFAULT_IMAGE}
+    wanted |= {"tls-mode": cluster.tls.mode, "tls-secret": cluster.tls_secret}
+    if objects.get("ConfigMap", cluster.record) is None:
+        created = meta.resource("ConfigMap", cluster.record, meta.cluster_labels(cluster), data=wanted)
+        return [Apply(f"record the cluster's identity in ConfigMap {cluster.record}", created, None)]
+    if record.data.get("tls-mode", cluster.tls.mode) != cluster.tls.mode:
+        wanted["tls-mode-next"] = cluster.tls.mode
+    missing = {key: value for key, value in wanted.items() if key not in record.data}
+    return record.ensure(f"record {', '.join(missing)} in ConfigMap {cluster.record}", missing)
+
+
+def _identity(cluster: Cluster) -> dict[str, tuple[str, str, str]]:
+    layout = "sharded" if cluster.sharded else "replica set"
+    identity = {
+        "layout": ("mongodb_replsets, mongodb_config_server or mongodb_mongos", "the layout", layout),
+        "cluster-domain": ("mongodb_cluster_domain", "the domain", cluster.cluster_domain),
+    }
+    for unit in cluster.present:
+        path = f"{unit.groups[0].path}.configuration.net.port"
+        identity[f"port.{unit.name}"] = (path, f"the port of {unit.name}", str(unit.port))
+    return identity
+
+
+def _check_replsets(objects: Objects, cluster: Cluster, record: Record) -> None:
+    recorded = {key.removeprefix("id.") for key in record.data if key.startswith("id.")}
+    running = {label(live, meta.REPLSET) for live in objects.owned("StatefulSet", cluster.name)} - {""}
+    was_sharded = record.data.get("layout") == "sharded"
+    if was_sharded and not cluster.sharded:
+        raise InputError(
+            "mongodb_mongos",
+            f"cluster {cluster.name} is sharded and cannot become a replica set. "
+            "To keep it sharded with one shard, set mongodb_mongos: {}.",
+        )
+    for name in sorted((recorded | running) - {unit.name for unit in cluster.units}):
+        if name in running or not record.is_removed(name):
+            way_out = "To remove a shard, list it with state: absent." if was_sharded else "It cannot be renamed."
+            raise InputError("mongodb_replsets", f"the cluster has a replset '{name}' that is not listed. {way_out}")
+    for unit in cluster.units_of(Part.REPLSETS):
+        if record.is_removed(unit.name):
+            raise InputError(
+                f"{unit.groups[0].path}.name",
+                f"shard '{unit.name}' was removed, and its claims may hold its old state. Use a new name.",
+            )

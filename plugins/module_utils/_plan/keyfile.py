@@ -1,0 +1,62 @@
+"""The keyfile, and its rotation. Its Secret holds the phase, so that one write moves both."""
+
+from __future__ import annotations
+
+import base64
+import secrets
+from datetime import datetime, timedelta
+
+from .._data import Json, annotation, name_of
+from .._manifests import meta
+from .._manifests.secrets import KEYFILE_KEY, encoded, secret_value
+from .._spec.model import Cluster
+from .objects import Objects
+from .steps import Patch
+
+# For our clock's error, and for the change to reach the kubelets.
+SETTLING = timedelta(seconds=3)
+
+
+def new_key() -> str:
+    return base64.b64encode(secrets.token_bytes(96)).decode()
+
+
+def keys_of(live: Json | None) -> list[str]:
+    """Every member accepts the first. A second is the one that is being brought in."""
+    text = secret_value(live, KEYFILE_KEY)
+    keys = text.split("- ")[1:] if text.startswith("- ") else [text]
+    return ["".join(key.split()) for key in keys]
+
+
+def changed_at(live: Json | None) -> datetime | None:
+    """Set for as long as a rotation is unfinished."""
+    noted = annotation(live, meta.CHANGED_AT)
+    return datetime.fromisoformat(noted) if noted else None
+
+
+def stale_pods(objects: Objects, cluster: Cluster) -> list[Json]:
+    """Those that may have started with the keyfile as it was before."""
+    since = changed_at(objects.get("Secret", cluster.keyfile_secret))
+    pods = objects.select("Pod", meta.owner_labels(cluster.name)) if since else []
+    names = {name for unit in cluster.units for name in unit.statefulsets}
+    return [
+        pod
+        for pod in pods
+        if name_of(pod).rpartition("-")[0] in names
+        and since
+        and datetime.fromisoformat(pod["metadata"]["creationTimestamp"]) < since
+    ]
+
+
+def next_phase(objects: Objects, cluster: Cluster, now: datetime) -> Patch:
+    live = objects.get("Secret", cluster.keyfile_secret)
+    keys = keys_of(live)
+    if len(keys) > 1:
+        text, content = "take the old key out of the keyfile", keys[1]
+    elif changed_at(live):
+        patch = {"metadata": {"annotations": {meta.CHANGED_AT: None}}}
+        return Patch("note that every member has the new key alone", "Secret", cluster.keyfile_secret, patch)
+    else:
+        text, content = "add a new key to the keyfile, beside the old", f"- {keys[0]}\n- {new_key()}\n"
+    noted = {"annotations": {meta.CHANGED_AT: (now + SETTLING).replace(microsecond=0).isoformat()}}
+    return Patch(text, "Secret", cluster.keyfile_secret, {"metadata": noted, "data": encoded({KEYFILE_KEY: content})})

@@ -1,0 +1,107 @@
+"""Renewal, certificates from elsewhere, and the TLS mode. The tests build on one another."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from integration.harness import eventually, kubectl, lab_only, long
+from integration.rotations import served
+from plugins.module_utils._manifests.certificates import new_authority, new_server_pair, validity
+from plugins.module_utils._spec.cluster import parse_cluster
+
+pytestmark = [lab_only, long]
+
+
+@pytest.fixture(scope="module")
+def site(new_site):
+    site = new_site(tls={"mode": "disabled"})
+    site.run()
+    return site
+
+
+def issue(site, name, authority, namespace=None, age=timedelta()):
+    spec = parse_cluster({"name": "db", "namespace": namespace or site.namespace, "tls": {"duration": "30d"}})
+    pair = new_server_pair(spec, authority, datetime.now(UTC) - age)
+    site.kubectl("delete", "secret", name, "--ignore-not-found")
+    site.create(
+        "Secret", name, stringData={"tls.crt": pair.certificate, "tls.key": pair.key, "ca.crt": authority.certificate}
+    )
+    return pair.certificate
+
+
+def authority():
+    return new_authority(parse_cluster({"name": "company"}), datetime.now(UTC) - timedelta(days=99))
+
+
+def test_the_mode_moves_one_step_with_each_deploy(site):
+    site.variables["tls"]["mode"] = "requireTLS"
+    assert "Deploy with allowTLS first" in site.refused()
+    with site.writer():
+        site.variables["tls"]["mode"] = "allowTLS"
+        site.kill_at("restart db-rs0")
+        site.expire_lock()
+        assert "tls=false" in site.secret("db-admin-connection")["connectionStringStandard"]
+        with site.edited():
+            site.variables["tls"]["mode"] = "preferTLS"
+            assert "the move to allowTLS is unfinished" in site.fails()
+        site.run()
+    assert "tls=true" in site.secret("db-admin-connection")["connectionStringStandard"]
+    with site.writer():
+        for mode in ("preferTLS", "requireTLS"):
+            site.variables["tls"]["mode"] = mode
+            site.run()
+    assert site.probe()["without_tls"] == "ServerSelectionTimeoutError"
+    assert site.run().changed == 0
+
+
+def test_ours_is_renewed_at_two_thirds_of_its_life_and_even_once_it_has_expired(site):
+    uids = site.uids()
+    site.variables["tls"]["duration"] = "1m"
+    site.run()
+    (first,) = served(site)
+    assert site.run().changed == 0
+    time.sleep((validity(first)[1] - datetime.now(UTC)).total_seconds() - 19)
+    site.run()
+    (second,) = served(site) - {first}
+    time.sleep((validity(second)[1] - datetime.now(UTC)).total_seconds() + 2)
+    assert site.login() == "ServerSelectionTimeoutError"
+    del site.variables["tls"]["duration"]
+    site.run()
+    assert site.login() == ["root@admin"]
+    assert site.replaced_since(uids) == set()
+
+
+def test_a_users_certificate_is_checked_and_then_loaded_even_from_another_authority(site):
+    uids, company = site.uids(), authority()
+    site.variables["tls"]["secret_name"] = "theirs"
+    with site.writer():
+        for signer in (company, company, authority()):
+            certificate = issue(site, "theirs", signer)
+            site.run()
+            assert served(site) == {certificate}
+            assert site.secret("db-admin-connection")["ca.crt"] == signer.certificate
+    issue(site, "theirs", company, namespace="elsewhere")
+    assert "it lacks the name" in site.refused()
+    issue(site, "theirs", company, age=timedelta(days=40))
+    assert "it is valid from" in site.refused()
+    assert site.replaced_since(uids) == set()
+    site.kubectl("delete", "pod", "db-rs0-1")
+    eventually(lambda: len(site.ready()) == 3)
+    assert served(site) == {certificate}
+
+
+def test_cert_manager_is_asked_and_its_secret_is_awaited(site):
+    """The test fills the Secret, since no package offers cert-manager."""
+    site.variables["tls"] = {"issuer_ref": {"name": "company", "kind": "ClusterIssuer"}}
+    kubectl("delete", "crd", "certificates.cert-manager.io", "--ignore-not-found")
+    assert "has no cert-manager" in site.refused()
+    site.define("Certificate", "cert-manager.io")
+    with site.start() as run:
+        assert any("wait for cert-manager" in line for line in run.stdout)
+        wanted = site.get("certificate", "db-mongodb")["spec"]
+        assert f"*.db-rs0.{site.namespace}.svc.cluster.local" in wanted["dnsNames"]
+        certificate = issue(site, wanted["secretName"], authority())
+        site.finish(run)
+    assert served(site) == {certificate}
+    assert site.run().changed == 0
