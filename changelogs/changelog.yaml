@@ -5,3 +5,21 @@ releases:
     release_date: "2026-12-25"
     changes:
       release_summary: Deploys, changes and grows MongoDB replica sets and sharded clusters from an inventory.
+  0.2.0:
+    release_date: "2026-12-25"
+    changes:
+      release_summary: Adds backups, users, credential rotation, recovery, pausing and teardown.
+      major_changes:
+        - Backups with Percona Backup for MongoDB or mongodump, with schedules, retention and point-in-time recovery
+          (``mongodb_backup``, and the playbooks ``backup``, ``backups`` and ``restore``).
+        - Users and roles from the inventory, each user with a connection Secret (``mongodb_users``, ``mongodb_roles``).
+        - The playbook ``rotate`` replaces passwords, the keyfile, the certificate and the authority.
+        - The playbook ``recover`` mends a lost majority or lost Secrets.
+        - The playbook ``destroy`` removes a cluster, unless ``mongodb_deletion_protection`` is on, as it is by default.
+      minor_changes:
+        - The variable ``mongodb_paused`` stops a cluster and keeps its data.
+        - The variable ``mongodb_tls`` takes ``issuer_ref``, ``duration`` and ``trust_delay``, and its ``mode`` and
+          ``secret_name`` can change.
+        - The playbook ``deploy`` renews generated certificates, and loads any new one with no restart. For that, its
+          account needs ``get`` and ``create`` on ``pods/exec``.
+        - New clusters mount a checked copy of the Secret in ``mongodb_tls.secret_name``.

@@ -10,7 +10,10 @@ version_added: 0.1.0
 author: The operatorless.mongodb contributors
 description:
   - Records the cluster's identity, and generates whichever of its Secrets are missing.
-  - It never replaces a keyfile, an authority or a password, and generates none once the cluster has data.
+  - Once the cluster has data, a missing keyfile, authority or password is an error, which
+    M(operatorless.mongodb.recover) mends. M(operatorless.mongodb.rotation) replaces those that are there.
+  - Renews a generated certificate at two thirds of its life. One of yours or of cert-manager's is checked and copied.
+  - Running servers load a new certificate with no restart. A new authority goes through a phase that trusts both.
 extends_documentation_fragment:
   - operatorless.mongodb.common
   - operatorless.mongodb.common.spec

@@ -9,9 +9,11 @@ short_description: Initiate, scale, restart and reconfigure a cluster's members
 version_added: 0.1.0
 author: The operatorless.mongodb contributors
 description:
-  - The only module that starts, stops or reconfigures a member or a router. It takes one step, and looks again.
+  - Starts, stops and reconfigures members and routers. It takes one step, and looks again.
   - One voter is down at a time, the primary goes last after an unforced step-down, and shards go side by side.
   - If a pod fails on a template that no pod has run well on, the template is put back before the module fails.
+  - With C(mongodb_paused), V(converge) suspends the backup schedules and stops the whole cluster, whatever O(parts)
+    says, and the other actions are refused.
   - The StatefulSets must exist. The roles make them with M(operatorless.mongodb.statefulset).
 extends_documentation_fragment:
   - operatorless.mongodb.common

@@ -5,12 +5,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: users
-short_description: Keep a cluster's built-in users
+short_description: Keep a cluster's users and roles
 version_added: 0.1.0
 author: The operatorless.mongodb contributors
 description:
-  - Creates C(admin) and C(monitor) with the passwords in their connection Secrets, and in a sharded cluster the
-    managing user C(operatorless). It corrects their passwords and roles, and leaves all other users alone.
+  - Creates, corrects and drops those in C(mongodb_users) and C(mongodb_roles), and writes each user's connection
+    Secret. A password is given, read from a Secret, or generated.
+  - Also keeps C(admin) and C(monitor), in a sharded cluster C(operatorless), and with backups C(operatorless-backup).
+  - Users and roles that it did not make are left alone, unless their entry sets C(adopt).
 extends_documentation_fragment:
   - operatorless.mongodb.common
   - operatorless.mongodb.common.spec
