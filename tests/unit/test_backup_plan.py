@@ -1,6 +1,7 @@
 """What a plan does about backups: agents, storage, schedules, rights, and turning it all off."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -63,7 +64,7 @@ def configured(backup):
     spec, namespace = cluster(backup=backup), prepared()
     namespace.carry_out(writes(namespace, spec))
     namespace.patch("ConfigMap", RECORD, {"data": {"backup-config": config_stamp(spec.backup)}})
-    return namespace, Pbm(main_config(namespace, spec.backup), True, dict.fromkeys(agent_pods(spec), ""))
+    return namespace, Pbm(main_config(namespace, spec.backup), frozenset({"rs0"}), dict.fromkeys(agent_pods(spec), ""))
 
 
 def schedule_steps(namespace, backup, pbm):
@@ -132,6 +133,7 @@ def test_pbm_is_configured_once_and_recovery_gets_a_first_backup():
     namespace, pbm = configured(backup)
     assert list(map(type, schedule_steps(namespace, backup, Pbm()))) == [AwaitAgents, Configure, TakeBackup]
     assert schedule_steps(namespace, backup, pbm) == []
+    assert TakeBackup in map(type, schedule_steps(namespace, backup, replace(pbm, covered=frozenset({"other"}))))
 
 
 @pytest.mark.parametrize("after", [s3(), s3(credentials_secret="keys", region="north"), PBM])
@@ -220,7 +222,7 @@ def test_a_job_runs_as_the_members_and_mounts_a_source_read_only():
     [
         ({"backup": MONGODUMP}, True, "backup"),
         ({"backup": PBM}, False, "backup clusterMonitor readWrite"),
-        ({"backup": PBM, "mongos": {}}, False, "backup clusterMonitor readWrite internal"),
+        ({"backup": PBM, "mongos": {}}, False, "backup clusterMonitor readWrite directShardOperations internal"),
         ({"backup": PBM}, True, "backup clusterMonitor readWrite restore anyAction"),
     ],
 )

@@ -61,7 +61,7 @@ def shards(*names):
         ({"tls": {"mode": "require"}}, "mongodb_tls.mode", "Did you mean 'requireTLS'?"),
         ({"tls": {"mode": "disabled", "secret_name": "own"}}, "mongodb_tls", "no effect"),
         ({"tls": {"secret_name": "own", "extra_names": "a.example"}}, "mongodb_tls.extra_names", "cannot be added"),
-        ({"tls": {"issuer_ref": {"name": "ca"}}}, "mongodb_tls.issuer_ref", "cert-manager"),
+        ({"tls": {"issuer_ref": {"kind": "Issuer"}}}, "mongodb_tls.issuer_ref", "'name' is required"),
         ({"default_write_concern": 4}, "mongodb_default_write_concern", "no write could be acknowledged"),
         ({"default_write_concern": 5, **EVERY_KIND, **shards("a")}, "mongodb_default_write_concern", "db-a"),
         ({"member_defaults": {"size": 0}}, "mongodb_member_defaults.size", "from 1 to 50"),

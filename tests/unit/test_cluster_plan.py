@@ -71,7 +71,6 @@ def test_more_disruption_than_allowed_is_refused(allowed, excess):
         ({}, replset(configuration={"net.port": 2000}), r"configuration.net.port: .* '27017' and cannot become '2000'"),
         ({}, {"cluster_domain": "example"}, "^mongodb_cluster_domain: "),
         ({}, {"tls": {"mode": "disabled"}}, "^mongodb_tls.mode: "),
-        ({}, {"tls": {"secret_name": "own"}}, "^mongodb_tls.secret_name: "),
     ],
 )
 def test_a_change_of_identity_is_refused(before, after, says):
