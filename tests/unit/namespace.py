@@ -1,12 +1,15 @@
 """A namespace in memory, and objects shaped as the API server returns them."""
 
 import copy
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from plugins.module_utils._data import merged, name_of, without_nulls
 from plugins.module_utils._plan.cluster import Observed, plan_cluster
 from plugins.module_utils._plan.objects import Objects, matches
+from plugins.module_utils._plan.reports import Report
 from plugins.module_utils._plan.steps import Apply, Delete, Patch
+from plugins.module_utils._plan.view import State
 from plugins.module_utils._plan.volumes import Grow, Recreate
 from plugins.module_utils._spec.cluster import parse_cluster
 
@@ -28,6 +31,11 @@ class Namespace(Objects):
             stored = merged({"metadata": {"uid": f"uid-{name_of(item)}"}}, copy.deepcopy(item))
             self.items[item["kind"], name_of(item)] = stored
         return self
+
+    def fork(self):
+        other = copy.copy(self)
+        other.items = dict(self.items)
+        return other
 
     def patch(self, kind, name, patch):
         return self.add(without_nulls(merged(self.items[kind, name], patch)))
@@ -97,6 +105,43 @@ def deployed(**variables):
     """A namespace with all the objects of a first deploy."""
     namespace = Namespace(storage_class())
     return namespace.carry_out(plan(namespace, cluster(**variables)).steps)
+
+
+def start(namespace, name, now=NOW):
+    """Makes or replaces a pod, as its StatefulSet would."""
+    template = namespace.get("StatefulSet", name.rpartition("-")[0])["spec"]["template"]
+    server = {"name": template["spec"]["containers"][0]["name"], "state": {"running": {}}, "restartCount": 0}
+    status = {"phase": "Running", "containerStatuses": [server], "conditions": [{"type": "Ready", "status": "True"}]}
+    born = {"metadata": {"creationTimestamp": now.isoformat()}}
+    return namespace.add(merged(resource("Pod", name, status=status), template, born))
+
+
+def running(**variables):
+    """Deployed and initiated, with the pods that the StatefulSets would have made."""
+    namespace = deployed(**variables)
+    for statefulset in namespace.select("StatefulSet"):
+        for ordinal in range(statefulset["spec"]["replicas"]):
+            start(namespace, f"{name_of(statefulset)}-{ordinal}")
+    identities = {f"id.{unit.name}": unit.name for unit in cluster(**variables).replsets}
+    return namespace.patch("ConfigMap", "db-mongodb-record", {"data": identities})
+
+
+def answering(unit, pods, primary=None):
+    """The reports of these members, which hear each other and no others."""
+    members = [
+        {"host": unit.address(name), "arbiterOnly": seat.arbiter, "secondaryDelaySecs": seat.delay} | asdict(seat)
+        for name, seat in unit.seats.items()
+    ]
+    peers = frozenset(map(unit.address, pods))
+    shared = Report(
+        config={"version": 1, "members": members}, set_id=unit.name, healthy_peers=peers, reachable_peers=peers
+    )
+    return {
+        name: replace(shared, state=State.ARBITER)
+        if unit.seats[name].arbiter
+        else replace(shared, state=State.PRIMARY if name == primary else State.SECONDARY, applied=100)
+        for name in pods
+    }
 
 
 def texts(steps):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from plugins.module_utils._data import merged
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._manifests.compare import differences
 from plugins.module_utils._plan import routers
@@ -11,21 +10,9 @@ from plugins.module_utils._plan.replset import next_step
 from plugins.module_utils._plan.steps import Apply
 from plugins.module_utils._plan.view import Goal, Node, State, View
 from plugins.module_utils._spec.model import Seat
-from unit.namespace import claim, cluster, deployed, plan, replset, resource, texts
+from unit.namespace import claim, cluster, plan, replset, running, texts
 
 SHARDED = {"replsets": [{"name": "rs0"}, {"name": "rs1"}], "image": "mongo:7.0"}
-
-
-def running(**variables):
-    """Deployed and initiated, with the pods that the StatefulSets would have made."""
-    namespace = deployed(**variables)
-    for statefulset in namespace.select("StatefulSet"):
-        template = statefulset["spec"]["template"]
-        for ordinal in range(statefulset["spec"]["replicas"]):
-            pod = resource("Pod", f"{statefulset['metadata']['name']}-{ordinal}", status={"phase": "Running"})
-            namespace.add(merged(pod, template))
-    identities = {f"id.{unit.name}": unit.name for unit in cluster(**variables).replsets}
-    return namespace.patch("ConfigMap", "db-mongodb-record", {"data": identities})
 
 
 def test_a_recreated_statefulset_covers_the_pods_that_outlived_it():

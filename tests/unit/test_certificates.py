@@ -1,0 +1,232 @@
+"""Renewing certificates and replacing their authority under running servers and clients."""
+
+import copy
+import hashlib
+import random
+from datetime import timedelta
+from functools import cache
+from itertools import takewhile
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.x509.oid import ExtendedKeyUsageOID
+
+from plugins.module_utils._errors import InputError
+from plugins.module_utils._manifests.certificates import (
+    KeyPair,
+    fingerprints,
+    is_signed,
+    new_authority,
+    new_server_pair,
+    validity,
+)
+from plugins.module_utils._manifests.secrets import secret, secret_value
+from plugins.module_utils._plan.certificates import AwaitServers, Delay, Material, Reload, until_servers
+from plugins.module_utils._plan.credentials import Asked, AwaitIssue, authority_secret, plan_credentials
+from plugins.module_utils._plan.identity import as_recorded
+from plugins.module_utils._plan.passwords import plan_passwords
+from plugins.module_utils._plan.reports import Report
+from unit.namespace import NOW, Namespace, cluster, running, texts
+
+DAY, SECOND = timedelta(days=1), timedelta(seconds=1)
+OWN = {"secret_name": "own"}
+AUTHORITY = new_authority(cluster(), NOW)
+SERVER = new_server_pair(cluster(), AUTHORITY, NOW)
+accepts = cache(is_signed)
+
+
+def own(pair, authority):
+    return secret(cluster(), "own", Material(pair, authority.certificate).values)
+
+
+class Site:
+    """Three servers, which hold what their Secret did when they last loaded it, and clients, which follow theirs."""
+
+    def __init__(self, **tls):
+        self.namespace, self.now = running(tls=tls), NOW
+        self.want(**tls)
+        self.namespace.carry_out(plan_passwords(self.namespace, self.spec))
+        self.servers = dict.fromkeys(self.namespace.names("Pod"), self.mounted)
+
+    def want(self, **tls):
+        self.spec = as_recorded(self.namespace, cluster(tls=tls, users=[{"name": "app"}]))
+
+    @property
+    def mounted(self):
+        return Material.of(self.namespace.get("Secret", "db-ssl"))
+
+    @property
+    def trusts(self):
+        names = map(self.spec.connection_secret, ("admin", "monitor", "app"))
+        clients = {secret_value(self.namespace.get("Secret", name), "ca.crt") for name in names}
+        return clients | {held.trust for held in self.servers.values()}
+
+    def new_authority(self):
+        authority = new_authority(self.spec, self.now)
+        self.namespace.add(authority_secret(self.spec, authority))
+        return authority
+
+    def plan(self, silent=(), asked=None):
+        reports = {pod: Report(certificate=held.pair.certificate) for pod, held in self.servers.items()}
+        heard = {pod: report for pod, report in reports.items() if pod not in silent}
+        return plan_credentials(self.namespace, self.spec, self.now, heard, asked)
+
+    def load(self, pod):
+        self.servers[pod] = self.mounted
+        self.check(f"{pod} loads")
+
+    def check(self, moment):
+        for shown in {held.pair.certificate for held in self.servers.values()}:
+            assert all(accepts(shown, trust) for trust in self.trusts), moment
+
+    def take(self, step, reached=None):
+        self.namespace.carry_out([step])
+        self.check(step.text)
+        if isinstance(step, Reload):
+            pair, trust = self.mounted.pair, self.mounted.trust
+            assert step.checksum == hashlib.sha256((pair.certificate + trust).encode()).hexdigest()
+            assert [step.fingerprint] == fingerprints(pair.certificate)
+            for pod in list(step.pods or self.servers)[:reached]:
+                self.load(pod)
+
+    def deploy(self):
+        for step in self.plan():
+            self.take(step)
+        assert self.plan() == []
+
+
+def run_and_kill(site, rng):
+    steps = until_servers(site.plan(silent=rng.sample(sorted(site.servers), rng.choice((0, 0, 0, 1)))))
+    taken = steps[: rng.randint(1, len(steps) + 1)]
+    for step in taken:
+        site.take(step, reached=rng.randint(0, 3) if step is taken[-1] else None)
+        if rng.random() < 0.3:  # It restarts by itself.
+            site.load(rng.choice(sorted(site.servers)))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_nobody_is_shown_a_certificate_that_it_does_not_trust_wherever_runs_are_killed(seed):
+    rng, site = random.Random(seed), Site()
+    for _change in range(3):  # The next may come before the last is through.
+        authority = site.new_authority()
+        for _run in range(2):
+            run_and_kill(site, rng)
+    site.deploy()
+    assert site.trusts == {authority.certificate}
+
+
+@pytest.mark.parametrize("killed_again", [False, True])
+def test_a_change_of_authority_can_be_undone_after_any_step(killed_again):
+    begun = Site()
+    first = begun.namespace.get("Secret", "db-ca-cert")
+    begun.new_authority()
+    for step in begun.plan():
+        begun.take(step)
+        site = copy.copy(begun)
+        site.namespace, site.servers = begun.namespace.fork().add(first), dict(begun.servers)
+        if killed_again:
+            for undone in takewhile(lambda step: not isinstance(step, Reload), site.plan()):
+                site.take(undone)
+        site.deploy()
+        assert site.trusts == {Material.of(first).trust}, step.text
+
+
+def test_the_authority_stays_while_a_server_does_not_answer():
+    site = Site()
+    site.new_authority()
+    steps = site.plan(silent=["db-rs0-1"])
+    assert [step.pods for step in steps if isinstance(step, AwaitServers)] == [("db-rs0-1",)]
+    assert "db-ssl" not in str(texts(until_servers(steps)))
+
+
+def test_clients_get_their_time_between_the_new_authority_and_the_new_certificate():
+    site = Site(trust_delay=30)
+    site.new_authority()
+    steps = site.plan()
+    (at,) = (index for index, step in enumerate(steps) if isinstance(step, Delay))
+    assert texts(steps[at - 1 : at + 2]) == [
+        "give Secret db-admin-connection 2 authorities to trust",
+        "give clients 30 s to take up the new authority",
+        "write the new certificate to Secret db-ssl",
+    ]
+
+
+@pytest.mark.parametrize("age", [60 * DAY, 91 * DAY])
+def test_a_certificate_is_renewed_once_from_two_thirds_of_its_life(age):
+    site = Site(duration="90d")
+    trusts, site.now = site.trusts, NOW + 60 * DAY - SECOND
+    assert site.plan() == []
+    site.now = NOW + age
+    site.deploy()
+    assert {validity(held.pair.certificate)[1] for held in site.servers.values()} == {site.now + 90 * DAY}
+    assert site.trusts == trusts
+
+
+def test_a_certificate_is_renewed_on_request_and_for_another_duration():
+    site = Site()
+    renewal = [
+        "update Secret db-ssl: data.tls.crt, data.tls.key",
+        f"load the new certificate in {', '.join(site.servers)}",
+    ]
+    assert texts(site.plan(asked=Asked(certificate=True))) == renewal
+    site.want(duration="90d")
+    assert texts(site.plan()) == renewal
+
+
+def test_only_the_servers_that_a_killed_renewal_missed_load_it():
+    site = Site()
+    for step in site.plan(asked=Asked(certificate=True)):
+        site.take(step, reached=2)
+    assert texts(site.plan()) == ["load the new certificate in db-rs0-2"]
+
+
+def altered(pair, extension=None, end=None):
+    """The same certificate from AUTHORITY, but for one extension or its end."""
+    old = x509.load_pem_x509_certificate(pair.certificate.encode())
+    dates = NOW - 9 * DAY, end or old.not_valid_after_utc
+    builder = x509.CertificateBuilder(old.issuer, old.subject, old.public_key(), 1, *dates)
+    for held in old.extensions:
+        builder = builder.add_extension(extension if type(extension) is type(held.value) else held.value, held.critical)
+    signed = builder.sign(serialization.load_pem_private_key(AUTHORITY.key.encode(), None), hashes.SHA256())
+    return KeyPair(signed.public_bytes(serialization.Encoding.PEM).decode(), pair.key)
+
+
+def names(*texts):
+    return x509.SubjectAlternativeName(map(x509.DNSName, texts))
+
+
+@pytest.mark.parametrize(
+    ("pair", "authority", "says"),
+    [
+        (altered(SERVER, names("db-rs0-0.db-rs0.mongodb.svc.cluster.local")), AUTHORITY, "lacks the name db-rs0-1"),
+        (altered(SERVER, names("*.mongodb.svc.cluster.local")), AUTHORITY, "lacks the name db-rs0-0"),
+        (altered(SERVER, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])), AUTHORITY, "server and client"),
+        (altered(SERVER, end=NOW - SECOND), AUTHORITY, "valid from"),
+        (new_server_pair(cluster(), AUTHORITY, NOW + DAY), AUTHORITY, "valid from"),
+        (SERVER, altered(AUTHORITY, end=NOW - SECOND), "authority"),
+    ],
+    ids=["one name", "shallow wildcard", "server only", "expired", "not yet valid", "expired authority"],
+)
+def test_a_users_certificate_that_members_could_not_use_is_refused(pair, authority, says):
+    with pytest.raises(InputError, match=f"^mongodb_tls.secret_name: .*{says}"):
+        plan_credentials(Namespace(own(pair, authority)), cluster(tls=OWN), NOW)
+
+
+def test_pods_get_a_certificate_from_cert_manager_only_once_it_is_issued():
+    spec, namespace = cluster(tls={"issuer_ref": {"name": "ca"}, "extra_names": "10.0.0.1"} | OWN), Namespace()
+    steps = plan_credentials(namespace, spec, NOW)
+    request = namespace.carry_out(steps).get("Certificate", "db-mongodb")["spec"]
+    assert (request["secretName"], request["ipAddresses"]) == ("own", ["10.0.0.1"])
+    assert isinstance(steps[-1], AwaitIssue) and namespace.get("Secret", spec.tls_secret) is None
+    namespace.carry_out(plan_credentials(namespace.add(own(SERVER, AUTHORITY)), spec, NOW))
+    assert Material.of(namespace.get("Secret", spec.tls_secret)) == Material(SERVER, AUTHORITY.certificate)
+
+
+def test_an_issuer_needs_cert_manager():
+    class Bare(Namespace):
+        def serves(self, kind):
+            return kind != "Certificate"
+
+    with pytest.raises(InputError, match=r"^mongodb_tls.issuer_ref: .* no cert-manager"):
+        plan_credentials(Bare(), cluster(tls={"issuer_ref": {"name": "ca"}}), NOW)

@@ -1,0 +1,86 @@
+"""Rotating the keyfile."""
+
+import random
+import re
+from datetime import timedelta
+
+import pytest
+import yaml
+
+from plugins.module_utils._data import name_of
+from plugins.module_utils._manifests.secrets import KEYFILE_KEY, secret, secret_value
+from plugins.module_utils._plan.credentials import plan_credentials
+from plugins.module_utils._plan.keyfile import changed_at, keys_of, next_phase, stale_pods
+from plugins.module_utils._plan.rotation import forecast_keyfile
+from plugins.module_utils._plan.steps import Patch
+from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, resource, running, start, texts
+
+KEYFILE, MINUTE = "db-mongodb-keyfile", timedelta(minutes=1)
+PHASES = [
+    "add a new key to the keyfile, beside the old",
+    "take the old key out of the keyfile",
+    "note that every member has the new key alone",
+]
+
+
+def keys(namespace):
+    """As MongoDB reads them."""
+    parsed = yaml.safe_load(secret_value(namespace.get("Secret", KEYFILE), KEYFILE_KEY))
+    return set(parsed) if isinstance(parsed, list) else {parsed}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_all_members_share_a_key_at_every_moment_of_a_rotation(seed):
+    rng, spec, namespace, now = random.Random(seed), cluster(**EVERY_KIND), running(**EVERY_KIND), NOW + MINUTE
+    old = keys(namespace)
+    held, phases = dict.fromkeys(namespace.names("Pod"), old), []
+    while not phases or changed_at(namespace.get("Secret", KEYFILE)):
+        if stale := stale_pods(namespace, spec):
+            name = rng.choice(sorted(held)) if rng.random() < 0.3 else name_of(rng.choice(stale))
+            held[name] = keys(start(namespace, name, now))
+        else:
+            phases.append(next_phase(namespace, spec, now))
+            namespace.carry_out(phases[-1:])
+        now += MINUTE
+        assert all(keys_of(namespace.get("Secret", KEYFILE))[0] in found for found in held.values())
+    (new,) = set.union(*held.values())
+    assert new not in old and re.fullmatch("[A-Za-z0-9+/=]{6,1024}", new)
+    assert texts(phases) == PHASES and new not in repr(phases)
+
+
+def test_a_deploy_leaves_the_keyfile_alone_in_every_phase():
+    spec, namespace = cluster(), running()
+    for _phase in PHASES:
+        namespace.carry_out([next_phase(namespace, spec, NOW)])
+        assert plan_credentials(namespace, spec, NOW) == []
+
+
+def test_a_pod_that_started_as_the_keyfile_changed_is_stale_and_a_jobs_pod_is_not():
+    spec, namespace = cluster(), running().add(resource("Pod", "db-backup-nightly-1", OURS))
+    assert stale_pods(namespace, spec) == []
+    namespace.carry_out([next_phase(namespace, spec, NOW + MINUTE)])
+    start(namespace, "db-rs0-1", NOW + MINUTE + timedelta(seconds=1))
+    start(namespace, "db-rs0-2", NOW + 2 * MINUTE)
+    assert list(map(name_of, stale_pods(namespace, spec))) == ["db-rs0-0", "db-rs0-1"]
+
+
+def test_a_key_of_several_lines_is_still_one_key_beside_the_new():
+    namespace = running().add(secret(cluster(), KEYFILE, {KEYFILE_KEY: "first\nsecond\n"}))
+    found = keys(namespace.carry_out([next_phase(namespace, cluster(), NOW)]))
+    assert len(found) == 2 and "firstsecond" in found
+
+
+def test_the_forecast_restarts_every_member_twice_and_resumes_where_a_run_was_killed():
+    spec, namespace = cluster(), running()
+    reports = {"rs0": answering(spec.home, spec.home.seats, primary="db-rs0-0")}
+
+    def forecast(begin):
+        steps = forecast_keyfile(namespace, spec, reports, NOW + 3 * MINUTE, begin)
+        return [
+            step.text if isinstance(step, Patch) else 1 for step in steps if isinstance(step, Patch) or step.restarts
+        ]
+
+    assert forecast(begin=False) == []
+    assert forecast(begin=True) == [PHASES[0], 1, 1, 1, PHASES[1], 1, 1, 1, PHASES[2]]
+    start(namespace.carry_out([next_phase(namespace, spec, NOW + MINUTE)]), "db-rs0-2", NOW + 2 * MINUTE)
+    assert forecast(begin=False) == forecast(begin=True) == [1, 1, PHASES[1], 1, 1, 1, PHASES[2]]

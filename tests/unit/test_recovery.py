@@ -1,0 +1,81 @@
+"""Bringing back a replica set that has lost its majority."""
+
+import random
+from dataclasses import replace
+from itertools import combinations
+
+import pytest
+
+from plugins.module_utils._data import merged
+from plugins.module_utils._errors import InputError, Refusal
+from plugins.module_utils._manifests.meta import SET_ID
+from plugins.module_utils._plan.recovery import describe_members, plan_recovery
+from plugins.module_utils._plan.view import State
+from unit.namespace import Namespace, answering, claim, cluster, replset
+
+SPEC = cluster()
+ALONE = answering(SPEC.home, ["db-rs0-0"])
+
+
+def used_claim(pod, **status):
+    return merged(claim(f"mongod-data-{pod}", **status), {"metadata": {"annotations": {SET_ID: "rs0"}}})
+
+
+def recover(reports, *claims, named=(), spec=SPEC):
+    return plan_recovery(Namespace(*claims), spec, spec.home, reports, named)
+
+
+def test_whichever_members_are_left_the_last_write_leads_and_a_majority_is_never_forced():
+    rng, spec = random.Random(1), cluster(**replset(size=4, hidden={}, nonvoting={}, arbiter={}))
+    seats = spec.home.seats
+    with_data = {pod for pod, seat in seats.items() if not seat.arbiter}
+    for left in (left for count in range(len(seats) + 1) for left in combinations(seats, count)):
+        reports, survivors = answering(spec.home, left), with_data & set(left)
+        reports |= {pod: replace(reports[pod], applied=rng.randint(1, 4)) for pod in sorted(survivors)}
+        if not survivors or sum(seats[pod].votes for pod in left) >= 3:
+            with pytest.raises(Refusal, match="still has a majority" if survivors else "No member"):
+                recover(reports, spec=spec)
+            continue
+        made = recover(reports, spec=spec)
+        assert (made.seats.keys(), set(made.lost)) == (survivors, with_data - survivors)
+        assert reports[made.heir].applied == max(report.applied for report in reports.values())
+        heir = made.seats[made.heir]
+        assert (heir.votes, heir.hidden, heir.delay) == (1, False, 0)
+        assert heir.priority == max(seat.priority for seat in made.seats.values()) > 0
+
+
+def test_members_that_we_cannot_reach_but_a_survivor_hears_count_as_alive():
+    reports = answering(SPEC.home, ["db-rs0-0", "db-rs0-1"])
+    with pytest.raises(Refusal, match="still has a majority"):
+        recover({"db-rs0-0": reports["db-rs0-0"]}, named=["db-rs0-0"])
+
+
+@pytest.mark.parametrize(
+    ("claims", "named", "guessed"),
+    [
+        ([used_claim("db-rs0-1")], [], True),
+        ([used_claim("db-rs0-1")], ["db-rs1-0"], True),
+        ([used_claim("db-rs0-1")], ["db-rs0-0"], False),
+        ([used_claim("db-rs0-1", phase="Lost"), claim("mongod-data-db-rs0-2"), used_claim("db-rs0-0")], [], False),
+    ],
+)
+def test_survivors_must_be_named_while_a_silent_member_may_hold_data(claims, named, guessed):
+    assert recover(ALONE, *claims, named=named).guessed is guessed
+
+
+def test_a_member_that_is_not_named_is_lost_and_so_is_a_claim_with_no_seat():
+    spec = cluster(**replset(size=5))
+    reports = answering(spec.home, ["db-rs0-0", "db-rs0-1"])
+    made = recover(reports, used_claim("db-rs0-7"), named=["db-rs0-1"], spec=spec)
+    assert (list(made.seats), made.lost) == (["db-rs0-1"], tuple(f"db-rs0-{n}" for n in (0, 2, 3, 4, 7)))
+
+
+@pytest.mark.parametrize("change", [{"state": State.SILENT}, {"applied": 0}])
+def test_a_member_with_no_data_to_show_is_no_survivor(change):
+    with pytest.raises(InputError, match=r"^mongodb_members: db-rs0-1 does not answer"):
+        recover(ALONE | {"db-rs0-1": replace(ALONE["db-rs0-0"], **change)}, named=["db-rs0-1"])
+
+
+def test_each_member_is_shown_with_its_last_write_or_its_problem():
+    shown = [(bool(item["last_write"]), item["problem"]) for item in describe_members(Namespace(), SPEC.home, ALONE)]
+    assert shown == [(True, None), (False, "there is no such pod"), (False, "there is no such pod")]
