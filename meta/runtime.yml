@@ -11,14 +11,18 @@ action_groups:
     - cluster_lock
     - cluster_plan
     - cluster_prune
+    - cluster_status
     - credentials
     - destroy
+    - expose
     - feature_compatibility
     - hook_script
     - members
+    - monitoring
     - pvc_expansion
     - recover
     - restore
+    - revision
     - rotation
     - shards
     - statefulset

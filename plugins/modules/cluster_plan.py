@@ -20,7 +20,7 @@ options:
     description: Plan only these parts, within what C(mongodb_only) allows. The cluster must have the first.
     type: list
     elements: str
-    choices: [config_server, replsets, mongos, shards, users, storage, version, backup]
+    choices: [config_server, replsets, mongos, shards, users, storage, version, backup, monitoring, addons]
 """
 
 EXAMPLES = r"""
@@ -68,7 +68,7 @@ todo:
 inputs:
   description:
     - The lists for the general modules. V(config_server), V(replsets) and V(mongos) each have C(hooks) and
-      C(statefulsets), V(backup) has C(hooks), and V(storage) has C(volumes).
+      C(statefulsets), V(backup) has C(hooks), V(storage) has C(volumes), and V(addons) has C(workloads).
   returned: success
   type: dict
 connect:
@@ -87,7 +87,18 @@ OPTIONS = {
     "parts": {
         "type": "list",
         "elements": "str",
-        "choices": ["config_server", "replsets", "mongos", "shards", "users", "storage", "version", "backup"],
+        "choices": [
+            "config_server",
+            "replsets",
+            "mongos",
+            "shards",
+            "users",
+            "storage",
+            "version",
+            "backup",
+            "monitoring",
+            "addons",
+        ],
     },
 }
 

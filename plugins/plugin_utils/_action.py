@@ -59,7 +59,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
     def _run_here(self, options: Json, host: str) -> Json:
         validation = ArgumentSpecValidator(self.module.OPTIONS).validate(options)
         if validation.error_messages:
-            raise InputError(self._task.action, validation.errors.msg)
+            return {"failed": True, "msg": f"{self._task.action}: {validation.errors.msg}"}
         task = Task(validation.validated_parameters, self._task.check_mode, bool(self._task.diff))
         task.say = lambda line: self._say(host, line)
         with self._task_environment():

@@ -62,8 +62,8 @@ class Namespace(Objects):
     def select(self, kind, labels=None):
         return [item for item in self.items.values() if item["kind"] == kind and matches(item, labels)]
 
-    def select_if_allowed(self, kind):
-        return None if kind in self.forbidden else self.select(kind)
+    def select_if_allowed(self, kind, labels=None):
+        return None if kind in self.forbidden else self.select(kind, labels)
 
 
 def resource(kind, name, labels=None, **body):

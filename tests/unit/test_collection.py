@@ -12,7 +12,7 @@ import yaml
 ROOT = Path(__file__).parents[2]
 MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py"))
 # Each may import those before it.
-PURE = ["_errors", "_data", "_quantity", "_spec", "_manifests", "_plan"]
+PURE = ["_errors", "_data", "_quantity", "_spec", "_manifests", "_plan", "_report"]
 LAYERS = [*PURE, "_task", "_kube", "_mongo", "_engine", "modules", "plugin_utils", "action"]
 
 
@@ -41,14 +41,15 @@ def contract(options, nested):
 def test_a_modules_documentation_agrees_with_its_options(name):
     module = importlib.import_module(f"plugins.modules.{name}")
     page, documented = yaml.safe_load(module.DOCUMENTATION), {}
-    for part in (*map(fragment, page["extends_documentation_fragment"]), page):
+    for part in (*map(fragment, page.get("extends_documentation_fragment", [])), page):
         documented |= part.get("options") or {}
     assert page["module"] == name
     assert contract(documented, "suboptions") == contract(module.OPTIONS, "options")
 
 
-def test_every_module_is_in_the_action_group_and_has_an_action():
-    assert sorted(yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["kubernetes"]) == MODULES
+def test_every_module_has_an_action_and_those_that_reach_kubernetes_share_a_group():
+    connecting = [name for name in MODULES if "kubeconfig" in importlib.import_module(f"plugins.modules.{name}").OPTIONS]
+    assert yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["kubernetes"] == connecting
     assert sorted(path.stem for path in (ROOT / "plugins/action").glob("[!_]*.py")) == MODULES
 
 

@@ -24,6 +24,7 @@ from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
 from .run import LookAgain
 from .servers import side_by_side
+from .users import mend_manager
 from .waiting import wait_until_clear
 
 
@@ -86,6 +87,8 @@ def _unissued(run: ClusterRun) -> str:
 
 def _reload(run: ClusterRun, step: Reload, insist: bool) -> None:
     done: set[str] = set()
+    if run.cluster.sharded:
+        mend_manager(run)
 
     def load(unit: Unit, pod: Json) -> str:
         name = name_of(pod)

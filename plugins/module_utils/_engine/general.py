@@ -32,7 +32,7 @@ def hook_script(task: Task) -> None:
             task.result["hooks"] = {
                 hook.name: {"config_map": config_map_name(hook), "digest": hook_digest(objects, hook)} for hook in hooks
             }
-            return _with_namespace(run, steps)
+            return with_namespace(run, steps)
 
         run.converge(plan)
 
@@ -56,7 +56,7 @@ def statefulset(task: Task) -> None:
             for workload in workloads:
                 if workload.statefulset is None and objects.get("StatefulSet", workload.name):
                     outcomes[workload.name]["change"] = "deleted"
-            return unfinished + _with_namespace(run, steps)
+            return unfinished + with_namespace(run, steps)
 
         run.converge(plan, Grower(run).perform)
 
@@ -70,7 +70,7 @@ def _hook(entry: Json, path: str) -> Hook:
     return parse_hook(name, entry, path, values.labels(entry["labels"] or {}, f"{path}.labels"))
 
 
-def _with_namespace(run: Run, steps: list[Step]) -> list[Step]:
+def with_namespace(run: Run, steps: list[Step]) -> list[Step]:
     """In check mode, an earlier task may be about to create it."""
     creates = any(isinstance(step, Apply) and step.live is None for step in steps)
     if creates and not run.task.check_mode and not run.namespace_exists():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._data import is_terminating
 from .._errors import InputError
 from .._manifests.secrets import KEYFILE_KEY, secret_value
@@ -10,12 +12,14 @@ from .._plan.certificates import mounted, until_servers
 from .._plan.claims import claims_of
 from .._plan.credentials import Asked, plan_credentials
 from .._plan.identity import plan_record
+from .._plan.monitoring import noting_exporters
 from .._plan.objects import Objects, foresee, remove
 from .._plan.passwords import plan_passwords
 from .._plan.record import account_key, read_record
 from .._plan.steps import Step, changes
 from .._plan.survey import Request, unit_pods
 from .._spec import values
+from .._spec.accounts import is_standing
 from .._spec.model import Part
 from .cluster_run import ClusterRun
 from .credentials import keep_credentials
@@ -36,19 +40,21 @@ def recover_credentials(run: ClusterRun) -> None:
         run.task.options["confirm"], cluster.name, "clients lose every password that is replaced."
     )
     if not _plan_secrets(run, objects) and "recovering" not in read_record(objects, cluster).data:
-        return run.say("no Secret is missing")
+        run.say("no Secret is missing")
+        return keep_users(run)  # A killed recovery may have got no further than the Secrets.
     run.hold_lock()
     run.converge(lambda objects: _plan_secrets(run, objects))
     run.reread_record()
     run.servers.forget_secrets()
     run.converge(lambda objects: _plan_restart(run, objects))
+    # From here on deploy can finish the job, and only deploy can mend a member that does not start.
+    run.converge(
+        lambda objects: read_record(objects, cluster).ensure("record that the Secrets are new", {"recovering": None})
+    )
     if any(live["spec"]["replicas"] for live in objects.owned("StatefulSet", cluster.name)):
         _bring_back(run)
     else:
         run.say("run deploy to start the cluster with its new credentials")
-    run.converge(
-        lambda objects: read_record(objects, cluster).ensure("record that the recovery has ended", {"recovering": None})
-    )
 
 
 def _needs_restart(run: ClusterRun, objects: Objects) -> bool:
@@ -64,10 +70,15 @@ def _plan_secrets(run: ClusterRun, objects: Objects) -> list[Step]:
     recorded = plan_record(objects, cluster)
     objects = foresee(objects, recorded)
     steps = until_servers(plan_credentials(objects, cluster, run.now(), {}, Asked(lost=True, restart=restart)))
+    steps = steps if restart else noting_exporters(objects, cluster, steps)
     record = read_record(objects, cluster)
-    steps += plan_passwords(foresee(objects, steps), cluster, lost=True) + plan_storage(objects, cluster, record)
-    # The record may have gone with the Secrets.
-    roles = {account_key(role): role.key for role in cluster.roles if not role.absent}
+    # Only where the record has gone with the Secrets is the inventory the best word on which accounts are ours.
+    forgotten = not record.set_id(cluster.home)
+    ours = replace(
+        cluster, users=tuple(user for user in cluster.users if forgotten or record.owns(user) or is_standing(user))
+    )
+    steps += plan_passwords(foresee(objects, steps), ours, lost=True) + plan_storage(objects, cluster, record)
+    roles = {account_key(role): role.key for role in cluster.roles if forgotten and not role.absent}
     steps += record.ensure("record that the listed roles are ours", roles)
     note = record.ensure("record that a recovery has begun", {"recovering": "restart" if restart else "live"})
     return [*recorded, *note, *steps] if steps else recorded

@@ -6,8 +6,18 @@ from .._data import dig
 from .._errors import Failure
 from .._kube import writes
 from .._manifests import meta
+from .._manifests.pod import fenced
 from .._mongo import replset
-from .._plan.member_steps import Initiate, PinWriteConcern, Reconfigure, RecordIdentity, Restart, Scale, StepDown
+from .._plan.member_steps import (
+    Initiate,
+    PinWriteConcern,
+    Reconfigure,
+    RecordIdentity,
+    Restart,
+    Scale,
+    SetHorizons,
+    StepDown,
+)
 from .._plan.reports import Reports, leader
 from .._plan.steps import Step
 from .._plan.undo import Revert
@@ -36,6 +46,8 @@ def perform(run: ClusterRun, unit: Unit, reports: Reports, step: Step) -> None:
                 writes.patch(kube, _CLAIM, claim_name(pod), {"metadata": {"annotations": {meta.SET_ID: step.set_id}}})
         case Reconfigure():
             replset.reconfigure(run.servers.member(unit, primary), unit, reports[primary].config or {}, step.seats)
+        case SetHorizons():
+            replset.set_horizons(run.servers.member(unit, primary), reports[primary].config or {}, step.horizons)
         case PinWriteConcern():
             replset.pin_write_concern(run.servers.member(unit, primary), step.write_concern)
         case StepDown():
@@ -69,4 +81,6 @@ def _revert(run: ClusterRun, step: Revert) -> None:
     template = dig(run.kube.get("ControllerRevision", step.revision), "data", "spec", "template")
     if template is None:
         raise Failure(f"Kubernetes no longer has ControllerRevision {step.revision}.")
-    writes.replace_template(run.kube, step.statefulset, {key: template[key] for key in ("metadata", "spec")})
+    fence = next((unit.fence for unit in run.cluster.units if step.statefulset in unit.statefulsets), "")
+    spec = fenced(template["spec"], fence, step.statefulset)
+    writes.replace_template(run.kube, step.statefulset, {"metadata": template["metadata"], "spec": spec})

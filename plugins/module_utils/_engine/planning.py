@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._errors import InputError
-from .._manifests.secrets import connection_string
+from .._manifests.secrets import connection_string, outside_seeds
 from .._mongo import inspect, pbm
 from .._plan.cluster import Observed, Plan, check_limits, plan_cluster
 from .._plan.objects import Objects
@@ -25,7 +25,7 @@ def cluster_plan(task: Task) -> None:
         cluster, plan = _limited(run.cluster, task.options["parts"]), Plan()
 
         def make(objects: Objects) -> list[Step]:
-            made = plan_cluster(cluster, _observe(run, objects))
+            made = plan_cluster(cluster, observe(run, objects))
             plan.tasks, plan.inputs = (
                 {"namespace": [] if cluster.paused else [*run.namespace_steps()], **made.tasks},
                 made.inputs,
@@ -63,20 +63,21 @@ def _limited(cluster: Cluster, parts: list[str] | None) -> Cluster:
     return replace(cluster, limits=replace(cluster.limits, only=cluster.limits.only & set(map(Part, parts))))
 
 
-def _observe(run: ClusterRun, objects: Objects) -> Observed:
+def observe(run: ClusterRun, objects: Objects) -> Observed:
     cluster = run.cluster
     reports = run.servers.reports(objects, cluster.units, thorough=True)
     led = [unit for unit in cluster.replsets if leader(reports[unit.name])]
     primaries = {unit.name: run.servers.member(unit, str(leader(reports[unit.name]))) for unit in led}
-    accounts = side_by_side(lambda unit: read_accounts(cluster, unit, primaries[unit.name]), led)
+    asked = [] if run.servers.as_monitor else led
+    accounts = side_by_side(lambda unit: (unit.name, read_accounts(cluster, unit, primaries[unit.name])), asked)
     home = primaries.get(cluster.home.name)
     return Observed(
         objects=objects,
         now=run.now(),
         reports=reports,
-        accounts=dict(zip(primaries, accounts, strict=True)),
+        accounts=dict(accounts),
         sharding=inspect.sharding(home) if home and cluster.sharded else None,
-        pbm=pbm.state(home) if home and cluster.backup and cluster.backup.uses_pbm else Pbm(),
+        pbm=pbm.state(home) if home and asked and cluster.backup and cluster.backup.uses_pbm else Pbm(),
     )
 
 
@@ -85,6 +86,7 @@ def _how_to_connect(cluster: Cluster) -> list[str]:
     held = "the address with its password, and ca.crt" if cluster.tls.enabled else "the address with its password"
     return [
         f"Inside Kubernetes, connect to {connection_string(cluster)}",
+        *([f"From outside, connect to {connection_string(cluster, outside=True)}"] if outside_seeds(cluster) else []),
         f"Secret {secret} holds {held}. To read it:",
         f"kubectl -n {cluster.namespace} get secret {secret} "
         f"-o jsonpath='{{.data.connectionStringStandard}}' | base64 -d",

@@ -5,12 +5,12 @@ from __future__ import annotations
 import secrets
 from dataclasses import replace
 
-from .._data import dig, name_of
+from .._data import Json, dig, name_of
 from .._errors import InputError
 from .._kube import writes
 from .._manifests import meta
 from .._manifests.group import statefulset_entry
-from .._manifests.pod import FENCE, fence_container
+from .._manifests.pod import fenced as fenced_spec
 from .._manifests.workload import build_workload
 from .._mongo import replset
 from .._plan.cluster import hook_digests
@@ -36,6 +36,7 @@ def recover(task: Task) -> None:
         if what == "credentials":
             return recover_credentials(run)
         run.require_running()
+        _settle_fences(run)
         recoveries = _plan(run, named, show=True)
         if recoveries and not task.check_mode:
             values.require_confirmation(
@@ -49,6 +50,7 @@ def recover(task: Task) -> None:
             _fence(run, recovery)
             text = f"force a config of {recovery.unit.service} with only {', '.join(recovery.seats)}"
             run.do(text, _force, run, recovery)
+            _end_fencing(run, recovery.unit, {})
         run.say("run deploy to bring the other members back" if recoveries else "every replica set has a primary")
 
 
@@ -87,9 +89,14 @@ def _fence(run: ClusterRun, recovery: Recovery) -> None:
         return
     fenced = replace(unit, fence=" ".join([secrets.token_hex(4), *lost]))
     text = f"have {', '.join(lost)} set their data aside when they next start, and copy it afresh"
-    run.carry_out(read_record(run.look(), run.cluster).change(text, {f"fence.{unit.name}": fenced.fence}), run.write)
+    record, pending = read_record(run.look(), run.cluster), f"fencing.{unit.name}"
+    run.carry_out(
+        record.change(text, {f"fence.{unit.name}": fenced.fence, pending: record.data.get(pending, unit.fence)}),
+        run.write,
+    )
     for name in unit_statefulsets(run.look(), run.cluster, unit).keys() & set(map(statefulset_of, lost)):
         run.do(f"put that in the template of {name}", _fence_template, run, unit, fenced, name)
+    old: dict[str, str] = {}
     for name in lost:
         objects = run.look()
         claim, pod = objects.get("PersistentVolumeClaim", claim_name(name)), objects.get("Pod", name)
@@ -97,6 +104,39 @@ def _fence(run: ClusterRun, recovery: Recovery) -> None:
             run.carry_out(step, run.write)
         for step in remove(pod, "it must not run with its old config") if pod else ():
             run.carry_out(step, run.write)
+        old |= {name: pod["metadata"]["uid"]} if pod else {}
+    if not run.task.check_mode:
+        wait_until_clear(
+            run,
+            lambda: ", ".join(name for name in old if dig(run.kube.get("Pod", name), "metadata", "uid") == old[name]),
+            "the lost members to stop",
+            lambda: "They may still take writes. Power their nodes off, delete the pods with --force, and run again.",
+        )
+
+
+def _settle_fences(run: ClusterRun) -> None:
+    """After a killed recovery. If the members came back before any config was forced, their data is the set's."""
+    objects = run.look()
+    record = read_record(objects, run.cluster).data
+    for unit in run.cluster.replsets:
+        earlier = record.get(f"fencing.{unit.name}")
+        reports = {} if earlier is None else run.servers.reports(objects, [unit])[unit.name]
+        if earlier is None or not (primary := leader(reports)):
+            continue
+        run.hold_lock()
+        seated = {member["host"] for member in dig(reports[primary].config, "members", default=[])}
+        if seated.isdisjoint(map(unit.address, unit.fence.split()[1:])):
+            _end_fencing(run, unit, {})
+            continue
+        for name in unit_statefulsets(objects, run.cluster, unit):
+            run.do(f"take the fence out of {name}", _fence_template, run, unit, replace(unit, fence=earlier), name)
+        _end_fencing(run, unit, {f"fence.{unit.name}": earlier or None})
+        run.reread_record()
+
+
+def _end_fencing(run: ClusterRun, unit: Unit, more: Json) -> None:
+    ended = {f"fencing.{unit.name}": None} | more
+    run.converge(lambda objects: read_record(objects, run.cluster).ensure("record that the recovery has ended", ended))
 
 
 def _fence_template(run: ClusterRun, unit: Unit, fenced: Unit, name: str) -> None:
@@ -104,8 +144,7 @@ def _fence_template(run: ClusterRun, unit: Unit, fenced: Unit, name: str) -> Non
     cluster, objects = run.cluster, run.look()
     live = unit_statefulsets(objects, cluster, unit)[name]
     template = live["spec"]["template"]
-    others = [item for item in template["spec"].get("initContainers", []) if item["name"] != FENCE]
-    template["spec"]["initContainers"] = [fence_container(fenced.fence, template["spec"]["containers"][0]), *others]
+    template["spec"] = fenced_spec(template["spec"], fenced.fence, name)
     before, after = (_stamp(run, version, name) for version in (unit, fenced))
     if template["metadata"]["annotations"][meta.TEMPLATE] == before:
         template["metadata"]["annotations"][meta.TEMPLATE] = after

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
+from datetime import datetime
 
 from .._data import name_of
-from .._errors import Failure, InputError
+from .._errors import Failure, InputError, Refusal
 from .._kube import writes
 from .._manifests.certificates import new_authority
 from .._mongo.server import LoginRefused
@@ -13,11 +15,14 @@ from .._plan import keyfile
 from .._plan.backups import agent_pods
 from .._plan.certificates import Material, is_changing_authority
 from .._plan.credentials import Asked, authority_secret, plan_credentials
+from .._plan.monitoring import exporter_restarts, plan_exporter_deadline, plan_exporters_done
 from .._plan.objects import Objects, ensure, foresee
 from .._plan.passwords import plan_new_passwords
-from .._plan.rotation import forecast_keyfile, plan_settling, stale_restarts
+from .._plan.record import read_record
+from .._plan.revisions import foresee_refresh, plan_refresh
+from .._plan.rotation import forecast_exporters, forecast_keyfile, plan_settling, stale_restarts
 from .._plan.steps import Step, changes, check_disruption
-from .._plan.survey import unit_pods
+from .._plan.survey import Request, unit_pods
 from .._spec import values
 from .._spec.model import Part
 from .._task import Task
@@ -25,8 +30,9 @@ from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
 from .credentials import keep_credentials
 from .members import Supervisor
+from .revisions import perform_revision
 from .shards import set_balancer
-from .users import keep_users, tell_routers
+from .users import account_steps, keep_users, tell_routers
 
 _WHAT = ("passwords", "keyfile", "certificates", "ca")
 
@@ -76,7 +82,21 @@ def _forecast(run: ClusterRun, objects: Objects, begin: set[str], names: list[st
     steps += plan_credentials(foresee(objects, steps), cluster, now, everyone, asked)
     steps += forecast_keyfile(objects, cluster, reports, now, "keyfile" in begin)
     if "passwords" in begin:
-        steps += [*plan_new_passwords(objects, cluster, names), Step("set those passwords in MongoDB")]
+        written = plan_new_passwords(objects, cluster, names)
+        steps += written + _password_commands(run, foresee(objects, written))
+    return (
+        steps
+        + forecast_exporters(foresee(objects, steps), cluster, reports, now)
+        + foresee_refresh(objects, cluster.name, steps)
+    )
+
+
+def _password_commands(run: ClusterRun, objects: Objects) -> list[Step]:
+    """Whatever would stop them must show now, while the Secrets still hold the passwords that work."""
+    steps = account_steps(run, objects)
+    for step in steps:
+        if not (isinstance(step, AccountCommand) and step.password_only):
+            raise Refusal(f"The users are not as the inventory says. Run deploy first, which will {step.text}.")
     return steps
 
 
@@ -95,6 +115,25 @@ def _rotate(run: ClusterRun, begin: set[str], names: list[str]) -> None:
         keep_users(run)
         for pod in agent_pods(run.cluster):
             writes.nudge(run.kube, pod)
+    _restart_exporters(run)
+    if begin:
+        run.converge(lambda objects: plan_refresh(objects, run.cluster.name), lambda step: perform_revision(run, step))
+
+
+def _restart_exporters(run: ClusterRun) -> None:
+    cluster = run.cluster
+    run.converge(lambda objects: plan_exporter_deadline(objects, cluster, run.now()))
+    if since := read_record(run.look(), cluster).data.get("exporters"):
+        _restart_after(run, datetime.fromisoformat(since), lambda: exporter_restarts(run.look(), cluster))
+        set_balancer(run, paused=False)
+        run.converge(lambda objects: plan_exporters_done(objects, cluster))
+
+
+def _restart_after(run: ClusterRun, since: datetime, request: Callable[[], Request]) -> None:
+    set_balancer(run, paused=True)
+    time.sleep(max(0, (since - run.now()).total_seconds() + 1))
+    for part in (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS):
+        Supervisor(run, run.cluster.units_of(part), request()).supervise()
 
 
 def _new_authority(run: ClusterRun, objects: Objects) -> list[Step]:
@@ -110,10 +149,7 @@ def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
         run.converge(lambda objects: [keyfile.next_phase(objects, cluster, run.now())])
     while since := keyfile.changed_at(live := run.kube.get("Secret", cluster.keyfile_secret)):
         run.servers.forget_secrets()
-        set_balancer(run, paused=True)
-        time.sleep(max(0, (since - run.now()).total_seconds() + 1))
-        for part in (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS):
-            Supervisor(run, cluster.units_of(part), stale_restarts(run.look(), cluster)).supervise()
+        _restart_after(run, since, lambda: stale_restarts(run.look(), cluster))
         if stale := keyfile.stale_pods(run.look(), cluster):
             raise Failure(f"{', '.join(map(name_of, stale))} did not restart with the new keyfile. Run deploy.")
         _prove_key(run, keyfile.keys_of(live)[-1])

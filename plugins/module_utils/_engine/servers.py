@@ -15,7 +15,7 @@ from .._kube.client import Kube
 from .._kube.tunnel import Tunnel
 from .._manifests.secrets import KEYFILE_KEY, secret_value
 from .._mongo import inspect
-from .._mongo.server import Disconnected, Login, Server
+from .._mongo.server import Disconnected, Login, LoginRefused, Server
 from .._plan import pods
 from .._plan.builtin_accounts import MANAGER_USER
 from .._plan.keyfile import keys_of
@@ -40,6 +40,7 @@ class Servers:
         self._kube, self._cluster = kube, cluster
         self._open: dict[tuple[str, bool], tuple[str, Tunnel, Server]] = {}
         self._secrets: dict[str, Json] = {}
+        self.as_monitor = False  # For an account that may read that user's Secret alone.
 
     def reports(self, objects: Objects, units: Collection[Unit], thorough: bool = False) -> dict[str, Reports]:
         running = [
@@ -50,7 +51,7 @@ class Servers:
         ]
         if running:
             self._tls(running[0][1])
-            self._keyfile_login()
+            self._member_login()
         found: dict[str, Reports] = {unit.name: {} for unit in units}
         answers = side_by_side(lambda pair: self._report(pair[0], pair[1], thorough), running)
         for (unit, pod), answer in zip(running, answers, strict=True):
@@ -124,7 +125,7 @@ class Servers:
     def _report(self, unit: Unit, pod: Json, thorough: bool) -> Report | Failure:
         try:
             if unit.is_replset:
-                report = inspect.member_report(self._connect(unit, pod, self._keyfile_login()), thorough)
+                report = self._member_report(unit, pod, thorough)
             else:
                 report = inspect.router_report(self._connect(unit, pod, None))
             return replace(report, certificate=self._open[name_of(pod), False][1].certificate)
@@ -134,6 +135,15 @@ class Servers:
             return Report(detail=str(error))
         except Failure as error:
             return error
+
+    def _member_report(self, unit: Unit, pod: Json, thorough: bool) -> Report:
+        try:
+            return inspect.member_report(self._connect(unit, pod, self._member_login()), thorough)
+        except LoginRefused:
+            self._drop((name_of(pod), False))
+            if self.as_monitor and (report := inspect.arbiter_report(self._connect(unit, pod, None))):
+                return report
+            raise
 
     def _connect(self, unit: Unit, pod: Json, login: Login | None, managing: bool = False) -> Server:
         name = name_of(pod)
@@ -154,6 +164,12 @@ class Servers:
             server.close()
             tunnel.close()
 
+    def _member_login(self) -> Login:
+        if not self.as_monitor:
+            return self._keyfile_login()
+        secret = self._cluster.connection_secret("monitor")
+        return Login("monitor", "admin", secret_value(self._secret(secret, "password"), "password"), secret)
+
     def _keyfile_login(self) -> Login:
         """Members log in to each other so. It works before initiate, on arbiters, and with no users at all."""
         secret = self._cluster.keyfile_secret
@@ -163,7 +179,8 @@ class Servers:
         if not pods.tls_secret(pod):
             return None
         # The copy that clients are given: it is there even while the server's own Secret is being replaced.
-        authority = secret_value(self._secret(self._cluster.connection_secret("admin"), "ca.crt"), "ca.crt")
+        secret = self._cluster.connection_secret("monitor" if self.as_monitor else "admin")
+        authority = secret_value(self._secret(secret, "ca.crt"), "ca.crt")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _IGNORE_DATES
         context.load_verify_locations(cadata=authority.encode("ascii", "ignore").decode())

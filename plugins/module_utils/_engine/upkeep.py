@@ -1,14 +1,17 @@
-"""The cluster modules that plan once and carry it out: lock, version and prune."""
+"""The cluster modules that plan once and carry it out: lock, version, expose, monitoring and prune."""
 
 from __future__ import annotations
 
 from .._errors import InputError
 from .._mongo import replset
 from .._plan.compatibility import RaiseCompatibility, check_order, plan_compatibility
+from .._plan.exposure import plan_exposure
+from .._plan.monitoring import plan_monitoring
 from .._plan.objects import Objects
 from .._plan.prune import plan_prune
 from .._plan.record import read_record
 from .._plan.steps import Step
+from .._spec.model import Part
 from .._task import Task
 from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
@@ -44,6 +47,17 @@ def feature_compatibility(task: Task) -> None:
                 replset.raise_compatibility(server, step.version, run.timeout)
 
         run.converge(plan, perform)
+
+
+def expose(task: Task) -> None:
+    with cluster_run(task) as run:
+        units = run.cluster.units_of(*map(Part, task.options["parts"]))
+        run.converge(lambda objects: plan_exposure(objects, run.cluster, units))
+
+
+def monitoring(task: Task) -> None:
+    with cluster_run(task) as run:
+        run.converge(lambda objects: plan_monitoring(objects, run.cluster))
 
 
 def cluster_prune(task: Task) -> None:

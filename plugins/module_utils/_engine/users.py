@@ -7,10 +7,11 @@ from contextlib import suppress
 from .._errors import Transient
 from .._mongo import inspect, replset
 from .._mongo.server import LoginRefused, Server
+from .._plan.builtin_accounts import MANAGER_USER
 from .._plan.objects import Objects
 from .._plan.record import read_record
 from .._plan.steps import Step
-from .._plan.users import AccountCommand, Accounts, plan_accounts, wanted_accounts
+from .._plan.users import AccountCommand, Accounts, plan_accounts, plan_users, wanted_accounts
 from .._spec.model import Cluster, Part, Unit
 from .._task import Task
 from .cluster_run import ClusterRun, cluster_run
@@ -29,14 +30,25 @@ def read_accounts(cluster: Cluster, unit: Unit, primary: Server) -> Accounts:
     return inspect.accounts(primary, *wanted_accounts(cluster, unit))
 
 
+def account_steps(run: ClusterRun, objects: Objects) -> list[Step]:
+    cluster, record = run.cluster, read_record(objects, run.cluster)
+    units = [unit for unit in cluster.replsets if record.set_id(unit)]
+    present = {unit.name: read_accounts(cluster, unit, run.servers.primary(objects, unit)) for unit in units}
+    return plan_accounts(objects, cluster, present)
+
+
+def mend_manager(run: ClusterRun) -> None:
+    """A killed rotation may have left its Secret ahead of MongoDB, and without it no router can be managed."""
+    cluster, objects = run.cluster, run.look()
+    with suppress(Transient):
+        primary = run.servers.primary(objects, cluster.home)
+        for step in plan_users(objects, cluster, cluster.home, read_accounts(cluster, cluster.home, primary)):
+            if isinstance(step, AccountCommand) and step.command.get("updateUser") == MANAGER_USER:
+                run.do(step.text, replset.change_account, primary, step)
+
+
 def keep_users(run: ClusterRun) -> None:
     cached = False
-
-    def plan(objects: Objects) -> list[Step]:
-        cluster, record = run.cluster, read_record(objects, run.cluster)
-        units = [unit for unit in cluster.replsets if record.set_id(unit)]
-        present = {unit.name: read_accounts(cluster, unit, run.servers.primary(objects, unit)) for unit in units}
-        return plan_accounts(objects, cluster, present)
 
     def perform(step: Step) -> None:
         nonlocal cached
@@ -46,7 +58,7 @@ def keep_users(run: ClusterRun) -> None:
         else:
             run.write(step)
 
-    run.converge(plan, perform)
+    run.converge(lambda objects: account_steps(run, objects), perform)
     if cached:
         run.servers.forget_secrets()
         wait_until_clear(run, lambda: tell_routers(run), "the routers to take in the users", seconds=_CACHE_SECONDS)

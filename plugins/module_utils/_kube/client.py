@@ -18,7 +18,7 @@ from .._errors import Failure, Transient
 from .._manifests.meta import API_VERSIONS
 from .access import Access
 
-_CLUSTER_WIDE = ("Namespace", "StorageClass")
+_CLUSTER_WIDE = ("Namespace", "Node", "StorageClass")
 _PASSING = (429, 500, 502, 503, 504)
 _TIMEOUT = urllib3.Timeout(connect=5, read=15)
 # An API server that has answered is probably restarting; one that never has is probably the wrong one.

@@ -11,7 +11,10 @@ from .._plan.objects import Objects
 from .client import ApiError, Kube
 
 # Read by name, so that no run needs the right to list them.
-_NEVER_LISTED = ("Secret", "ServiceAccount", "Namespace", "Lease", "ControllerRevision", "Job", "Certificate")
+_NEVER_LISTED = (
+    *("Secret", "ServiceAccount", "Namespace", "Node", "Lease", "ControllerRevision", "Job"),
+    *("Certificate", "PodMonitor", "PrometheusRule"),
+)
 
 
 class Snapshot(Objects):
@@ -19,6 +22,7 @@ class Snapshot(Objects):
         self._kube, self._owner = kube, owner
         self._lists: dict[tuple[str, frozenset[tuple[str, str]]], dict[str, Json]] = {}
         self._singles: dict[tuple[str, str], Json | None] = {}
+        self._forbidden: set[tuple[str, str]] = set()
 
     def get(self, kind: str, name: str) -> Json | None:
         # One list finds all that is ours, however many shards there are.
@@ -35,13 +39,23 @@ class Snapshot(Objects):
     def select(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json]:
         return list(self._list(kind, labels or {}).values())
 
-    def select_if_allowed(self, kind: str) -> list[Json] | None:
+    def select_if_allowed(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json] | None:
         try:
-            return self.select(kind)
+            return self.select(kind, labels)
         except ApiError as error:
             if error.status == HTTPStatus.FORBIDDEN:
                 return None
             raise
+
+    def may_read(self, kind: str, name: str) -> bool:
+        try:
+            if (kind, name) not in self._forbidden:
+                self.get(kind, name)
+        except ApiError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
+            self._forbidden.add((kind, name))
+        return (kind, name) not in self._forbidden
 
     def serves(self, kind: str) -> bool:
         try:

@@ -33,7 +33,7 @@ class KeyPair:
 def server_names(cluster: Cluster) -> list[str]:
     """Wildcards, so that scaling needs no new certificate; localhost, for `kubectl port-forward`."""
     names = [name for unit in cluster.units for name in (f"*.{unit.domain}", unit.domain)]
-    return list(dict.fromkeys([*names, "localhost", *cluster.tls.extra_names]))
+    return list(dict.fromkeys([*names, "localhost", *cluster.tls.extra_names, *cluster.outside_names]))
 
 
 def life(cluster: Cluster) -> timedelta:
@@ -58,6 +58,13 @@ def fingerprints(certificates: str) -> list[str]:
     except ValueError:
         return []
     return [certificate.fingerprint(hashes.SHA256()).hex() for certificate in parsed]
+
+
+def signers(authorities: str) -> set[tuple[str, bytes]]:
+    """What stays the same when an authority is renewed with its key."""
+    form = (serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    parsed = x509.load_pem_x509_certificates(authorities.encode())
+    return {(item.subject.rfc4514_string(), item.public_key().public_bytes(*form)) for item in parsed}
 
 
 def is_signed(certificate: str, authority: str) -> bool:
@@ -131,6 +138,12 @@ def defect(pair: KeyPair, authority: str, names: Iterable[str], now: datetime) -
         return f"it is valid from {leaf.not_valid_before_utc:%F %R} to {leaf.not_valid_after_utc:%F %R} UTC only"
     if not _is_trusted(leaf, chain, trusted):
         return "no authority in ca.crt signed it"
+    current = [
+        [item for item in found if item.not_valid_before_utc <= now <= item.not_valid_after_utc]
+        for found in (chain, trusted)
+    ]
+    if not _is_trusted(leaf, *current):
+        return "an authority that signed it has expired, or is not valid yet"
     extensions = {type(extension.value): extension.value for extension in leaf.extensions}
     if not set(_USAGES) <= set(extensions.get(x509.ExtendedKeyUsage, _USAGES)):
         return "its extended key usage must allow both server and client authentication"

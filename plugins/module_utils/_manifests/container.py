@@ -27,7 +27,7 @@ def pod_security(options: Json) -> Json:
     return merged(_POD_SECURITY, options.get("pod_security_context", {}))
 
 
-def container(name: str, image: str, command: list[str], env: dict[str, Json], options: Json) -> Json:
+def container(name: str, image: str, command: list[str] | None, env: dict[str, Json], options: Json) -> Json:
     """`options` are the user's, whose `env` wins over ours."""
     entries = env | {key: entry for key, (entry,) in options.get("env", {}).items()}
     return {

@@ -15,6 +15,8 @@ PART_OF = "app.kubernetes.io/part-of"
 HOOK = f"{MANAGER}/hook"
 FILES_OF = f"{MANAGER}/files-of"
 TASK = f"{MANAGER}/task"
+REVISION_OF = f"{MANAGER}/revision-of"
+EXPOSES = f"{MANAGER}/exposes"
 SAVED = f"{MANAGER}/saved-statefulset"
 
 APPLIED = f"{MANAGER}/applied"
@@ -22,6 +24,7 @@ TEMPLATE = f"{MANAGER}/template"
 ASPECTS = f"{MANAGER}/aspects"
 SET_ID = f"{MANAGER}/replica-set-id"
 CHANGED_AT = f"{MANAGER}/changed-at"
+SECRETS = f"{MANAGER}/secrets"
 NUDGED = f"{MANAGER}/nudged"
 
 API_VERSIONS = {
@@ -36,9 +39,12 @@ API_VERSIONS = {
     "Lease": "coordination.k8s.io/v1",
     "LimitRange": "v1",
     "Namespace": "v1",
+    "Node": "v1",
     "PersistentVolumeClaim": "v1",
     "Pod": "v1",
     "PodDisruptionBudget": "policy/v1",
+    "PodMonitor": "monitoring.coreos.com/v1",
+    "PrometheusRule": "monitoring.coreos.com/v1",
     "ResourceQuota": "v1",
     "Secret": "v1",
     "Service": "v1",

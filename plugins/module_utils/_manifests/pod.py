@@ -13,6 +13,7 @@ from .agent import agent_sidecar, has_agent
 from .compare import canonical
 from .container import Mount, container, mounts_of, pod_security, volumes_of
 from .hook import config_map_name
+from .monitoring import exporter_sidecar, has_exporter
 
 FENCE = "fence"
 _PASSED_ON = {
@@ -37,6 +38,11 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, digests
         containers.append(agent)
         volumes += its_volumes
         sidecar_aspects["backup agent"] = [canonical(agent), its_volumes, digests.get(cluster.backup.hook.name)]
+    if cluster.monitoring and has_exporter(cluster, group):
+        exporter, its_volumes = exporter_sidecar(cluster, cluster.monitoring, unit)
+        containers.append(exporter)
+        volumes += its_volumes
+        sidecar_aspects["exporter"] = [canonical(exporter), its_volumes]
     spec = {
         "serviceAccountName": options.get("service_account_name", cluster.service_account),
         "automountServiceAccountToken": False,
@@ -49,8 +55,7 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, digests
         "volumes": volumes,
         **{field: options.get(option) for option, field in _PASSED_ON.items()},
     }
-    if fence := _fence(cluster, unit, group):
-        spec["initContainers"] = [fence, *options.get("init_containers", [])]
+    spec = fenced(spec, unit.fence, group.statefulset)
     _reject_repeats(group, "sidecars", [*spec["containers"], *options.get("init_containers", [])], "name")
     _reject_repeats(group, "volumes", [*volumes, {"name": CLAIM_TEMPLATE}], "name")
     _reject_repeats(group, "volume_mounts", mounts, "mountPath")
@@ -90,14 +95,15 @@ def _server(cluster: Cluster, unit: Unit, group: Group, mounts: list[Json]) -> J
     }
 
 
-def _fence(cluster: Cluster, unit: Unit, group: Group) -> Json | None:
-    if not any(pod.rpartition("-")[0] == group.statefulset for pod in unit.fence.split()[1:]):
-        return None
-    return fence_container(unit.fence, _server(cluster, unit, group, []))
+def fenced(spec: Json, fence: str, statefulset: str) -> Json:
+    """A pod spec in which members that a recovery left behind cannot come back with their old config."""
+    others = [item for item in spec.get("initContainers") or [] if (item.get("command") or [])[3:4] != [FENCE]]
+    if any(pod.rpartition("-")[0] == statefulset for pod in fence.split()[1:]):
+        return spec | {"initContainers": [_fence_container(fence, spec["containers"][0]), *others]}
+    return spec | {"initContainers": others} if spec.get("initContainers") else spec
 
 
-def fence_container(fence: str, server: Json) -> Json:
-    """Keeps members that a recovery left behind from coming back with their old config."""
+def _fence_container(fence: str, server: Json) -> Json:
     shared = {key: server.get(key) for key in ("image", "imagePullPolicy", "resources", "securityContext")}
     return {
         "name": FENCE,

@@ -126,13 +126,14 @@ mv /run/operatorless/tls.pem.new /run/operatorless/tls.pem
 # An init container, given a token and the names of pods. Each of them starts once more with no data.
 FENCE = r"""set -eu
 shopt -s nullglob
-aside=/data/db/.fenced-$1
-[[ " ${*:2} " == *" $POD_NAME "* && ! -e $aside/done ]] || exit 0
+# The mark lies apart from the old data, which people will delete.
+aside=/data/db/.fenced-$1 mark=/data/db/.recovered-$1
+[[ " ${*:2} " == *" $POD_NAME "* && ! -e $mark ]] || exit 0
 mkdir -p "$aside"
 for file in /data/db/*; do
   [[ $file == */lost+found ]] || mv "$file" "$aside"
 done
 sync /data/db "$aside"
-touch "$aside/done"
-sync "$aside"
+touch "$mark"
+sync /data/db
 """

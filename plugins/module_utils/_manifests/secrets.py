@@ -24,13 +24,20 @@ def secret_value(live: Json | None, key: str) -> str:
     return base64.b64decode(dig(live, "data", key, default="")).decode(errors="replace")
 
 
-def connection_string(cluster: Cluster, login: tuple[str, str] | None = None, database: str = "admin") -> str:
+def outside_seeds(cluster: Cluster) -> list[str]:
+    return [exposure.address for exposure in cluster.entrance.groups[0].exposures if exposure.address]
+
+
+def connection_string(
+    cluster: Cluster, login: tuple[str, str] | None = None, database: str = "admin", outside: bool = False
+) -> str:
     entrance = cluster.entrance
+    seeds = outside_seeds(cluster) if outside else entrance.seeds
     options = {} if cluster.sharded else {"replicaSet": entrance.name}
     options |= {"authSource": database, "tls": str(cluster.tls.everywhere).lower()}
     userinfo = ":".join(quote(part, safe="") for part in login) + "@" if login else ""
     default = "" if database == "admin" else quote(database, safe="")
-    return f"mongodb://{userinfo}{','.join(entrance.seeds)}/{default}?{urlencode(options)}"
+    return f"mongodb://{userinfo}{','.join(seeds)}/{default}?{urlencode(options)}"
 
 
 def connection_secret(cluster: Cluster, user: User, password: str, authority: str) -> Json:
@@ -39,4 +46,6 @@ def connection_secret(cluster: Cluster, user: User, password: str, authority: st
         "password": password,
         "connectionStringStandard": connection_string(cluster, (user.name, password), user.db),
     }
+    if outside_seeds(cluster):
+        values["connectionStringExternal"] = connection_string(cluster, (user.name, password), user.db, outside=True)
     return secret(cluster, user.secret, values | ({"ca.crt": authority} if authority else {}))

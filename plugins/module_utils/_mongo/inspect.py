@@ -23,6 +23,20 @@ def router_report(server: Server) -> Report:
     return Report(State.ROUTER, "mongos")
 
 
+def arbiter_report(server: Server) -> Report | None:
+    """Without a login, since an arbiter has no users."""
+    hello = server.run({"hello": 1})
+    return Report(State.ARBITER, "ARBITER") if hello.get("arbiterOnly") else None
+
+
+def oplog_window(server: Server) -> float:
+    oldest, newest = (
+        server.find("local", "oplog.rs", projection=["ts"], sort=[("$natural", order)], limit=1)[0]["ts"].time
+        for order in (1, -1)
+    )
+    return float(newest - oldest)
+
+
 def member_report(server: Server, thorough: bool) -> Report:
     """`thorough` adds what only a plan needs: versions and disk use."""
     report = _replication(server)

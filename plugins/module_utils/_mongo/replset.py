@@ -6,9 +6,11 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from .._data import Json
+from .._data import Json, without_nulls
 from .._errors import Transient
+from .._plan.survey import horizons_in
 from .._plan.users import AccountCommand
+from .._plan.view import HORIZON, horizon
 from .._spec.model import Part, Seat, Unit
 from .server import CommandError, PassingError, Server
 
@@ -45,6 +47,25 @@ def reconfigure(primary: Server, unit: Unit, seen: Json, seats: dict[str, Seat],
         (present.get(address := unit.address(pod)) or {"_id": next(fresh_ids)}) | _member(address, seat)
         for pod, seat in seats.items()
     ]
+    known = horizons_in(seen)
+    horizons = {pod: horizon(unit.horizons | known, pod) for pod in seats if known}
+    _replace_members(primary, seen, _with_horizons(members, horizons), force)
+
+
+def set_horizons(primary: Server, seen: Json, horizons: dict[str, str]) -> None:
+    _replace_members(primary, seen, _with_horizons(seen["members"], horizons), force=False)
+
+
+def _with_horizons(members: list[Json], horizons: dict[str, str]) -> list[Json]:
+    """Those of other names are the user's, and stay."""
+    result = []
+    for member in members:
+        named = without_nulls(member.get("horizons", {}) | {HORIZON: horizons.get(member["host"].partition(".")[0])})
+        result.append(without_nulls(member | {"horizons": named or None}))
+    return result
+
+
+def _replace_members(primary: Server, seen: Json, members: list[Json], force: bool) -> None:
     config = {key: value for key, value in seen.items() if key != "term"}
     try:
         wanted = config | {"members": members, "version": seen["version"] + 1}

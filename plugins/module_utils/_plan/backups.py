@@ -109,12 +109,14 @@ def _plan_claim(objects: Objects, cluster: Cluster, store: Store) -> list[Step]:
     return [*ensure(objects, cluster.name, wanted)]
 
 
-def plan_schedules(objects: Objects, cluster: Cluster, record: Record, pbm: Pbm, restarts: bool = False) -> list[Step]:
-    """`restarts` says that earlier steps will have replaced or added members."""
+def plan_schedules(
+    objects: Objects, cluster: Cluster, record: Record, pbm: Pbm | None, restarts: bool = False
+) -> list[Step]:
+    """`restarts` says that earlier steps will have replaced or added members. No `pbm` leaves PBM's settings out."""
     backup = cluster.backup
     if backup is None and "backup" not in record.data:
         return []
-    steps = _plan_pbm(objects, cluster, backup, record, pbm, restarts) if backup and backup.uses_pbm else []
+    steps = _plan_pbm(objects, cluster, backup, record, pbm, restarts) if pbm and backup and backup.uses_pbm else []
     # A backup of half-restored data would in time push out the good ones.
     wanted = (
         [cronjob(cluster, backup, one, record.restoring, record.own_since) for one in backup.schedules]

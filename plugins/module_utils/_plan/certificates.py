@@ -15,7 +15,7 @@ from itertools import takewhile
 from .._data import Json, dig
 from .._errors import InputError
 from .._manifests import certificates
-from .._manifests.certificates import KeyPair, defect, fingerprints, is_signed
+from .._manifests.certificates import KeyPair, defect, fingerprints, is_signed, signers
 from .._manifests.secrets import encoded, secret, secret_value
 from .._spec.model import Cluster
 from . import pods
@@ -81,7 +81,8 @@ def served(objects: Objects, cluster: Cluster, reports: Reports) -> dict[str, st
 
 
 def member_names(cluster: Cluster) -> list[str]:
-    return [unit.hostname(pod) for unit in cluster.present for group in unit.groups for pod in group.pods]
+    inside = [unit.hostname(pod) for unit in cluster.present for group in unit.groups for pod in group.pods]
+    return inside + cluster.outside_names
 
 
 def own_goal(objects: Objects, cluster: Cluster, authority: KeyPair, now: datetime, renew: bool) -> Material:
@@ -177,7 +178,9 @@ def _phases(objects: Objects, cluster: Cluster, have: Material, clients: str, go
 
 
 def _check_direct(cluster: Cluster, goal: Material, clients: str, stale: bool) -> None:
-    if clients and (not is_signed(goal.pair.certificate, clients) or (stale and not _covers(goal.trust, clients))):
+    if clients and (
+        not is_signed(goal.pair.certificate, clients) or (stale and not signers(clients) <= signers(goal.trust))
+    ):
         raise InputError(
             "mongodb_tls.secret_name",
             f"the pods mount Secret {cluster.tls_secret} itself, and it has gone to another authority in one step. "

@@ -9,25 +9,29 @@ from .._data import Json, digest
 from .._errors import InputError, Refusal
 from .._manifests.group import group_labels, hook_entry, statefulset_entry
 from .._manifests.workload import build_workload
+from .._spec.addons import addon_entry
 from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Unit
 from . import storage
 from .backups import backup_hook, plan_restore_end, plan_schedules, plan_storage, require_agents
 from .certificates import Reload
 from .compatibility import check_image, check_order, plan_compatibility
 from .credentials import plan_credentials
+from .exposure import plan_exposure
 from .hooks import hook_digest, plan_hooks
 from .identity import plan_record
 from .member_steps import Restart
+from .monitoring import plan_monitoring
 from .objects import Objects, foresee, title
 from .pbm import Pbm
 from .prune import plan_prune
 from .record import Record, read_record
 from .reports import Reports
 from .requests import retries
-from .rotation import forecast_keyfile, plan_settling
+from .revisions import addon_labels, addons_of, foresee_refresh, plan_revisions
+from .rotation import forecast_exporters, forecast_keyfile, plan_settling
 from .shards import Sharding, plan_pause, plan_resume, plan_shards, removal_warnings
 from .steps import Apply, Delete, Step, Wait, changes, check_disruption
-from .survey import plan_members, survey, unit_pods
+from .survey import Request, plan_members, survey, unit_pods
 from .teardown import check_start, plan_stop
 from .users import Accounts, plan_accounts
 from .view import ordinal_of, statefulset_of
@@ -45,6 +49,8 @@ class Observed:
     accounts: dict[str, Accounts]  # By unit, where it has a primary to ask.
     sharding: Sharding | None  # None while there is no primary to ask.
     pbm: Pbm = field(default_factory=Pbm)
+    blind: bool = False  # The account reads no Secret, so whatever depends on one is left out.
+    retrying: bool = True  # Whether a pod that keeps failing is given a fresh start.
 
 
 @dataclass
@@ -91,18 +97,23 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     if changing:
         check_image(cluster, home, everyone)
         check_start(objects, cluster)
-        plan.tasks["credentials"] = plan_record(objects, cluster) + plan_credentials(
-            objects, cluster, observed.now, everyone
+        plan.tasks["credentials"] = plan_record(objects, cluster)
+        plan.tasks["credentials"] += (
+            [] if observed.blind else plan_credentials(objects, cluster, observed.now, everyone)
         )
 
     if changing or Part.BACKUP in only:
         plan.tasks["backup_hook"] = plan_hooks(objects, cluster.name, backup_hook(cluster))
-        plan.tasks["backup_storage"] += plan_storage(objects, cluster, record)
+        plan.tasks["backup_storage"] += [] if observed.blind else plan_storage(objects, cluster, record)
         plan.inputs["backup"] = {"hooks": [hook_entry(hook) for hook in backup_hook(cluster)]}
 
     growth = storage.plan_growth(objects, cluster, observed.reports, observed.now)
     plan.tasks["storage"], plan.inputs["storage"], plan.warnings = growth.steps, growth.inputs, growth.warnings
     objects = after(objects, plan.tasks["storage"])
+    if any(key.startswith("fencing.") for key in record.data):
+        plan.warnings.append(f"A recovery of {cluster.name} is unfinished. Run the recover playbook again.")
+    plan.tasks["expose"] = plan_exposure(objects, cluster, cluster.units_of(*changing))
+    plan.inputs["expose"] = {"parts": list(map(str, changing))}
     plan.tasks["pause"] = []
     for part in changing:
         _plan_part(cluster, replace(observed, objects=objects), part, plan)
@@ -113,15 +124,18 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
             plan.tasks["pause"] = plan_pause(record, sharding)
         paused = record.data | ({"balancer": "paused"} if plan.tasks["pause"] else {})
         plan.tasks["resume"] = plan_resume(replace(record, data=paused))
-    if Part.USERS in only:
+    if Part.USERS in only and not observed.blind:
         present = {
             unit.name: observed.accounts.get(unit.name) if record.set_id(unit) else Accounts()
             for unit in cluster.replsets
             if unit.part in only or record.set_id(unit)
         }
         plan.tasks["users"] = plan_accounts(foresee(objects, plan.tasks.get("credentials", [])), cluster, present)
-    if changing:
+    if changing and not observed.blind:
         plan.tasks["rotation"] = _plan_rotation(cluster, observed, plan)
+    if changing or Part.USERS in only:
+        noted = foresee(objects, plan.tasks.get("users", []))
+        plan.tasks["exporters"] = forecast_exporters(noted, cluster, observed.reports, observed.now)
     if cluster.sharded and Part.SHARDS in only:
         plan.tasks["shards"] = plan_shards(cluster, record, sharding)
         plan.warnings += removal_warnings(plan.tasks["shards"], home)
@@ -130,6 +144,10 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     check_order(objects, cluster, only, raising=bool(plan.tasks.get("version")))
     if Part.BACKUP in only:
         _plan_backups(cluster, observed, record, plan)
+    if Part.MONITORING in only:
+        plan.tasks["monitoring"] = plan_monitoring(objects, cluster)
+    if Part.ADDONS in only:
+        _plan_addons(cluster, observed, plan)
     if changing or only & {Part.SHARDS, Part.BACKUP}:
         foreseen = [unit for unit in cluster.units if (Part.SHARDS if unit.absent else unit.part) in only]
         plan.tasks["prune"] = plan_prune(objects, cluster, foreseen, _written(plan.tasks.get("backup_schedules", [])))
@@ -159,12 +177,22 @@ def _plan_backups(cluster: Cluster, observed: Observed, record: Record, plan: Pl
     if cluster.backup and not {unit.part for unit in cluster.replsets} <= cluster.limits.only:
         require_agents(observed.objects, cluster)
     restarts = any(plan.tasks.get(f"{part}_members") for part in (Part.CONFIG_SERVER, Part.REPLSETS))
-    plan.tasks["backup_schedules"] = plan_schedules(observed.objects, cluster, record, observed.pbm, restarts)
+    plan.tasks["backup_schedules"] = plan_schedules(
+        observed.objects, cluster, record, None if observed.blind else observed.pbm, restarts
+    )
     if record.restoring:
         plan.warnings.append(
             f"The last restore of {cluster.name} was not seen to finish, so its data may be partial and its backups "
             "are suspended. Run the restore playbook again."
         )
+
+
+def _plan_addons(cluster: Cluster, observed: Observed, plan: Plan) -> None:
+    addons, earlier = addons_of(cluster), plan.steps
+    objects = foresee(observed.objects, [step for step in earlier if isinstance(step, Apply) and step.live is None])
+    steps = plan_revisions(objects, cluster.name, addons, addon_labels(cluster), observed.blind)
+    plan.tasks["addons"] = steps + foresee_refresh(observed.objects, cluster.name, earlier)
+    plan.inputs["addons"] = {"workloads": list(map(addon_entry, addons)), "prune": addon_labels(cluster)}
 
 
 def _written(steps: list[Step]) -> list[str]:
@@ -193,7 +221,8 @@ def _plan_part(cluster: Cluster, observed: Observed, part: Part, plan: Plan) -> 
             workloads.append(build_workload(cluster.name, entries[-1], group.path))
     planned = {step.text for step in plan.steps}
     statefulsets = [step for step in plan_workloads(objects, cluster.name, workloads) if step.text not in planned]
-    pending, request = [step for step in statefulsets if isinstance(step, Apply)], retries(objects, cluster)
+    pending = [step for step in statefulsets if isinstance(step, Apply)]
+    request = retries(objects, cluster) if observed.retrying else Request()
     plan.inputs[part] = {"hooks": list(map(hook_entry, hooks)), "statefulsets": entries}
     plan.tasks[f"{part}_hooks"] = plan_hooks(objects, cluster.name, hooks)
     plan.tasks[f"{part}_statefulsets"] = statefulsets

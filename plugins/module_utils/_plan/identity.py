@@ -28,6 +28,9 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
             )
     if cluster.backup and cluster.backup.uses_pbm and cluster.backup.image is None:
         cluster = replace(cluster, backup=replace(cluster.backup, image=record.data.get("default-backup-image")))
+    if cluster.monitoring and cluster.monitoring.image is None:
+        pinned = replace(cluster.monitoring, image=record.data.get("default-exporter-image"))
+        cluster = replace(cluster, monitoring=pinned)
     return replace(
         cluster,
         image=record.data.get("default-image", cluster.image) if cluster.image_is_default else cluster.image,
@@ -64,7 +67,7 @@ def _tls(objects: Objects, cluster: Cluster, record: Record) -> Tls:
 
 
 def _is_free(objects: Objects, cluster: Cluster, name: str) -> bool:
-    live = objects.get("Secret", name)
+    live = objects.get_if_allowed("Secret", name)
     return live is None or meta.is_owned(live, cluster.name)
 
 

@@ -11,6 +11,7 @@ from .._manifests import meta
 from .._manifests.secrets import KEYFILE_KEY, encoded, secret_value
 from .._spec.model import Cluster
 from .objects import Objects
+from .record import read_record
 from .steps import Patch
 
 # For our clock's error, and for the change to reach the kubelets.
@@ -38,7 +39,8 @@ def stale_pods(objects: Objects, cluster: Cluster) -> list[Json]:
     """Those that may have started with the keyfile as it was before."""
     since = changed_at(objects.get("Secret", cluster.keyfile_secret))
     pods = objects.select("Pod", meta.owner_labels(cluster.name)) if since else []
-    names = {name for unit in cluster.units for name in unit.statefulsets}
+    record = read_record(objects, cluster)
+    names = {name for unit in cluster.units if not record.is_removed(unit.name) for name in unit.statefulsets}
     return [
         pod
         for pod in pods

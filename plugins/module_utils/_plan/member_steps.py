@@ -9,7 +9,7 @@ from .._data import Json
 from .._errors import Failure, Refusal
 from .._spec.model import Seat, claim_name
 from .steps import Step, Wait
-from .view import Goal, Node, State, View
+from .view import Goal, Node, State, View, horizon
 
 _FORESEEN_ID = "(new)"
 
@@ -42,6 +42,11 @@ class RecordIdentity(Step):
 @dataclass(frozen=True)
 class Reconfigure(Step):
     seats: dict[str, Seat]
+
+
+@dataclass(frozen=True)
+class SetHorizons(Step):
+    horizons: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -130,7 +135,10 @@ def foresee(goal: Goal, view: View, step: Step) -> View:
                 for pod, node in view.nodes.items()
                 if node.serving and pod not in step.seats
             }
-            return replace(view, seats=step.seats, nodes=view.nodes | left)
+            horizons = {pod: horizon(goal.horizons | view.horizons, pod) for pod in step.seats if view.horizons}
+            return replace(view, seats=step.seats, nodes=view.nodes | left, horizons=horizons)
+        case SetHorizons():
+            return replace(view, horizons=step.horizons)
         case StepDown():
             states = {step.pod: State.SECONDARY, step.successors[0]: State.PRIMARY}
             return replace(view, nodes=view.nodes | {p: replace(view.node(p), state=states[p]) for p in states})

@@ -14,6 +14,7 @@ from .steps import Apply, Delete, Patch, Step
 
 _IMMUTABLE = {
     "StatefulSet": ("spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"),
+    "Deployment": ("spec.selector",),
     "Service": ("spec.clusterIP",),
     "Secret": ("type",),
     "PersistentVolumeClaim": ("spec.accessModes", "spec.storageClassName"),
@@ -35,8 +36,14 @@ class Objects(ABC):
     def select(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json]: ...
 
     @abstractmethod
-    def select_if_allowed(self, kind: str) -> list[Json] | None:
+    def select_if_allowed(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json] | None:
         """None if this account may not list that kind."""
+
+    def may_read(self, kind: str, name: str) -> bool:
+        return True
+
+    def get_if_allowed(self, kind: str, name: str) -> Json | None:
+        return self.get(kind, name) if self.may_read(kind, name) else None
 
     def serves(self, kind: str) -> bool:
         """Whether the API server knows this kind, which another project defines."""
@@ -60,8 +67,11 @@ class Foreseen(Objects):
         kept = [item for item in self._base.select(kind, labels) if (kind, name_of(item)) not in self._replaced]
         return kept + [item for item in self._replaced.values() if item["kind"] == kind and matches(item, labels)]
 
-    def select_if_allowed(self, kind: str) -> list[Json] | None:
-        return self._base.select_if_allowed(kind)
+    def select_if_allowed(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json] | None:
+        return self._base.select_if_allowed(kind, labels)
+
+    def may_read(self, kind: str, name: str) -> bool:
+        return self._base.may_read(kind, name)
 
     def serves(self, kind: str) -> bool:
         return self._base.serves(kind)

@@ -12,6 +12,7 @@ from .._spec import accounts, values
 from .._spec.model import Account, Cluster, User
 from .builtin_accounts import builtin_users, standing_users
 from .certificates import told
+from .monitoring import noting_exporters
 from .objects import Objects, ensure, remove, require_secret
 from .record import account_key, read_record
 from .steps import Step
@@ -45,7 +46,7 @@ def plan_passwords(objects: Objects, cluster: Cluster, lost: bool = False) -> li
         steps += _write(objects, cluster, user, password or secrets.token_hex(24))
         if not accounts.is_standing(user):
             steps += record.ensure(f"record that user {user.name} is ours", {account_key(user): user.secret})
-    return steps
+    return noting_exporters(objects, cluster, steps)
 
 
 def plan_farewell(objects: Objects, cluster: Cluster, account: Account) -> list[Step]:
@@ -74,7 +75,7 @@ def plan_new_passwords(objects: Objects, cluster: Cluster, names: Collection[str
             )
         if named or not (names or given):
             steps += _write(objects, cluster, user, secrets.token_hex(24))
-    return steps
+    return noting_exporters(objects, cluster, steps)
 
 
 def _write(objects: Objects, cluster: Cluster, user: User, password: str) -> list[Step]:

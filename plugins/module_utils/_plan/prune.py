@@ -10,6 +10,7 @@ from .._manifests.backup_jobs import job_scripts
 from .._manifests.group import config_maps
 from .._manifests.hook import config_map_name
 from .._spec.model import Cluster, Unit
+from .exposure import plan_concealment
 from .hooks import generated_hooks, remove_unused
 from .objects import Objects, remove
 from .record import read_record
@@ -46,4 +47,5 @@ def plan_prune(
     generated = [live for live in generated_hooks(objects, cluster.name) + files if label(live, meta.PART_OF)]
     spare = [live for live in generated if name_of(live) not in wanted]
     settled = [*doomed, *cronjobs, *(name for unit in foreseen for name in unit.statefulsets)]
+    steps += plan_concealment(objects, cluster, foreseen)
     return steps + plan_removal(objects, cluster.name, doomed, kept=()) + remove_unused(objects, spare, settled)

@@ -15,6 +15,7 @@ from .member_steps import (
     Initiate,
     PinWriteConcern,
     RecordIdentity,
+    SetHorizons,
     restart,
     scale,
     scale_down,
@@ -22,7 +23,7 @@ from .member_steps import (
     wait_for,
 )
 from .steps import Step, Wait
-from .view import Goal, State, View, ordinal_of, statefulset_of
+from .view import Goal, State, View, horizon, ordinal_of, statefulset_of
 
 
 def next_step(goal: Goal, view: View) -> Step | None:
@@ -46,6 +47,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
         or rollout.roll(goal, view)
         or scale_up(goal, view)
         or membership.reshape(goal, view)
+        or _set_horizons(goal, view)
         or scale_down(goal, view)
         or view.budget
         or rollout.hand_over(goal, view)
@@ -121,6 +123,13 @@ def _pin_write_concern(goal: Goal, view: View) -> Step | None:
         return None
     settings = ", ".join(f"{key}: {value}" for key, value in sorted(goal.write_concern.items()) if value)
     return PinWriteConcern(f"pin the default write concern to {{{settings}}}", goal.write_concern)
+
+
+def _set_horizons(goal: Goal, view: View) -> Step | None:
+    wanted = {pod: horizon(goal.horizons, pod) for pod in view.seats or {} if goal.horizons}
+    if wanted == view.horizons:
+        return None
+    return SetHorizons(f"{'set' if wanted else 'remove'} the outside addresses of {goal.name}", wanted)
 
 
 def _await_health(goal: Goal, view: View) -> Step | None:

@@ -8,6 +8,7 @@ from .._data import dig
 from .._manifests.files import group_files
 from .._spec.model import Cluster
 from . import keyfile
+from .monitoring import exporter_restarts, plan_exporter_deadline, plan_exporters_done
 from .objects import Objects, foresee
 from .pods import tls_secret
 from .record import read_record
@@ -47,11 +48,23 @@ def forecast_keyfile(
     """The rest of a rotation, supposing that all goes well."""
     steps: list[Step] = []
     while keyfile.changed_at(objects.get("Secret", cluster.keyfile_secret)) or (begin and not steps):
-        request = stale_restarts(objects, cluster)
-        for unit in cluster.present if request.restarts else ():
-            steps += plan_members(
-                cluster, unit, survey(objects, cluster, unit, reports[unit.name], request, []), request
-            )
+        steps += _restarts(objects, cluster, reports, stale_restarts(objects, cluster))
         steps.append(keyfile.next_phase(objects, cluster, now))
         objects = foresee(objects, steps[-1:])
     return steps
+
+
+def forecast_exporters(objects: Objects, cluster: Cluster, reports: dict[str, Reports], now: datetime) -> list[Step]:
+    steps = plan_exporter_deadline(objects, cluster, now)
+    objects = foresee(objects, steps)
+    steps += _restarts(objects, cluster, reports, exporter_restarts(objects, cluster))
+    return steps + plan_exporters_done(objects, cluster)
+
+
+def _restarts(objects: Objects, cluster: Cluster, reports: dict[str, Reports], request: Request) -> list[Step]:
+    views = [
+        (unit, survey(objects, cluster, unit, reports[unit.name], request, []))
+        for unit in cluster.present
+        if request.restarts
+    ]
+    return [step for unit, view in views for step in plan_members(cluster, unit, view, request)]

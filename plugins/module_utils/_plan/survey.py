@@ -16,7 +16,7 @@ from .objects import Objects, ensure
 from .record import read_record
 from .reports import Report, Reports, leader, newest_config
 from .steps import Apply, Step
-from .view import Goal, Node, State, View, statefulset_of
+from .view import HORIZON, Goal, Node, State, View, statefulset_of
 
 MOST_LAG_SECONDS = 2
 _MAJORITY = {"w": "majority", "wtimeout": 0}
@@ -82,6 +82,7 @@ def survey(
         replicas={name: item["spec"]["replicas"] for name, item in statefulsets.items()},
         nodes=nodes,
         seats=_seats(unit, newest_config(reports)),
+        horizons=horizons_in(newest_config(reports)),
         recorded_id=read_record(objects, cluster).set_id(unit),
         claims={pod: annotation(claim, meta.SET_ID) for pod, claim in claims.items() if not is_terminating(claim)},
         write_concern=reports[primary].write_concern if primary else None,
@@ -105,7 +106,7 @@ def goal_of(cluster: Cluster, unit: Unit, view: View, request: Request) -> Goal:
         arbiter = any(seat.arbiter for other in cluster.replsets for seat in other.seats.values())
         write_concern = cluster.default_write_concern or view.write_concern or (_MAJORITY if arbiter else None)
     replicas = {group.statefulset: group.size for group in unit.groups}
-    return Goal(unit.service, replicas, unit.seats, write_concern)
+    return Goal(unit.service, replicas, unit.seats, write_concern, horizons=unit.horizons)
 
 
 def next_step(unit: Unit, goal: Goal, view: View) -> Step | None:
@@ -145,6 +146,11 @@ def pod_of(unit: Unit, address: str) -> str:
             "Remove it from the replica set config, or finish what it was added for."
         )
     return pod
+
+
+def horizons_in(config: Json | None) -> dict[str, str]:
+    members = dig(config, "members", default=[])
+    return {item["host"].partition(".")[0]: found for item in members if (found := dig(item, "horizons", HORIZON))}
 
 
 def _seats(unit: Unit, config: Json | None) -> dict[str, Seat] | None:

@@ -10,9 +10,11 @@ from .._spec.model import CLAIM_TEMPLATE, Cluster, Part
 from .backups import plan_suspension
 from .claims import claims_of
 from .member_steps import Scale
+from .monitoring import live_objects
 from .objects import Objects, remove
 from .pods import runs_image
 from .record import read_record
+from .revisions import live_deployments
 from .steps import Step, Wait
 from .survey import unit_pods, unit_statefulsets
 
@@ -51,7 +53,9 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
     doomed: list[Json | None] = [
         live for kind in _KINDS for live in objects.owned(kind, cluster.name) if name_of(live) != cluster.record
     ]
-    doomed += [objects.get(kind, f"{cluster.name}-mongodb") for kind in _NAMED]
+    accounts = [objects.get("ServiceAccount", name_of(live)) for live in live_deployments(objects, cluster.name)]
+    doomed = [*accounts, *doomed, *live_objects(objects, cluster)]
+    doomed += [objects.get_if_allowed(kind, f"{cluster.name}-mongodb") for kind in _NAMED]
     if volumes:
         claims = objects.owned("PersistentVolumeClaim", cluster.name)
         doomed += [claim for claim in claims if name_of(claim).startswith(f"{CLAIM_TEMPLATE}-")]

@@ -7,7 +7,7 @@ import hashlib
 import hmac
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._data import Json, dig
 from .._errors import InputError
@@ -35,6 +35,7 @@ class AccountCommand(Step):
     unit: Unit
     database: str
     command: Json = field(repr=False)
+    password_only: bool = False
 
 
 def wanted_accounts(cluster: Cluster, unit: Unit, restoring: bool = False) -> tuple[list[User], list[Role]]:
@@ -123,7 +124,8 @@ def _plan_role(unit: Unit, role: Role, live: Json | None) -> list[Step]:
 
 def _correction(unit: Unit, account: Account, wanted: Json, drift: dict[str, bool]) -> list[Step]:
     fields = " and ".join(field for field, differs in drift.items() if differs)
-    return [_command(unit, "update", account, wanted, f"correct the {fields} of")] if fields else []
+    step = _command(unit, "update", account, wanted, f"correct the {fields} of")
+    return [replace(step, password_only=fields == "password")] if fields else []
 
 
 def _command(unit: Unit, verb: str, account: Account, fields: Json, phrase: str = "") -> AccountCommand:

@@ -9,6 +9,8 @@ from .._data import Json
 from .._spec.model import Seat
 from .steps import Step
 
+HORIZON = "operatorless"
+
 
 class State(StrEnum):
     PRIMARY = "primary"
@@ -64,6 +66,7 @@ class View:
     settled: bool = True  # The StatefulSet controller has seen the latest templates.
     leaderless: bool = False  # For longer than an election takes.
     on_trial: frozenset[str] = frozenset()  # Pods that must serve before a serving one restarts.
+    horizons: dict[str, str] = field(default_factory=dict)  # Every member's outside address, or nobody's.
 
     def node(self, pod: str) -> Node:
         return self.nodes.get(pod) or Node(pod)
@@ -86,10 +89,16 @@ class Goal:
     write_concern: Json | None = None
     reshape: bool = True  # False keeps the members as they are, and only restarts and switches over.
     primary_among: frozenset[str] | None = None
+    horizons: dict[str, str] = field(default_factory=dict)  # Of those members that have one.
 
     @property
     def pods(self) -> list[str]:
         return View(self.replicas, {}).pods
+
+
+def horizon(horizons: dict[str, str], pod: str) -> str:
+    """MongoDB wants one for every member or for none."""
+    return horizons.get(pod, f"{pod}.invalid:27017")
 
 
 def statefulset_of(pod: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from .._data import dig
 from .._errors import InputError
+from .addons import check_names
 from .configuration import port
 from .group import MOST_MEMBERS
 from .model import Cluster, Part, Seat, Unit
@@ -26,6 +27,7 @@ def write_majority(seats: Collection[Seat]) -> int:
 
 def check(cluster: Cluster) -> None:
     _check_names(cluster)
+    _check_exposures(cluster)
     _check_write_concern(cluster)
     for unit in cluster.replsets:
         _check_replset(unit)
@@ -62,6 +64,34 @@ def _check_names(cluster: Cluster) -> None:
                 )
             if len(unit.hostname(group.pods[-1])) > 253:
                 raise InputError("mongodb_cluster_domain", f"{unit.hostname(group.pods[-1])} is too long for DNS.")
+    for group in (group for unit in cluster.present for group in unit.groups):
+        for name in (exposure.service for exposure in group.exposures):
+            if taken.setdefault(name, group.path) != group.path:
+                raise InputError(f"{group.path}.expose", f"it collides with {taken[name]} on the name {name}.")
+    check_names(list(cluster.addons), taken | {cluster.service_account: "the members' account"})
+
+
+def _check_exposures(cluster: Cluster) -> None:
+    taken: dict[object, str] = {}
+    for unit in cluster.present:
+        for group in unit.groups:
+            for exposure in group.exposures:
+                for wanted in filter(None, (exposure.address, exposure.node_port)):
+                    if taken.setdefault(wanted, exposure.service) != exposure.service:
+                        raise InputError(
+                            f"{group.path}.expose",
+                            f"{exposure.service} and {taken[wanted]} would both have {wanted}. Put {{pod}} in the "
+                            "host, or give each group a node_port of its own.",
+                        )
+                if exposure.pod and exposure.address.startswith(f"{unit.hostname(exposure.pod)}:"):
+                    raise InputError(f"{group.path}.expose.host", "this is the member's name inside Kubernetes.")
+        if unit.horizons and not cluster.tls.enabled:
+            raise InputError("mongodb_tls.mode", "members with an expose.host need TLS to tell outside clients.")
+        hidden = [pod for pod, seat in unit.seats.items() if seat.priority and pod not in unit.horizons]
+        if unit.horizons and hidden:
+            raise InputError(
+                f"{unit.groups[0].path}.expose", f"{hidden[0]} can become primary, so it needs a host too."
+            )
 
 
 def _check_write_concern(cluster: Cluster) -> None:

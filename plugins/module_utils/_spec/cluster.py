@@ -9,22 +9,18 @@ from .._data import Json
 from .._errors import InputError
 from . import checks, values
 from .accounts import build_roles, build_users, role_options, user_options
+from .addons import addon_options, build_addons
 from .backup import backup_options, build_backup
 from .configuration import port
-from .group import SUBGROUPS, build_group, group_fields, member_defaults, user_labels
-from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Part, Unit
+from .group import SUBGROUPS, build_group, group_fields, member_defaults
+from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Monitoring, Part, Unit
+from .monitoring import monitoring_options
 from .tls import build_tls, tls_options
 from .variables import PREFIX, UNSUPPORTED_VARIABLES
 
 DEFAULT_IMAGE = "mongo:8.0.23"
-_FEATURES = ("backup", "users", "roles", "paused")  # Any empty or false value leaves these off.
+_FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons")  # Any empty or false value leaves these off.
 DISRUPTIONS = ("none", "restart", "election")
-
-
-def _pull_secret(value: Any, path: str) -> Any:
-    if isinstance(value, dict):
-        return values.options({"name": values.dns_name}, required=["name"])(value, path)["name"]
-    return values.dns_name(value, path)
 
 
 def _write_concern(value: Any, path: str) -> Json:
@@ -56,7 +52,7 @@ FIELDS: dict[str, values.Parser] = {
     "name": values.service_name,
     "namespace": values.dns_label,
     "image": values.image,
-    "image_pull_secrets": values.words(_pull_secret),
+    "image_pull_secrets": values.words(values.reference),
     "replsets": values.list_of(_replset),
     "config_server": values.options(group_fields(Kind.DATA) | _subgroups | _no_arbiter),
     "mongos": values.options(group_fields(Kind.MONGOS)),
@@ -67,7 +63,9 @@ FIELDS: dict[str, values.Parser] = {
     "paused": values.boolean,
     "deletion_protection": values.boolean,
     "backup": backup_options,
-    "labels": user_labels,
+    "monitoring": monitoring_options,
+    "addons": values.list_of(addon_options),
+    "labels": values.user_labels,
     "cluster_domain": values.dns_name,
     "default_write_concern": _write_concern,
     "feature_compatibility_version": _series,
@@ -83,7 +81,7 @@ def parse_cluster(variables: Json) -> Cluster:
     """`variables` are the inventory's, without their prefix."""
     given = _parse_variables(variables)
     name, namespace = given["name"], given.get("namespace", "mongodb")
-    domain = given.get("cluster_domain", "cluster.local")
+    domain, monitoring = given.get("cluster_domain", "cluster.local"), given.get("monitoring")
     cluster = Cluster(
         name=name,
         namespace=namespace,
@@ -104,6 +102,7 @@ def parse_cluster(variables: Json) -> Cluster:
         roles=build_roles(given.get("roles", [])),
         paused=given.get("paused", False),
         deletion_protection=given.get("deletion_protection", True),
+        monitoring=None if monitoring is None else Monitoring(monitoring.get("image"), monitoring),
         limits=Limits(
             only=frozenset(map(Part, given.get("only") or Part)),
             plan_id=given.get("plan_id", "").strip() or None,
@@ -111,6 +110,7 @@ def parse_cluster(variables: Json) -> Cluster:
             timeout=given.get("timeout", 300),
         ),
     )
+    cluster = replace(cluster, addons=build_addons(cluster, given.get("addons", [])))
     checks.check(cluster)
     backup = given.get("backup")
     return replace(cluster, backup=None if backup is None else build_backup(cluster, backup))

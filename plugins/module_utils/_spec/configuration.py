@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import difflib
-import json
 from typing import Any
-
-import yaml
 
 from .._data import Json, dig, merged, without_nulls
 from .._errors import InputError
@@ -64,16 +61,7 @@ _read_by_us = values.native(
 
 
 def parse_configuration(value: Any, path: str) -> Json:
-    if isinstance(value, str):
-        try:
-            value = json.loads(json.dumps(yaml.safe_load(value) or {}, default=str))
-        except yaml.YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            where = f" at line {mark.line + 1}" if mark else ""
-            raise InputError(path, f"this is not YAML{where}: {getattr(error, 'problem', error)}.") from error
-        except (TypeError, ValueError) as error:  # An impossible date, a date as a key, or an alias inside itself.
-            raise InputError(path, f"this YAML does not hold plain settings: {error}.") from error
-    configuration: Json = without_nulls(_nested(values.native_mapping(value, path)))
+    configuration: Json = without_nulls(_nested(values.yaml_mapping(value, path)))
     for setting, reason in _MANAGED.items():
         if dig(configuration, *setting.split(".")) is not None:
             raise InputError(f"{path}.{setting}", f"this setting cannot be given: {reason}.")

@@ -10,24 +10,14 @@ from .._data import Json, dig, merged
 from .._errors import InputError
 from .._quantity import parse, to_bytes
 from . import values
-from .configuration import for_mongos, parse_configuration, parse_mongos_configuration
+from .configuration import for_mongos, parse_configuration, parse_mongos_configuration, port
+from .expose import build_exposures, expose_options
 from .hook import hook_options, parse_hook
 from .model import Autoscale, Group, Hook, Kind, Seat, Storage, statefulset_name
 
 MOST_MEMBERS = 50
 SUBGROUPS = (Kind.HIDDEN, Kind.NONVOTING, Kind.ARBITER)
-RESERVED_LABELS = tuple(
-    f"app.kubernetes.io/{key}" for key in ("name", "instance", "managed-by", "part-of", "component", "replset")
-)
 _SEAT_OPTIONS = ("votes", "priority", "tags")
-
-
-def user_labels(value: Any, path: str) -> Json:
-    parsed: Json = values.labels(value, path)
-    for key in parsed:
-        if key in RESERVED_LABELS or key.startswith("operatorless.mongodb/"):
-            raise InputError(f"{path}.{key}", "the collection sets this label, and finds its objects by it.")
-    return parsed
 
 
 def _amounts(value: Any, path: str) -> Json:
@@ -65,7 +55,7 @@ _containers = _named({"env": _variables, "volumeMounts": _mounts})
 _rules = {f"{strength}DuringSchedulingIgnoredDuringExecution": _natives for strength in ("preferred", "required")}
 _POD: dict[str, values.Parser] = {
     "resources": values.options({"requests": _amounts, "limits": _amounts}),
-    "labels": user_labels,
+    "labels": values.user_labels,
     "annotations": values.annotations_,
     "env": _env,
     "env_from": _natives,
@@ -99,13 +89,14 @@ _autoscale = values.options(
 CONTAINER_OPTIONS = {
     key: _POD[key] for key in ("resources", "env", "env_from", "image_pull_policy", "container_security_context")
 }
+PLACEMENT_OPTIONS = {key: _POD[key] for key in ("annotations", "node_selector", "tolerations", "pod_security_context")}
 _EVERY_OPTION: dict[str, values.Parser] = {
     "size": values.integer(1, MOST_MEMBERS),
     "storage": values.options({"size": values.byte_size, "class": values.dns_name, "autoscale": _autoscale}),
     "hook_script": hook_options,
     "configuration": parse_configuration,
     "quiesce_period": values.integer(0, 3600),
-    "expose": values.refused("this release cannot expose members outside the Kubernetes cluster."),
+    "expose": expose_options,
     **_SEAT,
     **_POD,
 }
@@ -152,7 +143,13 @@ def build_group(kind: Kind, service: str, path: str, defaults: Json, parent: Jso
         pod={key: options[key] for key in _POD if key in options},
     )
     _check_pod(group)
-    return group
+    if (expose := options.get("expose")) is None:
+        return group
+    routers = kind is Kind.MONGOS
+    names = [f"{service}-exposed"] if routers else group.pods
+    return replace(
+        group, exposures=build_exposures(expose, names, routers, port(group.configuration), f"{path}.expose")
+    )
 
 
 def _hook(name: str, shared: Json, own: Json, path: str) -> Hook:

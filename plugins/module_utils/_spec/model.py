@@ -31,6 +31,8 @@ class Part(StrEnum):
     STORAGE = "storage"
     VERSION = "version"
     BACKUP = "backup"
+    MONITORING = "monitoring"
+    ADDONS = "addons"
 
 
 _STATEFULSET_SUFFIX = {Kind.HIDDEN: "-hidden", Kind.NONVOTING: "-nv", Kind.ARBITER: "-arbiter"}
@@ -83,6 +85,17 @@ class Seat:
 
 
 @dataclass(frozen=True)
+class Exposure:
+    """One Service that leads to a member, or to the routers."""
+
+    service: str
+    pod: str | None
+    options: Json
+    node_port: int | None
+    address: str  # HOST:PORT, as clients outside dial it. Empty if the inventory does not say.
+
+
+@dataclass(frozen=True)
 class Group:
     """The pods of one StatefulSet."""
 
@@ -96,6 +109,7 @@ class Group:
     configuration: Json
     quiesce_period: int
     pod: Json
+    exposures: tuple[Exposure, ...] = ()
 
     @property
     def pods(self) -> list[str]:
@@ -142,6 +156,15 @@ class Unit:
     @property
     def seeds(self) -> list[str]:
         return [self.address(pod) for pod in self.groups[0].pods]
+
+    @property
+    def exposures(self) -> list[Exposure]:
+        return [exposure for group in self.groups for exposure in group.exposures]
+
+    @property
+    def horizons(self) -> dict[str, str]:
+        """The outside address of each member that has one."""
+        return {item.pod: item.address for item in self.exposures if item.pod and item.address}
 
 
 @dataclass(frozen=True)
@@ -241,6 +264,31 @@ class Role(Account):
 
 
 @dataclass(frozen=True)
+class Monitoring:
+    image: str | None  # None stands for the default.
+    options: Json
+
+
+@dataclass(frozen=True)
+class Addon:
+    """A companion workload. Each revision holds its parsed options."""
+
+    name: str  # Of its Service, and the start of its other names.
+    revisions: tuple[Json, ...]
+    labels: dict[str, str]
+    path: str
+    user: str = ""
+
+    @property
+    def active(self) -> Json | None:
+        """None also for one that has no workload."""
+        return next((item for item in self.revisions if item["state"] == "active" and "image" in item), None)
+
+    def deployment(self, revision: Json) -> str:
+        return f"{self.name}-{revision['name']}"
+
+
+@dataclass(frozen=True)
 class Limits:
     """What bounds one run."""
 
@@ -270,6 +318,8 @@ class Cluster:
     roles: tuple[Role, ...] = ()
     paused: bool = False
     deletion_protection: bool = True
+    monitoring: Monitoring | None = None
+    addons: tuple[Addon, ...] = ()
 
     def units_of(self, *parts: Part) -> list[Unit]:
         """Those that should exist."""
@@ -297,6 +347,11 @@ class Cluster:
     def entrance(self) -> Unit:
         """Where clients connect."""
         return self.present[-1]
+
+    @property
+    def outside_names(self) -> list[str]:
+        addresses = (exposure.address for unit in self.present for exposure in unit.exposures if exposure.address)
+        return list(dict.fromkeys(address.rpartition(":")[0].strip("[]") for address in addresses))
 
     @property
     def record(self) -> str:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
+
+import yaml
 
 from .. import _quantity
 from .._data import Json
@@ -18,6 +21,9 @@ _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _SMALLEST_SIZE = 1024**2
 FALSE_WORDS = ("false", "no", "off", "0")
+RESERVED_LABELS = tuple(
+    f"app.kubernetes.io/{key}" for key in ("name", "instance", "managed-by", "part-of", "component", "replset")
+)
 
 
 def _wrong_type(value: Any, path: str, wanted: str) -> InputError:
@@ -121,6 +127,20 @@ def native_mapping(value: Any, path: str) -> Json:
     return value
 
 
+def yaml_mapping(value: Any, path: str) -> Json:
+    """A native mapping, or its YAML text."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(json.dumps(yaml.safe_load(value) or {}, default=str))
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            where = f" at line {mark.line + 1}" if mark else ""
+            raise InputError(path, f"this is not YAML{where}: {getattr(error, 'problem', error)}.") from error
+        except (TypeError, ValueError) as error:  # An impossible date, a date as a key, or an alias inside itself.
+            raise InputError(path, f"this YAML does not hold plain settings: {error}.") from error
+    return native_mapping(value, path)
+
+
 def native(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser:
     """A native mapping, of which we read these fields before any server has seen it."""
 
@@ -165,6 +185,14 @@ labels = mapping_of(_label_key, label_value)
 annotations_ = mapping_of(_label_key, scalar_text)
 
 
+def user_labels(value: Any, path: str) -> Json:
+    parsed: Json = labels(value, path)
+    for key in parsed:
+        if key in RESERVED_LABELS or key.startswith("operatorless.mongodb/"):
+            raise InputError(f"{path}.{key}", "the collection sets this label, and finds its objects by it.")
+    return parsed
+
+
 def snake_case(key: str) -> str:
     return re.sub(r"(?<=[a-z0-9])([A-Z])", r"_\1", key).lower()
 
@@ -189,6 +217,13 @@ def options(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parse
         return parsed
 
     return parse
+
+
+def reference(value: Any, path: str) -> Any:
+    """An object's name, plain or as Kubernetes writes it: {name: NAME}."""
+    return (
+        options({"name": dns_name}, ["name"])(value, path)["name"] if isinstance(value, dict) else dns_name(value, path)
+    )
 
 
 def switch(fields: Mapping[str, Parser]) -> Parser:

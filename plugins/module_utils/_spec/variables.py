@@ -24,6 +24,8 @@ SPEC_VARIABLES = (
     "roles",
     "paused",
     "deletion_protection",
+    "monitoring",
+    "addons",
     "labels",
     "cluster_domain",
     "default_write_concern",
@@ -35,7 +37,7 @@ SPEC_VARIABLES = (
     "allow_disruption",
 )
 # Reserved names. Ignoring one would leave a user believing in, say, backups that are not taken.
-UNSUPPORTED_VARIABLES = ("monitoring", "addons", "percona_cr")
+UNSUPPORTED_VARIABLES = ("percona_cr",)
 SECRET_VARIABLES = ("users", "backup", "restore_source", "kubeconfig")
 CONNECTION_VARIABLES = {"kubeconfig": "kubeconfig", "context": "context", "kube_server": "expected_server"}
 _OTHER_VARIABLES = (
@@ -49,11 +51,13 @@ _OTHER_VARIABLES = (
     "rotate_users",
     "recover",
     "destroy_volumes",
+    "fail_on",
+    "report",
 )
 
 _KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
 # Common variables of users' own that happen to be spelt much like ours.
-_NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery")
+_NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports", "export", "repo", "port")
 
 
 def reject_near_misses(names: Iterable[str]) -> None:

@@ -31,6 +31,12 @@
         tasks_from: prepare
       when: "'backup_hook' in cluster_plan.todo or 'backup_storage' in cluster_plan.todo"
 
+    - name: Open the ways in from outside
+      operatorless.mongodb.expose:
+        parts: "{{ cluster_plan.inputs.expose.parts }}"
+        lock: "{{ cluster_lock.lock }}"
+      when: "'expose' in cluster_plan.todo"
+
     - name: Lay out the members
       ansible.builtin.import_tasks: members.yml
 
@@ -53,7 +59,7 @@
     - name: Finish the rotations that are under way
       operatorless.mongodb.rotation:
         lock: "{{ cluster_lock.lock }}"
-      when: "'rotation' in cluster_plan.todo"
+      when: "'rotation' in cluster_plan.todo or 'exporters' in cluster_plan.todo"
 
     - name: Raise the feature compatibility version
       operatorless.mongodb.feature_compatibility:
@@ -66,10 +72,25 @@
         tasks_from: apply
       when: "'backup_schedules' in cluster_plan.todo"
 
+    - name: Tell Prometheus what to scrape and when to alert
+      operatorless.mongodb.monitoring:
+        lock: "{{ cluster_lock.lock }}"
+      when: "'monitoring' in cluster_plan.todo"
+
     - name: Delete what is no longer used
       operatorless.mongodb.cluster_prune:
         lock: "{{ cluster_lock.lock }}"
       when: "'prune' in cluster_plan.todo"
+
+    - name: Run the add-ons, last so that a broken one holds nothing else up
+      operatorless.mongodb.revision:
+        namespace: "{{ cluster_plan.namespace }}"
+        owner: "{{ cluster_plan.name }}"
+        workloads: "{{ cluster_plan.inputs.addons.workloads }}"
+        prune: "{{ cluster_plan.inputs.addons.prune }}"
+        timeout: "{{ cluster_plan.timeout }}"
+        lock: "{{ cluster_lock.lock }}"
+      when: "'addons' in cluster_plan.todo"
   always:
     - name: Release the lock
       operatorless.mongodb.cluster_lock:

@@ -1,0 +1,146 @@
+"""Judges a cluster: what is unhealthy, what has drifted, and what deserves a warning."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from .._data import Json, dig, label, name_of
+from .._errors import InputError, Refusal
+from .._manifests import meta
+from .._manifests.certificates import validity
+from .._spec import checks
+from .._spec.model import Cluster, Part
+from .backups import schedules_of
+from .cluster import Observed, plan_cluster
+from .objects import Objects
+from .record import read_record
+from .revisions import live_deployments, unavailable
+from .state import describe
+from .steps import changes
+
+_ZONE = "topology.kubernetes.io/zone"
+_FEW_DAYS, _FULL_PERCENT = 30, 85
+
+
+def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
+    """Every key that a status has."""
+    return {
+        "name": name,
+        "namespace": namespace,
+        "state": state,
+        **dict.fromkeys(("healthy", "drifted", "sharded", "feature_compatibility_version")),
+        **dict.fromkeys(("certificate_days", "backups", "last_backup")),
+        **{key: [] for key in ("drift", "warnings", "unchecked", "routers", "addons")},
+        "problems": [problem] if problem else [],
+        "replsets": {},
+    }
+
+
+def judge(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:
+    objects, status = observed.objects, unknown(cluster.name, cluster.namespace, "", "")
+    drift, warnings = _drift(cluster, observed)
+    status |= {
+        "sharded": cluster.sharded,
+        "backups": cluster.backup is not None,
+        "last_backup": _last_backup(objects, cluster),
+    }
+    if not objects.owned("StatefulSet", cluster.name):
+        status["problems"] = [] if cluster.paused else ["it is not deployed"]
+    elif not cluster.paused:
+        status |= _members(cluster, observed, oplog_windows)
+    state = "unhealthy" if status["problems"] else "drifted" if drift else "paused" if cluster.paused else "ok"
+    return status | {
+        "state": state,
+        "healthy": not status["problems"],
+        "drifted": bool(drift),
+        "drift": drift,
+        "warnings": [*checks.warnings(cluster), *warnings, *_warnings(cluster, status)],
+        "unchecked": ["Secrets", "users and roles", *["backup storage"] * bool(cluster.backup)]
+        if observed.blind
+        else [],
+    }
+
+
+def alarm(status: Json, fail_on: Collection[str]) -> str:
+    """What cannot be seen is not known to be well."""
+    unseen = status["state"] == "invalid" or (status["state"] == "unreachable" and bool(fail_on))
+    if unseen or ("unhealthy" in fail_on and status["problems"]):
+        return f"{status['name']} is {status['state']}: {'; '.join(status['problems'])}"
+    return (
+        f"{status['name']} has drifted: {'; '.join(status['drift'])}" if "drift" in fail_on and status["drift"] else ""
+    )
+
+
+def _drift(cluster: Cluster, observed: Observed) -> tuple[list[str], list[str]]:
+    whole = replace(cluster, limits=replace(cluster.limits, only=frozenset(Part)))
+    try:
+        plan = plan_cluster(whole, replace(observed, retrying=False))
+    except (InputError, Refusal) as error:
+        return [f"deploy would refuse: {error}"], []
+    return [step.text for step in changes(plan.steps)], [] if cluster.paused else plan.warnings
+
+
+def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:
+    objects = observed.objects
+    state, problems = describe(objects, cluster, observed.reports, observed.sharding), []
+    for name, replset in state["replsets"].items():
+        replset["oplog_window"] = oplog_windows.get(name)
+        # One that the inventory has and the cluster has never had is drift.
+        problems += [f"{cluster.name}-{name} has no primary"] if replset["members"] and not replset["primary"] else []
+        for member in replset["members"]:
+            report, pod = observed.reports[name].get(member["name"]), objects.get("Pod", member["name"])
+            member["disk_used"] = round(report.disk_used * 100) if report and report.disk_used else None
+            member |= {"node": dig(pod, "spec", "nodeName"), "zone": _zone(objects, pod)}
+            if member["problem"] or not member["ready"]:
+                problems.append(f"{member['name']}: {member['problem'] or 'it is not ready'}")
+    running = sum(
+        dig(objects.get("StatefulSet", unit.service), "spec", "replicas", default=0)
+        for unit in cluster.units_of(Part.MONGOS)
+    )
+    routers = state["routers"][: max(running, 1)]
+    problems += [f"{router['name']}: it is not ready" for router in routers if not router["ready"]]
+    addons = {
+        name_of(live): unavailable(live)
+        for live in live_deployments(objects, cluster.name)
+        if label(live, meta.PART_OF)
+    }
+    problems += [f"add-on {name}: {reason}" for name, reason in addons.items() if reason]
+    served = [report.certificate for reports in observed.reports.values() for report in reports.values()]
+    days = min(((validity(certificate)[1] - observed.now).days for certificate in served if certificate), default=None)
+    return {
+        "replsets": state["replsets"],
+        "routers": routers,
+        "feature_compatibility_version": state["feature_compatibility_version"],
+        "certificate_days": days,
+        "addons": [{"name": name, "available": not reason} for name, reason in addons.items()],
+        "problems": problems + (["its certificate has expired"] if days is not None and days < 0 else []),
+    }
+
+
+def _zone(objects: Objects, pod: Json | None) -> str | None:
+    """Kubernetes copies it to the pod from 1.35 on. Before, it takes the right to read nodes."""
+    node = dig(pod, "spec", "nodeName")
+    return label(pod, _ZONE) or (label(objects.get_if_allowed("Node", node), _ZONE) if node else "") or None
+
+
+def _last_backup(objects: Objects, cluster: Cluster) -> str | None:
+    """Of those that a playbook or a schedule took."""
+    record = read_record(objects, cluster).data
+    scheduled = schedules_of(objects, cluster) if "backup" in record else []
+    times = [record.get("backup-taken"), *(dig(live, "status", "lastSuccessfulTime") for live in scheduled)]
+    return max(filter(None, times), default=None)
+
+
+def _warnings(cluster: Cluster, status: Json) -> list[str]:
+    found = []
+    for name, replset in status["replsets"].items():
+        voters = [member for member in replset["members"] if member["votes"]]
+        for place in ("node", "zone"):
+            if len(voters) > 1 and len(shared := {member[place] for member in voters}) == 1 and None not in shared:
+                found.append(f"All voters of {cluster.name}-{name} are in the {place} {shared.pop()}.")
+                break
+        full = [member["name"] for member in replset["members"] if (member["disk_used"] or 0) >= _FULL_PERCENT]
+        found += [f"The volume of {pod} is at least {_FULL_PERCENT}% full." for pod in full]
+    days = status["certificate_days"]
+    return found + ([f"The certificate expires within {_FEW_DAYS} days."] if days in range(_FEW_DAYS) else [])
