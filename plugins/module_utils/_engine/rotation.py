@@ -23,6 +23,7 @@ from .._plan.revisions import foresee_refresh, plan_refresh
 from .._plan.rotation import forecast_exporters, forecast_keyfile, plan_settling, stale_restarts
 from .._plan.steps import Step, changes, check_disruption
 from .._plan.survey import Request, unit_pods
+from .._plan.users import AccountCommand
 from .._spec import values
 from .._spec.model import Part
 from .._task import Task

@@ -62,6 +62,7 @@ def _rules(cluster: Cluster, options: Json) -> list[Json]:
     ours = f'namespace="{cluster.namespace}",app_kubernetes_io_instance="{cluster.name}"'
     lag, hours, disk = options.get("lag_seconds", 30), options.get("oplog_hours", 24), options.get("disk_percent", 85)
     head, tail = (f"mongodb_mongod_replset_oplog_{end}_timestamp{{{ours}}}" for end in ("head", "tail"))
+    used, total = (f"mongodb_dbstats_fs{amount}Size{{{ours}}}" for amount in ("Used", "Total"))
 
     def rule(alert: str, severity: str, lasting: str, expression: str, summary: str, **more: str) -> Json:
         labels = {"severity": severity, "namespace": cluster.namespace, "app_kubernetes_io_instance": cluster.name}
@@ -105,7 +106,7 @@ def _rules(cluster: Cluster, options: Json) -> list[Json]:
             "MongoDBDiskFilling",
             "warning",
             "5m",
-            f"max by (pod) (mongodb_dbstats_fsUsedSize{{{ours}}} / mongodb_dbstats_fsTotalSize{{{ours}}}) > {disk / 100}",
+            f"max by (pod) ({used} / {total}) > {disk / 100}",
             f"The volume of {{{{ $labels.pod }}}} is more than {disk}% full.",
         ),
     ]

@@ -166,8 +166,10 @@ def _phases(objects: Objects, cluster: Cluster, have: Material, clients: str, go
         steps.append(_reload(wanted, f"load {text} in every server", None))
         have = wanted
 
-    if not _covers(clients, goal.trust):
+    # Clients may trust an authority that servers have dropped, where a change is undone near its end.
+    if have.pair != goal.pair or not _covers(clients, goal.trust):
         move(Material(have.pair, _joined(have.trust, goal.trust)), "both authorities")
+    if not _covers(clients, goal.trust):
         steps += _tell(objects, cluster, clients := have.trust)
     if have.pair != goal.pair and (seconds := cluster.tls.trust_delay):
         steps.append(Delay(f"give clients {seconds} s to take up the new authority", (), seconds))

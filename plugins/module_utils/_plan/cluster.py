@@ -82,8 +82,8 @@ class Plan:
 
 def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     only, objects, plan = cluster.limits.only, observed.objects, Plan()
-    plan.tasks["backup_storage"] = plan_restore_end(objects, read_record(objects, cluster))
-    objects = foresee(objects, plan.tasks["backup_storage"])
+    restore_end = plan_restore_end(objects, read_record(objects, cluster))
+    objects = foresee(objects, restore_end)
     observed, record = replace(observed, objects=objects), read_record(objects, cluster)
     if "recovering" in record.data:
         raise Refusal("A recovery of the credentials is unfinished. Run the recover playbook again.")
@@ -102,6 +102,7 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
             [] if observed.blind else plan_credentials(objects, cluster, observed.now, everyone)
         )
 
+    plan.tasks["backup_hook"], plan.tasks["backup_storage"] = [], restore_end
     if changing or Part.BACKUP in only:
         plan.tasks["backup_hook"] = plan_hooks(objects, cluster.name, backup_hook(cluster))
         plan.tasks["backup_storage"] += [] if observed.blind else plan_storage(objects, cluster, record)

@@ -25,7 +25,7 @@ ROLES_OF_ADMIN = (
 _RESERVED = ("operatorless", "operatorless-backup", "__system")
 _PROHIBITED = ("c21_c22", "c3", "c4", "c5", "c6", "c7", "c8", "c9", "a1")
 
-_name = values.matching(r"[^\x00-\x1f]+", 256, "characters, none of them a control character")
+_name = values.matching(r"[^\x00-\x1f\ud800-\udfff]+", 256, "characters, none of them a control character")
 
 
 def _database(value: Any, path: str) -> Any:
@@ -35,7 +35,7 @@ def _database(value: Any, path: str) -> Any:
     return _any_database(name, path)
 
 
-_any_database = values.matching(r'[^/\\. "$\x00]+', 63, 'characters, with no space and none of / \\ . " $')
+_any_database = values.matching(r'[^/\\. "$\x00\ud800-\udfff]+', 63, 'characters, with no space and none of / \\ . " $')
 
 
 def prepared(password: str) -> str:

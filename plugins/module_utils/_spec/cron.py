@@ -37,7 +37,7 @@ def _matches(name: str, field: str) -> set[int]:
     """Empty if it is malformed."""
     (low, high), found = _FIELDS[name], set[int]()
     for number, word in enumerate(_WORDS.get(name, "").split(), low):
-        field = field.lower().replace(word, str(number))
+        field = re.sub(rf"(?<![^,-]){word}(?![^,/-])", str(number), field.lower())
     for part in field.split(","):
         match = re.fullmatch(r"(?:[*?]|([0-9]{1,2})(?:-([0-9]{1,2}))?)(?:/([1-9][0-9]?))?", part)
         if match is None:
