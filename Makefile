@@ -17,7 +17,7 @@ CLUSTER := lab-up
 ON_CLUSTER := eval "$$($(LAB) env)";
 endif
 
-.PHONY: test lint unit integration molecule bench demo install lab-up lab-down lab-env
+.PHONY: test lint unit integration molecule cores core-oldest core-newest bench demo install lab-up lab-down lab-env
 .NOTPARALLEL:
 
 test: lint unit integration molecule
@@ -37,6 +37,25 @@ integration: $(CLUSTER)
 
 molecule: $(CLUSTER)
 	$(ON_CLUSTER) timeout 900 molecule test --all
+
+# The oldest and the newest ansible-core, each in a venv of its own. NEWEST_PYTHON spares the download of one.
+NEWEST_PYTHON ?= $$(PYTHONPATH=tests $(BIN)/python -c 'from lab import tools; print(tools.newest_python())')
+CORE_TESTS ?= $(patsubst %,tests/integration/test_%.py,package awx bad_input general_modules)
+
+define on_core
+$(2) -m venv .venv/cores/$(1)
+.venv/cores/$(1)/bin/pip install --quiet --upgrade "$(3)" -r requirements.txt ansible-builder ansible-runner pytest-timeout
+.venv/cores/$(1)/bin/pip list --format freeze | grep ansible-core
+$(ON_CLUSTER) PATH="$(CURDIR)/.venv/cores/$(1)/bin:$$PATH" pytest $(CORE_TESTS)
+endef
+
+cores: core-oldest core-newest
+
+core-oldest: $(CLUSTER)
+	$(call on_core,oldest,$(PYTHON),ansible-core==2.18.*)
+
+core-newest: $(CLUSTER)
+	$(call on_core,newest,"$(NEWEST_PYTHON)",ansible-core)
 
 bench: lab-up
 	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 1500 python tests/benchmarks/speed.py

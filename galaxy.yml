@@ -18,6 +18,19 @@ repository: ""
 build_ignore:
   - .*
   - Makefile
-  - extensions/molecule
+  - extensions
   - pyproject.toml
   - tests
+  # What working in a clone leaves behind. An inventory or a kubeconfig may hold credentials.
+  - "*/.*"
+  - "*.log"
+  - "*.orig"
+  - "*.rej"
+  - "*.tar.gz"
+  - "*~"
+  - "*kubeconfig"
+  - examples/awx/context
+  - group_vars
+  - host_vars
+  - inventory*
+  - venv

@@ -16,3 +16,5 @@
     - name: Deploy the cluster
       ansible.builtin.import_role:
         name: operatorless.mongodb.cluster
+        # The role's argument spec is documentation, and checking it would cost every run a task.
+        rolespec_validate: false

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+import platform
 import select
+import shlex
 import sys
 import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
-from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+from ansible.module_utils.basic import AnsibleModule
 
 from ._data import Json
 from ._errors import Failure
@@ -45,7 +48,7 @@ CONNECTION_OPTIONS: Json = {
 LOCK_OPTION: Json = {"lock": {"type": "dict"}}
 SPEC_OPTION: Json = {"spec": {"type": "dict", "no_log": True}}
 
-_LIBRARIES = {"yaml": "PyYAML", "bson": "pymongo", "websocket": "kubernetes", "urllib3": "kubernetes"}
+_LIBRARIES = {"cryptography": "cryptography", "kubernetes": "kubernetes", "pymongo": "pymongo", "yaml": "PyYAML"}
 
 
 @dataclass
@@ -68,16 +71,22 @@ def attempt(operation: Operation, task: Task) -> Json:
     except Failure as failure:
         return task.result | {"failed": True, "msg": str(failure)}
     except ModuleNotFoundError as error:
-        name = str(error.name).partition(".")[0]
-        library = _LIBRARIES.get(name, name)
-        advice = f"{missing_required_lib(library)} To install it: {sys.executable} -m pip install {library}"
-        return task.result | {"failed": True, "msg": advice}
+        return task.result | {"failed": True, "msg": _how_to_install(error)}
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{Path(frame.filename).name}:{frame.lineno}"
         message = f"Unexpected {type(error).__name__} at {place}: {error}. Please report it. It is safe to run again."
         return task.result | {"failed": True, "msg": message}
     return task.result
+
+
+def _how_to_install(error: ModuleNotFoundError) -> str:
+    """Names all that are missing, so that one command is enough."""
+    missing = [package for module, package in _LIBRARIES.items() if find_spec(module) is None]
+    # If all are there, one of them lacks a library of its own, which pip then adds.
+    lacking = ", ".join(missing) or error.name
+    command = shlex.join([sys.executable, "-m", "pip", "install", *(missing or _LIBRARIES.values())])
+    return f"Python on {platform.node()} lacks {lacking}. There, or in the execution environment, run: {command}"
 
 
 def run_as_module(options: Json, operation: Operation) -> None:

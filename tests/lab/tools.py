@@ -50,6 +50,13 @@ def pbm_programs() -> list[Path]:
     return programs
 
 
+def newest_python() -> Path:
+    """For the newest ansible-core, which the host's Python may be too old to run."""
+    folder, specs = paths.TOOLS / "python", ("python 3.13.*",)
+    cached(folder, specs, partial(_from_conda, specs, on_node=False))
+    return folder / "bin/python"
+
+
 def cached(folder: Path, recipe: Sequence[str], fill: Callable[[Path], None]) -> None:
     """Fill a folder, unless an earlier run finished filling it from the same recipe."""
     stamp, wanted = folder / ".recipe", "\n".join(recipe)
@@ -80,7 +87,7 @@ def node_environment() -> dict[str, str]:
     }
 
 
-def _from_conda(specs: Sequence[str], prefix: Path) -> None:
+def _from_conda(specs: Sequence[str], prefix: Path, on_node: bool = True) -> None:
     import rattler  # Slow to load, and only a first run needs it.
 
     async def solve_and_install() -> None:
@@ -95,7 +102,7 @@ def _from_conda(specs: Sequence[str], prefix: Path) -> None:
             prefix,
             cache_dir=paths.TOOLS / "conda/packages",
             # Conda writes the prefix into binaries, where a long path would not fit.
-            alternative_target_prefix=paths.NODE_TOOLS / prefix.name,
+            alternative_target_prefix=paths.NODE_TOOLS / prefix.name if on_node else None,
             execute_link_scripts=False,
             show_progress=False,
         )

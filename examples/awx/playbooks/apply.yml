@@ -1,0 +1,3 @@
+---
+- name: Run apply from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.apply

@@ -1,0 +1,3 @@
+---
+- name: Run backup from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.backup

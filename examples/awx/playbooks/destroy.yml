@@ -1,0 +1,3 @@
+---
+- name: Run destroy from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.destroy

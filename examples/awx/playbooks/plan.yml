@@ -1,0 +1,3 @@
+---
+- name: Run plan from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.plan

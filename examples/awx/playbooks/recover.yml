@@ -1,0 +1,3 @@
+---
+- name: Run recover from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.recover

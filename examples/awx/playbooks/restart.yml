@@ -1,0 +1,3 @@
+---
+- name: Run restart from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.restart

@@ -1,0 +1,3 @@
+---
+- name: Run restore from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.restore

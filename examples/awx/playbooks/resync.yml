@@ -1,0 +1,3 @@
+---
+- name: Run resync from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.resync

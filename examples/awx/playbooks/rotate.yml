@@ -1,0 +1,3 @@
+---
+- name: Run rotate from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.rotate

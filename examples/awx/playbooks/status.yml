@@ -1,0 +1,3 @@
+---
+- name: Run status from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.status

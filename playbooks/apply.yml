@@ -1,0 +1,27 @@
+---
+# To deploy, an empty mongodb_plan_id means any plan at all, so a lost artifact must not get that far.
+- name: See that every MongoDB cluster was planned
+  hosts: mongodb
+  connection: local
+  gather_facts: false
+  any_errors_fatal: true
+  vars:
+    apply_id: "{{ mongodb_plans[inventory_hostname].id | default('', true) | string | trim }}"
+    mongodb_plan_id: "{{ apply_id }}"
+  tasks:
+    - name: Refuse a cluster that has no plan
+      ansible.builtin.fail:
+        msg: >-
+          mongodb_plans holds no plan for {{ inventory_hostname }}, so no cluster was touched.
+          Run this job after the plan job, in one workflow and with the same limit.
+      when: apply_id == ''
+
+    - name: Refuse an extra variable that would replace the plan
+      ansible.builtin.fail:
+        msg: mongodb_plan_id would override the plan in mongodb_plans, so no cluster was touched. Remove the variable.
+      when: mongodb_plan_id | string != apply_id | string
+
+- name: Deploy what was planned
+  ansible.builtin.import_playbook: deploy.yml
+  vars:
+    mongodb_plan_id: "{{ mongodb_plans[inventory_hostname].id }}"
