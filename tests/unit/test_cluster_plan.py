@@ -55,6 +55,13 @@ def test_a_plans_id_ignores_generated_secrets_and_covers_what_is_written():
         check_limits(cluster(plan_id=identifier), first_plan(**replset(env={"A": "b"})))
 
 
+def test_a_plans_id_covers_a_users_rights_and_gives_no_password_away():
+    def identifier(role, password):
+        return first_plan(users=[{"name": "app", "roles": [role], "password": password}]).identifier(cluster())
+
+    assert identifier("read", "one password") == identifier("read", "another") != identifier("root", "another")
+
+
 @pytest.mark.parametrize(("allowed", "excess"), [("none", "restart; step down"), ("restart", "step down")])
 def test_more_disruption_than_allowed_is_refused(allowed, excess):
     with pytest.raises(Refusal, match=f"needs to: {excess}"):

@@ -33,7 +33,7 @@ from .shards import Sharding, plan_pause, plan_resume, plan_shards, removal_warn
 from .steps import Apply, Delete, Step, Wait, changes, check_disruption
 from .survey import Request, plan_members, survey, unit_pods
 from .teardown import check_start, plan_stop
-from .users import Accounts, plan_accounts
+from .users import AccountCommand, Accounts, plan_accounts
 from .view import ordinal_of, statefulset_of
 from .volumes import after
 from .workloads import plan_workloads
@@ -75,8 +75,10 @@ class Plan:
         return steps + [step for step in self.tasks.get("prune", []) if step.text not in texts]
 
     def identifier(self, cluster: Cluster) -> str:
-        """Covers what is done and all that is written, except generated secrets."""
+        """Covers what is done and all that is written, except Secrets and passwords."""
         written = [step.wanted for step in self.steps if isinstance(step, Apply) and step.wanted["kind"] != "Secret"]
+        # A step names an account but not its rights, and approving `read` must not pass for `root`.
+        written += [step.command | {"pwd": None} for step in self.steps if isinstance(step, AccountCommand)]
         return digest([cluster.namespace, cluster.name, sorted(step.text for step in changes(self.steps)), written])
 
 
