@@ -127,18 +127,18 @@ class Controller(HTTPServer):
         self.attached: Json = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def add(self, kind: str, **fields: Any) -> Json:
+    def add(self, kind: str, /, **fields: Any) -> Json:
         url = f"/api/v2/{kind}/{len(self.objects) + 1}/"
-        record = {"id": len(self.objects) + 1, "kind": kind, "type": kind.removesuffix("s"), "url": url}
+        record = {"id": len(self.objects) + 1, "endpoint": kind, "type": kind.removesuffix("s"), "url": url}
         record |= {"related": {"survey_spec": f"{url}survey_spec/"}, "summary_fields": {}, "scm_revision": ""}
         self.objects.append(fields | record)
         return self.objects[-1]
 
-    def find(self, kind: str, **fields: Any) -> list[Json]:
+    def find(self, kind: str, /, **fields: Any) -> list[Json]:
         kinds = ("job_templates", "workflow_job_templates") if kind == "unified_job_templates" else (kind,)
         wanted = {key: str(value) for key, value in fields.items()}.items()
         return [
-            item for item in self.objects if item["kind"] in kinds and all(str(item.get(k)) == v for k, v in wanted)
+            item for item in self.objects if item["endpoint"] in kinds and all(str(item.get(k)) == v for k, v in wanted)
         ]
 
     def linked(self, owner: Json, relation: str) -> list[Json]:

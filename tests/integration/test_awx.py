@@ -76,7 +76,9 @@ def test_steps_arrive_while_their_task_is_still_running(workflow: Workflow) -> N
     ("variables", "message"),
     [
         ({}, "no plan for db"),
-        ({"mongodb_plans": {"idle": {"id": "0123456789"}, "db": {"id": " "}}}, "no plan for db"),
+        pytest.param(
+            {"mongodb_plans": {"idle": {"id": "0123456789"}, "db": {"id": " "}}}, "no plan for db", marks=long
+        ),
         pytest.param({"mongodb_plans": ""}, "no plan for db", marks=long),
         pytest.param({"mongodb_plans": {"idle": {"id": "0123456789"}}}, "no plan for db", marks=long),
         pytest.param({"mongodb_plans": {"db": {"id": None}}}, "no plan for db", marks=long),
@@ -129,13 +131,13 @@ def test_an_approved_change_is_applied_and_its_plan_fits_no_other(awx: Launcher)
     [
         ("status", {}, "db-rs0-0"),
         ("restart", {}, "would restart db-rs0-0"),
-        ("switchover", {}, "XXX"),
-        ("resync", {"mongodb_confirm": "db"}, "XXX"),
-        ("backup", {}, "mongodb_backup:"),
-        ("backups", {}, "mongodb_backup:"),
-        ("restore", {"mongodb_confirm": "db"}, "XXX"),
-        ("rotate", {"mongodb_rotate": ["passwords"]}, "XXX"),
-        ("recover", {"mongodb_confirm": "db", "mongodb_recover": "majority"}, "XXX"),
+        ("switchover", {}, "can become primary of db-rs0"),
+        ("resync", {"mongodb_confirm": "db"}, "db-rs0-0 cannot be refilled"),
+        ("backup", {}, "db has no backups"),
+        ("backups", {}, "db has no backups"),
+        ("restore", {"mongodb_confirm": "db"}, "db has no backups"),
+        ("rotate", {"mongodb_rotate": ["passwords"]}, "would correct the password of user monitor"),
+        ("recover", {"mongodb_confirm": "db", "mongodb_recover": "majority"}, "every replica set has a primary"),
         ("destroy", {"mongodb_confirm": "db", "mongodb_deletion_protection": "false"}, "would delete StatefulSet"),
     ],
 )

@@ -59,8 +59,11 @@ awx_templates:
   switchover:
     description: Moves primaries.
     survey:
-      - <<: *members
-        question_description: The pods to make primary. Empty means any other member.
+      - variable: mongodb_members
+        question_name: Pods to make primary
+        question_description: Empty moves every primary to another member.
+        type: text
+        required: false
   resync:
     description: Deletes members' volumes, and refills them from the others.
     survey: [*members, *confirm]
@@ -108,8 +111,11 @@ awx_templates:
         type: multiplechoice
         choices: [majority, credentials]
         required: true
-      - <<: *members
-        question_description: For a lost majority, the survivors.
+      - variable: mongodb_members
+        question_name: Surviving pods
+        question_description: For a lost majority.
+        type: text
+        required: false
       - *confirm
   destroy:
     description: Removes a cluster whose deletion protection is off.
