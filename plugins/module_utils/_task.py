@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -48,6 +49,7 @@ CONNECTION_OPTIONS: Json = {
 LOCK_OPTION: Json = {"lock": {"type": "dict"}}
 SPEC_OPTION: Json = {"spec": {"type": "dict", "no_log": True}}
 
+_NO_ECHO = {"module_args": "(not shown)"}
 _LIBRARIES = {"cryptography": "cryptography", "kubernetes": "kubernetes", "pymongo": "pymongo", "yaml": "PyYAML"}
 
 
@@ -89,9 +91,27 @@ def _how_to_install(error: ModuleNotFoundError) -> str:
     return f"Python on {platform.node()} lacks {lacking}. There, or in the execution environment, run: {command}"
 
 
+def unmasked(options: Json) -> Json:
+    """From 2.22 on, Ansible blanks each word of a no_log mapping in all later output, a cluster's name too."""
+    return {
+        name: option | {"no_log": False} if option.get("no_log") and option["type"] in ("dict", "raw") else option
+        for name, option in options.items()
+    }
+
+
+class _Module(AnsibleModule):  # type: ignore[misc]
+    """Echoes its options nowhere: not in the system log, nor in a failure to validate them."""
+
+    def log(self, msg: str, log_args: Json | None = None) -> None:
+        pass
+
+    def fail_json(self, msg: str, **result: Any) -> None:
+        super().fail_json(msg, **result | {"invocation": _NO_ECHO})
+
+
 def run_as_module(options: Json, operation: Operation) -> None:
     """On a bastion, or under async or become. Otherwise the action plugin calls the operation itself."""
-    module = AnsibleModule(argument_spec=options, supports_check_mode=True)
+    module = _Module(argument_spec=unmasked(options), supports_check_mode=True)
     # Ansible masks a no_log value wherever it occurs, so the "aws" of a kubeconfig would be cut out of a hook
     # in the result. Only the echo of the options could hold a credential, and that is left out instead.
     module.no_log_values.clear()
@@ -100,9 +120,7 @@ def run_as_module(options: Json, operation: Operation) -> None:
     result = attempt(operation, task)
     for warning in task.warnings:
         module.warn(warning)
-    (module.fail_json if result.get("failed") else module.exit_json)(
-        **result, invocation={"module_args": "(not shown)"}
-    )
+    (module.fail_json if result.get("failed") else module.exit_json)(**result, invocation=_NO_ECHO)
 
 
 def _exit_when_unheard() -> None:

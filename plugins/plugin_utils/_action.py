@@ -17,7 +17,7 @@ from ansible.utils.display import Display
 from ..module_utils._data import Json
 from ..module_utils._errors import Failure, InputError
 from ..module_utils._spec import values
-from ..module_utils._task import Task, attempt
+from ..module_utils._task import Task, attempt, unmasked
 from ._inventory import Inventory, plain
 
 # Ansible loads actions before it forks a worker for each task, so this is paid once a run. If a library
@@ -57,13 +57,13 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         return self._run_there(options, variables)
 
     def _run_here(self, options: Json, host: str) -> Json:
-        validation = ArgumentSpecValidator(self.module.OPTIONS).validate(options)
+        validation = ArgumentSpecValidator(unmasked(self.module.OPTIONS)).validate(options)
         if validation.error_messages:
             return {"failed": True, "msg": f"{self._task.action}: {validation.errors.msg}"}
         task = Task(validation.validated_parameters, self._task.check_mode, bool(self._task.diff))
         task.say = lambda line: self._say(host, line)
         with self._task_environment():
-            result = attempt(self.module.operate, task)
+            result: Json = plain(attempt(self.module.operate, task))
         for warning in task.warnings:
             Display().warning(warning)
         return result

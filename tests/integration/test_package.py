@@ -75,6 +75,7 @@ def test_a_git_url_installs_the_same_and_runs(from_git: Path, fresh: Site) -> No
     assert f"task path: {home}/roles/cluster" in outcome.output
     assert "would create StatefulSet db-rs0" in outcome.steps
     assert "Validating arguments" not in outcome.output
+    assert "unsupported in variable storage" not in outcome.output
 
 
 @long
@@ -138,3 +139,13 @@ def test_a_bastion_with_a_bare_python_is_told_what_to_install(fresh: Site, tmp_p
     env = without(tmp_path, "kubernetes", "pymongo") | {"ANSIBLE_CONNECTION_PLUGINS": str(tmp_path / "plugins")}
     output = fresh.fails("--check", hosts=hosts, env=env)
     assert f"{python} -m pip install cryptography kubernetes pymongo PyYAML" in output
+
+
+@long
+def test_a_module_in_its_own_process_hides_the_password_and_not_the_names(fresh: Site) -> None:
+    fresh.variables["users"] = [{"name": "app", "roles": ["read"], "password": "kept-out-of-sight"}]
+    background = {"async": 60, "poll": 1, "ignore_errors": True}
+    tasks = [{"operatorless.mongodb.cluster_plan": options, **background} for options in ({}, {"parts": ["x"]})]
+    output = fresh.play("-vvv", tasks=tasks, env={"ANSIBLE_INJECT_INVOCATION": "1"}).output
+    assert "create StatefulSet db-rs0" in output and "value of parts must be" in output
+    assert "kept-out-of-sight" not in output
