@@ -17,7 +17,7 @@ CLUSTER := lab-up
 ON_CLUSTER := eval "$$($(LAB) env)";
 endif
 
-.PHONY: test lint unit integration molecule bench demo install lab-up lab-down lab-env
+.PHONY: test test-long lint unit integration molecule bench demo install lab-up lab-down lab-env
 .NOTPARALLEL:
 
 test: lint unit integration molecule
@@ -33,7 +33,11 @@ unit: install
 	pytest tests/unit
 
 integration: $(CLUSTER)
-	$(ON_CLUSTER) pytest tests/integration --numprocesses 2 --dist loadfile
+	$(ON_CLUSTER) pytest tests/integration --numprocesses 2 --dist loadfile -m "not long"
+
+# The files that have tests too slow for `make test`, whole, since their tests build on one another.
+test-long: $(CLUSTER)
+	$(ON_CLUSTER) pytest $$(grep -lw long tests/integration/test_*.py) --numprocesses 2 --dist loadfile
 
 molecule: $(CLUSTER)
 	$(ON_CLUSTER) timeout 900 molecule test --all

@@ -56,6 +56,12 @@ plan_id:
   description: The value for C(mongodb_plan_id) that binds a later run to this plan.
   returned: success
   type: str
+images:
+  description: Every image that the cluster's pods pull, for a private registry to mirror.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.2.0
 timeout:
   description: The cluster's C(mongodb_timeout), in seconds.
   returned: success

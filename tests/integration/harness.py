@@ -26,7 +26,7 @@ from plugins.module_utils._plan.state import discover
 IMAGE = os.environ.get("TEST_IMAGE") or "lab.invalid/mongo:8.0"
 OLD_IMAGE = "lab.invalid/mongo:7.0"
 ON_LAB = IMAGE.startswith("lab.invalid/") and shutil.which("lab") is not None
-KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,cronjob,job"
+KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,cronjob,job,deployment"
 
 with_pbm = pytest.mark.skipif(
     not ON_LAB or not os.environ.get("LAB_PBM_DIR"), reason="needs a lab that was started with LAB_PBM_DIR"
@@ -79,6 +79,7 @@ class Site:
         self.folder, self.name, self.namespace = folder, name, f"test-{secrets.token_hex(4)}"
         self.variables = {"namespace": self.namespace, "image": IMAGE, "replsets": [replset()], "timeout": 120}
         self.variables |= variables
+        self.env, self.client_prefix = {}, []
 
     @property
     def rs0(self):
@@ -110,7 +111,7 @@ class Site:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            env=os.environ | {"ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1"} | (env or {}),
+            env=os.environ | {"ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1"} | self.env | (env or {}),
         )
 
     def finish(self, process, fails=False):
@@ -174,10 +175,24 @@ class Site:
         eventually(lambda: {"default", "kube-root-ca.crt"} <= self.all("serviceaccount,configmap").keys())
         return self
 
+    def account(self, role):
+        """The environment of a user who has one of the collection's Roles here, and no other right."""
+        text = (Path(__file__).parents[2] / f"rbac/{role}.yml").read_text().replace("CLUSTER", self.name)
+        self.kubectl("apply", "-f", "-", stdin=text)
+        self.kubectl("create", "rolebinding", role, f"--role=mongodb-{role}", f"--user={role}")
+        return {"K8S_AUTH_IMPERSONATE_USER": role}
+
+    def confined(self):
+        """From now on, runs have only the Role for deploying."""
+        self.env = self.create_namespace("pod-security.kubernetes.io/enforce=restricted").account("deploy")
+        return self
+
     def remove(self):
         kubectl("delete", "namespace", self.namespace, "--wait=false", "--ignore-not-found")
         # The namespace controller takes its time, and the next test needs the cores.
-        self.kubectl("delete", "statefulset,pod", "--all", "--wait=false", "--grace-period=1", check=False)
+        self.kubectl(
+            "delete", "cronjob,deployment,statefulset,pod", "--all", "--wait=false", "--grace-period=1", check=False
+        )
 
     def kubectl(self, *arguments, **options):
         return kubectl("--namespace", self.namespace, *arguments, **options)
@@ -303,7 +318,7 @@ class Site:
         """A real driver inside the cluster's network, given the connection Secret and nothing else."""
         script = str(Path(__file__).with_name("client.py"))
         process = subprocess.Popen(
-            ["lab", "exec", "--", sys.executable, script, mode],
+            ["lab", "exec", "--", *self.client_prefix, sys.executable, script, mode],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -335,13 +350,13 @@ class Site:
         return outcome
 
     @contextmanager
-    def writer(self, mode="write", user="admin"):
+    def writer(self, mode="write", user="admin", secret=None):
         """Writes with `w: majority` all through the block, and fails the test if one fails or is lost."""
         tally = {}
         if not ON_LAB:  # Only the lab lets a client reach the pods.
             yield tally
             return
-        with self.client(mode, user) as process:
+        with self.client(mode, user, secret) as process:
             try:
                 assert process.stdout.readline() == "writing\n"
                 yield tally

@@ -11,7 +11,7 @@ YEARLY = {"name": "main", "schedule": "@yearly", "keep": 2}
 @pytest.fixture(scope="module")
 def site(new_site):
     backup = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}, "schedules": [YEARLY]}
-    site = new_site(backup=backup)
+    site = new_site(backup=backup).confined()
     site.run()
     stock(site)
     return site

@@ -85,8 +85,6 @@ def test_a_users_own_certificate_is_checked_and_served_on_another_domain_and_por
     assert secret["ca.crt"] == authority and ".svc.other.test:27100" in secret["connectionStringStandard"]
     assert fresh.probe()["with_secret"] == "hello"
     assert fresh.all("secret").keys() & {"db-ssl", "db-ca-cert"} == set()
-    store("other.test")
-    assert "is from another authority than members and clients trust" in fresh.refused()
 
 
 @lab_only

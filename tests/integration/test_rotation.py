@@ -10,7 +10,7 @@ pytestmark = lab_only
 
 @pytest.fixture(scope="module")
 def site(new_site):
-    site = new_site()
+    site = new_site().confined()
     site.run()
     return site
 

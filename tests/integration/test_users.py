@@ -12,7 +12,7 @@ REPORTER["privileges"] = [{"resource": {"cluster": True}, "actions": ["serverSta
 
 @pytest.fixture(scope="module")
 def site(new_site):
-    site = new_site(replsets=[replset(size=1)], roles=[REPORTER | {"db": "admin"}]).create_namespace()
+    site = new_site(replsets=[replset(size=1)], roles=[REPORTER | {"db": "admin"}]).confined()
     site.create("Secret", "from-file", stringData={"password": "correct horse\n"})
     site.variables["users"] = [
         {"name": "app_rw", "db": "app", "roles": ["readWrite"]},

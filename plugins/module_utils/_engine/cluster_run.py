@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 
 from .._errors import Failure, InputError, Transient
 from .._kube.client import ApiError
 from .._kube.lock import Lock
+from .._kube.permissions import lacking
 from .._manifests import meta
+from .._plan import rights
 from .._plan.identity import as_recorded
 from .._plan.steps import Apply
 from .._spec.cluster import parse_cluster
@@ -19,14 +21,32 @@ from .servers import Servers
 
 
 class ClusterRun(Run):
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, watching: bool = False) -> None:
         if task.options["spec"] is None:
             raise InputError("spec", "it is required where the inventory is not at hand.")
         asked = parse_cluster(task.options["spec"])
         super().__init__(task, asked.namespace, asked.name, asked.limits.timeout)
-        self._asked, self.cluster = asked, as_recorded(self.look(), asked)
+        self._asked, self._watching = asked, watching
+        with self.naming_rights():
+            self.cluster = as_recorded(self.look(), asked)
         self.servers = Servers(self.kube, self.cluster)
         self.own_lock: Lock | None = None
+
+    @contextmanager
+    def naming_rights(self) -> Iterator[None]:
+        """So that nobody has to find out what a Role lacks one run at a time."""
+        try:
+            yield
+        except ApiError as error:
+            if not error.is_unauthorised:
+                raise
+            raise Failure(f"{error}. {lacking(self.kube, self._usual_rights())}".strip()) from error
+
+    def _usual_rights(self) -> list[rights.Right]:
+        return rights.WATCHING if self._watching else rights.to_deploy(self._asked)
+
+    def require_rights(self, needed: list[rights.Right]) -> None:
+        super().require_rights([*needed, *rights.lock(self.cluster)])
 
     def reread_record(self) -> None:
         self.cluster = as_recorded(self.look(), self._asked)
@@ -60,9 +80,10 @@ class ClusterRun(Run):
         lock.acquire(self.cluster.name, self.timeout, self.say)
         return lock
 
-    def hold_lock(self) -> None:
+    def hold_lock(self, needed: Iterable[rights.Right] = ()) -> None:
         """For work that is not planned afresh, and so takes the lock before it looks."""
         if not self.task.check_mode:
+            self.require_rights([*needed, *rights.on("ConfigMap", "patch", self.cluster.record)])
             with suppress(LookAgain):
                 self.require_lock()
 
@@ -81,7 +102,7 @@ class ClusterRun(Run):
 def cluster_run(task: Task) -> Iterator[ClusterRun]:
     run = ClusterRun(task)
     try:
-        with run.holding_lock(), closing(run.servers):
+        with run.naming_rights(), run.holding_lock(), closing(run.servers):
             yield run
     finally:
         if run.own_lock:

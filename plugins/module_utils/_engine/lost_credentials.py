@@ -7,6 +7,7 @@ from dataclasses import replace
 from .._data import is_terminating
 from .._errors import InputError
 from .._manifests.secrets import KEYFILE_KEY, secret_value
+from .._plan import rights
 from .._plan.backups import plan_storage
 from .._plan.certificates import mounted, until_servers
 from .._plan.claims import claims_of
@@ -42,7 +43,7 @@ def recover_credentials(run: ClusterRun) -> None:
     if not _plan_secrets(run, objects) and "recovering" not in read_record(objects, cluster).data:
         run.say("no Secret is missing")
         return keep_users(run)  # A killed recovery may have got no further than the Secrets.
-    run.hold_lock()
+    run.hold_lock(rights.for_steps([*_plan_secrets(run, objects), *_plan_restart(run, objects)]))
     run.converge(lambda objects: _plan_secrets(run, objects))
     run.reread_record()
     run.servers.forget_secrets()

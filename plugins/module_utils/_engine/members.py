@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from .._data import Json
 from .._errors import Failure, Transient
 from .._kube import writes
+from .._plan import rights
 from .._plan.compatibility import check_image
 from .._plan.member_steps import Restart, takes_away
 from .._plan.objects import Objects
@@ -64,6 +65,8 @@ def members(task: Task) -> None:
             task.result["summary"] = summary(steps)
             if task.check_mode:
                 return changes(steps)
+            if changes(steps) and run.lock is None:
+                run.require_rights(rights.for_steps(steps))
             if changes(steps):
                 run.require_lock()
             return []

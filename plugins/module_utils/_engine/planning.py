@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._errors import InputError
+from .._manifests.images import images
 from .._manifests.secrets import connection_string, outside_seeds
 from .._mongo import inspect, pbm
+from .._plan import rights
 from .._plan.cluster import Observed, Plan, check_limits, plan_cluster
 from .._plan.objects import Objects
 from .._plan.pbm import Pbm
@@ -34,6 +36,8 @@ def cluster_plan(task: Task) -> None:
             check_limits(cluster, plan)
             if task.check_mode:
                 return changes(plan.steps) or plan.steps
+            if plan.todo and run.lock is None:
+                run.require_rights(rights.for_steps(plan.steps))
             run.rehearse(plan.steps)
             return []
 
@@ -48,6 +52,7 @@ def cluster_plan(task: Task) -> None:
             "steps": [step.text for step in changes(plan.steps)],
             "summary": outline,
             "plan_id": identifier,
+            "images": images(cluster),
             "timeout": cluster.limits.timeout,
             "todo": [] if task.check_mode else plan.todo,
             "inputs": plan.inputs,

@@ -13,6 +13,7 @@ from .._manifests.group import statefulset_entry
 from .._manifests.pod import fenced as fenced_spec
 from .._manifests.workload import build_workload
 from .._mongo import replset
+from .._plan import rights
 from .._plan.cluster import hook_digests
 from .._plan.objects import remove
 from .._plan.pods import revision
@@ -43,7 +44,7 @@ def recover(task: Task) -> None:
                 task.options["confirm"], run.cluster.name, "writes that no survivor holds are given up."
             )
             _require_named(recoveries)
-            run.hold_lock()
+            run.hold_lock(rights.on("Pod", "patch delete") + rights.on("StatefulSet", "patch"))
             recoveries = _plan(run, named, show=False)
             _require_named(recoveries)
         for recovery in recoveries:

@@ -37,9 +37,7 @@ def rehearse(kube: Kube, steps: Iterable[Step], must_be_allowed: bool) -> dict[s
                     elif step.new_pods:
                         previews[name] = writes.replace_template(kube, name, step.wanted["spec"]["template"], True)
         except ApiError as error:
-            # Admission refuses with 403 too, but only a lack of rights names the user.
-            unauthorised = error.status == HTTPStatus.FORBIDDEN and 'User "' in str(error)
-            if must_be_allowed or not unauthorised:
+            if must_be_allowed or not error.is_unauthorised:
                 raise Failure(f"Cannot {step.text}. {_brief(error)}") from error
     return previews
 

@@ -7,6 +7,7 @@ from .._errors import Failure
 from .._kube import writes
 from .._mongo import inspect, replset
 from .._mongo.server import Server
+from .._plan import rights
 from .._plan.backups import check_store, place_of, plan_restore_end, plan_suspension, require_agents, require_deployed
 from .._plan.catalog import Entry, renamed_replsets
 from .._plan.record import read_record
@@ -63,7 +64,7 @@ class Restorer:
         run = self._run
         if not read_record(run.look(), run.cluster).restoring:
             known_entry(run, self._backup, self._request)
-        run.hold_lock()
+        run.hold_lock([*rights.JOBS, *rights.on("CronJob StatefulSet", "patch")])
         earlier = self._earlier_job()
         job, entry = (earlier, None) if earlier else (self._jobs.new_name("restore"), self._check())
         try:

@@ -11,7 +11,7 @@ from .._errors import Failure, InputError, Refusal
 from .._kube import writes
 from .._manifests.certificates import new_authority
 from .._mongo.server import LoginRefused
-from .._plan import keyfile
+from .._plan import keyfile, rights
 from .._plan.backups import agent_pods
 from .._plan.certificates import Material, is_changing_authority
 from .._plan.credentials import Asked, authority_secret, plan_credentials
@@ -53,7 +53,7 @@ def rotation(task: Task) -> None:
         if task.check_mode:
             run.converge(lambda _objects: changes(steps))
         elif steps or run.lock:
-            run.hold_lock()
+            run.hold_lock(rights.for_steps(steps))
             _rotate(run, begin, names)
 
 

@@ -12,9 +12,12 @@ from .._errors import Failure, Transient
 from .._kube import access, writes
 from .._kube.client import ApiError, Kube
 from .._kube.lock import Lock
+from .._kube.permissions import lacking
 from .._kube.snapshot import Snapshot
+from .._plan import rights
 from .._plan.objects import Objects
-from .._plan.steps import Apply, Delete, Patch, Step, Wait
+from .._plan.rights import Right
+from .._plan.steps import Apply, Delete, Patch, Step, Wait, changes
 from .._spec import values
 from .._task import Task
 from .diff import render
@@ -51,6 +54,8 @@ class Run:
         while True:
             try:
                 steps = plan(self.look())
+                if self.lock is None and changes(steps):
+                    self.require_rights(rights.for_steps(steps))
                 self.rehearse(steps)
                 for step in steps:
                     self.carry_out(step, perform or self.write)
@@ -63,6 +68,10 @@ class Run:
                 if time.monotonic() > deadline:
                     raise Failure(f"Gave up after {self.timeout} s of trying. The last obstacle: {error}") from error
                 time.sleep(0.25)
+
+    def require_rights(self, needed: list[Right]) -> None:
+        if not self.task.check_mode and (missing := lacking(self.kube, needed)):
+            raise Failure(missing)
 
     def rehearse(self, steps: Iterable[Step]) -> None:
         self._previews |= rehearse(self.kube, steps, must_be_allowed=not self.task.check_mode)

@@ -23,7 +23,7 @@ def cluster_status(task: Task) -> None:
     fail_on = values.words(values.choice("drift", "unhealthy"))(task.options["fail_on"] or [], "mongodb_fail_on")
     spec = task.options["spec"] or {}
     try:
-        status = _status(ClusterRun(task))
+        status = _status(ClusterRun(task, watching=True))
     except Failure as failure:
         state = "invalid" if isinstance(failure, InputError) else "unreachable"
         status = unknown(str(spec.get("name")), str(spec.get("namespace") or "mongodb"), state, str(failure))
@@ -32,7 +32,7 @@ def cluster_status(task: Task) -> None:
 
 def _status(run: ClusterRun) -> Json:
     objects, cluster = run.look(), run.cluster
-    with closing(run.servers):
+    with run.naming_rights(), closing(run.servers):
         # Without the keyfile, `monitor` shows all but the users.
         run.servers.as_monitor = objects.get_if_allowed("Secret", cluster.keyfile_secret) is None
         observed = observe(run, objects)
@@ -50,4 +50,4 @@ def _status(run: ClusterRun) -> Json:
             if primary := leader(observed.reports[unit.name]):
                 with suppress(Transient):
                     windows[unit.name] = inspect.oplog_window(run.servers.member(unit, primary))
-    return judge(cluster, replace(observed, blind=not objects.may_read("Secret", cluster.keyfile_secret)), windows)
+        return judge(cluster, replace(observed, blind=not objects.may_read("Secret", cluster.keyfile_secret)), windows)

@@ -32,6 +32,11 @@ class ApiError(Failure):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_unauthorised(self) -> bool:
+        """Admission refuses with 403 too, but only a lack of rights names the user."""
+        return self.status == HTTPStatus.FORBIDDEN and 'User "' in str(self)
+
 
 class Kube:
     def __init__(self, access: Access, namespace: str) -> None:
@@ -53,8 +58,7 @@ class Kube:
     def url(self, kind: str, name: str = "", namespace: str | None = None) -> str:
         version = API_VERSIONS[kind]
         scope = "" if kind in _CLUSTER_WIDE else f"/namespaces/{namespace or self.namespace}"
-        plural = kind.lower() + ("es" if kind.endswith("s") else "s")
-        path = f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}/{quote(name, safe='')}"
+        path = f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural(kind)}/{quote(name, safe='')}"
         return self.access.server + path.rstrip("/")
 
     def get(self, kind: str, name: str) -> Json | None:
@@ -117,6 +121,10 @@ class Kube:
         except (ValueError, KeyError, TypeError):
             message = f"status {status} from {self.access.server}"
         return ApiError(status, f"Kubernetes refused: {message}")
+
+
+def plural(kind: str) -> str:
+    return kind.lower() + ("es" if kind.endswith("s") else "s")
 
 
 def _cause(error: BaseException) -> str:

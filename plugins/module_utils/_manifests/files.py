@@ -32,7 +32,8 @@ def server_configuration(cluster: Cluster, unit: Unit, group: Group) -> Json:
         ours["setParameter"]["shutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
         if cluster.sharded:
             ours["sharding"] = {"clusterRole": "configsvr" if unit.part is Part.CONFIG_SERVER else "shardsvr"}
-    return merged(group.configuration, ours)
+    # With bindIpAll, the server still starts where there is no IPv6.
+    return merged({"net": {"ipv6": True}} if cluster.ipv6 else {}, group.configuration, ours)
 
 
 def group_files(cluster: Cluster, unit: Unit, group: Group) -> Json:

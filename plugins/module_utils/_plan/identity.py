@@ -37,6 +37,7 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
         tls=_tls(objects, cluster, record),
         units=tuple(replace(unit, fence=record.data.get(f"fence.{unit.name}", "")) for unit in cluster.units),
         users=_users(cluster, record),
+        ipv6=not record.data or "ipv6" in record.data,
     )
 
 
@@ -90,7 +91,12 @@ def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
     wanted |= {"format": str(FORMAT), "default-image": DEFAULT_IMAGE}
     wanted |= {"tls-mode": cluster.tls.mode, "tls-secret": cluster.tls_secret}
     if objects.get("ConfigMap", cluster.record) is None:
-        created = meta.resource("ConfigMap", cluster.record, meta.cluster_labels(cluster), data=wanted)
+        created = meta.resource(
+            "ConfigMap",
+            cluster.record,
+            meta.cluster_labels(cluster),
+            data=wanted | ({"ipv6": "true"} if cluster.ipv6 else {}),
+        )
         return [Apply(f"record the cluster's identity in ConfigMap {cluster.record}", created, None)]
     if record.data.get("tls-mode", cluster.tls.mode) != cluster.tls.mode:
         wanted["tls-mode-next"] = cluster.tls.mode

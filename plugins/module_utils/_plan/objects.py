@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from .._data import Json, dig, digest, is_terminating, label, merged, name_of, without_nulls
 from .._errors import InputError, Refusal
 from .._manifests import meta
+from .._manifests.admission import without_rewrites
 from .._manifests.compare import canonical, differences
 from .._manifests.secrets import secret_value
 from .steps import Apply, Delete, Patch, Step
@@ -119,7 +120,7 @@ def ensure(objects: Objects, owner: str, wanted: Json) -> list[Apply]:
     require_owned(live, owner)
     if is_terminating(live):
         raise Refusal(f"{title(live)} is being deleted. Run again once it is gone.")
-    changed = differences(wanted, live)
+    changed = without_rewrites(differences(wanted, live), live)
     if not changed:
         return []
     frozen = ("data",) if live.get("immutable") else _IMMUTABLE.get(wanted["kind"], ())

@@ -61,9 +61,9 @@ def is_configured(objects: Objects, backup: Backup, record: Record, pbm: Pbm, st
     compared = {key: settings[key] for key in (*_COMPARED, "serverSideEncryption") if key in settings}
     ours: Json = {"storage": {"type": kind, kind: compared}}
     ours |= {} if storage_only else {"pitr": {"enabled": wanted["pitr"]["enabled"]}}
-    stale_keys = "credentials" not in settings and any(
-        dig(pbm.config, "storage", kind, "credentials", default={}).values()
-    )
+    # PBM stores unset ones too, as empty text or as a mapping of that.
+    stored = dig(pbm.config, "storage", kind, "credentials", default={}).values()
+    stale_keys = "credentials" not in settings and any(value for value in stored if isinstance(value, str))
     noted = record.data.get("backup-config") == config_stamp(backup)
     return noted and not stale_keys and not differences(ours, pbm.config or {})
 

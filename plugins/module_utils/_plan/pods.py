@@ -19,8 +19,7 @@ def is_ready(pod: Json | None) -> bool:
 
 
 def server_runs(pod: Json) -> bool:
-    name = pod["spec"]["containers"][0]["name"]
-    servers = [item for item in statuses(pod) if item["name"] in ("mongod", "mongos", name)]
+    servers = [item for item in statuses(pod) if item["name"] in ("mongod", "mongos")]
     return not is_terminating(pod) and any("running" in item["state"] for item in servers)
 
 

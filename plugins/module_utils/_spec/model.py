@@ -320,6 +320,7 @@ class Cluster:
     deletion_protection: bool = True
     monitoring: Monitoring | None = None
     addons: tuple[Addon, ...] = ()
+    ipv6: bool = False  # From the record: a cluster that was made without it is not restarted for it.
 
     def units_of(self, *parts: Part) -> list[Unit]:
         """Those that should exist."""

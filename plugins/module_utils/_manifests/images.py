@@ -1,0 +1,18 @@
+"""The images that a cluster pulls."""
+
+from __future__ import annotations
+
+from .._spec.backup import DEFAULT_PBM_IMAGE
+from .._spec.model import Cluster
+from .._spec.monitoring import DEFAULT_EXPORTER_IMAGE
+
+
+def images(cluster: Cluster) -> list[str]:
+    found = [cluster.image, *(addon.active["image"] for addon in cluster.addons if addon.active)]
+    if backup := cluster.backup:
+        found.append(backup.image or (DEFAULT_PBM_IMAGE if backup.uses_pbm else cluster.image))
+    if cluster.monitoring:
+        found.append(cluster.monitoring.image or DEFAULT_EXPORTER_IMAGE)
+    for group in (group for unit in cluster.present for group in unit.groups):
+        found += [item.get("image") for key in ("sidecars", "init_containers") for item in group.pod.get(key, [])]
+    return sorted(set(filter(None, found)))

@@ -1,0 +1,105 @@
+"""One replica set on a platform that rewrites what it is given. The tests build on one another."""
+
+import base64
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import pytest
+
+from integration import webhook
+from integration.firewall import dropping
+from integration.harness import IMAGE, kubectl, lab_only
+from plugins.module_utils._manifests.certificates import new_authority, new_server_pair
+from plugins.module_utils._spec.cluster import parse_cluster
+
+pytestmark = lab_only
+PORT = 27111
+
+
+@contextmanager
+def admission(site):
+    spec, now = parse_cluster({"name": "webhook"}), datetime.now(UTC)
+    pair = new_server_pair(spec, authority := new_authority(spec, now), now)
+    (pem := site.folder / "webhook.pem").write_text(pair.key + pair.certificate)
+    command = ["lab", "exec", "--", sys.executable, webhook.__file__, str(pem), IMAGE]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        url, trust = f"https://localhost:{int(server.stdout.readline())}", authority.certificate.encode()
+        hook = {"name": "platform.example.test", "sideEffects": "None", "admissionReviewVersions": ["v1"]}
+        hook["clientConfig"] = {"url": url, "caBundle": base64.b64encode(trust).decode()}
+        hook["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": site.namespace}}
+        hook["rules"] = [
+            {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]},
+            {
+                "apiGroups": ["apps"],
+                "apiVersions": ["v1"],
+                "resources": ["statefulsets"],
+                "operations": ["CREATE", "UPDATE"],
+            },
+        ]
+        try:
+            site.create(
+                "MutatingWebhookConfiguration", site.namespace, "admissionregistration.k8s.io/v1", webhooks=[hook]
+            )
+            yield
+        finally:
+            kubectl("delete", "mutatingwebhookconfiguration", site.namespace, check=False)
+            server.kill()
+
+
+@pytest.fixture(scope="module")
+def site(new_site):
+    site = new_site(image="mongo:8.0", image_pull_secrets="mirror").create_namespace()
+    site.env = site.account("deploy")
+    site.rs0 |= {"configuration": {"net": {"port": PORT}}, "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}}}
+    site.rs0["pod_security_context"] = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"))
+    with admission(site):
+        yield site
+
+
+def test_every_missing_right_is_listed_before_the_first_write(site):
+    rules = site.get("role", "mongodb-deploy")["rules"]
+    fewer = [
+        rule | {"verbs": ["get", "list"]} if rule["apiGroups"] in (["policy"], ["apps"]) else rule for rule in rules
+    ]
+    site.patch("role", "mongodb-deploy", {"rules": [rule for rule in fewer if "pods/exec" not in rule["resources"]]})
+    assert "lacks: create on poddisruptionbudgets; get on pods/portforward; create on statefulsets." in site.refused()
+    site.patch("role", "mongodb-deploy", {"rules": rules})
+
+
+def test_the_set_forms_beside_an_injected_proxy_though_peers_are_unreachable_at_first(site):
+    with dropping(f"tcp dport {PORT}"):
+        run = site.start()
+        assert any("with no vote" in line for line in run.stdout)
+        time.sleep(12)
+        assert run.poll() is None
+    site.finish(run)
+    assert [member["votes"] for member in site.members().values()] == [1, 1, 1]
+    pod = site.get("pod", "db-rs0-0")["spec"]
+    assert (pod["containers"][0]["name"], pod["imagePullSecrets"]) == ("istio-proxy", [{"name": "mirror"}])
+    assert int(site.kubectl("exec", "db-rs0-0", "--", "id", "-u")) == webhook.ASSIGNED_ID
+
+
+def test_a_server_answers_over_ipv6_where_its_pod_has_it_and_starts_where_not(site):
+    def dial(pod):
+        return site.kubectl("exec", pod, "--", "bash", "-c", f": </dev/tcp/::1/{PORT} && echo open", check=False)
+
+    assert dial("db-rs0-0") == "open\n" != dial(webhook.WITHOUT_IPV6)
+    assert webhook.WITHOUT_IPV6 in site.ready()
+
+
+def test_what_admission_rewrites_is_no_drift_but_an_edit_by_hand_is(site):
+    server = site.get("statefulset", "db-rs0")["spec"]["template"]["spec"]["containers"][0]
+    assert (server["image"], server["resources"]) == (IMAGE, {"requests": {"cpu": "7m"}})
+    plan = site.module("cluster_plan", {})
+    assert (plan["steps"], plan["images"]) == ([], ["mongo:8.0"])
+    with site.edited():
+        site.rs0["resources"]["requests"]["cpu"] = "20m"
+        assert "would update StatefulSet db-rs0: its pods need replacing" in site.run("--check").steps
+    kubectl("delete", "mutatingwebhookconfiguration", site.namespace)
+    edit = [{"op": "replace", "path": "/spec/template/spec/containers/0/resources/requests/cpu", "value": "9m"}]
+    site.kubectl("patch", "statefulset", "db-rs0", "--type=json", "-p", json.dumps(edit))
+    assert "would update StatefulSet db-rs0: its pods need replacing" in site.run("--check").steps
