@@ -50,6 +50,13 @@ def pbm_programs() -> list[Path]:
     return programs
 
 
+def promtool() -> Path:
+    """For the tests of the alert rules. The lab itself does not need it."""
+    folder, packages = paths.TOOLS / "promtool", ("prometheus",)
+    cached(folder, packages, partial(_from_debian, packages))
+    return folder / "usr/bin/promtool"
+
+
 def cached(folder: Path, recipe: Sequence[str], fill: Callable[[Path], None]) -> None:
     """Fill a folder, unless an earlier run finished filling it from the same recipe."""
     stamp, wanted = folder / ".recipe", "\n".join(recipe)

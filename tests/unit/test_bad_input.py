@@ -111,7 +111,7 @@ def test_a_bad_variable_is_named(variables, path, says):
             ".arbiter.storage.autoscale",
             "stores no data",
         ),
-        ({"expose": {"type": "NodePort"}}, ".expose", "cannot expose"),
+        ({"expose": {"type": "Ingress"}}, ".expose.type", "LoadBalancer"),
         ({"runtime_class_name": "gvisor"}, ".runtime_class_name", "port-forward"),
         ({"termination_grace_period_seconds": 2}, ".termination_grace_period_seconds", "no time"),
         ({"sidecars": [{"name": "mongod"}]}, ".sidecars", "already has"),

@@ -48,7 +48,9 @@ def test_a_modules_documentation_agrees_with_its_options(name):
 
 
 def test_every_module_has_an_action_and_those_that_reach_kubernetes_share_a_group():
-    connecting = [name for name in MODULES if "kubeconfig" in importlib.import_module(f"plugins.modules.{name}").OPTIONS]
+    connecting = [
+        name for name in MODULES if "kubeconfig" in importlib.import_module(f"plugins.modules.{name}").OPTIONS
+    ]
     assert yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["kubernetes"] == connecting
     assert sorted(path.stem for path in (ROOT / "plugins/action").glob("[!_]*.py")) == MODULES
 
