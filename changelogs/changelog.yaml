@@ -8,7 +8,8 @@ releases:
   0.2.0:
     release_date: "2026-12-25"
     changes:
-      release_summary: Adds backups, users, credential rotation, recovery, pausing and teardown.
+      release_summary: Adds backups, users, credential rotation, recovery, pausing, teardown, fleet status, add-ons,
+        monitoring and access from outside.
       major_changes:
         - Backups with Percona Backup for MongoDB or mongodump, with schedules, retention and point-in-time recovery
           (``mongodb_backup``, and the playbooks ``backup``, ``backups`` and ``restore``).
@@ -16,6 +17,11 @@ releases:
         - The playbook ``rotate`` replaces passwords, the keyfile, the certificate and the authority.
         - The playbook ``recover`` mends a lost majority or lost Secrets.
         - The playbook ``destroy`` removes a cluster, unless ``mongodb_deletion_protection`` is on, as it is by default.
+        - The playbook ``status`` reports health and drift as a table, as an HTML page (``mongodb_report``) and to
+          ``set_stats``. ``mongodb_fail_on`` sets its exit status.
+        - Companion workloads with named revisions (``mongodb_addons``, and the module ``revision``).
+        - The variable ``mongodb_monitoring`` adds Percona's exporter, a PodMonitor and alert rules.
+        - The group option ``expose`` opens members or routers to clients outside Kubernetes.
       minor_changes:
         - The variable ``mongodb_paused`` stops a cluster and keeps its data.
         - The variable ``mongodb_tls`` takes ``issuer_ref``, ``duration`` and ``trust_delay``, and its ``mode`` and
