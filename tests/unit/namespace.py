@@ -1,8 +1,13 @@
 """A namespace in memory, and objects shaped as the API server returns them."""
 
+import base64
 import copy
+import hashlib
+import hmac
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+
+from pymongo.saslprep import saslprep
 
 from plugins.module_utils._data import merged, name_of, without_nulls
 from plugins.module_utils._plan.cluster import Observed, plan_cluster
@@ -142,6 +147,13 @@ def answering(unit, pods, primary=None):
         else replace(shared, state=State.PRIMARY if name == primary else State.SECONDARY, applied=100)
         for name in pods
     }
+
+
+def scram(password):
+    """As MongoDB stores it, but for a single iteration."""
+    salted = hashlib.pbkdf2_hmac("sha256", saslprep(password).encode(), b"salt", 1)
+    key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
+    return {"SCRAM-SHA-256": {"salt": "c2FsdA==", "iterationCount": 1, "storedKey": base64.b64encode(key).decode()}}
 
 
 def texts(steps):

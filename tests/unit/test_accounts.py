@@ -1,31 +1,20 @@
 """Users, roles and their passwords: from the inventory to Secrets and MongoDB's commands."""
 
-import base64
-import hashlib
-import hmac
 import random
 import re
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from pymongo.saslprep import saslprep
 
 from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._manifests.secrets import secret, secret_value
 from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.passwords import plan_new_passwords
 from plugins.module_utils._plan.users import AccountCommand, Accounts, plan_accounts
-from unit.namespace import cluster, deployed, resource, texts
+from unit.namespace import cluster, deployed, resource, scram, texts
 
 APP = {"name": "app", "db": "shop", "roles": ["readWrite"]}
 REPORTS = {"name": "reports", "privileges": [{"resource": {"db": "shop", "collection": ""}, "actions": ["find"]}]}
-
-
-def scram(password):
-    """As MongoDB stores it, but for a single iteration."""
-    salted = hashlib.pbkdf2_hmac("sha256", saslprep(password).encode(), b"salt", 1)
-    key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
-    return {"SCRAM-SHA-256": {"salt": "c2FsdA==", "iterationCount": 1, "storedKey": base64.b64encode(key).decode()}}
 
 
 class Site:
