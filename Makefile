@@ -17,7 +17,7 @@ CLUSTER := lab-up
 ON_CLUSTER := eval "$$($(LAB) env)";
 endif
 
-.PHONY: test test-long lint unit integration molecule bench demo install lab-up lab-down lab-env
+.PHONY: test test-long lint unit integration molecule bench faults demo install lab-up lab-down lab-env
 .NOTPARALLEL:
 
 test: lint unit integration molecule
@@ -42,8 +42,16 @@ test-long: $(CLUSTER)
 molecule: $(CLUSTER)
 	$(ON_CLUSTER) timeout 900 molecule test --all
 
-bench: lab-up
-	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 1500 python tests/benchmarks/speed.py
+bench: lab-up .venv/peers
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 3600 python -m benchmarks.speed $(ARGS)
+
+# kubernetes.core, from the community package.
+.venv/peers: | .venv/installed
+	$(BIN)/pip install --quiet --no-deps --no-compile --target $@.new --upgrade ansible
+	mv $@.new $@
+
+faults: lab-up
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 7200 python -m faults.campaign $(ARGS)
 
 demo: lab-up
 	$(ON_CLUSTER) timeout 300 ansible-playbook -i examples/replset.yml operatorless.mongodb.deploy

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 import time
@@ -20,10 +21,24 @@ from ..module_utils._spec import values
 from ..module_utils._task import Task, attempt
 from ._inventory import Inventory, plain
 
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Imports make objects that last, so looking for garbage among them only costs time, here and in every worker."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if collecting:
+            gc.enable()
+
+
 # Ansible loads actions before it forks a worker for each task, so this is paid once a run. If a library
 # is missing, the operation says so; a bastion's control host does not need them.
-with suppress(ImportError):
-    from ..module_utils._engine import general, members, planning, upkeep  # noqa: F401
+with suppress(ImportError), _without_collection():
+    from ..module_utils._engine import planning  # noqa: F401
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]

@@ -58,6 +58,15 @@ def write(uri, tls):
     return {"acknowledged": len(acknowledged), "failed": failed, "lost": sorted(lost), "longest_stall": stall}
 
 
+def record(uri, tls):
+    """Prints the key of each write as it is acknowledged, whatever becomes of the cluster."""
+    writes = pymongo.MongoClient(uri, w="majority", timeoutMS=5000, **tls).app.writes
+    while not select.select([sys.stdin], [], [], 0.05)[0]:
+        key = uuid.uuid4().hex
+        if attempt(lambda key=key: writes.insert_one({"_id": key}).inserted_id) == key:
+            print(key, flush=True)
+
+
 def transfer(uri, tls):
     """Moves money between accounts in transactions, so that any consistent state has the same sum."""
     client = pymongo.MongoClient(uri, w="majority", **tls)
@@ -80,10 +89,5 @@ if __name__ == "__main__":
     with tempfile.NamedTemporaryFile("w") as authority:
         print(secret.get("ca.crt"), file=authority, flush=True)
         trust = {"tlsCAFile": authority.name} if "ca.crt" in secret else {}
-        print(
-            json.dumps(
-                {"probe": probe, "login": login, "write": write, "transfer": transfer}[sys.argv[1]](
-                    secret["connectionStringStandard"], trust
-                )
-            )
-        )
+        modes = {mode.__name__: mode for mode in (probe, login, write, record, transfer)}
+        print(json.dumps(modes[sys.argv[1]](secret["connectionStringStandard"], trust)))

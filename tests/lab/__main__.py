@@ -5,7 +5,7 @@ import json
 import sys
 
 from lab import host, launchers, paths
-from lab.shell import LabError, say
+from lab.shell import LabError, say, wait_for
 
 
 def main() -> None:
@@ -15,6 +15,7 @@ def main() -> None:
     actions.add_parser("down", help="remove the node and its data; keep the downloads")
     actions.add_parser("env", help="print the export lines for a shell")
     actions.add_parser("minio", help="start an S3 server in the lab, and print how to reach it")
+    actions.add_parser("restart-api", help="kill the API server and start it again")
     execute = actions.add_parser("exec", help="run a command where pod addresses and cluster DNS work")
     execute.add_argument("command", nargs="+", metavar="-- CMD")
     # argparse would drop a second `--`, which commands such as `kubectl exec` need.
@@ -42,6 +43,9 @@ def _perform(action: str, command: list[str]) -> None:
         from lab import minio
 
         print(json.dumps(minio.start(), indent=2))
+    elif action == "restart-api":
+        paths.RESTART_REQUEST.touch()
+        wait_for("the API server to be started again", lambda: not paths.RESTART_REQUEST.exists())
     elif action == "up":
         host.check()
         from lab import lifecycle

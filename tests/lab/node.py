@@ -27,10 +27,11 @@ KUBELET_SYSCTLS = {
 class Supervisor:
     def __init__(self) -> None:
         self._services: dict[str, subprocess.Popen[bytes]] = {}
+        self._commands: dict[str, list[str]] = {}
 
     def start(self, command: list[str], name: str = "", keep_open: tuple[int, ...] = ()) -> None:
         name = name or command[0]
-        self._services[name] = _spawn(name, command, keep_open)
+        self._services[name], self._commands[name] = _spawn(name, command, keep_open), command
 
     def wait_for(self, what: str, condition: Callable[[], object]) -> None:
         def check() -> object:
@@ -43,13 +44,21 @@ class Supervisor:
 
     def supervise(self) -> None:
         """Reap orphans until a service ends or someone deletes the lab's state."""
-        names = {process.pid: name for name, process in self._services.items()}
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
         while paths.INIT_RECORD.exists():
+            if paths.RESTART_REQUEST.exists():
+                self._restart("kube-apiserver")
+                paths.RESTART_REQUEST.unlink()
+            names = {process.pid: name for name, process in self._services.items()}
             while pid := os.waitpid(-1, os.WNOHANG)[0]:
                 if pid in names:
                     raise _failure(names[pid])
-            signal.sigtimedwait({signal.SIGCHLD}, 5)
+            signal.sigtimedwait({signal.SIGCHLD}, 0.5)
+
+    def _restart(self, name: str) -> None:
+        self._services[name].kill()
+        self._services[name].wait()
+        self.start(self._commands[name])
 
 
 def main(listener: socket.socket) -> None:

@@ -19,6 +19,7 @@ VOLUMES = STATE / "volumes"
 INIT_RECORD = STATE / "init.json"
 CGROUP_RECORD = STATE / "cgroups.json"
 READY_MARK = STATE / "ready"
+RESTART_REQUEST = STATE / "restart-api"
 
 # These exist only inside the node. They are short and the same for every checkout, so no socket
 # path outgrows its limit and no configuration file has to quote a user's path.

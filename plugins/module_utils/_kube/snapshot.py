@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from .._data import Json, by_name
 from .._manifests import meta
-from .._plan.objects import Objects
+from .._plan.objects import Frozen
 from .client import ApiError, Kube
 
 # Read by name, so that no run needs the right to list them.
@@ -17,8 +17,9 @@ _NEVER_LISTED = (
 )
 
 
-class Snapshot(Objects):
+class Snapshot(Frozen):
     def __init__(self, kube: Kube, owner: str | None) -> None:
+        super().__init__()
         self._kube, self._owner = kube, owner
         self._lists: dict[tuple[str, frozenset[tuple[str, str]]], dict[str, Json]] = {}
         self._singles: dict[tuple[str, str], Json | None] = {}

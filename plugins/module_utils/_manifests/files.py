@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+from functools import cache
+
 import yaml
 
 from .._data import Json, digest, merged
@@ -39,8 +42,14 @@ def server_configuration(cluster: Cluster, unit: Unit, group: Group) -> Json:
 def group_files(cluster: Cluster, unit: Unit, group: Group) -> Json:
     """An entry for the statefulset module's `config_maps`."""
     data = {
-        f"{group.container}.conf": yaml.safe_dump(server_configuration(cluster, unit, group)),
+        f"{group.container}.conf": _as_yaml(json.dumps(server_configuration(cluster, unit, group))),
         "start.sh": scripts.START,
         "ready.sh": scripts.READY,
     }
     return {"name": f"{group.statefulset}-config-{digest(data)}", "data": data}
+
+
+@cache
+def _as_yaml(configuration: str) -> str:
+    """PyYAML is slow, and a plan asks for each group's file several times."""
+    return yaml.safe_dump(json.loads(configuration))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._data import Json, condition, dig, name_of
+from .._data import Json, condition, dig
 from .._quantity import to_bytes
 from .._spec.model import CLAIM_TEMPLATE, Unit
 from .objects import Objects
@@ -13,12 +13,8 @@ ONLINE_SECONDS = 15
 
 def claims_by_pod(objects: Objects, statefulset: str, template: str) -> dict[str, Json]:
     """By name and not by label, as Kubernetes matches them. Those whose pod is gone count too."""
-    prefix = f"{template}-{statefulset}-"
-    return {
-        name.removeprefix(f"{template}-"): claim
-        for claim in objects.select("PersistentVolumeClaim")
-        if (name := name_of(claim)).startswith(prefix) and name.removeprefix(prefix).isdigit()
-    }
+    found = objects.numbered("PersistentVolumeClaim", f"{template}-{statefulset}")
+    return {name.removeprefix(f"{template}-"): claim for name, claim in found.items()}
 
 
 def claims_of(objects: Objects, unit: Unit) -> dict[str, Json]:

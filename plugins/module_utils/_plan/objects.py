@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 
-from .._data import Json, dig, digest, is_terminating, label, merged, name_of, without_nulls
+from .._data import Json, by_name, dig, digest, is_terminating, label, merged, name_of, without_nulls
 from .._errors import InputError, Refusal
 from .._manifests import meta
 from .._manifests.admission import without_rewrites
@@ -53,11 +53,45 @@ class Objects(ABC):
     def owned(self, kind: str, owner: str) -> list[Json]:
         return [live for live in self.select(kind, meta.owner_labels(owner)) if meta.is_owned(live, owner)]
 
+    def owned_by_name(self, kind: str, owner: str) -> dict[str, Json]:
+        return by_name(self.owned(kind, owner))
 
-class Foreseen(Objects):
+    def numbered(self, kind: str, stem: str, owner: str | None = None) -> dict[str, Json]:
+        """Those called STEM-NUMBER, as a StatefulSet's pods and claims are."""
+        return self._by_stem(kind, owner).get(stem, {})
+
+    def _by_stem(self, kind: str, owner: str | None) -> dict[str, dict[str, Json]]:
+        found: dict[str, dict[str, Json]] = {}
+        for live in self.select(kind, meta.owner_labels(owner) if owner else None):
+            stem, _hyphen, number = name_of(live).rpartition("-")
+            if number.isdigit():
+                found.setdefault(stem, {})[name_of(live)] = live
+        return found
+
+
+class Frozen(Objects):
+    """One that never changes, and so sorts its objects once for all shards."""
+
+    def __init__(self) -> None:
+        self._stems: dict[tuple[str, str | None], dict[str, dict[str, Json]]] = {}
+        self._owned: dict[tuple[str, str], dict[str, Json]] = {}
+
+    def _by_stem(self, kind: str, owner: str | None) -> dict[str, dict[str, Json]]:
+        if (kind, owner) not in self._stems:
+            self._stems[kind, owner] = super()._by_stem(kind, owner)
+        return self._stems[kind, owner]
+
+    def owned_by_name(self, kind: str, owner: str) -> dict[str, Json]:
+        if (kind, owner) not in self._owned:
+            self._owned[kind, owner] = super().owned_by_name(kind, owner)
+        return self._owned[kind, owner]
+
+
+class Foreseen(Frozen):
     """The namespace as earlier steps will have left it."""
 
     def __init__(self, base: Objects, replaced: Iterable[Json]) -> None:
+        super().__init__()
         self._base = base
         self._replaced = {(item["kind"], name_of(item)): item for item in replaced}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from .._data import Json, annotation, by_name, dig, is_terminating, name_of
+from .._data import Json, annotation, dig, is_terminating, name_of
 from .._errors import Refusal
 from .._manifests import meta
 from .._manifests.budget import budget
@@ -39,14 +39,13 @@ class Request:
 
 
 def unit_statefulsets(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
-    owned = by_name(objects.owned("StatefulSet", cluster.name))
+    owned = objects.owned_by_name("StatefulSet", cluster.name)
     return {name: owned[name] for name in unit.statefulsets if name in owned}
 
 
 def unit_pods(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
-    names = unit.statefulsets
-    found = by_name(objects.select("Pod", meta.owner_labels(cluster.name)))
-    return {name: pod for name, pod in found.items() if statefulset_of(name) in names}
+    found = (objects.numbered("Pod", statefulset, cluster.name) for statefulset in unit.statefulsets)
+    return {name: pod for pods_of_one in found for name, pod in pods_of_one.items()}
 
 
 def survey(

@@ -1,0 +1,59 @@
+"""What the benchmarks share: sites that clean up after themselves, interleaved timing, and the printed rows."""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from integration.harness import Site, eventually, kubectl, replset
+
+SMALL = {"size": 1, "storage": {"size": "400Mi"}}
+
+
+@contextmanager
+def new_site(**variables):
+    with tempfile.TemporaryDirectory() as folder:
+        site = Site(Path(folder), **variables)
+        try:
+            yield site
+        finally:
+            site.remove()
+            eventually(lambda: site.namespace not in kubectl("get", "namespaces"), 300)
+
+
+def sharded(shards):
+    listed = [replset(name=f"rs{number}", **SMALL) for number in range(shards)]
+    return {"replsets": listed, "config_server": SMALL, "mongos": {"size": 1}}
+
+
+def timed(work):
+    started = time.monotonic()
+    work()
+    return time.monotonic() - started
+
+
+def interleaved(contenders, rounds):
+    """Each runs once unmeasured. Taking turns spreads the machine's moods over all of them."""
+    turns = [{name: timed(work) for name, work in contenders.items()} for _ in range(rounds + 1)]
+    return {name: [turn[name] for turn in turns[1:]] for name in contenders}
+
+
+def peak_megabytes(process):
+    """The largest of the playbook's processes."""
+    print(process.stdout.read())
+    _pid, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss / 1024
+
+
+def show(name, values, unit="s", beside=None):
+    middle = statistics.median(values)
+    ratio = f"  {middle / statistics.median(beside[1]):.2f} x {beside[0]}" if beside else ""
+    say(f"{name:66} {middle:7.2f} {unit:2} ({min(values):.2f} to {max(values):.2f}, n={len(values)}){ratio}")
+
+
+def say(line):
+    print(line, file=sys.__stdout__, flush=True)

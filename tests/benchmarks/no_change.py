@@ -1,0 +1,112 @@
+"""Runs that have nothing to change."""
+
+import json
+import os
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.measuring import SMALL, interleaved, new_site, peak_megabytes, say, sharded, show
+from integration.api_proxy import proxied
+from integration.harness import eventually, replset
+from plugins.module_utils._manifests.budget import budget
+from plugins.module_utils._plan.objects import ensure
+from plugins.module_utils._spec.cluster import parse_cluster
+from unit.namespace import Namespace
+
+ROUNDS = 7
+PING = [{"ping": {}}]
+PIPELINED = {"ANSIBLE_PIPELINING": "1"}
+
+
+def unchanged(outcome):
+    assert outcome.changed == 0
+
+
+def stored_objects(site):
+    """As a user of kubernetes.core would write them, without what the API server adds to the metadata."""
+    kinds = "statefulset,service,serviceaccount,configmap,secret,pdb"
+    items = json.loads(site.kubectl("get", kinds, "--selector=app.kubernetes.io/instance=db", "-o", "json"))["items"]
+    for item in items:
+        item.pop("status", None)
+        item["metadata"] = {key: item["metadata"][key] for key in ("name", "namespace", "labels")}
+    return items
+
+
+def ten_shards():
+    peers = {"ANSIBLE_COLLECTIONS_PATH": str(Path(sys.prefix, "peers")), **PIPELINED}
+    with new_site(**sharded(10)) as site:
+        site.run()
+        objects = stored_objects(site)
+        (source := site.folder / "objects.json").write_text(
+            json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        )
+        for index, item in enumerate(objects):
+            (site.folder / f"{index}.json").write_text(json.dumps(item))
+        single = [{"kubernetes.core.k8s": {"src": os.fspath(source)}}]
+        loop = [{"kubernetes.core.k8s": {"src": f"{site.folder}/{{{{ item }}}}.json"}, "loop": [*range(len(objects))]}]
+        times = interleaved(
+            {
+                "ping": lambda: site.play(tasks=PING, env=PIPELINED),
+                "ours": lambda: unchanged(site.run()),
+                "single": lambda: unchanged(site.play(tasks=single, env=peers)),
+            },
+            ROUNDS,
+        )
+        times |= interleaved({"loop": lambda: unchanged(site.play(tasks=loop, env=peers))}, 1)
+    ping = ("ping", times["ping"])
+    show("A playbook with one ping", times["ping"])
+    show("No change, 10 shards: deploy, MongoDB checked too", times["ours"], beside=ping)
+    show(f"No change, 10 shards: kubernetes.core, {len(objects)} objects in one task", times["single"], beside=ping)
+    show("No change, 10 shards: kubernetes.core, in a loop", times["loop"], beside=ping)
+
+
+def lay_out_without_pods(site):
+    site.create_namespace().create(
+        "ResourceQuota", "empty", spec={"hard": {"persistentvolumeclaims": "0", "pods": "0"}}
+    )
+    eventually(lambda: site.get("resourcequota", "empty")["status"].get("used"))
+    entries = "{{ ['config_server', 'replsets', 'mongos'] | map('extract', plan.inputs, 'statefulsets') | flatten }}"
+    site.play(
+        tasks=[
+            {"operatorless.mongodb.cluster_plan": {}, "register": "plan"},
+            {"operatorless.mongodb.credentials": {}},
+            {"operatorless.mongodb.statefulset": {"namespace": site.namespace, "owner": "db", "statefulsets": entries}},
+        ]
+    )
+    spec = parse_cluster({"name": "db", **site.variables})
+    budgets = [step.wanted for unit in spec.present for step in ensure(Namespace(), "db", budget(spec, unit))]
+    site.kubectl("create", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": budgets}))
+
+
+def shard_counts():
+    """With no pods there are members to start, so this is `deploy --check`, with every object in place."""
+    for count in (1, 10, 100):
+        with new_site(**sharded(count)) as site:
+            lay_out_without_pods(site)
+            calls = Counter()
+
+            def tally(method, path, calls=calls):
+                calls["list" if method == "GET" and re.search(r"/[a-z]+s\?", path) else "other"] += 1
+                return None, True
+
+            with proxied(site.folder, tally) as (_proxy, env):
+                assert not site.run("--check", env=env).named("would create")
+            times = interleaved({"check": lambda site=site: site.run("--check")}, 3)["check"]
+            show(f"Plan without pods, shards: {count}", times)
+            memory = peak_megabytes(site.start("--check"))
+            say(f"    {calls['list']} list calls, {calls['other']} others, {memory:.0f} MB")
+
+
+def fleet():
+    hosts = {f"db{number}": {} for number in range(20)}
+    with new_site(replsets=[replset(**SMALL)]) as site:
+        site.create_namespace().run(hosts=hosts)
+        sizes = {count: dict(list(hosts.items())[:count]) for count in (1, 10, 20)}
+        times = interleaved(
+            {count: lambda some=some: unchanged(site.run(hosts=some)) for count, some in sizes.items()}, 3
+        )
+    for count, found in times.items():
+        show(f"No change, clusters in the fleet: {count}", found)
+    show("    each further cluster", [(many - one) / 19 for one, many in zip(times[1], times[20], strict=True)])

@@ -1,0 +1,201 @@
+"""Breaks runs on the lab in seeded ways, and checks after each that nothing was lost. See docs/faults.md."""
+
+import argparse
+import multiprocessing
+import random
+import re
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
+
+from faults import breakage, operations
+from faults.checker import Ledger, set_ids, violations
+from integration.api_proxy import proxied
+from lab.paths import HOME
+
+LOGS = HOME / "faults"
+LAYOUTS = (operations.replica_set, operations.sharded, operations.replica_set)
+
+
+def kind_of(step):
+    """A step's text without its particulars."""
+    return " ".join(re.sub(r"\S*[-\d:/]\S*", "", step.partition(": ")[0]).split()[:4])
+
+
+class Stream:
+    """One cluster, and the cases that it goes through."""
+
+    def __init__(self, layout, folder, killed_after):
+        self.layout, self.folder, self.killed_after, self.site = layout, folder, killed_after, None
+        self.kinds_seen = set()
+
+    def prepare(self):
+        if self.site is None:
+            self.site = self.layout(self.folder)
+            self.ledger = Ledger(self.site)
+            self.site.run()
+
+    def discard(self):
+        if self.site:
+            self.ledger.stop()
+            self.site.remove()
+        self.site = None
+
+    def case(self, operation, fault, chance):
+        self.prepare()
+        site, ledger = self.site, self.ledger
+        ledger.start()
+        options = operation(site, ledger)
+        ids = set_ids(site)
+        moment, status = self.broken_run(options, fault, chance)
+        ids = set_ids(site) | ids
+        print("--- one more run")
+        site.run(**options)
+        print("--- the run after it")
+        changed = site.run().changed
+        ledger.stop()
+        found = violations(site, ledger, ids) + (
+            ["the run after the converging one changed something"] if changed else []
+        )
+        return f"after '{moment}', run {'killed' if status < 0 else 'failed' if status else 'passed'}", found
+
+    def broken_run(self, options, fault, chance):
+        with ExitStack() as stack:
+            proxy, env = None, None
+            if fault in breakage.THROUGH_PROXY:
+                proxy, env = stack.enter_context(proxied(self.folder, lambda method, path: (None, True)))
+            run = self.site.start(env=env, **options)
+            stack.callback(run.kill)
+            moment = self.await_moment(run, fault, chance)
+            print(f"--- {fault.__name__}")
+            with fault(breakage.Scene(self.site, run, options, proxy, chance)):
+                output = run.communicate(timeout=600)[0]
+                print(output)
+            assert "Traceback" not in output and "Unexpected" not in output, "a user would have seen a bug"
+        return moment, run.returncode
+
+    def await_moment(self, run, fault, chance):
+        """A step is printed as it begins, so the next line shows that it has ended."""
+        killing, steps, skipped = fault is breakage.killed_playbook, [], chance.choice((0, 0, 1, 2, 4))
+        for line in run.stdout:
+            print(line, end="")
+            if steps and line.strip() and (kind := kind_of(steps[-1])) and killing and kind not in self.killed_after:
+                self.killed_after[kind] = True
+                return kind
+            if (step := re.fullmatch(r"  db: (?!plan |still )(.*)\n", line)) is None:
+                continue
+            steps.append(step[1])
+            self.kinds_seen.add(kind_of(step[1]))
+            if len(steps) > skipped and (not killing or chance.random() < 0.08):
+                return kind_of(step[1])
+        return "the last step"
+
+
+def run_stream(arguments):
+    layout, cases, seed, killed_after = arguments
+    results = []
+    with tempfile.TemporaryDirectory() as folder:
+        stream = Stream(layout, Path(folder), killed_after)
+        for number, operation, fault in cases:
+            operation, started = operations.OPERATIONS[layout][operation], time.monotonic()
+            with (LOGS / f"{number}.log").open("w", buffering=1) as log, redirect_stdout(log):
+                try:
+                    account, found = stream.case(operation, getattr(breakage, fault), random.Random(f"{seed} {number}"))
+                except BaseException as error:  # pytest's failures are no Exceptions.
+                    traceback.print_exc(file=log)
+                    account, found = (
+                        "stopped",
+                        [f"{type(error).__name__} in {traceback.extract_tb(error.__traceback__)[-1].name}"],
+                    )
+                    print(stream.site.kubectl("get", "pods,jobs", check=False))
+                writes = len(stream.ledger.acknowledged)
+                if found:
+                    stream.discard()
+            title = f"{number:3} {layout.__name__} {operation.__name__} {fault}"
+            print(
+                f"{title}: {account}, {time.monotonic() - started:.0f} s, {writes} writes kept so far"
+                if not found
+                else f"{title}: {account}: FAILED: {'; '.join(found)}",
+                flush=True,
+            )
+            results.append((operation.__name__, fault, bool(found)))
+        stream.discard()
+    return results, stream.kinds_seen
+
+
+def checker_can_fail():
+    with tempfile.TemporaryDirectory() as folder, (LOGS / "unsafe.log").open("w") as log, redirect_stdout(log):
+        stream = Stream(operations.replica_set, Path(folder), {})
+        try:
+            stream.prepare()
+            stream.ledger.start()
+            ids = set_ids(stream.site)
+            stream.ledger.stop()
+            operations.unsafe_rollout(stream.site)
+            stream.site.run()
+            return violations(stream.site, stream.ledger, ids)
+        finally:
+            stream.discard()
+
+
+def deal(seed, count):
+    """For each stream, its cases. The last stream runs alone."""
+    chance, alone = random.Random(seed), max(1, count // 20)
+    streams = [[] for _ in range(len(LAYOUTS) + 1)]
+    decks = {}
+
+    def draw(name, cards):
+        deck = decks.setdefault(name, [])
+        deck += [] if deck else chance.sample(cards, len(cards))
+        return deck.pop()
+
+    for number in range(count):
+        # A sharded case takes longer, so it gets a smaller share.
+        stream = (0, 2, 1, 0, 2)[number % 5] if number < count - alone else len(LAYOUTS)
+        layout = LAYOUTS[stream % len(LAYOUTS)]
+        faults = breakage.FAULTS if stream < len(LAYOUTS) else breakage.ALONE
+        operation = draw(layout, range(len(operations.OPERATIONS[layout])))
+        streams[stream].append((number, operation, draw(len(faults), faults).__name__))
+    return streams
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--cases", type=int, default=100)
+    parser.add_argument("--only", type=int, nargs="+", help="the numbers of the cases to run")
+    arguments = parser.parse_args()
+    LOGS.mkdir(parents=True, exist_ok=True)
+    with multiprocessing.Manager() as manager, multiprocessing.Pool(len(LAYOUTS) + 1) as pool:
+        killed_after = manager.dict()
+        *together, alone = [
+            (
+                LAYOUTS[index % len(LAYOUTS)],
+                [case for case in cases if case[0] in (arguments.only or case[:1])],
+                arguments.seed,
+                killed_after,
+            )
+            for index, cases in enumerate(deal(arguments.seed, arguments.cases))
+        ]
+        proof = None if arguments.only else pool.apply_async(checker_can_fail)
+        outcomes = pool.map(run_stream, together, 1)
+        caught = proof and proof.get()
+        outcomes.append(run_stream(alone))
+        killed = set(killed_after.keys())
+    results = [result for found, _kinds in outcomes for result in found]
+    for title, column in (("Operations", 0), ("Faults", 1)):
+        print(f"{title}: {dict(Counter(result[column] for result in results))}")
+    spared = {kind for _found, kinds in outcomes for kind in kinds} - killed
+    print(f"Killed right after {len(killed)} kinds of step. Seen, and not killed after: {sorted(spared)}")
+    print(f"In an unsafe rollout, the checker found: {caught}")
+    failures = sum(result[2] for result in results)
+    print(f"{len(results) - failures} of {len(results)} cases passed. The logs are in {LOGS}.")
+    sys.exit(bool(failures) or (proof is not None and len(caught) < 2))
+
+
+if __name__ == "__main__":
+    main()
