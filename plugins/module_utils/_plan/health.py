@@ -15,6 +15,7 @@ from .backups import schedules_of
 from .cluster import Observed, plan_cluster
 from .objects import Objects
 from .record import read_record
+from .reports import leader
 from .revisions import live_deployments, unavailable
 from .state import describe
 from .steps import changes
@@ -73,7 +74,11 @@ def alarm(status: Json, fail_on: Collection[str]) -> str:
 
 
 def _drift(cluster: Cluster, observed: Observed) -> tuple[list[str], list[str]]:
-    whole = replace(cluster, limits=replace(cluster.limits, only=frozenset(Part)))
+    record = read_record(observed.objects, cluster)
+    # Where no primary can be asked, a plan supposes the most that could be left to do. That is no drift.
+    unasked = any(record.set_id(unit) and not leader(observed.reports[unit.name]) for unit in cluster.replsets)
+    parts = frozenset(Part) - ({Part.USERS, Part.SHARDS, Part.VERSION, Part.BACKUP} if unasked else set())
+    whole = replace(cluster, limits=replace(cluster.limits, only=parts))
     try:
         plan = plan_cluster(whole, replace(observed, retrying=False))
     except (InputError, Refusal) as error:
@@ -87,7 +92,8 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
     for name, replset in state["replsets"].items():
         replset["oplog_window"] = oplog_windows.get(name)
         # One that the inventory has and the cluster has never had is drift.
-        problems += [f"{cluster.name}-{name} has no primary"] if replset["members"] and not replset["primary"] else []
+        if (replset["members"] or replset["id"]) and not replset["primary"]:
+            problems.append(f"{cluster.name}-{name} has no primary")
         for member in replset["members"]:
             report, pod = observed.reports[name].get(member["name"]), objects.get("Pod", member["name"])
             member["disk_used"] = round(report.disk_used * 100) if report and report.disk_used else None
