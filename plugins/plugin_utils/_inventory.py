@@ -10,7 +10,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils._data import Json
 from ..module_utils._errors import InputError
-from ..module_utils._spec import variables
+from ..module_utils._spec import bounds, variables
 
 
 def plain(value: Any) -> Any:
@@ -32,6 +32,8 @@ class Inventory:
 
     def read(self, key: str) -> Any:
         name = variables.PREFIX + key
+        # Rendering writes out every alias.
+        bounds.check(self._variables.get(name), name)
         try:
             return plain(self._render(self._variables[name])) if name in self._variables else None
         except AnsibleError as error:

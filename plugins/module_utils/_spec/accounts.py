@@ -28,6 +28,7 @@ _PROHIBITED = ("c21_c22", "c3", "c4", "c5", "c6", "c7", "c8", "c9", "a1")
 _name = values.matching(r"[^\x00-\x1f\ud800-\udfff]+", 256, "characters, none of them a control character")
 
 
+@values.accepts(like=values.scalar_text)
 def _database(value: Any, path: str) -> Any:
     name = values.scalar_text(value, path).strip()
     if name in ("$external", "local"):
@@ -46,6 +47,7 @@ def prepared(password: str) -> str:
     return unicodedata.ucd_3_2_0.normalize("NFKC", "".join(kept))
 
 
+@values.accepts(like=values.text)
 def password(value: Any, path: str) -> str:
     if not isinstance(value, str):
         raise InputError(path, "expected text. YAML may have changed a password that looks like a number: quote it.")
@@ -58,19 +60,29 @@ def password(value: Any, path: str) -> str:
     return text
 
 
+_grant_options = values.options({"role": _name, "name": _name, "db": _any_database})
+
+
+@values.accepts(either=(_grant_options, values.text))
 def _grant(value: Any, path: str) -> Json:
     if isinstance(value, str):
         role, _at, database = value.strip().partition("@")
         value = {"role": role, "db": database or None}
-    given = values.options({"role": _name, "name": _name, "db": _any_database})(value, path)
+    given = _grant_options(value, path)
     if len(given.keys() & {"role", "name"}) != 1:
         raise InputError(path, "give one 'role', as in {role: readWrite, db: shop} or readWrite@shop.")
     return {"role": given.get("role") or given["name"], "db": given.get("db")}
 
 
+_resource_options = values.options(
+    dict.fromkeys(("cluster", "any_resource"), values.boolean)
+    | dict.fromkeys(("db", "collection", "system_buckets"), values.scalar_text)
+)
+
+
+@values.accepts(like=_resource_options)
 def _resource(value: Any, path: str) -> Json:
-    texts = dict.fromkeys(("db", "collection", "system_buckets"), values.scalar_text)
-    given: Json = values.options({"cluster": values.boolean, "any_resource": values.boolean, **texts})(value, path)
+    given: Json = _resource_options(value, path)
     if given in ({"cluster": True}, {"any_resource": True}):
         return {"cluster": True} if "cluster" in given else {"anyResource": True}
     if given.keys() not in ({"db", "collection"}, {"db", "system_buckets"}):
@@ -88,12 +100,12 @@ _ACCOUNT: dict[str, values.Parser] = {
 _privilege = values.options({"resource": _resource, "actions": values.words(values.text)}, ("resource", "actions"))
 _reference = values.options({"name": values.dns_name, "key": values.text}, required=["name"])
 role_options = values.options({**_ACCOUNT, "privileges": values.list_of(_privilege)}, required=["name"])
+_user = values.options({**_ACCOUNT, "password": password, "password_secret_ref": _reference}, required=["name"])
 
 
+@values.accepts(like=_user)
 def user_options(value: Any, path: str) -> Json:
-    given: Json = values.options({**_ACCOUNT, "password": password, "password_secret_ref": _reference}, ["name"])(
-        value, path
-    )
+    given: Json = _user(value, path)
     if "password" in given and "password_secret_ref" in given:
         raise InputError(path, "give password or password_secret_ref, but not both.")
     return given

@@ -38,6 +38,7 @@ _revision_options = values.options(
 )
 
 
+@values.accepts(like=_revision_options)
 def _revision(value: Any, path: str) -> Json:
     given: Json = _revision_options(value, path)
     if "image" not in given and len(given) > 2:

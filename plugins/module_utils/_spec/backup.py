@@ -19,6 +19,7 @@ _PATH = "mongodb_backup"
 _LONGEST_CRONJOB = 52
 
 
+@values.accepts(choices=["logical"])
 def _logical(value: Any, path: str) -> Any:
     kind = values.choice("logical", "physical", "incremental", "incremental-base", "external")(value, path)
     if kind != "logical":

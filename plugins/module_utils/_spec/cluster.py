@@ -7,7 +7,7 @@ from typing import Any
 
 from .._data import Json
 from .._errors import InputError
-from . import checks, values
+from . import bounds, checks, values
 from .accounts import build_roles, build_users, role_options, user_options
 from .addons import addon_options, build_addons
 from .backup import backup_options, build_backup
@@ -23,20 +23,27 @@ _FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons")  # An
 DISRUPTIONS = ("none", "restart", "election")
 
 
+_majority, _members = values.choice("majority"), values.integer(1, 50)
+
+
+@values.accepts(either=(_majority, _members))
+def _w(value: Any, path: str) -> Any:
+    return (_members if str(value).strip().isdigit() else _majority)(value, path)
+
+
+_concern = values.options({"w": _w, "j": values.boolean, "wtimeout": values.integer(0, 2**31 - 1)}, required=["w"])
+
+
+@values.accepts(either=(_concern, _w))
 def _write_concern(value: Any, path: str) -> Json:
-    def w(given: Any, where: str) -> Any:
-        return values.integer(1, 50)(given, where) if str(given).strip().isdigit() else _majority(given, where)
-
-    fields = {"w": w, "j": values.boolean, "wtimeout": values.integer(0, 2**31 - 1)}
-    given = values.options(fields, required=["w"])(value if isinstance(value, dict) else {"w": value}, path)
-    return {"wtimeout": 0, **given}
+    return {"wtimeout": 0, **_concern(value if isinstance(value, dict) else {"w": value}, path)}
 
 
+@values.accepts(types=["string", "number"])
 def _series(value: Any, path: str) -> Any:
     return values.matching(r"[0-9]+\.[0-9]+", 5, "characters, as in '8.0'")(str(value), path)
 
 
-_majority = values.choice("majority")
 _subgroups = {str(kind): values.options(group_fields(kind)) for kind in SUBGROUPS}
 _replset = values.options(
     {
@@ -119,6 +126,7 @@ def parse_cluster(variables: Json) -> Cluster:
 def _parse_variables(variables: Json) -> Json:
     given = {}
     for key, value in variables.items():
+        bounds.check(value, PREFIX + key)
         if key in UNSUPPORTED_VARIABLES:
             if value and str(value).strip().lower() not in values.FALSE_WORDS:
                 raise InputError(PREFIX + key, "this release does not support it. Remove the variable.")
@@ -138,6 +146,8 @@ def _layout(given: Json) -> list[tuple[Part, str, Json]]:
     replsets = given.get("replsets", [{"name": "rs0"}])
     if all(replset.get("state") == "absent" for replset in replsets):
         raise InputError("mongodb_replsets", "a cluster needs at least one replset that is not absent.")
+    if len(replsets) > bounds.MOST_SHARDS:
+        raise InputError("mongodb_replsets", f"{len(replsets)} replsets, and {bounds.MOST_SHARDS} is the most.")
     layout = [(Part.REPLSETS, f"mongodb_replsets[{index}]", item) for index, item in enumerate(replsets)]
     if len(replsets) == 1 and "config_server" not in given and "mongos" not in given:
         return layout

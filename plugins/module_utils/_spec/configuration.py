@@ -7,7 +7,7 @@ from typing import Any
 
 from .._data import Json, dig, merged, without_nulls
 from .._errors import InputError
-from . import values
+from . import bounds, values
 
 DEFAULT_PORT = 27017
 
@@ -60,8 +60,9 @@ _read_by_us = values.native(
 )
 
 
+@values.accepts(sections=_SECTIONS)
 def parse_configuration(value: Any, path: str) -> Json:
-    configuration: Json = without_nulls(_nested(values.yaml_mapping(value, path)))
+    configuration: Json = without_nulls(_nested(values.yaml_mapping(value, path), path))
     for setting, reason in _MANAGED.items():
         if dig(configuration, *setting.split(".")) is not None:
             raise InputError(f"{path}.{setting}", f"this setting cannot be given: {reason}.")
@@ -74,6 +75,7 @@ def parse_configuration(value: Any, path: str) -> Json:
     return checked
 
 
+@values.accepts(like=parse_configuration)
 def parse_mongos_configuration(value: Any, path: str) -> Json:
     configuration = parse_configuration(value, path)
     for setting in _MONGOD_ONLY:
@@ -84,7 +86,7 @@ def parse_mongos_configuration(value: Any, path: str) -> Json:
 
 def for_mongos(configuration: Json) -> Json:
     """The settings among the member defaults that a router can take."""
-    kept: Json = without_nulls(merged(configuration, _nested(dict.fromkeys(_MONGOD_ONLY))))
+    kept: Json = without_nulls(merged(configuration, _nested(dict.fromkeys(_MONGOD_ONLY), "")))
     return {section: settings for section, settings in kept.items() if settings}
 
 
@@ -92,12 +94,24 @@ def port(configuration: Json) -> Any:
     return dig(configuration, "net", "port", default=DEFAULT_PORT)
 
 
-def _nested(configuration: Json) -> Json:
+def _nested(configuration: Json, path: str, depth: int = 1) -> Json:
     """mongod reads `net.port: 1` as `net: {port: 1}`; the names of parameters keep their dots."""
+    if depth > bounds.DEEPEST:
+        raise InputError(path, f"it nests more than {bounds.DEEPEST} levels deep.")
     result: Json = {}
     for key, value in configuration.items():
         head, _dot, rest = key.partition(".")
         inner = {rest: value} if rest else value
         nests = isinstance(inner, dict) and head != "setParameter"
-        result = merged(result, {head: _nested(inner) if nests else inner})
+        addition = {head: _nested(inner, f"{path}.{head}", depth + 1) if nests else inner}
+        _reject_contradiction(result, addition, path)
+        result = merged(result, addition)
     return result
+
+
+def _reject_contradiction(first: Any, second: Any, path: str) -> None:
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in sorted(first.keys() & second.keys()):
+            _reject_contradiction(first[key], second[key], f"{path}.{key}")
+    elif None not in (first, second) and str(first) != str(second):
+        raise InputError(path, "it is set twice, with a dotted name and without, to different values. Keep one.")

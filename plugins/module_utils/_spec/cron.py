@@ -14,6 +14,7 @@ _FIELDS = {"minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12),
 _WORDS = {"month": "jan feb mar apr may jun jul aug sep oct nov dec", "weekday": "sun mon tue wed thu fri sat"}
 
 
+@values.accepts(like=values.text)
 def cron(value: Any, path: str) -> str:
     line = " ".join(values.text(value, path).split())
     line = _MACROS.get(line, line)

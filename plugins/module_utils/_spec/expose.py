@@ -16,6 +16,7 @@ from .tls import certificate_name
 _port = values.integer(1, 65535)
 
 
+@values.accepts(like=values.text)
 def _network(value: Any, path: str) -> str:
     try:
         return str(ipaddress.ip_network(values.text(value, path).strip()))

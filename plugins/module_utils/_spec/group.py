@@ -14,24 +14,27 @@ from .configuration import for_mongos, parse_configuration, parse_mongos_configu
 from .expose import build_exposures, expose_options
 from .hook import hook_options, parse_hook
 from .model import Autoscale, Group, Hook, Kind, Seat, Storage, statefulset_name
+from .pod_fields import typed
 
 MOST_MEMBERS = 50
 SUBGROUPS = (Kind.HIDDEN, Kind.NONVOTING, Kind.ARBITER)
 _SEAT_OPTIONS = ("votes", "priority", "tags")
+_RESOURCES = dict.fromkeys(("memory", "ephemeral-storage"), values.byte_size) | {"cpu": values.quantity}
 
 
+@values.accepts(native=_RESOURCES, others="/|^hugepages-")
 def _amounts(value: Any, path: str) -> Json:
     amounts = values.native_mapping(value, path)
-    parsers = dict.fromkeys(("memory", "ephemeral-storage"), values.byte_size) | {"cpu": values.quantity}
     for name in amounts:
-        if name not in parsers and "/" not in name and not name.startswith("hugepages-"):
-            raise InputError(f"{path}.{name}", f"unknown resource. {values.suggestion(name, parsers)}")
+        if name not in _RESOURCES and "/" not in name and not name.startswith("hugepages-"):
+            raise InputError(f"{path}.{name}", f"unknown resource. {values.suggestion(name, _RESOURCES)}")
     return {
-        name: None if amount is None else parsers.get(name, values.quantity)(amount, f"{path}.{name}")
+        name: None if amount is None else _RESOURCES.get(name, values.quantity)(amount, f"{path}.{name}")
         for name, amount in amounts.items()
     }
 
 
+@values.accepts(types=["object", "array"])
 def _env(value: Any, path: str) -> Json:
     """A Kubernetes list or a plain mapping; kept by name, so that layers merge."""
     if isinstance(value, dict):
@@ -41,14 +44,15 @@ def _env(value: Any, path: str) -> Json:
 
 
 def _named(fields: dict[str, values.Parser], *required: str) -> values.Parser:
-    return values.list_of(values.native({"name": values.scalar_text, **fields}, required=("name", *required)))
+    return typed(values.list_of(values.native({"name": values.scalar_text, **fields}, required=("name", *required))))
 
 
+@values.accepts(types=["string", "integer"])
 def _percent(value: Any, path: str) -> Any:
     return values.integer(1, 99)(str(value).strip().removesuffix("%"), path)
 
 
-_natives = values.list_of(values.native_mapping)
+_natives = typed(values.list_of(values.native_mapping))
 _variables = _named({"value": values.scalar_text})
 _mounts = _named({"mountPath": values.text}, "mountPath")
 _containers = _named({"env": _variables, "volumeMounts": _mounts})
@@ -60,7 +64,7 @@ _POD: dict[str, values.Parser] = {
     "env": _env,
     "env_from": _natives,
     "anti_affinity": values.choice("preferred", "required", "none"),
-    "affinity": values.native({"podAntiAffinity": values.native(_rules)}),
+    "affinity": typed(values.native({"podAntiAffinity": values.native(_rules)})),
     "node_selector": values.labels,
     "tolerations": _natives,
     "topology_spread_constraints": _natives,
@@ -69,8 +73,8 @@ _POD: dict[str, values.Parser] = {
     "scheduler_name": values.dns_name,
     "service_account_name": values.dns_name,
     "image_pull_policy": values.choice("Always", "IfNotPresent", "Never"),
-    "pod_security_context": values.native_mapping,
-    "container_security_context": values.native_mapping,
+    "pod_security_context": typed(values.native_mapping),
+    "container_security_context": typed(values.native_mapping),
     "termination_grace_period_seconds": values.integer(1, 86400),
     "host_aliases": _natives,
     "init_containers": _containers,

@@ -12,6 +12,7 @@ from .model import Hook
 CONFIG_MAP_BYTES = 1024**2
 
 
+@values.accepts(like=values.scalar_text)
 def _reference(value: Any, path: str) -> Any:
     return "" if value == "" else values.dns_name(value, path)
 

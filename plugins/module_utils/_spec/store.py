@@ -8,6 +8,7 @@ from .._data import Json, without_nulls
 from .._errors import InputError
 from . import values
 from .model import Store
+from .pod_fields import typed
 
 _S3_SETTINGS = (
     "bucket credentials debugLogLevels endpointUrl endpointUrlMap forcePathStyle insecureSkipTLSVerify maxObjSizeGB "
@@ -26,15 +27,20 @@ folder = values.matching(
 )
 
 
-def _volume(value: Any, path: str) -> Json:
-    fields = {
+_volume_options = values.options(
+    {
         "size": values.byte_size,
         "class": values.dns_name,
         "access_mode": values.choice("ReadWriteMany", "ReadWriteOnce"),
         "claim_name": values.dns_name,
-        "source": values.native_mapping,
+        "source": typed(values.native_mapping),
     }
-    given: Json = values.options(fields)(value, path)
+)
+
+
+@values.accepts(like=_volume_options)
+def _volume(value: Any, path: str) -> Json:
+    given: Json = _volume_options(value, path)
     if len(given.keys() & {"size", "claim_name", "source"}) != 1:
         raise InputError(path, "give one of size (for a new claim), claim_name (for yours) and source (such as nfs).")
     if "size" not in given and len(given) > 1:
@@ -46,6 +52,7 @@ def _volume(value: Any, path: str) -> Json:
     return given
 
 
+@values.accepts(settings=dict.fromkeys(_S3_SETTINGS.split()) | _OURS, typed=_TYPED)
 def _s3(value: Any, path: str) -> Json:
     spellings = {name.lower(): name for name in _S3_SETTINGS.split()}
     given: Json = {}
@@ -60,9 +67,13 @@ def _s3(value: Any, path: str) -> Json:
     return _object_storage(given, path)
 
 
+@values.accepts(native=_TYPED | _OURS)
 def _object_storage(value: Any, path: str) -> Json:
     given = values.native_mapping(value, path).items()
     named = {ours if (ours := values.snake_case(key)) in _OURS else key: setting for key, setting in given}
+    if len(named) < len(given):
+        twice = next(ours for ours in _OURS if sum(values.snake_case(key) == ours for key, _setting in given) > 1)
+        raise InputError(path, f"'{twice}' is given in two spellings. Keep one.")
     for key in named.keys() - _OURS.keys():
         if "_" in key:
             raise InputError(f"{path}.{key}", "this goes to PBM as it is, so spell it as PBM does, in camelCase.")
@@ -79,6 +90,7 @@ _KINDS: dict[str, values.Parser] = {
 }
 
 
+@values.accepts(options=_KINDS)
 def storage_options(value: Any, path: str) -> Json:
     given: Json = values.options(_KINDS)(value, path)
     if len(given) != 1:

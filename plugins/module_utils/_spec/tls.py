@@ -11,9 +11,11 @@ from .._errors import InputError
 from . import values
 from .model import TLS_MODES, Tls
 
+_DURATION = r"([0-9]{1,10}[smhdy])+"
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
 
+@values.accepts(like=values.text)
 def certificate_name(value: Any, path: str) -> str:
     name = values.text(value, path).strip()
     try:
@@ -23,9 +25,10 @@ def certificate_name(value: Any, path: str) -> str:
         return name.lower()
 
 
+@values.accepts(matching=_DURATION)
 def _duration(value: Any, path: str) -> int:
     word = str(value).strip()
-    if not re.fullmatch(r"([0-9]{1,10}[smhdy])+", word):
+    if not re.fullmatch(_DURATION, word):
         raise InputError(path, f"'{word}' is not a duration. Give it a unit (s, m, h, d or y), as in 90d or 2160h.")
     seconds = sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"([0-9]+)(.)", word))
     if not _UNITS["m"] <= seconds <= 10 * _UNITS["y"]:

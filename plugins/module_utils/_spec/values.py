@@ -6,24 +6,37 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
 from .. import _quantity
 from .._data import Json
 from .._errors import InputError
+from . import bounds
 
 Parser = Callable[[Any, str], Any]
+_P = TypeVar("_P", bound=Parser)
 
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _SMALLEST_SIZE = 1024**2
+TRUE_WORDS = ("true", "yes", "on", "1")
 FALSE_WORDS = ("false", "no", "off", "0")
 RESERVED_LABELS = tuple(
     f"app.kubernetes.io/{key}" for key in ("name", "instance", "managed-by", "part-of", "component", "replset")
 )
+
+
+def accepts(**shape: Any) -> Callable[[_P], _P]:
+    """Notes what a parser takes, for the JSON Schema. There, a parser without such a note takes anything."""
+
+    def note(parser: _P) -> _P:
+        vars(parser)["shape"] = shape
+        return parser
+
+    return note
 
 
 def _wrong_type(value: Any, path: str, wanted: str) -> InputError:
@@ -38,12 +51,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
 
 
+@accepts(types=["string"])
 def text(value: Any, path: str) -> str:
     if not isinstance(value, str):
         raise _wrong_type(value, path, "text")
     return value
 
 
+@accepts(types=["string", "integer", "boolean"])
 def scalar_text(value: Any, path: str) -> str:
     """Text that YAML may have read as a number or a boolean."""
     if isinstance(value, bool):
@@ -53,14 +68,16 @@ def scalar_text(value: Any, path: str) -> str:
     return str(value) if isinstance(value, int) else text(value, path)
 
 
+@accepts(boolean=(*TRUE_WORDS, *FALSE_WORDS))
 def boolean(value: Any, path: str) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", *FALSE_WORDS):
+    if word not in (*TRUE_WORDS, *FALSE_WORDS):
         raise InputError(path, f"expected true or false, but found '{value}'.")
-    return word in ("true", "yes", "on", "1")
+    return word in TRUE_WORDS
 
 
 def integer(lowest: int, highest: int) -> Parser:
+    @accepts(integer=(lowest, highest))
     def parse(value: Any, path: str) -> int:
         match = re.fullmatch(r"(-?[0-9]{1,18})(\.0)?", str(value).strip())
         if match is None or not lowest <= int(match[1]) <= highest:
@@ -71,6 +88,7 @@ def integer(lowest: int, highest: int) -> Parser:
 
 
 def choice(*choices: str) -> Parser:
+    @accepts(choices=choices)
     def parse(value: Any, path: str) -> str:
         word = scalar_text(value, path).strip()
         if word not in choices:
@@ -81,6 +99,7 @@ def choice(*choices: str) -> Parser:
 
 
 def matching(pattern: str, longest: int, rule: str) -> Parser:
+    @accepts(matching=pattern)
     def parse(value: Any, path: str) -> str:
         word = scalar_text(value, path).strip()
         if len(word) > longest or not re.fullmatch(pattern, word):
@@ -100,6 +119,7 @@ label_value = matching(f"({_LABEL_TEXT})?", 63, "letters, digits, and inner hyph
 _label_key = matching(f"({_DNS_NAME}/)?{_LABEL_TEXT}", 317, "characters, as in 'team' or 'example.com/team'")
 
 
+@accepts(quantity=0)
 def quantity(value: Any, path: str) -> str:
     word = str(value).strip()
     if _quantity.parse(word) is not None:
@@ -112,6 +132,7 @@ def quantity(value: Any, path: str) -> str:
     raise InputError(path, f"'{word}' is not a Kubernetes quantity. {hint}")
 
 
+@accepts(quantity=_SMALLEST_SIZE)
 def byte_size(value: Any, path: str) -> str:
     word = quantity(value, path)
     if _quantity.to_bytes(word) < _SMALLEST_SIZE:
@@ -120,6 +141,7 @@ def byte_size(value: Any, path: str) -> str:
     return word
 
 
+@accepts(types=["object"])
 def native_mapping(value: Any, path: str) -> Json:
     """A Kubernetes or MongoDB value, whose inside the server validates."""
     if not isinstance(value, dict):
@@ -127,16 +149,24 @@ def native_mapping(value: Any, path: str) -> Json:
     return value
 
 
+@accepts(types=["object", "string"])
 def yaml_mapping(value: Any, path: str) -> Json:
     """A native mapping, or its YAML text."""
     if isinstance(value, str):
+        if len(value) > bounds.LONGEST_YAML:
+            raise InputError(path, f"this YAML has {len(value)} characters, and {bounds.LONGEST_YAML} is the most.")
         try:
+            # Before it is loaded, which writes out the aliases of merge keys.
+            if problem := bounds.excess(yaml.compose(value, yaml.SafeLoader)):
+                raise ValueError(problem)
             value = json.loads(json.dumps(yaml.safe_load(value) or {}, default=str))
+        except RecursionError:
+            raise InputError(path, f"this YAML does not hold plain settings: {bounds.TOO_DEEP}.") from None
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             where = f" at line {mark.line + 1}" if mark else ""
             raise InputError(path, f"this is not YAML{where}: {getattr(error, 'problem', error)}.") from error
-        except (TypeError, ValueError) as error:  # An impossible date, a date as a key, or an alias inside itself.
+        except (TypeError, ValueError) as error:  # Also an impossible date, or a date as a key.
             raise InputError(path, f"this YAML does not hold plain settings: {error}.") from error
     return native_mapping(value, path)
 
@@ -144,6 +174,7 @@ def yaml_mapping(value: Any, path: str) -> Json:
 def native(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser:
     """A native mapping, of which we read these fields before any server has seen it."""
 
+    @accepts(native=fields, required=required)
     def parse(value: Any, path: str) -> Json:
         given = native_mapping(value, path)
         for key in required:
@@ -156,6 +187,7 @@ def native(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser
 
 
 def list_of(item: Parser) -> Parser:
+    @accepts(list_of=item)
     def parse(value: Any, path: str) -> list[Any]:
         if not isinstance(value, list):
             raise _wrong_type(value, path, "a list")
@@ -167,6 +199,7 @@ def list_of(item: Parser) -> Parser:
 def words(item: Parser) -> Parser:
     """A list, or the comma-separated text that a survey or `-e` gives."""
 
+    @accepts(words=item)
     def parse(value: Any, path: str) -> Any:
         return list_of(item)(value.replace(",", " ").split() if isinstance(value, str) else value, path)
 
@@ -174,9 +207,12 @@ def words(item: Parser) -> Parser:
 
 
 def mapping_of(key: Parser, item: Parser) -> Parser:
+    @accepts(mapping_of=item)
     def parse(value: Any, path: str) -> Json:
-        entries = native_mapping(value, path).items()
-        return {str(key(name, path)): item(entry, f"{path}.{name}") for name, entry in entries}
+        entries = native_mapping(value, path)
+        names = [str(key(name, path)) for name in entries]
+        unique(names, path)
+        return {name: item(entry, f"{path}.{name}") for name, entry in zip(names, entries.values(), strict=True)}
 
     return parse
 
@@ -185,6 +221,7 @@ labels = mapping_of(_label_key, label_value)
 annotations_ = mapping_of(_label_key, scalar_text)
 
 
+@accepts(like=labels)
 def user_labels(value: Any, path: str) -> Json:
     parsed: Json = labels(value, path)
     for key in parsed:
@@ -200,6 +237,7 @@ def snake_case(key: str) -> str:
 def options(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser:
     """A mapping with our own keys. A key set to nothing counts as absent."""
 
+    @accepts(options=fields, required=required)
     def parse(value: Any, path: str) -> Json:
         parsed: Json = {}
         spellings: dict[str, str] = {}
@@ -219,20 +257,22 @@ def options(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parse
     return parse
 
 
+_named = options({"name": dns_name}, ["name"])
+
+
+@accepts(either=(_named, dns_name))
 def reference(value: Any, path: str) -> Any:
     """An object's name, plain or as Kubernetes writes it: {name: NAME}."""
-    return (
-        options({"name": dns_name}, ["name"])(value, path)["name"] if isinstance(value, dict) else dns_name(value, path)
-    )
+    return _named(value, path)["name"] if isinstance(value, dict) else dns_name(value, path)
 
 
 def switch(fields: Mapping[str, Parser]) -> Parser:
     """Options that `true` turns on with their defaults, and that `false` or `enabled: false` turn off, as None."""
+    with_enabled = options({"enabled": boolean, **fields})
 
+    @accepts(either=(with_enabled, boolean))
     def parse(value: Any, path: str) -> Json | None:
-        given: Json = options({"enabled": boolean, **fields})(
-            value if isinstance(value, dict | list) else {"enabled": boolean(value, path)}, path
-        )
+        given: Json = with_enabled(value if isinstance(value, dict | list) else {"enabled": boolean(value, path)}, path)
         return given if given.pop("enabled", True) else None
 
     return parse
@@ -252,6 +292,7 @@ def require_confirmation(value: Any, cluster: str, consequence: str) -> None:
 
 
 def refused(reason: str) -> Parser:
+    @accepts(refused=reason)
     def parse(_value: Any, path: str) -> None:
         raise InputError(path, reason)
 
