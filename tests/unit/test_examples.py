@@ -1,0 +1,47 @@
+"""Every inventory that we show is one that a run accepts."""
+
+import re
+
+import pytest
+
+from plugins.module_utils._data import without_nulls
+from plugins.module_utils._spec import variables
+from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.plugin_utils._inventory import Inventory
+from unit.examples import FRAGMENTS, INVENTORIES, ROOT, clusters
+
+HOSTS = [
+    *((name, host) for name, inventory in INVENTORIES for host in clusters(inventory)),
+    *((name, {"inventory_hostname": "db", **fragment}) for name, fragment in FRAGMENTS),
+]
+OURS = [
+    pytest.param(host, id=name)
+    for name, host in HOSTS
+    if not any(key.startswith(("mongodb_atlas", "mongodb_percona_cr")) for key in host)
+]
+
+
+def unrendered(value):
+    """What only the reader's own variables, files or vault could supply is left unset."""
+    if isinstance(value, dict):
+        return without_nulls({key: unrendered(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return [unrendered(item) for item in value]
+    return None if isinstance(value, str) and re.search(r"\{\{|^\$ANSIBLE_VAULT", value) else value
+
+
+@pytest.mark.parametrize("host", OURS)
+def test_an_example_is_valid(host):
+    assert parse_cluster(Inventory(host, unrendered).spec()).replsets
+
+
+def test_examples_are_found_in_every_kind_of_place():
+    names = " ".join(name for name, _host in HOSTS)
+    places = ["docs/inventory.md", "docs/users.md", "docs/storage.md", "examples/", "/inventory/", "side_effect.yml"]
+    assert [place for place in places if place not in names] == []
+
+
+def test_the_reference_names_every_variable():
+    page = (ROOT / "docs/inventory.md").read_text()
+    names = [variables.PREFIX + key for key in variables._KNOWN if not key.startswith("atlas_")]
+    assert [name for name in names if f"`{name}`" not in page] == []
