@@ -66,6 +66,19 @@ def test_aliases_and_settings_that_agree_are_read():
     assert unit.groups[0].configuration == settings
 
 
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("operationProfiling: {mode: off}", {"operationProfiling": {"mode": "off"}}),
+        ({"systemLog.quiet": "True", "net": {"ipv6": "False"}}, {"systemLog": {"quiet": True}, "net": {"ipv6": False}}),
+        # mongod reads these as they are, and another spelling would restart the members that have them.
+        ({"systemLog": {"verbosity": "1", "quiet": "true"}}, {"systemLog": {"verbosity": "1", "quiet": "true"}}),
+    ],
+)
+def test_a_setting_is_respelt_only_where_mongod_would_refuse_it(typed, read):
+    assert cluster(**replset(configuration=typed)).units[0].groups[0].configuration == read
+
+
 @pytest.mark.timeout(30)
 @pytest.mark.parametrize(
     ("variables", "says"),

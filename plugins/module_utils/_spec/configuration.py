@@ -71,6 +71,9 @@ def parse_configuration(value: Any, path: str) -> Json:
         if section not in _SECTIONS and (close := difflib.get_close_matches(section, _SECTIONS, n=1, cutoff=0.75)):
             raise InputError(f"{path}.{section}", f"MongoDB has no such section. Did you mean '{close[0]}'?")
         values.native_mapping(settings, f"{path}.{section}")
+    # As MongoDB's manual writes it, `mode: off` is false to Ansible's YAML.
+    if dig(configuration, "operationProfiling", "mode") is False:
+        configuration["operationProfiling"]["mode"] = "off"
     checked: Json = _read_by_us(configuration, path)
     return checked
 
@@ -102,6 +105,8 @@ def _nested(configuration: Json, path: str, depth: int = 1) -> Json:
     for key, value in configuration.items():
         head, _dot, rest = key.partition(".")
         inner = {rest: value} if rest else value
+        if inner in ("True", "False"):  # As Python spells them, which mongod refuses.
+            inner = inner == "True"
         nests = isinstance(inner, dict) and head != "setParameter"
         addition = {head: _nested(inner, f"{path}.{head}", depth + 1) if nests else inner}
         _reject_contradiction(result, addition, path)
