@@ -120,6 +120,10 @@ def test_exporters_and_add_ons_get_a_rotated_password(site):
     for pod in site.members():
         password = site.kubectl("exec", pod, "-c", "metrics", "--", "printenv", "MONGODB_PASSWORD")
         assert password.strip() == site.secret("db-monitor-connection")["password"]
+    assert (
+        "replace the pods of Deployment db-board-v1"
+        in site.run(playbook="rotate", rotate="passwords", rotate_users="reader").output
+    )
     uri = site.kubectl("exec", "service/db-board", "--", "printenv", "MONGODB_URI")
     assert uri.strip() == site.secret("db-reader-connection")["connectionStringStandard"]
     assert site.run().changed == 0

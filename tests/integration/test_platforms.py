@@ -73,7 +73,7 @@ def test_every_missing_right_is_listed_before_the_first_write(site):
 def test_the_set_forms_beside_an_injected_proxy_though_peers_are_unreachable_at_first(site):
     with dropping(f"tcp dport {PORT}"):
         run = site.start()
-        assert any("with no vote" in line for line in run.stdout)
+        assert any(print(line, end="") or "with no vote" in line for line in run.stdout)
         time.sleep(12)
         assert run.poll() is None
     site.finish(run)

@@ -6,6 +6,7 @@ from integration import rotations
 from integration.harness import eventually, lab_only, long
 
 pytestmark = lab_only
+SECONDARY, DOWN = 2, 8
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,11 @@ def strand(site, pods):
     site.create("ResourceQuota", "stranded", spec={"hard": {"pods": "1"}})
     eventually(lambda: site.get("resourcequota", "stranded")["status"].get("used"))
     site.kubectl("delete", "pod", *pods, "--grace-period=1")
-    eventually(lambda: site.mongo("db-rs0-2", {"hello": 1})["secondary"])
+
+    def states():
+        return [member["state"] for member in site.mongo("db-rs0-2", {"replSetGetStatus": 1})["members"]]
+
+    eventually(lambda: sorted(states()) == [SECONDARY, DOWN, DOWN])
 
 
 def test_members_that_return_after_a_recovery_form_no_second_primary(site):

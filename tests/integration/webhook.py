@@ -18,9 +18,7 @@ def admitted(item, image):
         proxy = {"name": "istio-proxy", "image": image, "command": ["bash", "-c", "trap exit TERM; sleep 1d & wait"]}
         spec["containers"].insert(0, proxy)
     if item["metadata"]["name"] == WITHOUT_IPV6:
-        root = {"privileged": True, "runAsUser": 0, "runAsNonRoot": False}
-        command = ["bash", "-c", "echo 1 >/proc/sys/net/ipv6/conf/all/disable_ipv6"]
-        spec["initContainers"] = [{"name": "ipv4", "image": image, "command": command, "securityContext": root}]
+        spec["securityContext"]["sysctls"] = [{"name": "net.ipv6.conf.all.disable_ipv6", "value": "1"}]
     return item["spec"]
 
 

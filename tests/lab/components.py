@@ -68,6 +68,7 @@ KUBELET = {
     "clusterDomain": network.DOMAINS[0],
     "resolvConf": "",
     "maxPods": 200,
+    "allowedUnsafeSysctls": ["net.ipv6.conf.all.disable_ipv6"],  # For a pod without IPv6.
     "volumePluginDir": str(PLUGINS),
     # The machine is not the kubelet's to manage. Each container still gets its own limits.
     "cgroupsPerQOS": False,

@@ -41,8 +41,7 @@ def recover_credentials(run: ClusterRun) -> None:
         run.task.options["confirm"], cluster.name, "clients lose every password that is replaced."
     )
     if not _plan_secrets(run, objects) and "recovering" not in read_record(objects, cluster).data:
-        run.say("no Secret is missing")
-        return keep_users(run)  # A killed recovery may have got no further than the Secrets.
+        return run.say("no Secret is missing; if a recovery was cut short, deploy finishes it")
     run.hold_lock(rights.for_steps([*_plan_secrets(run, objects), *_plan_restart(run, objects)]))
     run.converge(lambda objects: _plan_secrets(run, objects))
     run.reread_record()

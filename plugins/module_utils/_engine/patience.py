@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import Counter
 from datetime import UTC, datetime
@@ -90,7 +91,7 @@ class Patience:
 
     def _creation_errors(self, objects: Objects, pod: str) -> list[str]:
         events = warnings_about(self._run.kube, objects.get("StatefulSet", statefulset_of(pod)), self._began)
-        return [event for event in events if "FailedCreate" in event and "forbidden" in event]
+        return [event for event in events if re.search("FailedCreate.*(forbidden|is invalid|denied the)", event)]
 
     def _account(self, headline: str, names: list[str], objects: Objects, reports: Reports) -> str:
         lines = [headline, *(_state(objects, reports, name) for name in names)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from http import HTTPStatus
 
-from .._data import Json, name_of
+from .._data import Json, dig, name_of
 from .._errors import Failure, Transient
 from .._kube import writes
 from .._kube.client import ApiError, Kube
@@ -34,6 +34,8 @@ def rehearse(kube: Kube, steps: Iterable[Step], must_be_allowed: bool) -> dict[s
                     name = name_of(step.wanted)
                     if step.live is None:
                         _rehearse_creation(kube, step.wanted)
+                    elif dig(step.wanted, "spec", "type", default="") == dig(step.live, "spec", "type"):
+                        writes.patch(kube, "Service", name, {"spec": step.wanted["spec"]}, rehearse=True)
                     elif step.new_pods:
                         previews[name] = writes.replace_template(kube, name, step.wanted["spec"]["template"], True)
         except ApiError as error:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
-from datetime import datetime
 
 from .._data import name_of
 from .._errors import Failure, InputError, Refusal
@@ -15,22 +13,20 @@ from .._plan import keyfile, rights
 from .._plan.backups import agent_pods
 from .._plan.certificates import Material, is_changing_authority
 from .._plan.credentials import Asked, authority_secret, plan_credentials
-from .._plan.monitoring import exporter_restarts, plan_exporter_deadline, plan_exporters_done
 from .._plan.objects import Objects, ensure, foresee
 from .._plan.passwords import plan_new_passwords
-from .._plan.record import read_record
 from .._plan.revisions import foresee_refresh, plan_refresh
 from .._plan.rotation import forecast_exporters, forecast_keyfile, plan_settling, stale_restarts
 from .._plan.steps import Step, changes, check_disruption
-from .._plan.survey import Request, unit_pods
+from .._plan.survey import unit_pods
 from .._plan.users import AccountCommand
 from .._spec import values
-from .._spec.model import Part
+from .._spec.model import User
 from .._task import Task
 from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
 from .credentials import keep_credentials
-from .members import Supervisor
+from .restarts import restart_after, restart_exporters
 from .revisions import perform_revision
 from .shards import set_balancer
 from .users import account_steps, keep_users, tell_routers
@@ -53,7 +49,7 @@ def rotation(task: Task) -> None:
         if task.check_mode:
             run.converge(lambda _objects: changes(steps))
         elif steps or run.lock:
-            run.hold_lock(rights.for_steps(steps))
+            run.hold_lock(rights.for_steps(steps) + (rights.EXEC if "certificates" in begin else []))
             _rotate(run, begin, names)
 
 
@@ -85,11 +81,8 @@ def _forecast(run: ClusterRun, objects: Objects, begin: set[str], names: list[st
     if "passwords" in begin:
         written = plan_new_passwords(objects, cluster, names)
         steps += written + _password_commands(run, foresee(objects, written))
-    return (
-        steps
-        + forecast_exporters(foresee(objects, steps), cluster, reports, now)
-        + foresee_refresh(objects, cluster.name, steps)
-    )
+        steps += forecast_exporters(foresee(objects, written), cluster, reports, now)
+    return steps + foresee_refresh(objects, cluster.name, steps)
 
 
 def _password_commands(run: ClusterRun, objects: Objects) -> list[Step]:
@@ -110,31 +103,22 @@ def _rotate(run: ClusterRun, begin: set[str], names: list[str]) -> None:
     keep_credentials(run, insist=True, asked=Asked(certificate="certificates" in begin))
     _rotate_keyfile(run, "keyfile" in begin)
     if "passwords" in begin:
-        await_backups(run)
-        tell_routers(run)  # These connections stay logged in while the managing user's password changes.
-        run.converge(lambda objects: plan_new_passwords(objects, run.cluster, names))
-        keep_users(run)
+        exporting = run.cluster.connection_secret("monitor") if run.cluster.monitoring else None
+        if exporting:
+            _replace_passwords(run, names, lambda user: user.secret == exporting)
+            restart_exporters(run)
+        _replace_passwords(run, names, lambda user: user.secret != exporting)
         for pod in agent_pods(run.cluster):
             writes.nudge(run.kube, pod)
-    _restart_exporters(run)
     if begin:
         run.converge(lambda objects: plan_refresh(objects, run.cluster.name), lambda step: perform_revision(run, step))
 
 
-def _restart_exporters(run: ClusterRun) -> None:
-    cluster = run.cluster
-    run.converge(lambda objects: plan_exporter_deadline(objects, cluster, run.now()))
-    if since := read_record(run.look(), cluster).data.get("exporters"):
-        _restart_after(run, datetime.fromisoformat(since), lambda: exporter_restarts(run.look(), cluster))
-        set_balancer(run, paused=False)
-        run.converge(lambda objects: plan_exporters_done(objects, cluster))
-
-
-def _restart_after(run: ClusterRun, since: datetime, request: Callable[[], Request]) -> None:
-    set_balancer(run, paused=True)
-    time.sleep(max(0, (since - run.now()).total_seconds() + 1))
-    for part in (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS):
-        Supervisor(run, run.cluster.units_of(part), request()).supervise()
+def _replace_passwords(run: ClusterRun, names: list[str], among: Callable[[User], bool]) -> None:
+    await_backups(run)
+    tell_routers(run)  # These connections stay logged in while the managing user's password changes.
+    run.converge(lambda objects: plan_new_passwords(objects, run.cluster, names, among))
+    keep_users(run)
 
 
 def _new_authority(run: ClusterRun, objects: Objects) -> list[Step]:
@@ -150,7 +134,7 @@ def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
         run.converge(lambda objects: [keyfile.next_phase(objects, cluster, run.now())])
     while since := keyfile.changed_at(live := run.kube.get("Secret", cluster.keyfile_secret)):
         run.servers.forget_secrets()
-        _restart_after(run, since, lambda: stale_restarts(run.look(), cluster))
+        restart_after(run, since, lambda: stale_restarts(run.look(), cluster))
         if stale := keyfile.stale_pods(run.look(), cluster):
             raise Failure(f"{', '.join(map(name_of, stale))} did not restart with the new keyfile. Run deploy.")
         _prove_key(run, keyfile.keys_of(live)[-1])

@@ -6,7 +6,7 @@ from .._errors import InputError
 from .._mongo import replset
 from .._plan.compatibility import RaiseCompatibility, check_order, plan_compatibility
 from .._plan.exposure import plan_exposure
-from .._plan.monitoring import plan_monitoring
+from .._plan.monitoring import plan_monitoring, require_exporters
 from .._plan.objects import Objects
 from .._plan.prune import plan_prune
 from .._plan.record import read_record
@@ -57,6 +57,7 @@ def expose(task: Task) -> None:
 
 def monitoring(task: Task) -> None:
     with cluster_run(task) as run:
+        require_exporters(run.look(), run.cluster)
         run.converge(lambda objects: plan_monitoring(objects, run.cluster))
 
 

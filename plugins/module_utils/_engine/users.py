@@ -15,6 +15,7 @@ from .._plan.users import AccountCommand, Accounts, plan_accounts, plan_users, w
 from .._spec.model import Cluster, Part, Unit
 from .._task import Task
 from .cluster_run import ClusterRun, cluster_run
+from .restarts import restart_exporters
 from .waiting import wait_until_clear
 
 # A router asks the config servers about changed users every 30 s.
@@ -24,6 +25,7 @@ _CACHE_SECONDS = 45
 def users(task: Task) -> None:
     with cluster_run(task) as run:
         keep_users(run)
+        restart_exporters(run)
 
 
 def read_accounts(cluster: Cluster, unit: Unit, primary: Server) -> Accounts:

@@ -8,7 +8,9 @@ from http import HTTPStatus
 from .._data import Json, by_name
 from .._manifests import meta
 from .._plan.objects import Frozen
+from .._plan.rights import EXEC
 from .client import ApiError, Kube
+from .permissions import lacking
 
 # Read by name, so that no run needs the right to list them.
 _NEVER_LISTED = (
@@ -57,6 +59,9 @@ class Snapshot(Frozen):
                 raise
             self._forbidden.add((kind, name))
         return (kind, name) not in self._forbidden
+
+    def may_exec(self) -> bool:
+        return not lacking(self._kube, EXEC)
 
     def serves(self, kind: str) -> bool:
         try:

@@ -128,7 +128,11 @@ def plan_certificates(
         return [*_keep(objects, cluster, have), *tell, *_phases(objects, cluster, have, have.trust, goal)]
     steps = [] if direct else _keep(objects, cluster, have)
     if _same(have.trust, goal.trust) and _same(clients, goal.trust):
-        return steps + ([_reload(have, f"load the new certificate in {', '.join(stale)}", stale)] if stale else [])
+        return steps + (
+            [_reload(have, f"load the new certificate in {', '.join(stale)}", stale)]
+            if stale and objects.may_exec()
+            else []
+        )
     if problem := defect(have.pair, have.trust, member_names(cluster), now):
         raise InputError(
             "mongodb_tls",
@@ -138,6 +142,15 @@ def plan_certificates(
     if silent := tuple(pod for pod, found in servers.items() if found is None):
         steps.append(AwaitServers(f"wait for {', '.join(silent)} before changing the authority", silent))
     return steps + _phases(objects, cluster, have, clients, goal)
+
+
+def unloaded(objects: Objects, cluster: Cluster, reports: Reports) -> list[str]:
+    """A warning for an account that may not exec, whose deploys go on all the same."""
+    held = fingerprints(mounted(objects, cluster).pair.certificate)[:1] if cluster.tls.enabled else []
+    stale = [pod for pod, found in served(objects, cluster, reports).items() if found and held and [found] != held]
+    if not stale or objects.may_exec():
+        return []
+    return [f"A new certificate waits for {', '.join(stale)}. Run the restart playbook, or grant get on pods/exec."]
 
 
 def until_servers(steps: list[Step]) -> list[Step]:

@@ -13,14 +13,14 @@ from .._spec.addons import addon_entry
 from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Unit
 from . import storage
 from .backups import backup_hook, plan_restore_end, plan_schedules, plan_storage, require_agents
-from .certificates import Reload
+from .certificates import Reload, unloaded
 from .compatibility import check_image, check_order, plan_compatibility
 from .credentials import plan_credentials
 from .exposure import plan_exposure
 from .hooks import hook_digest, plan_hooks
 from .identity import plan_record
 from .member_steps import Restart
-from .monitoring import plan_monitoring
+from .monitoring import plan_monitoring, require_exporters
 from .objects import Objects, foresee, title
 from .pbm import Pbm
 from .prune import plan_prune
@@ -87,6 +87,8 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     observed, record = replace(observed, objects=objects), read_record(objects, cluster)
     if "recovering" in record.data:
         raise Refusal("A recovery of the credentials is unfinished. Run the recover playbook again.")
+    if any(key.startswith("fencing.") for key in record.data):
+        raise Refusal("A recovery of a majority is unfinished. Run the recover playbook again.")
     if cluster.paused:
         return Plan(
             {"stop": plan_stop(objects, cluster)}, {}, [f"{cluster.name} is paused, so nothing else is planned."]
@@ -111,8 +113,7 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     growth = storage.plan_growth(objects, cluster, observed.reports, observed.now)
     plan.tasks["storage"], plan.inputs["storage"], plan.warnings = growth.steps, growth.inputs, growth.warnings
     objects = after(objects, plan.tasks["storage"])
-    if any(key.startswith("fencing.") for key in record.data):
-        plan.warnings.append(f"A recovery of {cluster.name} is unfinished. Run the recover playbook again.")
+    plan.warnings += [] if observed.blind else unloaded(objects, cluster, everyone)
     plan.tasks["expose"] = plan_exposure(objects, cluster, cluster.units_of(*changing))
     plan.inputs["expose"] = {"parts": list(map(str, changing))}
     plan.tasks["pause"] = []
@@ -132,11 +133,10 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
             if unit.part in only or record.set_id(unit)
         }
         plan.tasks["users"] = plan_accounts(foresee(objects, plan.tasks.get("credentials", [])), cluster, present)
+        noted = foresee(objects, plan.tasks["users"])
+        plan.tasks["users"] += forecast_exporters(noted, cluster, observed.reports, observed.now)
     if changing and not observed.blind:
         plan.tasks["rotation"] = _plan_rotation(cluster, observed, plan)
-    if changing or Part.USERS in only:
-        noted = foresee(objects, plan.tasks.get("users", []))
-        plan.tasks["exporters"] = forecast_exporters(noted, cluster, observed.reports, observed.now)
     if cluster.sharded and Part.SHARDS in only:
         plan.tasks["shards"] = plan_shards(cluster, record, sharding)
         plan.warnings += removal_warnings(plan.tasks["shards"], home)
@@ -146,6 +146,7 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     if Part.BACKUP in only:
         _plan_backups(cluster, observed, record, plan)
     if Part.MONITORING in only:
+        require_exporters(objects, cluster, rolled=only)
         plan.tasks["monitoring"] = plan_monitoring(objects, cluster)
     if Part.ADDONS in only:
         _plan_addons(cluster, observed, plan)

@@ -22,10 +22,11 @@ def plan_concealment(objects: Objects, cluster: Cluster, foreseen: Collection[Un
     wanted = {exposure.service for unit in cluster.present for exposure in unit.exposures}
     staying = {pod for unit in cluster.present for pod in unit.seats}
     settled = {unit.name for unit in foreseen}
+    untouched = {"", *(unit.name for unit in cluster.present if unit.part not in cluster.limits.only)}
     return [
         step
         for live in objects.owned("Service", cluster.name)
-        if label(live, meta.EXPOSES) and (name := name_of(live)) not in wanted
+        if label(live, meta.EXPOSES) not in untouched and (name := name_of(live)) not in wanted
         if name in staying or label(live, meta.EXPOSES) in settled or objects.get("Pod", name) is None
         for step in remove(live, "it is no longer exposed")
     ]

@@ -10,15 +10,16 @@ from .._errors import InputError, Refusal
 from .._manifests import meta
 from .._manifests.certificates import validity
 from .._spec import checks
-from .._spec.model import Cluster, Part
+from .._spec.model import Cluster, Part, Unit
 from .backups import schedules_of
 from .cluster import Observed, plan_cluster
 from .objects import Objects
 from .record import read_record
-from .reports import leader
+from .reports import Report, leader
 from .revisions import live_deployments, unavailable
 from .state import describe
 from .steps import changes
+from .survey import is_member
 
 _ZONE = "topology.kubernetes.io/zone"
 _FEW_DAYS, _FULL_PERCENT = 30, 85
@@ -88,7 +89,11 @@ def _drift(cluster: Cluster, observed: Observed) -> tuple[list[str], list[str]]:
 
 def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:
     objects = observed.objects
-    state, problems = describe(objects, cluster, observed.reports, observed.sharding), []
+    reports = {
+        unit.name: {pod: _without_strangers(unit, report) for pod, report in observed.reports[unit.name].items()}
+        for unit in cluster.units
+    }
+    state, problems = describe(objects, cluster, reports, observed.sharding), []
     for name, replset in state["replsets"].items():
         replset["oplog_window"] = oplog_windows.get(name)
         # One that the inventory has and the cluster has never had is drift.
@@ -112,7 +117,7 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
         if label(live, meta.PART_OF)
     }
     problems += [f"add-on {name}: {reason}" for name, reason in addons.items() if reason]
-    served = [report.certificate for reports in observed.reports.values() for report in reports.values()]
+    served = [report.certificate for found in reports.values() for report in found.values()]
     days = min(((validity(certificate)[1] - observed.now).days for certificate in served if certificate), default=None)
     return {
         "replsets": state["replsets"],
@@ -122,6 +127,12 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
         "addons": [{"name": name, "available": not reason} for name, reason in addons.items()],
         "problems": problems + (["its certificate has expired"] if days is not None and days < 0 else []),
     }
+
+
+def _without_strangers(unit: Unit, report: Report) -> Report:
+    """A member that somebody added from elsewhere shows as drift."""
+    ours = [member for member in dig(report.config, "members", default=[]) if is_member(unit, member["host"])]
+    return replace(report, config=report.config | {"members": ours}) if report.config else report
 
 
 def _zone(objects: Objects, pod: Json | None) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._data import label
+from .._data import dig, label
 from .._errors import InputError
 from .._manifests import meta
 from .._spec.accounts import secret_name
@@ -37,8 +37,14 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
         tls=_tls(objects, cluster, record),
         units=tuple(replace(unit, fence=record.data.get(f"fence.{unit.name}", "")) for unit in cluster.units),
         users=_users(cluster, record),
-        ipv6=not record.data or "ipv6" in record.data,
+        ipv6="ipv6" in record.data if record.data else _listens_on_ipv6(objects, cluster),
     )
+
+
+def _listens_on_ipv6(objects: Objects, cluster: Cluster) -> bool:
+    """With no record: a new cluster does, and one that has lost its record goes on as it was."""
+    files = [dig(live, "data", "mongod.conf") for live in objects.owned("ConfigMap", cluster.name)]
+    return all("ipv6: true" in text for text in files if text)
 
 
 def _tls(objects: Objects, cluster: Cluster, record: Record) -> Tls:

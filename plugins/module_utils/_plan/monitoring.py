@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from .._data import Json, dig, name_of
+from .._errors import Refusal
 from .._manifests import meta
 from .._manifests.monitoring import EXPORTER_CONTAINER, monitoring_objects
-from .._spec.model import Cluster
+from .._spec.model import Cluster, Part
 from .._spec.monitoring import DEFAULT_EXPORTER_IMAGE
 from .keyfile import SETTLING
 from .objects import Objects, ensure, remove
@@ -31,10 +32,18 @@ def plan_monitoring(objects: Objects, cluster: Cluster) -> list[Step]:
     return [*gone, *record.ensure("record that monitoring is off", {"monitoring": None})]
 
 
+def require_exporters(objects: Objects, cluster: Cluster, rolled: Collection[Part] = ()) -> None:
+    """Without them, the alert for a missing primary would fire on a healthy cluster."""
+    for unit in cluster.replsets if cluster.monitoring else ():
+        containers = dig(objects.get("StatefulSet", unit.service), "spec", "template", "spec", "containers", default=[])
+        if unit.part not in rolled and EXPORTER_CONTAINER not in (item["name"] for item in containers):
+            raise Refusal(f"The pods of {unit.service} have no exporter yet. Deploy every part.")
+
+
 def live_objects(objects: Objects, cluster: Cluster) -> list[Json]:
     """By the record first, so that a cluster without monitoring needs no right to these kinds."""
     kinds = MONITORING_KINDS if "monitoring" in read_record(objects, cluster).data else ()
-    found = (objects.get(kind, f"{cluster.name}-mongodb") for kind in kinds)
+    found = (objects.get(kind, f"{cluster.name}-mongodb") for kind in kinds if objects.serves(kind))
     return [live for live in found if live and meta.is_owned(live, cluster.name)]
 
 

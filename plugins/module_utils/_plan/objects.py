@@ -43,6 +43,9 @@ class Objects(ABC):
     def may_read(self, kind: str, name: str) -> bool:
         return True
 
+    def may_exec(self) -> bool:
+        return True
+
     def get_if_allowed(self, kind: str, name: str) -> Json | None:
         return self.get(kind, name) if self.may_read(kind, name) else None
 
@@ -104,6 +107,9 @@ class Foreseen(Frozen):
 
     def select_if_allowed(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json] | None:
         return self._base.select_if_allowed(kind, labels)
+
+    def may_exec(self) -> bool:
+        return self._base.may_exec()
 
     def may_read(self, kind: str, name: str) -> bool:
         return self._base.may_read(kind, name)

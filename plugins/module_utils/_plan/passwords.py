@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from .._errors import InputError, Refusal
 from .._manifests import meta
@@ -57,7 +57,9 @@ def plan_farewell(objects: Objects, cluster: Cluster, account: Account) -> list[
     )
 
 
-def plan_new_passwords(objects: Objects, cluster: Cluster, names: Collection[str]) -> list[Step]:
+def plan_new_passwords(
+    objects: Objects, cluster: Cluster, names: Collection[str], among: Callable[[User], bool] = lambda _user: True
+) -> list[Step]:
     """For these users, or for all whose passwords are generated."""
     record = read_record(objects, cluster)
     ours = [*builtin_users(cluster, cluster.home), *filter(record.owns, listed_users(cluster))]
@@ -73,7 +75,7 @@ def plan_new_passwords(objects: Objects, cluster: Cluster, names: Collection[str
             raise InputError(
                 "mongodb_rotate_users", f"{user.path} sets the password of {user.name}. Change it there, and deploy."
             )
-        if named or not (names or given):
+        if among(user) and (named or not (names or given)):
             steps += _write(objects, cluster, user, secrets.token_hex(24))
     return noting_exporters(objects, cluster, steps)
 

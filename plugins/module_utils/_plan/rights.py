@@ -26,7 +26,7 @@ def on(kinds: str, verbs: str, name: str = "") -> list[Right]:
 
 _WRITE = "create patch delete"
 # A WebSocket is a `get`, and from Kubernetes 1.35 on needs `create` too.
-_TUNNEL, _EXEC = on("Pod/portforward", "get"), on("Pod/exec", "get")
+_TUNNEL, EXEC = on("Pod/portforward", "get"), on("Pod/exec", "get")
 JOBS = [*on("Job", "get list create delete"), *on("Secret", "create"), *on("Pod/log", "get")]
 RESTARTS = on("Pod", "delete")
 WATCHING = [
@@ -73,7 +73,7 @@ def _for_step(step: Step) -> list[Right]:
         case Recreate() | FinishRecreate():
             return on("StatefulSet ConfigMap", "create delete")
         case Reload():
-            return _EXEC
+            return EXEC
         case Configure() | TakeBackup():
             return JOBS
     return []

@@ -137,14 +137,18 @@ def _node(unit: Unit, name: str, pod: Json, reports: Reports, primary: str | Non
     )
 
 
-def pod_of(unit: Unit, address: str) -> str:
+def is_member(unit: Unit, address: str) -> bool:
     pod = address.partition(".")[0]
-    if unit.address(pod) != address or statefulset_of(pod) not in unit.statefulsets:
+    return unit.address(pod) == address and statefulset_of(pod) in unit.statefulsets
+
+
+def pod_of(unit: Unit, address: str) -> str:
+    if not is_member(unit, address):
         raise Refusal(
             f"{unit.service} has the member {address}, which is none of its pods. "
             "Remove it from the replica set config, or finish what it was added for."
         )
-    return pod
+    return address.partition(".")[0]
 
 
 def horizons_in(config: Json | None) -> dict[str, str]:

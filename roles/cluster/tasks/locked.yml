@@ -59,7 +59,7 @@
     - name: Finish the rotations that are under way
       operatorless.mongodb.rotation:
         lock: "{{ cluster_lock.lock }}"
-      when: "'rotation' in cluster_plan.todo or 'exporters' in cluster_plan.todo"
+      when: "'rotation' in cluster_plan.todo"
 
     - name: Raise the feature compatibility version
       operatorless.mongodb.feature_compatibility:

@@ -1,0 +1,32 @@
+"""Restarts of the pods that started before a credential changed."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from .._plan.monitoring import exporter_restarts, plan_exporter_deadline, plan_exporters_done
+from .._plan.record import read_record
+from .._plan.survey import Request
+from .._spec.model import Part
+from .cluster_run import ClusterRun
+from .members import Supervisor
+from .shards import set_balancer
+
+
+def restart_after(run: ClusterRun, since: datetime, request: Callable[[], Request]) -> None:
+    """It leaves the balancer paused."""
+    set_balancer(run, paused=True)
+    time.sleep(max(0, (since - run.now()).total_seconds() + 1))
+    for part in (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS):
+        Supervisor(run, run.cluster.units_of(part), request()).supervise()
+
+
+def restart_exporters(run: ClusterRun) -> None:
+    cluster = run.cluster
+    run.converge(lambda objects: plan_exporter_deadline(objects, cluster, run.now()))
+    if (since := read_record(run.look(), cluster).data.get("exporters")) and not run.task.check_mode:
+        restart_after(run, datetime.fromisoformat(since), lambda: exporter_restarts(run.look(), cluster))
+        set_balancer(run, paused=False)
+        run.converge(lambda objects: plan_exporters_done(objects, cluster))
