@@ -2,6 +2,7 @@
 requires_ansible: ">=2.18.0"
 action_groups:
   kubernetes:
+    - atlas_deployment
     - backup
     - backup_info
     - backup_schedules

@@ -49,8 +49,11 @@ class Inventory:
             "namespace": self.read("namespace"),
         }
 
-    def spec(self) -> Json:
+    def check_spelling(self) -> None:
         variables.reject_near_misses(self._variables)
+
+    def spec(self) -> Json:
+        self.check_spelling()
         keys = (*variables.SPEC_VARIABLES, *variables.UNSUPPORTED_VARIABLES)
         return {key: self.read(key) for key in keys} | self.identity()
 

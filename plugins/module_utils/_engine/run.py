@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from http import HTTPStatus
 
 from .._data import Json, name_of
@@ -30,12 +31,17 @@ class LookAgain(Exception):
 class Run:
     def __init__(self, task: Task, namespace: str, owner: str | None, timeout: int = 60) -> None:
         self.task, self.owner, self.timeout = task, owner, timeout
-        self.kube = Kube(access.resolve(task.options), namespace)
+        self._namespace = namespace
         held = task.options.get("lock")
         self.lock = Lock(self.kube, held["name"], held["holder"]) if held else None
         self._previews: dict[str, Json] = {}
         self._last_said = ""
         task.result["steps"] = []
+
+    @cached_property
+    def kube(self) -> Kube:
+        """Made on first use, because a run on Atlas may need no Kubernetes."""
+        return Kube(access.resolve(self.task.options), self._namespace)
 
     def look(self) -> Objects:
         return Snapshot(self.kube, self.owner)

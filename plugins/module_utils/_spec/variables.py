@@ -36,7 +36,18 @@ SPEC_VARIABLES = (
 )
 # Reserved names. Ignoring one would leave a user believing in, say, backups that are not taken.
 UNSUPPORTED_VARIABLES = ("monitoring", "addons", "percona_cr")
-SECRET_VARIABLES = ("users", "backup", "restore_source", "kubeconfig")
+_ATLAS_SECRETS = ("client_id", "client_secret", "public_key", "private_key", "connection_secrets")
+_ATLAS_OPTIONS = (
+    *("project", "project_id", "state", "deployment", "process_args", "backup", "base_url", "government"),
+    *("reconciliation_policy", "resource_policy", "adopt", "wait", "timeout"),
+    *("credentials_secret", "global_credentials_secret", *_ATLAS_SECRETS),
+)
+# The options of atlas_deployment, and the variable that supplies each.
+ATLAS_VARIABLES = {
+    **{option: option for option in ("name", "namespace", "paused", "deletion_protection")},
+    **{option: f"atlas_{option}" for option in _ATLAS_OPTIONS},
+}
+SECRET_VARIABLES = ("users", "backup", "restore_source", "kubeconfig", *(f"atlas_{key}" for key in _ATLAS_SECRETS))
 CONNECTION_VARIABLES = {"kubeconfig": "kubeconfig", "context": "context", "kube_server": "expected_server"}
 _OTHER_VARIABLES = (
     "serial",
@@ -49,6 +60,8 @@ _OTHER_VARIABLES = (
     "rotate_users",
     "recover",
     "destroy_volumes",
+    "atlas_file",
+    *ATLAS_VARIABLES.values(),
 )
 
 _KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)

@@ -1,0 +1,18 @@
+---
+- name: Keep Atlas deployments
+  hosts: mongodb_atlas
+  connection: local
+  gather_facts: false
+  # Under host_pinned, Ansible names a task only once it has ended, which a single cluster is spared.
+  strategy: "{{ 'host_pinned' if ansible_play_hosts_all | length > 1 else 'linear' }}"
+  # A play sees no host's variables, so the first host's stand for all.
+  serial: "{{ mongodb_serial | default(hostvars[groups.mongodb_atlas | first].mongodb_serial) | default(0, true) }}"
+  vars:
+    ansible_pipelining: true
+  tasks:
+    - name: Stop if a cluster of an earlier batch failed
+      ansible.builtin.import_tasks: tasks/halt.yml
+
+    - name: Keep the deployment
+      ansible.builtin.import_role:
+        name: operatorless.mongodb.atlas

@@ -1,0 +1,176 @@
+"""The atlas_deployment module: look, take one step, wait for Atlas, look again."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+
+from .._data import Json, dig
+from .._engine.run import Run
+from .._engine.waiting import wait_until_clear
+from .._errors import Failure, Transient
+from .._kube import writes
+from .._kube.client import ApiError, Kube
+from .._manifests import meta
+from .._plan.objects import Objects
+from .._plan.steps import Apply, Step, Wait, changes
+from .._task import Task
+from . import limits, report
+from .access import resolve_login, resolve_site
+from .calls import Call
+from .client import Atlas
+from .model import Deployment, Observed, SecretRef
+from .plan import left_to_autoscaling, plan_deployment
+from .project import Project
+from .secrets import owner_of, plan_secrets
+from .spec import parse_deployment
+
+# How long Atlas may take to show a write that it has accepted.
+_LAG_SECONDS = 60
+_TRIES = 3
+
+
+def atlas_deployment(task: Task) -> None:
+    task.result["steps"] = []
+    try:
+        spec = parse_deployment(task.options)
+        if spec.skip:
+            task.result |= {"skipped": True, "msg": f"The reconciliation policy of {spec.name} is 'skip'."}
+            return
+        task.warnings += spec.warnings
+        AtlasRun(task, spec).reconcile()
+    except Failure as failure:
+        task.result["conditions"] = report.failed_conditions(failure)
+        raise
+
+
+class AtlasRun(Run):
+    def __init__(self, task: Task, spec: Deployment) -> None:
+        super().__init__(task, spec.namespace, None, spec.timeout)
+        site = resolve_site(task.options, os.environ)
+        if site.government:
+            limits.check_government(spec, None)
+        login = resolve_login(spec, task.options, os.environ, self._read_secret)
+        self.spec = spec
+        self.project = Project(Atlas(site, login, spec.timeout, self.say), spec, has_flex=not site.government)
+        if site.government:
+            limits.check_government(spec, self.project.region_restriction)
+        task.result |= {"name": spec.name, "project_id": self.project.id}
+
+    def reconcile(self) -> None:
+        spec, seen = self.spec, self.project.observe()
+        if seen.cluster is None:
+            self.project.confirm_absence()
+        steps = plan_deployment(spec, seen)
+        self._rehearse_secrets(seen)
+        self.task.result["autoscaled"] = left_to_autoscaling(spec, seen)
+        if self.task.result["autoscaled"]:
+            self.say(f"leaving what autoscaling chose: {', '.join(self.task.result['autoscaled'])}")
+        if seen.paused and spec.paused and not spec.absent and changes(steps):
+            self.task.warnings.append(f"{spec.name} resumes for this change. Atlas may not pause it again for an hour.")
+        if self.task.check_mode:
+            for step in steps:
+                self.carry_out(step, self._call)
+        else:
+            seen, steps = self._take(seen, steps)
+        self.task.result |= report.describe(spec, seen, steps)
+        self.task.result["pending"] = [] if self.task.check_mode else [step.text for step in changes(steps)]
+        if self.task.result["pending"]:
+            self.task.warnings.append(f"{spec.name}: left for the next run: {'; '.join(self.task.result['pending'])}.")
+        if spec.absent and spec.keep and seen.cluster:
+            self.say(f"keeping {spec.name} in Atlas: its resource policy is 'keep'")
+        self._keep_secrets(seen, steps)
+
+    def report(self, step: Step) -> None:
+        super().report(step)
+        if self.task.diff_mode and isinstance(step, Call):
+            headers = dict.fromkeys(("before_header", "after_header"), f"Atlas deployment {self.spec.name}")
+            self.task.result.setdefault("diff", []).append(headers | {"before": step.before, "after": step.after})
+
+    def _call(self, step: Step) -> None:
+        if isinstance(step, Call):
+            self.project.write(step)
+        else:
+            self._wait(lambda: self.project.glance().busy, self.spec.name, "Atlas carries on. Run again to finish.")
+
+    def _wait(self, obstacle: Callable[[], str], what: str, advice: str, seconds: int = 0) -> None:
+        wait_until_clear(self, obstacle, what, lambda: advice, seconds)
+
+    def _take(self, seen: Observed, steps: list[Step]) -> tuple[Observed, list[Step]]:
+        """Returns what is seen at the end, and the steps that are left."""
+        taken: list[str] = []
+        while steps and (self.spec.wait or not isinstance(steps[0], Wait)):
+            step, doubt = steps[0], None
+            if isinstance(step, Call):
+                taken.append(step.text)
+            try:
+                self.carry_out(step, self._call)
+            except Transient as error:
+                doubt = error
+                time.sleep(0.25 * taken.count(step.text))
+            seen, steps = self._look_after(step, accepted=doubt is None)
+            if doubt and step.text not in (later.text for later in steps):
+                # The answer was lost, but not the request.
+                self.report(step)
+            elif taken.count(step.text) >= _TRIES:
+                raise Failure(f"Gave up after {_TRIES} tries to {step.text}. {doubt or 'Something else undoes it.'}")
+        return seen, steps
+
+    def _look_after(self, step: Step, accepted: bool) -> tuple[Observed, list[Step]]:
+        """Once Atlas shows the step, since a look that lags behind would have it sent twice."""
+        looks = []
+
+        def obstacle() -> str:
+            seen = self.project.observe()
+            looks.append((seen, plan_deployment(self.spec, seen)))
+            unseen = accepted and isinstance(step, Call) and looks[-1][1][:1] == [step]
+            return "it accepted the request, but reports the old values" if unseen else ""
+
+        advice = "It may not allow a value as it is written."
+        self._wait(obstacle, f"Atlas to {step.text}", advice, min(self.timeout, _LAG_SECONDS))
+        return looks[-1]
+
+    def _read_secret(self, reference: SecretRef) -> Json | None:
+        return Kube(self.kube.access, reference.namespace).get("Secret", reference.name)
+
+    def _plan_secrets(self, objects: Objects, seen: Observed) -> list[Step]:
+        spec, owner = self.spec, owner_of(self.spec, self.project.id)
+        try:
+            owned = objects.owned("Secret", owner)
+        except ApiError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
+            # Without the right to list Secrets, only those of the users still listed can be found.
+            named = (objects.get("Secret", connection.secret) for connection in spec.connections or ())
+            owned = [live for live in named if live and meta.is_owned(live, owner)]
+        steps = plan_secrets(spec, self.project.id, dig(seen.cluster, "connectionStrings", default={}), objects, owned)
+        if any(isinstance(step, Apply) and step.live is None for step in steps) and not self.namespace_exists():
+            steps.insert(
+                0, Apply(f"create Namespace {spec.namespace}", meta.resource("Namespace", spec.namespace, {}), None)
+            )
+        return steps
+
+    def _rehearse_secrets(self, seen: Observed) -> None:
+        """So that a missing password or right shows now, and not after a cluster has been bought."""
+        if self.spec.connections is None:
+            return
+        for step in self._plan_secrets(self.look(), seen):
+            if isinstance(step, Apply) and step.live is None and not self.task.check_mode:
+                with suppress(Transient):
+                    writes.create(self.kube, step.wanted, rehearse=True)
+
+    def _keep_secrets(self, seen: Observed, steps: list[Step]) -> None:
+        spec = self.spec
+        self.task.result["secrets"] = []
+        if spec.connections is None:
+            return
+        # A Secret is written once there is an address to put in it, and removed once the deletion is under way.
+        addressed = dig(seen.cluster, "connectionStrings", "standard")
+        if (self.task.check_mode and steps) or (not changes(steps) if spec.absent else addressed):
+            self.converge(lambda objects: self._plan_secrets(objects, seen))
+            self.task.result["secrets"] = [] if spec.absent else [item.secret for item in spec.connections]
+        elif spec.connections and not spec.absent:
+            self.task.warnings.append(f"{spec.name} has no address yet. Run again to write its connection Secrets.")
