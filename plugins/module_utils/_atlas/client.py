@@ -138,12 +138,10 @@ class Atlas:
             advice = f"Check {self._login.source}: they are wrong, have expired, or have no role in this project."
         elif status == HTTPStatus.FORBIDDEN:
             advice = "Check the roles of the credentials, and that this host is on their access list."
-        text = " ".join(
-            filter(None, [f"Atlas at {self._site.url} refused {what} ({status} {code}).", *details, advice])
-        )
-        for secret in (self._login.secret, self._login.name):
-            text = text.replace(secret, "(hidden)")
-        return AtlasError(code, text)
+        # In case a detail quotes the key.
+        detail = " ".join(filter(None, details)).replace(self._login.secret, "***").replace(self._login.name, "***")
+        parts = (f"Atlas at {self._site.url} refused {what} ({status} {code}).", detail, advice)
+        return AtlasError(code, " ".join(filter(None, parts)))
 
 
 def _json(response: requests.Response) -> Json:

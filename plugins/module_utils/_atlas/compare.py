@@ -22,6 +22,8 @@ def _changes(before: Any, after: Any, path: str) -> Iterator[str]:
     elif before and after and isinstance(after, list) and isinstance(after[0], dict) and len(before) == len(after):
         for old, new in zip(before, after, strict=True):
             yield from _changes(old, new, "" if path in ("replicationSpecs", "regionConfigs") else path)
+    elif after is None and path.endswith("diskIOPS"):
+        return  # Left for Atlas to derive from a new size.
     # Atlas leaves out what is switched off or empty.
     elif before != after and not (before is None and after in (False, [], {})):
         yield f"{path} {_shown(before)} -> {_shown(after)}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -28,7 +27,7 @@ from .project import Project
 from .secrets import owner_of, plan_secrets
 from .spec import parse_deployment
 
-# How long Atlas may take to show a write that it has accepted.
+# How long Atlas may take to show a write that it has accepted, and Kubernetes to take one.
 _LAG_SECONDS = 60
 _TRIES = 3
 
@@ -49,7 +48,7 @@ def atlas_deployment(task: Task) -> None:
 
 class AtlasRun(Run):
     def __init__(self, task: Task, spec: Deployment) -> None:
-        super().__init__(task, spec.namespace, None, spec.timeout)
+        super().__init__(task, spec.namespace, None, min(spec.timeout, _LAG_SECONDS))
         site = resolve_site(task.options, os.environ)
         if site.government:
             limits.check_government(spec, None)
@@ -94,10 +93,10 @@ class AtlasRun(Run):
         if isinstance(step, Call):
             self.project.write(step)
         else:
-            self._wait(lambda: self.project.glance().busy, self.spec.name, "Atlas carries on. Run again to finish.")
-
-    def _wait(self, obstacle: Callable[[], str], what: str, advice: str, seconds: int = 0) -> None:
-        wait_until_clear(self, obstacle, what, lambda: advice, seconds)
+            advice = "Atlas carries on. Run again to finish, or raise mongodb_atlas_timeout."
+            wait_until_clear(
+                self, lambda: self.project.glance().busy, self.spec.name, lambda: advice, self.spec.timeout
+            )
 
     def _take(self, seen: Observed, steps: list[Step]) -> tuple[Observed, list[Step]]:
         """Returns what is seen at the end, and the steps that are left."""
@@ -129,8 +128,7 @@ class AtlasRun(Run):
             unseen = accepted and isinstance(step, Call) and looks[-1][1][:1] == [step]
             return "it accepted the request, but reports the old values" if unseen else ""
 
-        advice = "It may not allow a value as it is written."
-        self._wait(obstacle, f"Atlas to {step.text}", advice, min(self.timeout, _LAG_SECONDS))
+        wait_until_clear(self, obstacle, f"Atlas to {step.text}")
         return looks[-1]
 
     def _read_secret(self, reference: SecretRef) -> Json | None:

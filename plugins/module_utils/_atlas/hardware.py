@@ -127,7 +127,7 @@ def _autoscaled(nodes: Json, current: Json, before: Json, after: Json) -> Json:
     compute, disk = (dig(before, part, "enabled") and dig(after, part, "enabled") for part in ("compute", "diskGB"))
     nodes, size = dict(nodes), current.get("instanceSize", "")
     bounds = after["compute"] if dig(after, "compute", "enabled") else {}
-    same_class = size and _family(size) == _family(bounds.get("maxInstanceSize", nodes["instanceSize"]))
+    same_class = size and _family(size) == _family(bounds.get("maxInstanceSize") or nodes["instanceSize"])
     if compute:
         nodes |= {key: current[key] for key in ("diskSizeGB", "diskIOPS") if key in current}
         nodes |= {"instanceSize": size} if same_class else {}

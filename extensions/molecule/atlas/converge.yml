@@ -1,0 +1,3 @@
+---
+- name: Create the deployment
+  ansible.builtin.import_playbook: operatorless.mongodb.atlas
