@@ -109,6 +109,16 @@ def test_who_decides_the_size(before, after, declared, expected):
     assert (nodes["instanceSize"], nodes["diskSizeGB"]) == expected
 
 
+def test_a_cluster_that_gains_a_zone_keeps_its_data_where_it_is():
+    cluster = converge(spec(deployment=layout(region("M30"), cluster_type="SHARDED")))
+    first = cluster.described["replicationSpecs"][0]["id"]
+    places = {"US": "US_EAST_1", "EU": "EU_WEST_1"}
+    zones = [{"zone_name": zone, "region_configs": [region("M30", name)]} for zone, name in places.items()]
+    live = converge(spec(deployment={"replication_specs": zones}), cluster).described
+    assert live["clusterType"] == "GEOSHARDED"
+    assert {shard["zoneName"]: shard["id"] == first for shard in live["replicationSpecs"]} == {"EU": True, "US": False}
+
+
 def test_a_busy_cluster_is_waited_for_before_it_is_edited():
     cluster = converge(spec(deployment=simple()))
     cluster.described["stateName"] = "REPAIRING"

@@ -34,9 +34,15 @@ def overlay(wanted: list[Json], live: list[Json], autoscaling: bool = True) -> l
     added = []
     zones = {shard.get("zoneName") for shard in wanted}
     for shard in wanted:
-        # A zone that the spec no longer names is being renamed, and keeps its shards.
         own = [index for index in unclaimed if existing[index].get("zoneName") == shard.get("zoneName")]
-        index = next(iter(own or [at for at in unclaimed if existing[at].get("zoneName") not in zones]), None)
+        # A zone that the spec no longer names is being renamed. Among several, only where it is, or data would move.
+        renamed = [
+            index
+            for index in unclaimed
+            if existing[index].get("zoneName") not in zones
+            and (len(zones) == 1 or _places(existing[index]) & _places(shard))
+        ]
+        index = next(iter(own or renamed), None)
         if index is None:
             peers = [item for item in existing if item.get("zoneName") == shard.get("zoneName")] or existing or [{}]
             added.append(_laid_over(shard, peers[-1] | {"id": None}, autoscaling))
@@ -44,6 +50,10 @@ def overlay(wanted: list[Json], live: list[Json], autoscaling: bool = True) -> l
             unclaimed.remove(index)
             kept[index] = _laid_over(shard, existing[index], autoscaling)
     return [kept[index] for index in sorted(kept)] + added
+
+
+def _places(shard: Json) -> set[tuple[str, str]]:
+    return {(region["providerName"], region["regionName"]) for region in shard["regionConfigs"]}
 
 
 def _shard(shard: Json, regions: list[Json]) -> Json:
