@@ -20,7 +20,7 @@ options:
     description: Plan only these parts, within what C(mongodb_only) allows. The cluster must have the first.
     type: list
     elements: str
-    choices: [config_server, replsets, mongos, shards, users, storage, version, backup]
+    choices: [config_server, replsets, mongos, shards, users, storage, version, backup, monitoring, addons]
 """
 
 EXAMPLES = r"""
@@ -56,6 +56,12 @@ plan_id:
   description: The value for C(mongodb_plan_id) that binds a later run to this plan.
   returned: success
   type: str
+images:
+  description: Every image that the cluster's pods pull, for a private registry to mirror.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.2.0
 timeout:
   description: The cluster's C(mongodb_timeout), in seconds.
   returned: success
@@ -68,7 +74,7 @@ todo:
 inputs:
   description:
     - The lists for the general modules. V(config_server), V(replsets) and V(mongos) each have C(hooks) and
-      C(statefulsets), V(backup) has C(hooks), and V(storage) has C(volumes).
+      C(statefulsets), V(backup) has C(hooks), V(storage) has C(volumes), and V(addons) has C(workloads).
   returned: success
   type: dict
 connect:
@@ -87,7 +93,18 @@ OPTIONS = {
     "parts": {
         "type": "list",
         "elements": "str",
-        "choices": ["config_server", "replsets", "mongos", "shards", "users", "storage", "version", "backup"],
+        "choices": [
+            "config_server",
+            "replsets",
+            "mongos",
+            "shards",
+            "users",
+            "storage",
+            "version",
+            "backup",
+            "monitoring",
+            "addons",
+        ],
     },
 }
 

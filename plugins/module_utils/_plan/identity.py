@@ -28,12 +28,16 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
             )
     if cluster.backup and cluster.backup.uses_pbm and cluster.backup.image is None:
         cluster = replace(cluster, backup=replace(cluster.backup, image=record.data.get("default-backup-image")))
+    if cluster.monitoring and cluster.monitoring.image is None:
+        pinned = replace(cluster.monitoring, image=record.data.get("default-exporter-image"))
+        cluster = replace(cluster, monitoring=pinned)
     return replace(
         cluster,
         image=record.data.get("default-image", cluster.image) if cluster.image_is_default else cluster.image,
         tls=_tls(objects, cluster, record),
         units=tuple(replace(unit, fence=record.data.get(f"fence.{unit.name}", "")) for unit in cluster.units),
         users=_users(cluster, record),
+        ipv6=not record.data or "ipv6" in record.data,
     )
 
 
@@ -64,7 +68,7 @@ def _tls(objects: Objects, cluster: Cluster, record: Record) -> Tls:
 
 
 def _is_free(objects: Objects, cluster: Cluster, name: str) -> bool:
-    live = objects.get("Secret", name)
+    live = objects.get_if_allowed("Secret", name)
     return live is None or meta.is_owned(live, cluster.name)
 
 
@@ -87,7 +91,12 @@ def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
     wanted |= {"format": str(FORMAT), "default-image": DEFAULT_IMAGE}
     wanted |= {"tls-mode": cluster.tls.mode, "tls-secret": cluster.tls_secret}
     if objects.get("ConfigMap", cluster.record) is None:
-        created = meta.resource("ConfigMap", cluster.record, meta.cluster_labels(cluster), data=wanted)
+        created = meta.resource(
+            "ConfigMap",
+            cluster.record,
+            meta.cluster_labels(cluster),
+            data=wanted | ({"ipv6": "true"} if cluster.ipv6 else {}),
+        )
         return [Apply(f"record the cluster's identity in ConfigMap {cluster.record}", created, None)]
     if record.data.get("tls-mode", cluster.tls.mode) != cluster.tls.mode:
         wanted["tls-mode-next"] = cluster.tls.mode

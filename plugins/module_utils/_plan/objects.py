@@ -5,15 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 
-from .._data import Json, dig, digest, is_terminating, label, merged, name_of, without_nulls
+from .._data import Json, by_name, dig, digest, is_terminating, label, merged, name_of, without_nulls
 from .._errors import InputError, Refusal
 from .._manifests import meta
+from .._manifests.admission import without_rewrites
 from .._manifests.compare import canonical, differences
 from .._manifests.secrets import secret_value
 from .steps import Apply, Delete, Patch, Step
 
 _IMMUTABLE = {
     "StatefulSet": ("spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"),
+    "Deployment": ("spec.selector",),
     "Service": ("spec.clusterIP",),
     "Secret": ("type",),
     "PersistentVolumeClaim": ("spec.accessModes", "spec.storageClassName"),
@@ -35,8 +37,14 @@ class Objects(ABC):
     def select(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json]: ...
 
     @abstractmethod
-    def select_if_allowed(self, kind: str) -> list[Json] | None:
+    def select_if_allowed(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json] | None:
         """None if this account may not list that kind."""
+
+    def may_read(self, kind: str, name: str) -> bool:
+        return True
+
+    def get_if_allowed(self, kind: str, name: str) -> Json | None:
+        return self.get(kind, name) if self.may_read(kind, name) else None
 
     def serves(self, kind: str) -> bool:
         """Whether the API server knows this kind, which another project defines."""
@@ -45,11 +53,45 @@ class Objects(ABC):
     def owned(self, kind: str, owner: str) -> list[Json]:
         return [live for live in self.select(kind, meta.owner_labels(owner)) if meta.is_owned(live, owner)]
 
+    def owned_by_name(self, kind: str, owner: str) -> dict[str, Json]:
+        return by_name(self.owned(kind, owner))
 
-class Foreseen(Objects):
+    def numbered(self, kind: str, stem: str, owner: str | None = None) -> dict[str, Json]:
+        """Those called STEM-NUMBER, as a StatefulSet's pods and claims are."""
+        return self._by_stem(kind, owner).get(stem, {})
+
+    def _by_stem(self, kind: str, owner: str | None) -> dict[str, dict[str, Json]]:
+        found: dict[str, dict[str, Json]] = {}
+        for live in self.select(kind, meta.owner_labels(owner) if owner else None):
+            stem, _hyphen, number = name_of(live).rpartition("-")
+            if number.isdigit():
+                found.setdefault(stem, {})[name_of(live)] = live
+        return found
+
+
+class Frozen(Objects):
+    """One that never changes, and so sorts its objects once for all shards."""
+
+    def __init__(self) -> None:
+        self._stems: dict[tuple[str, str | None], dict[str, dict[str, Json]]] = {}
+        self._owned: dict[tuple[str, str], dict[str, Json]] = {}
+
+    def _by_stem(self, kind: str, owner: str | None) -> dict[str, dict[str, Json]]:
+        if (kind, owner) not in self._stems:
+            self._stems[kind, owner] = super()._by_stem(kind, owner)
+        return self._stems[kind, owner]
+
+    def owned_by_name(self, kind: str, owner: str) -> dict[str, Json]:
+        if (kind, owner) not in self._owned:
+            self._owned[kind, owner] = super().owned_by_name(kind, owner)
+        return self._owned[kind, owner]
+
+
+class Foreseen(Frozen):
     """The namespace as earlier steps will have left it."""
 
     def __init__(self, base: Objects, replaced: Iterable[Json]) -> None:
+        super().__init__()
         self._base = base
         self._replaced = {(item["kind"], name_of(item)): item for item in replaced}
 
@@ -60,8 +102,11 @@ class Foreseen(Objects):
         kept = [item for item in self._base.select(kind, labels) if (kind, name_of(item)) not in self._replaced]
         return kept + [item for item in self._replaced.values() if item["kind"] == kind and matches(item, labels)]
 
-    def select_if_allowed(self, kind: str) -> list[Json] | None:
-        return self._base.select_if_allowed(kind)
+    def select_if_allowed(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json] | None:
+        return self._base.select_if_allowed(kind, labels)
+
+    def may_read(self, kind: str, name: str) -> bool:
+        return self._base.may_read(kind, name)
 
     def serves(self, kind: str) -> bool:
         return self._base.serves(kind)
@@ -109,7 +154,7 @@ def ensure(objects: Objects, owner: str, wanted: Json) -> list[Apply]:
     require_owned(live, owner)
     if is_terminating(live):
         raise Refusal(f"{title(live)} is being deleted. Run again once it is gone.")
-    changed = differences(wanted, live)
+    changed = without_rewrites(differences(wanted, live), live)
     if not changed:
         return []
     frozen = ("data",) if live.get("immutable") else _IMMUTABLE.get(wanted["kind"], ())

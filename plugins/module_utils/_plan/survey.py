@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from .._data import Json, annotation, by_name, dig, is_terminating, name_of
+from .._data import Json, annotation, dig, is_terminating, name_of
 from .._errors import Refusal
 from .._manifests import meta
 from .._manifests.budget import budget
@@ -16,7 +16,7 @@ from .objects import Objects, ensure
 from .record import read_record
 from .reports import Report, Reports, leader, newest_config
 from .steps import Apply, Step
-from .view import Goal, Node, State, View, statefulset_of
+from .view import HORIZON, Goal, Node, State, View, statefulset_of
 
 MOST_LAG_SECONDS = 2
 _MAJORITY = {"w": "majority", "wtimeout": 0}
@@ -39,14 +39,13 @@ class Request:
 
 
 def unit_statefulsets(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
-    owned = by_name(objects.owned("StatefulSet", cluster.name))
+    owned = objects.owned_by_name("StatefulSet", cluster.name)
     return {name: owned[name] for name in unit.statefulsets if name in owned}
 
 
 def unit_pods(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
-    names = unit.statefulsets
-    found = by_name(objects.select("Pod", meta.owner_labels(cluster.name)))
-    return {name: pod for name, pod in found.items() if statefulset_of(name) in names}
+    found = (objects.numbered("Pod", statefulset, cluster.name) for statefulset in unit.statefulsets)
+    return {name: pod for pods_of_one in found for name, pod in pods_of_one.items()}
 
 
 def survey(
@@ -82,6 +81,7 @@ def survey(
         replicas={name: item["spec"]["replicas"] for name, item in statefulsets.items()},
         nodes=nodes,
         seats=_seats(unit, newest_config(reports)),
+        horizons=horizons_in(newest_config(reports)),
         recorded_id=read_record(objects, cluster).set_id(unit),
         claims={pod: annotation(claim, meta.SET_ID) for pod, claim in claims.items() if not is_terminating(claim)},
         write_concern=reports[primary].write_concern if primary else None,
@@ -105,7 +105,7 @@ def goal_of(cluster: Cluster, unit: Unit, view: View, request: Request) -> Goal:
         arbiter = any(seat.arbiter for other in cluster.replsets for seat in other.seats.values())
         write_concern = cluster.default_write_concern or view.write_concern or (_MAJORITY if arbiter else None)
     replicas = {group.statefulset: group.size for group in unit.groups}
-    return Goal(unit.service, replicas, unit.seats, write_concern)
+    return Goal(unit.service, replicas, unit.seats, write_concern, horizons=unit.horizons)
 
 
 def next_step(unit: Unit, goal: Goal, view: View) -> Step | None:
@@ -145,6 +145,11 @@ def pod_of(unit: Unit, address: str) -> str:
             "Remove it from the replica set config, or finish what it was added for."
         )
     return pod
+
+
+def horizons_in(config: Json | None) -> dict[str, str]:
+    members = dig(config, "members", default=[])
+    return {item["host"].partition(".")[0]: found for item in members if (found := dig(item, "horizons", HORIZON))}
 
 
 def _seats(unit: Unit, config: Json | None) -> dict[str, Seat] | None:

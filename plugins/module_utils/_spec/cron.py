@@ -14,6 +14,7 @@ _FIELDS = {"minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12),
 _WORDS = {"month": "jan feb mar apr may jun jul aug sep oct nov dec", "weekday": "sun mon tue wed thu fri sat"}
 
 
+@values.accepts(like=values.text)
 def cron(value: Any, path: str) -> str:
     line = " ".join(values.text(value, path).split())
     line = _MACROS.get(line, line)
@@ -37,7 +38,7 @@ def _matches(name: str, field: str) -> set[int]:
     """Empty if it is malformed."""
     (low, high), found = _FIELDS[name], set[int]()
     for number, word in enumerate(_WORDS.get(name, "").split(), low):
-        field = field.lower().replace(word, str(number))
+        field = re.sub(rf"(?<![^,-]){word}(?![^,/-])", str(number), field.lower())
     for part in field.split(","):
         match = re.fullmatch(r"(?:[*?]|([0-9]{1,2})(?:-([0-9]{1,2}))?)(?:/([1-9][0-9]?))?", part)
         if match is None:

@@ -10,38 +10,31 @@ from .._data import Json, dig, merged
 from .._errors import InputError
 from .._quantity import parse, to_bytes
 from . import values
-from .configuration import for_mongos, parse_configuration, parse_mongos_configuration
+from .configuration import for_mongos, parse_configuration, parse_mongos_configuration, port
+from .expose import build_exposures, expose_options
 from .hook import hook_options, parse_hook
 from .model import Autoscale, Group, Hook, Kind, Seat, Storage, statefulset_name
+from .pod_fields import typed
 
 MOST_MEMBERS = 50
 SUBGROUPS = (Kind.HIDDEN, Kind.NONVOTING, Kind.ARBITER)
-RESERVED_LABELS = tuple(
-    f"app.kubernetes.io/{key}" for key in ("name", "instance", "managed-by", "part-of", "component", "replset")
-)
 _SEAT_OPTIONS = ("votes", "priority", "tags")
+_RESOURCES = dict.fromkeys(("memory", "ephemeral-storage"), values.byte_size) | {"cpu": values.quantity}
 
 
-def user_labels(value: Any, path: str) -> Json:
-    parsed: Json = values.labels(value, path)
-    for key in parsed:
-        if key in RESERVED_LABELS or key.startswith("operatorless.mongodb/"):
-            raise InputError(f"{path}.{key}", "the collection sets this label, and finds its objects by it.")
-    return parsed
-
-
+@values.accepts(native=_RESOURCES, others="/|^hugepages-")
 def _amounts(value: Any, path: str) -> Json:
     amounts = values.native_mapping(value, path)
-    parsers = dict.fromkeys(("memory", "ephemeral-storage"), values.byte_size) | {"cpu": values.quantity}
     for name in amounts:
-        if name not in parsers and "/" not in name and not name.startswith("hugepages-"):
-            raise InputError(f"{path}.{name}", f"unknown resource. {values.suggestion(name, parsers)}")
+        if name not in _RESOURCES and "/" not in name and not name.startswith("hugepages-"):
+            raise InputError(f"{path}.{name}", f"unknown resource. {values.suggestion(name, _RESOURCES)}")
     return {
-        name: None if amount is None else parsers.get(name, values.quantity)(amount, f"{path}.{name}")
+        name: None if amount is None else _RESOURCES.get(name, values.quantity)(amount, f"{path}.{name}")
         for name, amount in amounts.items()
     }
 
 
+@values.accepts(types=["object", "array"])
 def _env(value: Any, path: str) -> Json:
     """A Kubernetes list or a plain mapping; kept by name, so that layers merge."""
     if isinstance(value, dict):
@@ -51,26 +44,27 @@ def _env(value: Any, path: str) -> Json:
 
 
 def _named(fields: dict[str, values.Parser], *required: str) -> values.Parser:
-    return values.list_of(values.native({"name": values.scalar_text, **fields}, required=("name", *required)))
+    return typed(values.list_of(values.native({"name": values.scalar_text, **fields}, required=("name", *required))))
 
 
+@values.accepts(types=["string", "integer"])
 def _percent(value: Any, path: str) -> Any:
     return values.integer(1, 99)(str(value).strip().removesuffix("%"), path)
 
 
-_natives = values.list_of(values.native_mapping)
+_natives = typed(values.list_of(values.native_mapping))
 _variables = _named({"value": values.scalar_text})
 _mounts = _named({"mountPath": values.text}, "mountPath")
 _containers = _named({"env": _variables, "volumeMounts": _mounts})
 _rules = {f"{strength}DuringSchedulingIgnoredDuringExecution": _natives for strength in ("preferred", "required")}
 _POD: dict[str, values.Parser] = {
     "resources": values.options({"requests": _amounts, "limits": _amounts}),
-    "labels": user_labels,
+    "labels": values.user_labels,
     "annotations": values.annotations_,
     "env": _env,
     "env_from": _natives,
     "anti_affinity": values.choice("preferred", "required", "none"),
-    "affinity": values.native({"podAntiAffinity": values.native(_rules)}),
+    "affinity": typed(values.native({"podAntiAffinity": values.native(_rules)})),
     "node_selector": values.labels,
     "tolerations": _natives,
     "topology_spread_constraints": _natives,
@@ -79,8 +73,8 @@ _POD: dict[str, values.Parser] = {
     "scheduler_name": values.dns_name,
     "service_account_name": values.dns_name,
     "image_pull_policy": values.choice("Always", "IfNotPresent", "Never"),
-    "pod_security_context": values.native_mapping,
-    "container_security_context": values.native_mapping,
+    "pod_security_context": typed(values.native_mapping),
+    "container_security_context": typed(values.native_mapping),
     "termination_grace_period_seconds": values.integer(1, 86400),
     "host_aliases": _natives,
     "init_containers": _containers,
@@ -99,13 +93,14 @@ _autoscale = values.options(
 CONTAINER_OPTIONS = {
     key: _POD[key] for key in ("resources", "env", "env_from", "image_pull_policy", "container_security_context")
 }
+PLACEMENT_OPTIONS = {key: _POD[key] for key in ("annotations", "node_selector", "tolerations", "pod_security_context")}
 _EVERY_OPTION: dict[str, values.Parser] = {
     "size": values.integer(1, MOST_MEMBERS),
     "storage": values.options({"size": values.byte_size, "class": values.dns_name, "autoscale": _autoscale}),
     "hook_script": hook_options,
     "configuration": parse_configuration,
     "quiesce_period": values.integer(0, 3600),
-    "expose": values.refused("this release cannot expose members outside the Kubernetes cluster."),
+    "expose": expose_options,
     **_SEAT,
     **_POD,
 }
@@ -152,7 +147,13 @@ def build_group(kind: Kind, service: str, path: str, defaults: Json, parent: Jso
         pod={key: options[key] for key in _POD if key in options},
     )
     _check_pod(group)
-    return group
+    if (expose := options.get("expose")) is None:
+        return group
+    routers = kind is Kind.MONGOS
+    names = [f"{service}-exposed"] if routers else group.pods
+    return replace(
+        group, exposures=build_exposures(expose, names, routers, port(group.configuration), f"{path}.expose")
+    )
 
 
 def _hook(name: str, shared: Json, own: Json, path: str) -> Hook:

@@ -24,6 +24,8 @@ SPEC_VARIABLES = (
     "roles",
     "paused",
     "deletion_protection",
+    "monitoring",
+    "addons",
     "labels",
     "cluster_domain",
     "default_write_concern",
@@ -35,7 +37,7 @@ SPEC_VARIABLES = (
     "allow_disruption",
 )
 # Reserved names. Ignoring one would leave a user believing in, say, backups that are not taken.
-UNSUPPORTED_VARIABLES = ("monitoring", "addons", "percona_cr")
+UNSUPPORTED_VARIABLES = ("percona_cr",)
 _ATLAS_SECRETS = ("client_id", "client_secret", "public_key", "private_key", "connection_secrets")
 _ATLAS_OPTIONS = (
     *("project", "project_id", "state", "deployment", "process_args", "backup", "base_url", "government"),
@@ -60,13 +62,15 @@ _OTHER_VARIABLES = (
     "rotate_users",
     "recover",
     "destroy_volumes",
+    "fail_on",
+    "report",
     "atlas_file",
     *ATLAS_VARIABLES.values(),
 )
 
 _KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
 # Common variables of users' own that happen to be spelt much like ours.
-_NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery")
+_NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports", "export", "repo", "port")
 
 
 def reject_near_misses(names: Iterable[str]) -> None:
