@@ -66,7 +66,7 @@ def test_an_account_that_may_not_write_secrets_buys_no_cluster_and_need_not_list
     options |= {"impersonate_user": "deployer"}
     kubectl(namespace, "create", "role", "read", "--verb=get", "--resource=secrets")
     kubectl(namespace, "create", "rolebinding", "read", "--role=read", "--user=deployer")
-    assert 'cannot create resource "secrets"' in atlas.refusal(**options)
+    assert "lacks: create on secrets" in atlas.refusal(**options)
 
     kubectl(namespace, "create", "role", "write", "--verb=create,patch,delete", "--resource=secrets")
     kubectl(namespace, "create", "rolebinding", "write", "--role=write", "--user=deployer")

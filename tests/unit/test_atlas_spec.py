@@ -102,6 +102,7 @@ def test_a_file_means_the_same_as_variables_and_variables_win():
         ("kind: AtlasDeployment", "kind: Deployment", "holds no AtlasDeployment"),
         ("kind: AtlasBackupPolicy", "kind: AtlasDeployment", "holds 2 AtlasDeployments"),
         ("diskSizeGB: 40", "diskSizeGB: 40: 1", "not valid YAML, at line 27"),
+        ("diskSizeGB: 40", "labels: &loop [*loop]", "an alias holds itself"),
         ("diskSizeGB: 40", "searchNodes: [{}]", "does not manage this"),
     ],
 )

@@ -8,7 +8,7 @@ import yaml
 
 from .._data import Json, annotation, dig, merged
 from .._errors import InputError
-from .._spec import values
+from .._spec import bounds, values
 from . import fields
 from .forms import Warn
 
@@ -55,8 +55,10 @@ def read_definition(source: Any, given: Json, warn: Warn) -> Json:
 def _documents(source: Any) -> list[Json]:
     if isinstance(source, str):
         try:
+            # Before it is loaded, which writes out the aliases of merge keys.
+            bounds.check(list(yaml.compose_all(source, yaml.SafeLoader)), PATH)
             source = [item for item in yaml.safe_load_all(source) if item is not None]
-        except yaml.YAMLError as error:
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
             # The error quotes the text, and a Secret may be in it.
             mark = getattr(error, "problem_mark", None)
             raise InputError(PATH, "it is not valid YAML" + (f", at line {mark.line + 1}." if mark else ".")) from None

@@ -14,6 +14,7 @@ from .._errors import Failure, Transient
 from .._kube import writes
 from .._kube.client import ApiError, Kube
 from .._manifests import meta
+from .._plan import rights
 from .._plan.objects import Objects
 from .._plan.steps import Apply, Step, Wait, changes
 from .._task import Task
@@ -155,7 +156,9 @@ class AtlasRun(Run):
         """So that a missing password or right shows now, and not after a cluster has been bought."""
         if self.spec.connections is None:
             return
-        for step in self._plan_secrets(self.look(), seen):
+        steps = self._plan_secrets(self.look(), seen)
+        self.require_rights(rights.for_steps(steps))
+        for step in steps:
             if isinstance(step, Apply) and step.live is None and not self.task.check_mode:
                 with suppress(Transient):
                     writes.create(self.kube, step.wanted, rehearse=True)
