@@ -27,5 +27,10 @@ releases:
         - The variable ``mongodb_tls`` takes ``issuer_ref``, ``duration`` and ``trust_delay``, and its ``mode`` and
           ``secret_name`` can change.
         - The playbook ``deploy`` renews generated certificates, and loads any new one with no restart. For that, its
-          account needs ``get`` and ``create`` on ``pods/exec``.
+          account needs ``get`` and ``create`` on ``pods/exec``. Without the right, it warns.
+        - The folder ``rbac`` holds a Role for every playbook and a read-only one for ``status``. A run lists the rights
+          that it lacks before its first write.
+        - The module ``cluster_plan`` returns ``images``, for a private registry to mirror.
+        - An image or resources that an admission webhook rewrites are no drift.
+        - New clusters listen on IPv6 too. Older ones opt in with ``net.ipv6`` in ``configuration``.
         - New clusters mount a checked copy of the Secret in ``mongodb_tls.secret_name``.

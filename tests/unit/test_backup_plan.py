@@ -142,6 +142,12 @@ def test_other_settings_configure_pbm_again(after):
     assert Configure in map(type, schedule_steps(namespace, after, pbm))
 
 
+def test_the_empty_credentials_that_pbm_stores_are_no_drift():
+    namespace, pbm = configured(s3())
+    pbm.config["storage"]["s3"]["credentials"] = {"access-key-id": "", "vault": {"server": "", "secret": ""}}
+    assert schedule_steps(namespace, s3(), pbm) == []
+
+
 def test_new_keys_in_the_secret_configure_pbm_again():
     backup = s3(credentials_secret="keys")
     namespace, pbm = configured(backup)

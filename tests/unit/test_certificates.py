@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import random
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from itertools import takewhile
@@ -22,12 +23,19 @@ from plugins.module_utils._manifests.certificates import (
     validity,
 )
 from plugins.module_utils._manifests.secrets import secret, secret_value
-from plugins.module_utils._plan.certificates import AwaitServers, Delay, Material, Reload, until_servers
+from plugins.module_utils._plan.certificates import (
+    AwaitServers,
+    Delay,
+    Material,
+    Reload,
+    plan_certificates,
+    until_servers,
+)
 from plugins.module_utils._plan.credentials import Asked, AwaitIssue, authority_secret, plan_credentials
 from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.passwords import plan_passwords
 from plugins.module_utils._plan.reports import Report
-from unit.namespace import NOW, Namespace, cluster, running, texts
+from unit.namespace import NOW, Namespace, answering, cluster, plan, running, texts
 
 DAY, SECOND = timedelta(days=1), timedelta(seconds=1)
 OWN = {"secret_name": "own"}
@@ -230,3 +238,40 @@ def test_an_issuer_needs_cert_manager():
 
     with pytest.raises(InputError, match=r"^mongodb_tls.issuer_ref: .* no cert-manager"):
         plan_credentials(Bare(), cluster(tls={"issuer_ref": {"name": "ca"}}), NOW)
+
+
+@pytest.mark.parametrize(
+    "written", [True, pytest.param(False, marks=pytest.mark.xfail(reason="the run that renews it does not warn"))]
+)
+def test_without_the_right_to_exec_a_renewed_certificate_is_a_warning(written):
+    class WithoutExec(Namespace):
+        def may_exec(self):
+            return False
+
+    site = Site(duration="90d")
+    reports = answering(site.spec.home, list(site.servers), "db-rs0-0")
+    reports = {pod: replace(report, certificate=site.mounted.pair.certificate) for pod, report in reports.items()}
+    namespace, spec = WithoutExec(*site.namespace.items.values()), cluster(tls={"duration": "30d"})
+    assert Reload in map(type, plan(site.namespace, spec, {"rs0": reports}).steps)
+    if written:
+        namespace.carry_out(plan(namespace, spec, {"rs0": reports}).steps)
+    made = plan(namespace, spec, {"rs0": reports})
+    assert Reload not in map(type, made.steps)
+    assert "A new certificate waits for db-rs0-0, db-rs0-1, db-rs0-2." in " ".join(made.warnings)
+
+
+def test_a_secret_that_pods_mount_itself_may_renew_its_authority_with_the_same_key_only():
+    namespace = Namespace(own(SERVER, AUTHORITY))
+    namespace.add(secret(cluster(), "db-admin-connection", {"ca.crt": AUTHORITY.certificate}))
+    spec = cluster(tls=OWN)
+    spec = replace(spec, tls=replace(spec.tls, mounted="own"))
+    servers = {"db-rs0-0": fingerprints(SERVER.certificate)[0]}
+
+    def steps(authority):
+        pair = new_server_pair(spec, authority, NOW)
+        goal = Material(pair, authority.certificate)
+        return plan_certificates(namespace.add(own(pair, authority)), spec, goal, servers, NOW)
+
+    assert Reload in map(type, steps(altered(AUTHORITY, end=NOW + 999 * DAY)))
+    with pytest.raises(InputError, match="another authority in one step"):
+        steps(new_authority(spec, NOW))

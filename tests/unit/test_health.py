@@ -207,3 +207,13 @@ def test_what_fails_a_run(state, problem, drift, failing):
     alarms = {asked: alarm(status, asked.split()) for asked in ("", "drift", "unhealthy", "drift unhealthy")}
     assert [asked for asked, text in alarms.items() if text] == failing
     assert all(alarms[asked].startswith("db ") and alarms[asked].endswith(": why") for asked in failing)
+
+
+def test_a_member_that_somebody_added_from_elsewhere_is_drift_and_no_error():
+    scene = Scene()
+    config = scene.reports["rs0"][PODS[0]].config
+    stranger = config["members"][0] | {"host": "elsewhere.example.com:27017"}
+    for pod in PODS:
+        scene.report(pod, config=config | {"members": [*config["members"], stranger]})
+    state, problems, (drift,) = verdict(scene.judged())
+    assert (state, problems) == ("drifted", []) and stranger["host"] in drift

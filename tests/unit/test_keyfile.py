@@ -84,3 +84,11 @@ def test_the_forecast_restarts_every_member_twice_and_resumes_where_a_run_was_ki
     assert forecast(begin=True) == [PHASES[0], 1, 1, 1, PHASES[1], 1, 1, 1, PHASES[2]]
     start(namespace.carry_out([next_phase(namespace, spec, NOW + MINUTE)]), "db-rs0-2", NOW + 2 * MINUTE)
     assert forecast(begin=False) == forecast(begin=True) == [1, 1, PHASES[1], 1, 1, 1, PHASES[2]]
+
+
+def test_the_pods_of_a_removed_shard_are_not_stale():
+    namespace = running(replsets=[{"name": "rs0"}, {"name": "rs1"}])
+    spec = cluster(replsets=[{"name": "rs0"}, {"name": "rs1", "state": "absent"}])
+    before = set(map(name_of, stale_pods(namespace.carry_out([next_phase(namespace, spec, NOW)]), spec)))
+    namespace.patch("ConfigMap", "db-mongodb-record", {"data": {"removed.rs1": "true"}})
+    assert before - set(map(name_of, stale_pods(namespace, spec))) == {"db-rs1-0", "db-rs1-1", "db-rs1-2"}

@@ -2,12 +2,32 @@
 
 from datetime import timedelta
 
+import pytest
+
+from plugins.module_utils._errors import Refusal
 from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.member_steps import Restart
-from plugins.module_utils._plan.monitoring import exporter_restarts, plan_exporter_deadline, plan_monitoring
+from plugins.module_utils._plan.monitoring import (
+    exporter_restarts,
+    live_objects,
+    plan_exporter_deadline,
+    plan_monitoring,
+)
 from plugins.module_utils._plan.passwords import plan_new_passwords
 from plugins.module_utils._plan.rotation import forecast_exporters
-from unit.namespace import EVERY_KIND, NOW, Namespace, answering, cluster, deployed, replset, running, start, texts
+from unit.namespace import (
+    EVERY_KIND,
+    NOW,
+    Namespace,
+    answering,
+    cluster,
+    deployed,
+    plan,
+    replset,
+    running,
+    start,
+    texts,
+)
 
 RECORD = "db-mongodb-record"
 ON = {"monitoring": True}
@@ -75,6 +95,15 @@ def test_a_kind_that_the_api_server_lacks_is_left_out():
 
     steps = plan_monitoring(WithoutRules(*deployed().items.values()), cluster(**ON))
     assert texts(steps) == ["record that monitoring is on", "create PodMonitor db-mongodb"]
+    found = live_objects(WithoutRules(*deployed(**ON).items.values()), cluster(**ON))
+    assert [live["kind"] for live in found] == ["PodMonitor"]
+
+
+def test_the_alerts_alone_are_refused_until_the_pods_have_exporters():
+    alone = cluster(**ON, only="monitoring")
+    with pytest.raises(Refusal, match="db-rs0 have no exporter yet"):
+        plan(running(), alone)
+    assert plan(running(**ON), alone).tasks["monitoring"] == []
 
 
 def test_turning_it_off_deletes_the_objects_before_the_note_of_them():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils._errors import InputError
+from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._manifests.compare import differences
 from plugins.module_utils._plan import routers
 from plugins.module_utils._plan.member_steps import unfold
@@ -78,3 +78,19 @@ def test_new_routers_wait_for_the_restarted_one():
     outdated = Node("db-0", state=State.ROUTER, ready=True, restart="it is outdated")
     steps = unfold(routers.next_step, Goal("db", {"db": 3}), View({"db": 1}, {"db-0": outdated}))
     assert texts(steps)[:3] == ["restart db-0: it is outdated", "wait for db-0 to be ready", "scale db from 1 to 3"]
+
+
+def test_a_deploy_refuses_while_the_recovery_of_a_majority_is_unfinished():
+    namespace = running().patch("ConfigMap", "db-mongodb-record", {"data": {"fencing.rs0": ""}})
+    with pytest.raises(Refusal, match="recovery of a majority is unfinished"):
+        plan(namespace, cluster())
+
+
+def test_a_run_that_leaves_the_members_out_deletes_no_service_that_exposes_them():
+    namespace = running(**replset(expose=True))
+
+    def deleted(**limits):
+        return [text for text in texts(plan(namespace, cluster(**limits)).steps) if text.startswith("delete Service")]
+
+    assert len(deleted()) == 3
+    assert deleted(only="users") == deleted(only="storage") == []

@@ -9,6 +9,7 @@ import pytest
 from plugins.module_utils._data import merged
 from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._manifests.meta import SET_ID
+from plugins.module_utils._manifests.pod import fenced
 from plugins.module_utils._plan.recovery import describe_members, plan_recovery
 from plugins.module_utils._plan.view import State
 from unit.namespace import Namespace, answering, claim, cluster, replset
@@ -79,3 +80,12 @@ def test_a_member_with_no_data_to_show_is_no_survivor(change):
 def test_each_member_is_shown_with_its_last_write_or_its_problem():
     shown = [(bool(item["last_write"]), item["problem"]) for item in describe_members(Namespace(), SPEC.home, ALONE)]
     assert shown == [(True, None), (False, "there is no such pod"), (False, "there is no such pod")]
+
+
+def test_the_fence_goes_first_into_the_pods_that_it_names_and_comes_out_again():
+    spec = {"containers": [{"name": "mongod", "image": "mongo:8.0"}], "initContainers": [{"name": "theirs"}]}
+    first = fenced(spec, "old db-rs0-1", "db-rs0")
+    fence, *others = fenced(first, "new db-rs0-0 db-rs0-1", "db-rs0")["initContainers"]
+    assert (fence["image"], fence["command"][4:]) == ("mongo:8.0", ["new", "db-rs0-0", "db-rs0-1"])
+    assert others == spec["initContainers"]
+    assert fenced(first, "", "db-rs0") == fenced(spec, "new db-rs0-hidden-0", "db-rs0") == spec
