@@ -9,7 +9,7 @@ releases:
     release_date: "2026-12-25"
     changes:
       release_summary: Adds backups, users, credential rotation, recovery, pausing, teardown, fleet status, add-ons,
-        monitoring and access from outside.
+        monitoring, access from outside, Atlas, and the import of Percona's files.
       major_changes:
         - Backups with Percona Backup for MongoDB or mongodump, with schedules, retention and point-in-time recovery
           (``mongodb_backup``, and the playbooks ``backup``, ``backups`` and ``restore``).
@@ -22,7 +22,10 @@ releases:
         - Companion workloads with named revisions (``mongodb_addons``, and the module ``revision``).
         - The variable ``mongodb_monitoring`` adds Percona's exporter, a PodMonitor and alert rules.
         - The group option ``expose`` opens members or routers to clients outside Kubernetes.
+        - The module ``atlas_deployment``, and the role and playbook ``atlas``, manage Atlas deployments.
       minor_changes:
+        - The folder ``schemas`` holds JSON Schemas of the inventory, for editors.
+        - A key that is given in two spellings with different values is an error, where the last one used to win.
         - The variable ``mongodb_paused`` stops a cluster and keeps its data.
         - The variable ``mongodb_tls`` takes ``issuer_ref``, ``duration`` and ``trust_delay``, and its ``mode`` and
           ``secret_name`` can change.

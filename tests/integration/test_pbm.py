@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from integration.harness import eventually, replset, with_pbm
+from integration.harness import eventually, long, replset, with_pbm
 from integration.shop import FINGERPRINT, assert_stocked, failed_restore, listed, restore, states, stock, take
 
-pytestmark = with_pbm
+pytestmark = [with_pbm, long]
 IMAGE = "lab.invalid/pbm:2"
 HOOK = {"script": "echo 'hook: agent'"}
 

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from integration.harness import kubectl, replset, with_pbm
+from integration.harness import kubectl, long, replset, with_pbm
 from integration.shop import FINGERPRINT, assert_stocked, failed_restore, listed, restore, stock, take
 
-pytestmark = with_pbm
+pytestmark = [with_pbm, long]
 KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
 

@@ -240,9 +240,7 @@ def test_an_issuer_needs_cert_manager():
         plan_credentials(Bare(), cluster(tls={"issuer_ref": {"name": "ca"}}), NOW)
 
 
-@pytest.mark.parametrize(
-    "written", [True, pytest.param(False, marks=pytest.mark.xfail(reason="the run that renews it does not warn"))]
-)
+@pytest.mark.parametrize("written", [True, False])
 def test_without_the_right_to_exec_a_renewed_certificate_is_a_warning(written):
     class WithoutExec(Namespace):
         def may_exec(self):

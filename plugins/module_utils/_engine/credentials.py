@@ -16,7 +16,7 @@ from .._plan.credentials import Asked, AwaitIssue, plan_credentials
 from .._plan.identity import plan_record
 from .._plan.objects import Objects
 from .._plan.pods import tls_secret
-from .._plan.reports import Reports
+from .._plan.reports import Reports, all_of
 from .._plan.steps import Patch, Step
 from .._spec.model import Unit
 from .._task import Task
@@ -66,8 +66,7 @@ def keep_credentials(run: ClusterRun, insist: bool, asked: Asked | None = None) 
 
 
 def _reports(run: ClusterRun, objects: Objects) -> Reports:
-    by_unit = run.servers.reports(objects, run.cluster.units) if run.cluster.tls.enabled else {}
-    return {pod: report for reports in by_unit.values() for pod, report in reports.items()}
+    return all_of(run.servers.reports(objects, run.cluster.units)) if run.cluster.tls.enabled else {}
 
 
 def _silent(run: ClusterRun) -> str:

@@ -15,6 +15,7 @@ from .._plan.certificates import Material, is_changing_authority
 from .._plan.credentials import Asked, authority_secret, plan_credentials
 from .._plan.objects import Objects, ensure, foresee
 from .._plan.passwords import plan_new_passwords
+from .._plan.reports import all_of
 from .._plan.revisions import foresee_refresh, plan_refresh
 from .._plan.rotation import forecast_exporters, forecast_keyfile, plan_settling, stale_restarts
 from .._plan.steps import Step, changes, check_disruption
@@ -73,10 +74,9 @@ def _check(run: ClusterRun, begin: set[str]) -> None:
 def _forecast(run: ClusterRun, objects: Objects, begin: set[str], names: list[str]) -> list[Step]:
     cluster, now = run.cluster, run.now()
     reports = run.servers.reports(objects, cluster.units)
-    everyone = {pod: report for found in reports.values() for pod, report in found.items()}
     steps = plan_settling(objects, cluster) + (_new_authority(run, objects) if "ca" in begin else [])
     asked = Asked(certificate="certificates" in begin)
-    steps += plan_credentials(foresee(objects, steps), cluster, now, everyone, asked)
+    steps += plan_credentials(foresee(objects, steps), cluster, now, all_of(reports), asked)
     steps += forecast_keyfile(objects, cluster, reports, now, "keyfile" in begin)
     if "passwords" in begin:
         written = plan_new_passwords(objects, cluster, names)

@@ -10,7 +10,7 @@ from .._errors import Failure, InputError, Transient
 from .._mongo import inspect
 from .._plan import pods
 from .._plan.health import alarm, judge, unknown
-from .._plan.reports import leader
+from .._plan.reports import all_of, leader
 from .._plan.survey import unit_pods
 from .._plan.view import State
 from .._spec import values
@@ -36,7 +36,7 @@ def _status(run: ClusterRun) -> Json:
         # Without the keyfile, `monitor` shows all but the users.
         run.servers.as_monitor = objects.get_if_allowed("Secret", cluster.keyfile_secret) is None
         observed = observe(run, objects)
-        reports = {pod: report for found in observed.reports.values() for pod, report in found.items()}
+        reports = all_of(observed.reports)
         ready = [
             name
             for unit in cluster.units

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from .._data import Json, digest
-from .._errors import InputError, Refusal
+from .._errors import InputError
 from .._manifests.group import group_labels, hook_entry, statefulset_entry
 from .._manifests.workload import build_workload
 from .._spec.addons import addon_entry
@@ -25,7 +25,7 @@ from .objects import Objects, foresee, title
 from .pbm import Pbm
 from .prune import plan_prune
 from .record import Record, read_record
-from .reports import Reports
+from .reports import Reports, all_of
 from .requests import retries
 from .revisions import addon_labels, addons_of, foresee_refresh, plan_revisions
 from .rotation import forecast_exporters, forecast_keyfile, plan_settling
@@ -81,79 +81,109 @@ class Plan:
 
 
 def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
-    only, objects, plan = cluster.limits.only, observed.objects, Plan()
-    restore_end = plan_restore_end(objects, read_record(objects, cluster))
-    objects = foresee(objects, restore_end)
-    observed, record = replace(observed, objects=objects), read_record(objects, cluster)
-    if "recovering" in record.data:
-        raise Refusal("A recovery of the credentials is unfinished. Run the recover playbook again.")
-    if any(key.startswith("fencing.") for key in record.data):
-        raise Refusal("A recovery of a majority is unfinished. Run the recover playbook again.")
+    plan, restore_end = Plan(), plan_restore_end(observed.objects, read_record(observed.objects, cluster))
+    observed = replace(observed, objects=foresee(observed.objects, restore_end))
+    record = read_record(observed.objects, cluster)
+    record.require_no_recovery()
     if cluster.paused:
-        return Plan(
-            {"stop": plan_stop(objects, cluster)}, {}, [f"{cluster.name} is paused, so nothing else is planned."]
-        )
-    home = observed.reports[cluster.home.name]
-    everyone = {pod: report for reports in observed.reports.values() for pod, report in reports.items()}
-    changing = [part for part in WORKLOAD_PARTS if part in only]
-    if changing:
-        check_image(cluster, home, everyone)
-        check_start(objects, cluster)
-        plan.tasks["credentials"] = plan_record(objects, cluster)
-        plan.tasks["credentials"] += (
-            [] if observed.blind else plan_credentials(objects, cluster, observed.now, everyone)
-        )
+        warning = f"{cluster.name} is paused, so nothing else is planned."
+        return Plan({"stop": plan_stop(observed.objects, cluster)}, {}, [warning])
+    _plan_credentials(cluster, observed, plan)
+    _plan_backup_storage(cluster, observed, record, plan, restore_end)
+    _plan_growth(cluster, observed, plan)
+    _plan_workloads(cluster, observed, record, plan)
+    _plan_users(cluster, observed, record, plan)
+    _plan_shards_and_version(cluster, observed, record, plan)
+    _plan_backups(cluster, observed, record, plan)
+    _plan_companions(cluster, observed, plan)
+    _plan_prune(cluster, observed, plan)
+    return plan
 
-    plan.tasks["backup_hook"], plan.tasks["backup_storage"] = [], restore_end
-    if changing or Part.BACKUP in only:
-        plan.tasks["backup_hook"] = plan_hooks(objects, cluster.name, backup_hook(cluster))
-        plan.tasks["backup_storage"] += [] if observed.blind else plan_storage(objects, cluster, record)
+
+def _changing(cluster: Cluster) -> list[Part]:
+    return [part for part in WORKLOAD_PARTS if part in cluster.limits.only]
+
+
+def _plan_credentials(cluster: Cluster, observed: Observed, plan: Plan) -> None:
+    if not _changing(cluster):
+        return
+    objects, everyone = observed.objects, all_of(observed.reports)
+    check_image(cluster, observed.reports[cluster.home.name], everyone)
+    check_start(objects, cluster)
+    plan.tasks["credentials"] = plan_record(objects, cluster)
+    if not observed.blind:
+        plan.tasks["credentials"] += plan_credentials(objects, cluster, observed.now, everyone)
+        plan.warnings += unloaded(foresee(objects, plan.tasks["credentials"]), cluster, everyone)
+
+
+def _plan_backup_storage(cluster: Cluster, observed: Observed, record: Record, plan: Plan, first: list[Step]) -> None:
+    plan.tasks["backup_hook"], plan.tasks["backup_storage"] = [], first
+    if _changing(cluster) or Part.BACKUP in cluster.limits.only:
+        plan.tasks["backup_hook"] = plan_hooks(observed.objects, cluster.name, backup_hook(cluster))
+        plan.tasks["backup_storage"] += [] if observed.blind else plan_storage(observed.objects, cluster, record)
         plan.inputs["backup"] = {"hooks": [hook_entry(hook) for hook in backup_hook(cluster)]}
 
-    growth = storage.plan_growth(objects, cluster, observed.reports, observed.now)
-    plan.tasks["storage"], plan.inputs["storage"], plan.warnings = growth.steps, growth.inputs, growth.warnings
-    objects = after(objects, plan.tasks["storage"])
-    plan.warnings += [] if observed.blind else unloaded(objects, cluster, everyone)
-    plan.tasks["expose"] = plan_exposure(objects, cluster, cluster.units_of(*changing))
-    plan.inputs["expose"] = {"parts": list(map(str, changing))}
-    plan.tasks["pause"] = []
-    for part in changing:
-        _plan_part(cluster, replace(observed, objects=objects), part, plan)
 
-    sharding, established = _sharding(cluster, observed, record), bool(record.set_id(cluster.home))
+def _plan_growth(cluster: Cluster, observed: Observed, plan: Plan) -> None:
+    growth = storage.plan_growth(observed.objects, cluster, observed.reports, observed.now)
+    plan.tasks["storage"], plan.inputs["storage"] = growth.steps, growth.inputs
+    plan.warnings += growth.warnings
+
+
+def _plan_workloads(cluster: Cluster, observed: Observed, record: Record, plan: Plan) -> None:
+    grown = replace(observed, objects=after(observed.objects, plan.tasks["storage"]))
+    plan.tasks["expose"] = plan_exposure(observed.objects, cluster, cluster.units_of(*_changing(cluster)))
+    plan.inputs["expose"] = {"parts": list(map(str, _changing(cluster)))}
+    plan.tasks["pause"] = []
+    for part in _changing(cluster):
+        _plan_part(cluster, grown, part, plan)
     if cluster.sharded:
-        if established and any(isinstance(step, Restart) for step in plan.steps):
-            plan.tasks["pause"] = plan_pause(record, sharding)
+        if record.set_id(cluster.home) and any(isinstance(step, Restart) for step in plan.steps):
+            plan.tasks["pause"] = plan_pause(record, _sharding(cluster, observed, record))
         paused = record.data | ({"balancer": "paused"} if plan.tasks["pause"] else {})
         plan.tasks["resume"] = plan_resume(replace(record, data=paused))
+
+
+def _plan_users(cluster: Cluster, observed: Observed, record: Record, plan: Plan) -> None:
+    objects, only = observed.objects, cluster.limits.only
     if Part.USERS in only and not observed.blind:
         present = {
             unit.name: observed.accounts.get(unit.name) if record.set_id(unit) else Accounts()
             for unit in cluster.replsets
             if unit.part in only or record.set_id(unit)
         }
-        plan.tasks["users"] = plan_accounts(foresee(objects, plan.tasks.get("credentials", [])), cluster, present)
-        noted = foresee(objects, plan.tasks["users"])
-        plan.tasks["users"] += forecast_exporters(noted, cluster, observed.reports, observed.now)
-    if changing and not observed.blind:
-        plan.tasks["rotation"] = _plan_rotation(cluster, observed, plan)
+        steps = plan_accounts(foresee(objects, plan.tasks.get("credentials", [])), cluster, present)
+        plan.tasks["users"] = steps + forecast_exporters(
+            foresee(objects, steps), cluster, observed.reports, observed.now
+        )
+
+
+def _plan_shards_and_version(cluster: Cluster, observed: Observed, record: Record, plan: Plan) -> None:
+    """A rotation is finished between the two: after a leaving shard has gone, and before the irreversible step."""
+    only, home = cluster.limits.only, observed.reports[cluster.home.name]
     if cluster.sharded and Part.SHARDS in only:
-        plan.tasks["shards"] = plan_shards(cluster, record, sharding)
+        plan.tasks["shards"] = plan_shards(cluster, record, _sharding(cluster, observed, record))
         plan.warnings += removal_warnings(plan.tasks["shards"], home)
+    if _changing(cluster) and not observed.blind:
+        plan.tasks["rotation"] = _plan_rotation(cluster, observed, plan)
     if Part.VERSION in only:
-        plan.tasks["version"] = plan_compatibility(cluster, home, established)
-    check_order(objects, cluster, only, raising=bool(plan.tasks.get("version")))
-    if Part.BACKUP in only:
-        _plan_backups(cluster, observed, record, plan)
-    if Part.MONITORING in only:
-        require_exporters(objects, cluster, rolled=only)
-        plan.tasks["monitoring"] = plan_monitoring(objects, cluster)
-    if Part.ADDONS in only:
+        plan.tasks["version"] = plan_compatibility(cluster, home, bool(record.set_id(cluster.home)))
+    check_order(observed.objects, cluster, only, raising=bool(plan.tasks.get("version")))
+
+
+def _plan_companions(cluster: Cluster, observed: Observed, plan: Plan) -> None:
+    if Part.MONITORING in cluster.limits.only:
+        require_exporters(observed.objects, cluster, rolled=cluster.limits.only)
+        plan.tasks["monitoring"] = plan_monitoring(observed.objects, cluster)
+    if Part.ADDONS in cluster.limits.only:
         _plan_addons(cluster, observed, plan)
-    if changing or only & {Part.SHARDS, Part.BACKUP}:
+
+
+def _plan_prune(cluster: Cluster, observed: Observed, plan: Plan) -> None:
+    objects, only = after(observed.objects, plan.tasks["storage"]), cluster.limits.only
+    if _changing(cluster) or only & {Part.SHARDS, Part.BACKUP}:
         foreseen = [unit for unit in cluster.units if (Part.SHARDS if unit.absent else unit.part) in only]
         plan.tasks["prune"] = plan_prune(objects, cluster, foreseen, _written(plan.tasks.get("backup_schedules", [])))
-    return plan
 
 
 def check_limits(cluster: Cluster, plan: Plan) -> None:
@@ -176,6 +206,8 @@ def _plan_rotation(cluster: Cluster, observed: Observed, plan: Plan) -> list[Ste
 
 
 def _plan_backups(cluster: Cluster, observed: Observed, record: Record, plan: Plan) -> None:
+    if Part.BACKUP not in cluster.limits.only:
+        return
     if cluster.backup and not {unit.part for unit in cluster.replsets} <= cluster.limits.only:
         require_agents(observed.objects, cluster)
     restarts = any(plan.tasks.get(f"{part}_members") for part in (Part.CONFIG_SERVER, Part.REPLSETS))

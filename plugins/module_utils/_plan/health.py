@@ -15,7 +15,7 @@ from .backups import schedules_of
 from .cluster import Observed, plan_cluster
 from .objects import Objects
 from .record import read_record
-from .reports import Report, leader
+from .reports import Report, all_of, leader
 from .revisions import live_deployments, unavailable
 from .state import describe
 from .steps import changes
@@ -117,7 +117,7 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
         if label(live, meta.PART_OF)
     }
     problems += [f"add-on {name}: {reason}" for name, reason in addons.items() if reason]
-    served = [report.certificate for found in reports.values() for report in found.values()]
+    served = [report.certificate for report in all_of(reports).values()]
     days = min(((validity(certificate)[1] - observed.now).days for certificate in served if certificate), default=None)
     return {
         "replsets": state["replsets"],

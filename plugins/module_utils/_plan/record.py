@@ -39,6 +39,12 @@ class Record:
         """Backups from before are an earlier cluster's, of the same name, until a restore makes this one its heir."""
         return "" if "restored" in self.data else self.created
 
+    def require_no_recovery(self) -> None:
+        if "recovering" in self.data:
+            raise Refusal("A recovery of the credentials is unfinished. Run the recover playbook again.")
+        if any(key.startswith("fencing.") for key in self.data):
+            raise Refusal("A recovery of a majority is unfinished. Run the recover playbook again.")
+
     def owns(self, account: Account) -> bool:
         return account_key(account) in self.data
 

@@ -30,6 +30,10 @@ class Report:
 Reports = dict[str, Report]
 
 
+def all_of(by_unit: dict[str, Reports]) -> Reports:
+    return {pod: report for reports in by_unit.values() for pod, report in reports.items()}
+
+
 def leader(reports: Reports) -> str | None:
     """A deposed primary may not know it yet; the term tells."""
     newest = max((report.term for report in reports.values()), default=0)

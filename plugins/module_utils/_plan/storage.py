@@ -14,7 +14,7 @@ from .._spec.values import suggestion
 from .claims import ONLINE_SECONDS, awaits_node, capacity, claims_by_pod, requested
 from .objects import Objects
 from .pods import is_struggling
-from .reports import Reports, leader
+from .reports import Reports, all_of, leader
 from .steps import Step
 from .volumes import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
 
@@ -63,7 +63,7 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
     """All claims of all shards grow side by side, ahead of everything that a full disk would block."""
     unfinished: list[Step] = [*plan_unfinished(objects, cluster.name, ())]
     objects, only = after(objects, unfinished), cluster.limits.only
-    everyone = {pod: report for found in reports.values() for pod, report in found.items()}
+    everyone = all_of(reports)
     volumes, entries, warnings = [], [], []
     for group in (group for unit in cluster.replsets if only & {unit.part, Part.STORAGE} for group in unit.groups):
         if group.storage:
