@@ -100,12 +100,19 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 def _is_for_others(variables: Json, options: Json) -> bool:
     confirmed = values.words(values.scalar_text)(options.get("confirm") or [], "mongodb_confirm")
     own, hosts = options["spec"].get("name"), variables["ansible_play_hosts_all"]
-    names = {host: str(variables["hostvars"][host].get("mongodb_name") or host) for host in hosts}
+    names = {host: _cluster_of(variables["hostvars"][host]) for host in hosts}
     namesakes = [host for host in hosts if names[host] == own]
     if own in confirmed and len(namesakes) > 1:
         raise InputError("mongodb_confirm", f"'{own}' is the name of {' and '.join(namesakes)}. Pick one with --limit.")
     # A name that is nobody's must fail, or a slip of the pen would pass for success.
     return own not in confirmed and bool(confirmed) and set(confirmed) <= set(names.values())
+
+
+def _cluster_of(host_variables: Json) -> str:
+    try:
+        return str(Inventory(host_variables, lambda rendered: rendered).identity()["name"])
+    except Failure:  # That host's own task says what is wrong.
+        return str(host_variables["inventory_hostname"])
 
 
 def _exit_with_playbook(playbook: int) -> None:

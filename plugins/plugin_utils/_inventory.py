@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.utils.display import Display
 
 from ..module_utils._data import Json
 from ..module_utils._errors import InputError
 from ..module_utils._spec import variables
+from ..module_utils._spec.percona import convert, reading
+from ..module_utils._spec.percona.rules import is_on
+
+_PERCONA_CR = "mongodb_percona_cr"
 
 
 def plain(value: Any) -> Any:
@@ -44,15 +50,50 @@ class Inventory:
             ) from None
 
     def identity(self) -> Json:
-        return {
-            "name": self.read("name") or plain(self._variables["inventory_hostname"]),
-            "namespace": self.read("namespace"),
-        }
+        given, host = {key: self.read(key) for key in ("name", "namespace")}, self._host()
+        if path := self._percona_file():
+            return convert.identity(_documents(path), str(path), given, host)
+        return given | {"name": given["name"] or host}
 
     def spec(self) -> Json:
         variables.reject_near_misses(self._variables)
-        keys = (*variables.SPEC_VARIABLES, *variables.UNSUPPORTED_VARIABLES)
-        return {key: self.read(key) for key in keys} | self.identity()
+        given = {key: self.read(key) for key in variables.SPEC_VARIABLES}
+        if not (path := self._percona_file()):
+            return given | self.identity()
+        conversion = convert.convert(_documents(path), str(path), given, self.read("percona_ignore"), self._host())
+        for warning in conversion.warnings:
+            Display().warning(warning)  # Ansible shows each text once in a run.
+        return conversion.variables
 
     def connection(self) -> Json:
         return {option: self.read(key) for key, option in variables.CONNECTION_VARIABLES.items()}
+
+    def _host(self) -> str:
+        return str(plain(self._variables["inventory_hostname"]))
+
+    def _percona_file(self) -> Path | None:
+        written = self.read("percona_cr")
+        if not is_on(written):
+            return None
+        if not isinstance(written, str) or "\n" in written.strip():
+            raise InputError(_PERCONA_CR, "expected the path of a file, not its content.")
+        folders = [*filter(None, map(self._variables.get, ("inventory_dir", "playbook_dir"))), Path.cwd()]
+        try:
+            path = Path(written.strip()).expanduser()
+            tried = list(dict.fromkeys(Path(str(folder), path).resolve() for folder in folders))
+            found = [candidate for candidate in tried if candidate.is_file()]
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(_PERCONA_CR, f"this path cannot be followed: {error}") from None
+        if not found:
+            raise InputError(_PERCONA_CR, f"there is no file {' or '.join(map(str, tried))} on the control host.")
+        if len(found) > 1:
+            raise InputError(_PERCONA_CR, f"it could mean {' or '.join(map(str, found))}. Give the whole path.")
+        return found[0]
+
+
+def _documents(path: Path) -> list[Any]:
+    try:
+        with path.open("rb") as file:
+            return reading.documents(file.read(reading.MOST_BYTES + 1), str(path))
+    except OSError as error:
+        raise InputError(_PERCONA_CR, f"{path} cannot be read: {error.strerror}.") from None

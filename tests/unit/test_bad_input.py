@@ -12,7 +12,7 @@ from plugins.module_utils._spec import checks
 from plugins.module_utils._spec.cluster import FIELDS
 from plugins.module_utils._spec.group import group_fields
 from plugins.module_utils._spec.model import Kind
-from plugins.module_utils._spec.variables import SPEC_VARIABLES, UNSUPPORTED_VARIABLES, reject_near_misses
+from plugins.module_utils._spec.variables import PERCONA_VARIABLES, SPEC_VARIABLES, reject_near_misses
 from plugins.plugin_utils._inventory import plain
 from unit.namespace import EVERY_KIND, Namespace, cluster, deployed, plan, replset, storage_class
 
@@ -69,7 +69,7 @@ def shards(*names):
         ({"mongos": {"storage": {"size": "1Gi"}}}, "mongodb_mongos.storage", "stores no data"),
         ({"mongos": {"priority": 1}}, "mongodb_mongos.priority", "not a member"),
         ({"mongos": {"configuration": "storage: {a: 1}"}}, "mongodb_mongos.configuration.storage", "does not have"),
-        *(({key: True}, f"mongodb_{key}", "does not support") for key in UNSUPPORTED_VARIABLES),
+        *(({key: True}, f"mongodb_{key}", "variable of the host") for key in PERCONA_VARIABLES),
     ],
 )
 def test_a_bad_variable_is_named(variables, path, says):

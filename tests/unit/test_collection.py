@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py"))
 # Each may import those before it.
 PURE = ["_errors", "_data", "_quantity", "_spec", "_manifests", "_plan", "_report"]
-LAYERS = [*PURE, "_task", "_kube", "_mongo", "_engine", "modules", "plugin_utils", "action"]
+LAYERS = [*PURE, "_task", "_kube", "_mongo", "_engine", "modules", "plugin_utils", "action", "filter"]
 
 
 def fragment(name):

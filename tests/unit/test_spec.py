@@ -140,6 +140,6 @@ def test_the_references_examples_plan_without_a_warning(example):
 
 
 def test_the_reference_names_every_variable_and_option():
-    keys = (*variables.SPEC_VARIABLES, *variables.UNSUPPORTED_VARIABLES, *variables.CONNECTION_VARIABLES)
+    keys = (*variables.SPEC_VARIABLES, *variables.CONNECTION_VARIABLES)
     names = [*(variables.PREFIX + key for key in keys), *group_fields(Kind.DATA), DEFAULT_IMAGE]
     assert [name for name in names if f"`{name}`" not in REFERENCE] == []

@@ -16,7 +16,7 @@ from .group import SUBGROUPS, build_group, group_fields, member_defaults
 from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Monitoring, Part, Unit
 from .monitoring import monitoring_options
 from .tls import build_tls, tls_options
-from .variables import PREFIX, UNSUPPORTED_VARIABLES
+from .variables import PERCONA_VARIABLES, PREFIX
 
 DEFAULT_IMAGE = "mongo:8.0.23"
 _FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons")  # Any empty or false value leaves these off.
@@ -119,9 +119,9 @@ def parse_cluster(variables: Json) -> Cluster:
 def _parse_variables(variables: Json) -> Json:
     given = {}
     for key, value in variables.items():
-        if key in UNSUPPORTED_VARIABLES:
+        if key in PERCONA_VARIABLES:
             if value and str(value).strip().lower() not in values.FALSE_WORDS:
-                raise InputError(PREFIX + key, "this release does not support it. Remove the variable.")
+                raise InputError(PREFIX + key, "a task's spec cannot hold it. Set it as a variable of the host.")
         elif key not in FIELDS:
             raise InputError(PREFIX + key, f"unknown variable. {values.suggestion(key, FIELDS)}")
         elif key in _FEATURES and (not value or str(value).strip().lower() in values.FALSE_WORDS):

@@ -11,7 +11,7 @@ from . import values
 
 DEFAULT_PORT = 27017
 
-_MANAGED = {
+MANAGED = {
     "net.bindIp": "members listen on every address of their pod",
     "net.bindIpAll": "members listen on every address of their pod",
     "net.ssl": "use mongodb_tls",
@@ -61,8 +61,8 @@ _read_by_us = values.native(
 
 
 def parse_configuration(value: Any, path: str) -> Json:
-    configuration: Json = without_nulls(_nested(values.yaml_mapping(value, path)))
-    for setting, reason in _MANAGED.items():
+    configuration: Json = without_nulls(nested(values.yaml_mapping(value, path)))
+    for setting, reason in MANAGED.items():
         if dig(configuration, *setting.split(".")) is not None:
             raise InputError(f"{path}.{setting}", f"this setting cannot be given: {reason}.")
     for section, settings in configuration.items():
@@ -84,7 +84,7 @@ def parse_mongos_configuration(value: Any, path: str) -> Json:
 
 def for_mongos(configuration: Json) -> Json:
     """The settings among the member defaults that a router can take."""
-    kept: Json = without_nulls(merged(configuration, _nested(dict.fromkeys(_MONGOD_ONLY))))
+    kept: Json = without_nulls(merged(configuration, nested(dict.fromkeys(_MONGOD_ONLY))))
     return {section: settings for section, settings in kept.items() if settings}
 
 
@@ -92,12 +92,12 @@ def port(configuration: Json) -> Any:
     return dig(configuration, "net", "port", default=DEFAULT_PORT)
 
 
-def _nested(configuration: Json) -> Json:
+def nested(configuration: Json) -> Json:
     """mongod reads `net.port: 1` as `net: {port: 1}`; the names of parameters keep their dots."""
     result: Json = {}
     for key, value in configuration.items():
         head, _dot, rest = key.partition(".")
         inner = {rest: value} if rest else value
         nests = isinstance(inner, dict) and head != "setParameter"
-        result = merged(result, {head: _nested(inner) if nests else inner})
+        result = merged(result, {head: nested(inner) if nests else inner})
     return result

@@ -36,8 +36,8 @@ SPEC_VARIABLES = (
     "plan_id",
     "allow_disruption",
 )
-# Reserved names. Ignoring one would leave a user believing in, say, backups that are not taken.
-UNSUPPORTED_VARIABLES = ("percona_cr",)
+# Turned into the variables above on the control host, so no module sees them.
+PERCONA_VARIABLES = ("percona_cr", "percona_ignore")
 SECRET_VARIABLES = ("users", "backup", "restore_source", "kubeconfig")
 CONNECTION_VARIABLES = {"kubeconfig": "kubeconfig", "context": "context", "kube_server": "expected_server"}
 _OTHER_VARIABLES = (
@@ -55,7 +55,7 @@ _OTHER_VARIABLES = (
     "report",
 )
 
-_KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
+_KNOWN = (*SPEC_VARIABLES, *PERCONA_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
 # Common variables of users' own that happen to be spelt much like ours.
 _NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports", "export", "repo", "port")
 
