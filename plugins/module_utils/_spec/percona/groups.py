@@ -100,13 +100,15 @@ def mongos(value: Any, at: Place) -> Json:
     timeout = to("configuration.setParameter.cursorTimeoutMillis", values.integer(1, 2**53))
     own = {
         "expose": exposure.routers,
-        "port": to("configuration.net.port", values.integer(1024, 65535)),
+        "port": to("port", values.integer(1024, 65535)),
         "hostPort": left_out,
         "setParameter": section({"cursorTimeoutMillis": timeout}),
     }
     options = _group(Kind.MONGOS, "", True, own, value, at)
     options.pop("unencrypted", None)
-    return options
+    # Percona quietens only mongod, and lets the port in `configuration` win.
+    usual = {"systemLog": {"quiet": False}} | ({"net": {"port": options.pop("port")}} if "port" in options else {})
+    return options | {"configuration": merged(usual, options.get("configuration", {}))}
 
 
 def replset(value: Json, at: Place, name: str) -> Json:

@@ -1,0 +1,417 @@
+"""What a Percona file's fields become, and how the variables beside it win."""
+
+import copy
+import random
+import re
+
+import pytest
+
+from plugins.module_utils._data import dig
+from plugins.module_utils._errors import InputError
+from plugins.module_utils._manifests.pod import pod_template
+from plugins.module_utils._spec.percona.resource import SPEC
+from plugins.module_utils._spec.variables import PERCONA_VARIABLES
+from unit.namespace import Namespace, plan, storage_class, texts
+from unit.percona_files import (
+    PLAIN,
+    ROOT,
+    backup,
+    claim,
+    converted,
+    groups,
+    imported,
+    members,
+    refusal,
+    resource,
+    rich,
+    sample,
+    script,
+    sharding,
+)
+
+ON = {"enabled": True, "size": 1}
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+TASK = {"name": "daily", "enabled": True, "schedule": "@daily", "storageName": "first"}
+
+
+def templates(cluster):
+    return {
+        group.statefulset.removeprefix(f"{cluster.name}-"): pod_template(cluster, unit, group, "files", {})
+        for unit in cluster.units
+        for group in unit.groups
+    }
+
+
+def repelled(cluster):
+    """For each group, the groups whose pods may not share its nodes."""
+    pods = templates(cluster)
+    return {
+        name: {
+            other
+            for term in dig(pod, "spec", "affinity", "podAntiAffinity", REQUIRED, default=[])
+            for other in pods
+            if term["labelSelector"]["matchLabels"].items() <= pods[other]["metadata"]["labels"].items()
+        }
+        for name, pod in pods.items()
+    }
+
+
+def votes(cluster):
+    return [seat.votes for seat in cluster.replsets[-1].seats.values()]
+
+
+def test_perconas_defaults_are_kept():
+    source = resource(backup=backup(pitr={"enabled": True}))
+    del source["spec"]["replsets"][0]["name"]
+    cluster, pod = imported(source), templates(imported(source))["rs0"]["spec"]
+    assert converted(source).warnings == []
+    assert (cluster.name, cluster.tls.mode, cluster.sharded) == ("shop", "preferTLS", False)
+    assert [seat.priority for seat in cluster.home.seats.values()] == [2, 2, 2]
+    assert (pod["terminationGracePeriodSeconds"], pod["securityContext"]["runAsUser"]) == (60, 1001)
+    assert [container["imagePullPolicy"] for container in pod["containers"]] == ["Always", "Always"]
+    assert (cluster.backup.store.settings["region"], cluster.backup.pitr_seconds) == ("us-east-1", 600)
+    assert groups(cluster)["rs0"].configuration == {"systemLog": {"quiet": True}}
+    assert "runAsUser" not in templates(imported(resource(platform="openshift")))["rs0"]["spec"]["securityContext"]
+
+
+def test_all_seven_hooks_carry_over():
+    cluster = imported(rich())
+    hooks = {name: group.hook.script for name, group in groups(cluster).items()}
+    assert "grüß" in hooks.pop("rs0") and cluster.backup.hook.script == "echo backup\n"
+    named = {"cfg": "cfg", "mongos": "mongos", "rs1-hidden": "hidden", "rs1-nv": "nonvoting", "rs1-arbiter": "arbiter"}
+    assert hooks == {"rs1": ""} | {name: f"echo {word}\n" for name, word in named.items()}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("export A=1", "HOOK_ENV_FILE"),
+        ("if true; then unset A; fi", "HOOK_ENV_FILE"),
+        ("PATH=/x:$PATH", "HOOK_ENV_FILE"),
+        (". /etc/vars", "HOOK_ENV_FILE"),
+        ('set -- "$@" --quiet', "arguments"),
+        ("true && ulimit -n 64000", "ulimit"),
+        ("[ -e /x ] || return 0", "'return'"),
+        ("echo $MONGODB_REPLSET", "entrypoint"),
+        ("#!/bin/sh\necho hello", "shebang"),
+        ("#!/usr/bin/env bash\n# export A=1\necho export done", None),
+        ('say() {\n  echo "$@"\n  return 0\n}\nsay hello', None),
+        ("PATH=/x:$PATH tool", None),
+    ],
+)
+def test_a_hook_that_relies_on_being_sourced_gets_a_warning(text, said):
+    warnings = converted(resource(script(text))).warnings
+    assert [said in line and "rs0.hookScript" in line for line in warnings] == ([True] if said else [])
+
+
+@pytest.mark.parametrize(
+    ("source", "read", "expected"),
+    [
+        (resource(pause="true"), lambda c: c.paused, True),
+        (resource(clusterServiceDNSSuffix="svc.other.test"), lambda c: c.cluster_domain, "other.test"),
+        (resource(imagePullSecrets=[{"name": "pull"}]), lambda c: c.image_pull_secrets, ("pull",)),
+        (resource(defaultRWConcern={"writeConcern": "2"}), lambda c: c.default_write_concern["w"], 2),
+        (resource(secrets={"ssl": "mine"}), lambda c: c.tls.secret_name, "mine"),
+        (resource(secrets={"ssl": "shop-ssl"}), lambda c: c.tls.secret_name, None),
+        (resource(tls={"certManagementPolicy": "userProvidedOnly"}), lambda c: c.tls.secret_name, "shop-ssl"),
+        (
+            resource(tls={"issuerConf": {"name": "ca"}}),
+            lambda c: (c.tls.issuer, c.tls.seconds),
+            ({"name": "ca"}, 7776000),
+        ),
+        (resource(allowUnsafeConfigurations=True), lambda c: (c.allow_unsafe, c.tls.mode), (True, "disabled")),
+        (resource(sharding=sharding(enabled=False)), lambda c: c.sharded, False),
+        (resource(sharding=sharding(mongos={"port": 27019})), lambda c: c.entrance.port, 27019),
+        (
+            resource(sharding=sharding(mongos={"port": 27019, "configuration": "net.port: 2000"})),
+            lambda c: c.entrance.port,
+            2000,
+        ),
+        (resource({"hidden": {"enabled": False, "size": 2}}), lambda c: list(groups(c)), ["rs0"]),
+        (
+            resource({"volumeSpec": claim("1Gi", storageClassName="ssd")}),
+            lambda c: groups(c)["rs0"].storage.storage_class,
+            "ssd",
+        ),
+        (
+            resource({"hookScript": {"script": "x", "configMapRef": {"name": "own"}}}),
+            lambda c: groups(c)["rs0"].hook.reference,
+            "own",
+        ),
+        (
+            resource({"storage": {"directoryPerDB": "true"}}),
+            lambda c: groups(c)["rs0"].configuration["storage"],
+            {"directoryPerDB": True},
+        ),
+        (
+            resource({"replsetOverrides": {"shop-rs0-1": {"priority": 5}}}),
+            lambda c: c.home.seats["shop-rs0-1"].priority,
+            5,
+        ),
+        (
+            resource(
+                {
+                    "expose": {"enabled": True},
+                    "splitHorizons": {f"shop-rs0-{n}": {"out": f"rs0-{n}.example.com"} for n in range(3)},
+                }
+            ),
+            lambda c: c.home.horizons["shop-rs0-2"],
+            "rs0-2.example.com:27017",
+        ),
+        (
+            resource(storageScaling={"autoscaling": {"enabled": True, "maxSize": "9Gi"}}),
+            lambda c: vars(groups(c)["rs0"].storage.autoscale),
+            {"threshold": 80, "step": "2Gi", "max": "9Gi"},
+        ),
+        (
+            resource(
+                roles=[{"role": "r", "db": "admin", "privileges": [{"resource": {"db": "a"}, "actions": ["find"]}]}]
+            ),
+            lambda c: c.roles[0].privileges,
+            ({"resource": {"db": "a", "collection": ""}, "actions": ["find"]},),
+        ),
+        (
+            resource(users=[{"name": "u", "passwordSecretRef": {"name": "s"}}]),
+            lambda c: c.users[0].password_ref,
+            ("s", "password"),
+        ),
+        (
+            resource(
+                backup=backup(
+                    tasks=[
+                        TASK | {"retention": {"count": 4}},
+                        TASK | {"name": "off", "enabled": False, "type": "physical"},
+                    ]
+                )
+            ),
+            lambda c: [(item.cronjob, item.keep) for item in c.backup.schedules],
+            [("shop-backup-daily", 4)],
+        ),
+        (
+            resource(backup=backup(tasks=[TASK | {"keep": 2, "retention": {"count": 4, "deleteFromStorage": False}}])),
+            lambda c: c.backup.schedules[0].keep,
+            None,
+        ),
+    ],
+)
+def test_a_field_is_mapped(source, read, expected):
+    assert read(imported(source)) == expected
+
+
+GRAVE = {
+    "spec.unmanaged": resource(unmanaged=True),
+    "spec.tsl": resource(tsl={"mode": "requireTLS"}),
+    "spec.secrets.vault": resource(secrets={"vault": "keys"}),
+    "spec.secrets.keyFile": resource(secrets={"keyFile": "mine"}),
+    "spec.defaultRWConcern.readConcern": resource(defaultRWConcern={"readConcern": "majority"}),
+    "spec.sharding.balancer.enabled": resource(sharding=sharding(balancer={"enabled": False})),
+    "spec.roles.r.authenticationRestrictions": resource(roles=[{"role": "r", "authenticationRestrictions": [{}]}]),
+    "spec.replsets.rs0.externalNodes": resource({"externalNodes": [{"host": "far.example.com"}]}),
+    "spec.replsets.rs0.storage.engine": resource({"storage": {"engine": "inMemory"}}),
+    "spec.replsets.rs0.volumeSpec.emptyDir": resource({"volumeSpec": {"emptyDir": {}}}),
+    "spec.replsets.rs0.volumeSpec.persistentVolumeClaim.dataSource": resource(
+        {"volumeSpec": claim("1Gi", dataSource={"name": "x"})}
+    ),
+    "spec.replsets.rs0.configuration.security.clusterAuthMode": resource(
+        {"configuration": PLAIN + "  clusterAuthMode: x509"}
+    ),
+    "spec.backup": resource(backup={"enabled": True, "tasks": [TASK]}),
+    "spec.backup.tasks.daily.type": resource(backup=backup(tasks=[TASK | {"type": "physical"}])),
+    "spec.backup.tasks.daily.storageName": resource(backup=backup(tasks=[TASK | {"storageName": "other"}])),
+    "spec.backup.storages.blob": resource(backup=backup(storages={"blob": {"type": "azure"}})),
+    "encryption": resource({"configuration": None}),
+}
+
+
+@pytest.mark.parametrize("field", GRAVE)
+def test_what_bears_on_data_or_security_is_an_error_until_it_is_ignored_by_name(field):
+    assert f"\n- {field}: " in refusal(GRAVE[field], ignore="pmm")
+    assert imported(GRAVE[field], ignore=f"pmm, {field}").name == "shop"
+
+
+def test_encryption_is_asked_for_by_any_one_replset_and_never_reaches_the_server():
+    source = resource(sharding=sharding(configsvrReplSet={"configuration": "security: {enableEncryption: true}"}))
+    assert "- encryption: " in refusal(source)
+    assert "security" not in groups(imported(source, ignore=["encryption"]))["cfg"].configuration
+
+
+def test_one_error_names_every_problem_and_a_bad_value_cannot_be_ignored():
+    source = resource({"size": "three", "volumeSpec": claim("10GB"), "sidecarPVCs": [{}]}, unmanaged=True, tsl={})
+    message = refusal(source, ignore="size,storage")
+    assert len(re.findall("^- spec", message, re.M)) == 5
+    assert "Write 10Gi" in message and "Did you mean 'tls'?" in message
+
+
+def test_any_other_field_is_a_warning_that_can_be_silenced():
+    source = resource({"livenessProbe": {"periodSeconds": 5}}, pmm={"enabled": True}, updateStrategy="OnDelete")
+    named = [line.split(": ")[1] for line in converted(source).warnings]
+    assert named == ["spec.replsets.rs0.livenessProbe", "spec.updateStrategy", "spec.pmm"]
+    assert converted(source, ignore=["livenessProbe", "updateStrategy", "spec.pmm"]).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("rs0", "unsafe", "expected"),
+    [
+        ({"hidden": ON | {"size": 2}}, False, [1, 1, 1, 1, 1]),
+        ({"hidden": ON}, False, [1, 1, 1, 0]),
+        ({"size": 5, "hidden": ON | {"size": 4}}, False, [1] * 7 + [0, 0]),
+        ({"size": 4, "arbiter": ON, "nonvoting": ON}, False, [1, 1, 1, 1, 0, 1]),
+        ({"size": 9}, False, [1] * 7 + [0, 0]),
+        ({"size": 4}, True, [1, 1, 1, 0]),
+        ({"size": 2, "arbiter": ON}, True, [1, 1, 1]),
+    ],
+)
+def test_votes_are_dealt_as_percona_deals_them(rs0, unsafe, expected):
+    assert votes(imported(resource(rs0, unsafeFlags={"replsetSize": unsafe}))) == expected
+
+
+def test_votes_follow_the_sizes_beside_the_file_and_yield_to_votes_there():
+    source = resource({"hidden": ON | {"size": 2}})
+    assert votes(imported(source, replsets=[{"name": "rs0", "hidden": {"size": "1"}}])) == [1, 1, 1, 0]
+    assert votes(imported(source, replsets=[{"name": "rs0", "hidden": {"votes": 0}}])) == [1, 1, 1, 0, 0]
+    assert "even number" in refusal(resource({"size": 4}))
+
+
+def test_each_group_repels_only_itself_until_anti_affinity_is_set():
+    cluster = imported(rich(), name="renamed")
+    assert repelled(cluster) == {name: {name} for name in groups(cluster)}
+    assert not any(repelled(imported(rich(), member_defaults={"antiAffinity": "preferred"})).values())
+    one = repelled(imported(rich(), replsets=[{"name": "rs1", "hidden": {"anti_affinity": "none"}}]))
+    assert [name for name in one if not one[name]] == ["rs1-hidden"]
+
+
+def test_selectors_of_perconas_labels_find_our_pods():
+    theirs = {"name": "percona-server-mongodb", "part-of": "percona-server-mongodb", "instance": "shop"}
+    theirs |= {"managed-by": "percona-server-mongodb-operator", "component": "nonVoting"}
+    term = {"labelSelector": {"matchLabels": {f"app.kubernetes.io/{key}": value for key, value in theirs.items()}}}
+    source = resource({"affinity": {"advanced": {"podAntiAffinity": {REQUIRED: [term]}}}, "nonvoting": ON})
+    assert repelled(imported(source, name="renamed"))["rs0"] == {"rs0-nv"}
+
+
+def test_a_subgroup_takes_from_its_replset_only_what_it_would_in_percona_or_says_so():
+    own = {"resources": {"requests": {"memory": "9Gi"}}, "sidecars": [{"name": "extra"}], "nodeSelector": {"a": "b"}}
+    own |= {"affinity": {"advanced": {"nodeAffinity": {"x": "y"}}}, "env": [{"name": "A", "value": "1"}]}
+    source = resource(own | {"size": 4, "arbiter": ON})
+    pod = templates(imported(source))["rs0-arbiter"]["spec"]
+    (server,) = pod["containers"]
+    assert server["resources"] == {"requests": {}} and {"name": "A", "value": "1"} in server["env"]
+    assert list(pod["affinity"]) == ["podAntiAffinity"]
+    assert any("rs0.arbiter: " in line and "node_selector" in line for line in converted(source).warnings)
+
+
+def test_defaults_beside_the_file_win_over_it_and_a_groups_own_variables_over_both():
+    source = rich()
+    source["spec"]["replsets"][1]["hidden"]["volumeSpec"] = claim("50Gi", storageClassName="slow")
+    cluster = imported(
+        source,
+        image="mongo:8.0",
+        member_defaults={"size": 1, "storage": {"size": "1Gi"}, "configuration": "storage.syncPeriodSecs: 9"},
+        replsets=[{"name": "rs1", "size": 2, "storage": {"size": "2Gi"}}, {"name": "rs2"}],
+        mongos={"size": 4},
+    )
+    shapes = {name: (group.size, group.storage and group.storage.size) for name, group in groups(cluster).items()}
+    assert shapes == {
+        **dict.fromkeys(("cfg", "rs0", "rs2", "rs1-arbiter"), (1, "1Gi")),
+        **dict.fromkeys(("rs1", "rs1-hidden"), (2, "2Gi")),
+        **{"rs1-nv": (1, "2Gi"), "mongos": (4, None)},
+    }
+    assert (cluster.image, groups(cluster)["rs1-hidden"].storage.storage_class) == ("mongo:8.0", "slow")
+    assert groups(cluster)["mongos"].hook.script == "echo mongos\n"
+
+
+def test_options_merge_whatever_their_spelling_and_a_null_drops_the_files():
+    rs0 = {"hookScript": {"configMapRef": {"name": "theirs"}}, "runtimeClassName": "fast", "labels": {"aB": "1"}}
+    rs0["env"] = [{"name": "A", "value": "1"}, {"name": "B", "value": "1"}]
+    own = {"hookScript": {"script": "true"}, "runtime_class_name": None, "labels": {"cD": 2}, "env": {"B": 2}}
+    group = groups(imported(resource(rs0), replsets=[{"name": "rs0", **own}]))["rs0"]
+    assert (group.hook.script, group.pod["labels"]) == ("true", {"aB": "1", "cD": "2"})
+    assert {name: entry["value"] for name, (entry,) in group.pod["env"].items()} == {"A": "1", "B": "2"}
+    assert "runtime_class_name" not in group.pod
+
+
+def test_users_merge_by_name_and_a_feature_can_be_turned_off():
+    cluster = imported(rich(), users=[{"name": "app", "db": "shop", "password": "secret"}, {"name": "app"}], tls="")
+    assert [(user.key, user.password, len(user.roles)) for user in cluster.users] == [
+        ("shop.app", "secret", 1),
+        ("admin.app", "", 0),
+    ]
+    bare = imported(rich(), users=[], backup="false")
+    assert (bare.users, bare.backup) == ((), None)
+
+
+def test_a_variable_settles_the_error_that_it_answers():
+    source = resource(
+        {"volumeSpec": {"hostPath": {"path": "/x"}}}, backup=backup(storages={"a": {"type": "oss"}}, tasks=[TASK])
+    )
+    cluster = imported(
+        source, member_defaults={"storage": {"size": "2Gi"}}, backup={"storage": {"volume": {"size": "1Gi"}}}
+    )
+    assert cluster.backup.store.is_volume and len(cluster.backup.schedules) == 1
+
+
+def test_a_mistake_beside_the_file_is_named_there():
+    assert refusal(rich(), replsets=[{"name": "rs1", "sise": 1}]).startswith("mongodb_replsets[0].sise: ")
+    assert "its replset is 'rs0', not 'main'" in refusal(resource(), replsets=[{"name": "main"}])
+    assert "sharding.enabled" in refusal(resource(replsets=[members(), members(name="rs1")]))
+
+
+def places(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+JUNK = [
+    None,
+    "",
+    "x",
+    "no",
+    0,
+    -1,
+    1.5,
+    True,
+    [],
+    [[]],
+    [None],
+    ["x"],
+    [{}],
+    {},
+    {"x": 1},
+    {"name": []},
+    {"enabled": 1},
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_junk_in_the_file_or_beside_it_gives_a_cluster_or_a_message(seed):
+    chance, outcomes = random.Random(seed), set()
+    others = [*GRAVE.values(), rich(), rich(), rich(), rich()]
+    for _ in range(60):
+        own = {"name": "rs0", "size": 3, "env": {"A": 1}, "configuration": "net.port: 2000", "hidden": {"size": 2}}
+        beside = {
+            "replsets": [own | {"overrides": {"0": {"priority": 3}}}],
+            "member_defaults": {"storage": {"size": "1Gi"}},
+        }
+        pair = [copy.deepcopy(chance.choice(others)), beside | {"backup": {"enabled": True} if seed % 2 else None}]
+        holder, key = chance.choice([*places(pair[0]), *places(pair[1])])
+        holder[key] = copy.deepcopy(chance.choice(JUNK))
+        try:
+            outcomes.add(type(imported(pair[0], **pair[1])).__name__)
+        except InputError:
+            outcomes.add("message")
+    assert outcomes == {"Cluster", "message"}
+
+
+@pytest.mark.parametrize("name", ["arbiter", "cr", "cr-minimal", "hidden-nonvoting", "sharded-backup-hooks"])
+def test_perconas_own_files_need_only_their_encryption_waived(name):
+    content = sample(f"{name}.yaml").read_bytes()
+    assert re.findall(r"^- (\S+):", refusal(content), re.M) == ["encryption"]
+    cluster = imported(content, ignore="encryption", backup=False)
+    steps = texts(plan(Namespace(storage_class()), cluster).steps)
+    assert all(f"create StatefulSet {group.statefulset}" in steps for group in groups(cluster).values())
+
+
+def test_the_guide_names_every_top_level_field_and_both_variables():
+    guide = (ROOT / "docs/percona.md").read_text()
+    names = [*SPEC, *(f"mongodb_{key}" for key in PERCONA_VARIABLES)]
+    assert [name for name in names if not re.search(rf"`{name}[`.]", guide)] == []
