@@ -155,26 +155,42 @@ def test_a_relative_path_must_mean_one_file(tmp_path, monkeypatch):
             name_in(path)
 
 
-def test_kept_variables_describe_the_same_cluster_once_ansible_has_read_them_back(tmp_path):
-    (tmp_path / "ansible_collections/operatorless").mkdir(parents=True)
-    (tmp_path / "ansible_collections/operatorless/mongodb").symlink_to(ROOT)
-    (tmp_path / "cr.yaml").write_text(CLEAN, encoding="utf-8-sig", newline="\r\n")
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    """One real run, which keeps a file's variables, reads them back, and then plans twice from the file."""
+    folder = tmp_path_factory.mktemp("play")
+    (folder / "ansible_collections/operatorless").mkdir(parents=True)
+    (folder / "ansible_collections/operatorless/mongodb").symlink_to(ROOT)
+    (folder / "cr.yaml").write_text(CLEAN, encoding="utf-8-sig", newline="\r\n")
     kept = "lookup('file', 'cr.yaml', rstrip=false)"
     kept += " | operatorless.mongodb.from_percona({'mongodb_image': 'mongo:8.0'}, as_yaml=true)"
+    # Each plan ends at the missing kubeconfig, which is after the file has been converted.
+    plan = {"operatorless.mongodb.cluster_plan": {"kubeconfig": str(folder / "nowhere")}, "ignore_errors": True}
     tasks = [
-        {"copy": {"dest": str(tmp_path / "kept.yml"), "content": "{{ " + kept + " }}"}},
+        {"copy": {"dest": str(folder / "kept.yml"), "content": "{{ " + kept + " }}"}},
         {"include_vars": {"file": "kept.yml", "name": "kept"}},
         {"debug": {"msg": "READ {{ kept | to_json | b64encode }}"}},
+        plan,
+        plan,
     ]
-    (tmp_path / "keep.yml").write_text(yaml.safe_dump([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+    play = {"hosts": "localhost", "gather_facts": False, "vars": {"mongodb_percona_cr": "cr.yaml"}, "tasks": tasks}
+    (folder / "play.yml").write_text(yaml.safe_dump([play]))
     done = subprocess.run(
-        [Path(sys.executable).with_name("ansible-playbook"), tmp_path / "keep.yml"],
-        env=os.environ | {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path)},
+        [Path(sys.executable).with_name("ansible-playbook"), folder / "play.yml"],
+        env=os.environ | {"ANSIBLE_COLLECTIONS_PATH": str(folder), "ANSIBLE_NOCOLOR": "1"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "spec.backup.tasks.nightly.keep" in done.stderr
-    read = json.loads(base64.b64decode(re.search(r'"READ (.+)"', done.stdout)[1])) | {"inventory_hostname": "host"}
+    return done
+
+
+def test_kept_variables_describe_the_same_cluster_once_ansible_has_read_them_back(played):
+    read = json.loads(base64.b64decode(re.search(r'"READ (.+)"', played.stdout)[1])) | {"inventory_hostname": "host"}
     assert parse_cluster(Inventory(read, lambda value: value).spec()) == imported(CLEAN, image="mongo:8.0")
+
+
+def test_a_warning_is_shown_once_however_many_tasks_read_the_file(played):
+    assert "ignored=2" in played.stdout
+    assert re.findall(r"(\w+):\s+spec.backup.tasks.nightly.keep", played.stderr) == ["from_percona", "yaml"]
