@@ -36,7 +36,7 @@ def _kept(parser: values.Parser, fields: str) -> dict[str, Rule]:
 
 def _ca(value: Any, at: Place) -> Json:
     key = refused("the authority must be in the Secret's key ca.crt.", "ca.crt")
-    return section({"name": to("ca_secret", values.dns_name), "key": key})(value, at)
+    return section({"name": to("ca_secret", values.dns_name), "key": key, "optional": no_effect})(value, at)
 
 
 _number = values.integer(1, 2**40)
