@@ -56,7 +56,7 @@ from ansible.errors import AnsibleFilterError
 from ansible.utils.display import Display
 
 from ..module_utils._errors import Failure
-from ..module_utils._spec import values
+from ..module_utils._spec import bounds, values
 from ..module_utils._spec.cluster import parse_cluster
 from ..module_utils._spec.percona.convert import convert
 from ..module_utils._spec.percona.reading import documents
@@ -79,8 +79,9 @@ _Dumper.add_representer(str, _text)
 
 
 def from_percona(source: Any, variables: Any = None, ignore: Any = None, as_yaml: Any = False) -> Any:
-    given = plain(source)
     try:
+        bounds.check([source, variables], _SOURCE)
+        given = plain(source)
         if isinstance(given, str):
             found = documents(given.encode(errors="surrogateescape"), _SOURCE)
         else:

@@ -12,7 +12,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._data import Json
 from ..module_utils._errors import InputError
-from ..module_utils._spec import variables
+from ..module_utils._spec import bounds, variables
 from ..module_utils._spec.percona import convert, reading
 from ..module_utils._spec.percona.rules import is_on
 
@@ -38,6 +38,8 @@ class Inventory:
 
     def read(self, key: str) -> Any:
         name = variables.PREFIX + key
+        # Rendering writes out every alias.
+        bounds.check(self._variables.get(name), name)
         try:
             return plain(self._render(self._variables[name])) if name in self._variables else None
         except AnsibleError as error:

@@ -10,14 +10,16 @@ from .._errors import InputError, Refusal
 from .._manifests import meta
 from .._manifests.certificates import validity
 from .._spec import checks
-from .._spec.model import Cluster, Part
+from .._spec.model import Cluster, Part, Unit
 from .backups import schedules_of
 from .cluster import Observed, plan_cluster
 from .objects import Objects
 from .record import read_record
+from .reports import Report, leader
 from .revisions import live_deployments, unavailable
 from .state import describe
 from .steps import changes
+from .survey import is_member
 
 _ZONE = "topology.kubernetes.io/zone"
 _FEW_DAYS, _FULL_PERCENT = 30, 85
@@ -73,7 +75,11 @@ def alarm(status: Json, fail_on: Collection[str]) -> str:
 
 
 def _drift(cluster: Cluster, observed: Observed) -> tuple[list[str], list[str]]:
-    whole = replace(cluster, limits=replace(cluster.limits, only=frozenset(Part)))
+    record = read_record(observed.objects, cluster)
+    # Where no primary can be asked, a plan supposes the most that could be left to do. That is no drift.
+    unasked = any(record.set_id(unit) and not leader(observed.reports[unit.name]) for unit in cluster.replsets)
+    parts = frozenset(Part) - ({Part.USERS, Part.SHARDS, Part.VERSION, Part.BACKUP} if unasked else set())
+    whole = replace(cluster, limits=replace(cluster.limits, only=parts))
     try:
         plan = plan_cluster(whole, replace(observed, retrying=False))
     except (InputError, Refusal) as error:
@@ -83,11 +89,16 @@ def _drift(cluster: Cluster, observed: Observed) -> tuple[list[str], list[str]]:
 
 def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:
     objects = observed.objects
-    state, problems = describe(objects, cluster, observed.reports, observed.sharding), []
+    reports = {
+        unit.name: {pod: _without_strangers(unit, report) for pod, report in observed.reports[unit.name].items()}
+        for unit in cluster.units
+    }
+    state, problems = describe(objects, cluster, reports, observed.sharding), []
     for name, replset in state["replsets"].items():
         replset["oplog_window"] = oplog_windows.get(name)
         # One that the inventory has and the cluster has never had is drift.
-        problems += [f"{cluster.name}-{name} has no primary"] if replset["members"] and not replset["primary"] else []
+        if (replset["members"] or replset["id"]) and not replset["primary"]:
+            problems.append(f"{cluster.name}-{name} has no primary")
         for member in replset["members"]:
             report, pod = observed.reports[name].get(member["name"]), objects.get("Pod", member["name"])
             member["disk_used"] = round(report.disk_used * 100) if report and report.disk_used else None
@@ -106,7 +117,7 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
         if label(live, meta.PART_OF)
     }
     problems += [f"add-on {name}: {reason}" for name, reason in addons.items() if reason]
-    served = [report.certificate for reports in observed.reports.values() for report in reports.values()]
+    served = [report.certificate for found in reports.values() for report in found.values()]
     days = min(((validity(certificate)[1] - observed.now).days for certificate in served if certificate), default=None)
     return {
         "replsets": state["replsets"],
@@ -116,6 +127,12 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
         "addons": [{"name": name, "available": not reason} for name, reason in addons.items()],
         "problems": problems + (["its certificate has expired"] if days is not None and days < 0 else []),
     }
+
+
+def _without_strangers(unit: Unit, report: Report) -> Report:
+    """A member that somebody added from elsewhere shows as drift."""
+    ours = [member for member in dig(report.config, "members", default=[]) if is_member(unit, member["host"])]
+    return replace(report, config=report.config | {"members": ours}) if report.config else report
 
 
 def _zone(objects: Objects, pod: Json | None) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._data import label
+from .._data import dig, label
 from .._errors import InputError
 from .._manifests import meta
 from .._spec.accounts import secret_name
@@ -37,7 +37,14 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
         tls=_tls(objects, cluster, record),
         units=tuple(replace(unit, fence=record.data.get(f"fence.{unit.name}", "")) for unit in cluster.units),
         users=_users(cluster, record),
+        ipv6="ipv6" in record.data if record.data else _listens_on_ipv6(objects, cluster),
     )
+
+
+def _listens_on_ipv6(objects: Objects, cluster: Cluster) -> bool:
+    """With no record: a new cluster does, and one that has lost its record goes on as it was."""
+    files = [dig(live, "data", "mongod.conf") for live in objects.owned("ConfigMap", cluster.name)]
+    return all("ipv6: true" in text for text in files if text)
 
 
 def _tls(objects: Objects, cluster: Cluster, record: Record) -> Tls:
@@ -90,7 +97,12 @@ def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
     wanted |= {"format": str(FORMAT), "default-image": DEFAULT_IMAGE}
     wanted |= {"tls-mode": cluster.tls.mode, "tls-secret": cluster.tls_secret}
     if objects.get("ConfigMap", cluster.record) is None:
-        created = meta.resource("ConfigMap", cluster.record, meta.cluster_labels(cluster), data=wanted)
+        created = meta.resource(
+            "ConfigMap",
+            cluster.record,
+            meta.cluster_labels(cluster),
+            data=wanted | ({"ipv6": "true"} if cluster.ipv6 else {}),
+        )
         return [Apply(f"record the cluster's identity in ConfigMap {cluster.record}", created, None)]
     if record.data.get("tls-mode", cluster.tls.mode) != cluster.tls.mode:
         wanted["tls-mode-next"] = cluster.tls.mode

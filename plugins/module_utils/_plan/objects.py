@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 
-from .._data import Json, dig, digest, is_terminating, label, merged, name_of, without_nulls
+from .._data import Json, by_name, dig, digest, is_terminating, label, merged, name_of, without_nulls
 from .._errors import InputError, Refusal
 from .._manifests import meta
+from .._manifests.admission import without_rewrites
 from .._manifests.compare import canonical, differences
 from .._manifests.secrets import secret_value
 from .steps import Apply, Delete, Patch, Step
@@ -42,6 +43,9 @@ class Objects(ABC):
     def may_read(self, kind: str, name: str) -> bool:
         return True
 
+    def may_exec(self) -> bool:
+        return True
+
     def get_if_allowed(self, kind: str, name: str) -> Json | None:
         return self.get(kind, name) if self.may_read(kind, name) else None
 
@@ -52,11 +56,45 @@ class Objects(ABC):
     def owned(self, kind: str, owner: str) -> list[Json]:
         return [live for live in self.select(kind, meta.owner_labels(owner)) if meta.is_owned(live, owner)]
 
+    def owned_by_name(self, kind: str, owner: str) -> dict[str, Json]:
+        return by_name(self.owned(kind, owner))
 
-class Foreseen(Objects):
+    def numbered(self, kind: str, stem: str, owner: str | None = None) -> dict[str, Json]:
+        """Those called STEM-NUMBER, as a StatefulSet's pods and claims are."""
+        return self._by_stem(kind, owner).get(stem, {})
+
+    def _by_stem(self, kind: str, owner: str | None) -> dict[str, dict[str, Json]]:
+        found: dict[str, dict[str, Json]] = {}
+        for live in self.select(kind, meta.owner_labels(owner) if owner else None):
+            stem, _hyphen, number = name_of(live).rpartition("-")
+            if number.isdigit():
+                found.setdefault(stem, {})[name_of(live)] = live
+        return found
+
+
+class Frozen(Objects):
+    """One that never changes, and so sorts its objects once for all shards."""
+
+    def __init__(self) -> None:
+        self._stems: dict[tuple[str, str | None], dict[str, dict[str, Json]]] = {}
+        self._owned: dict[tuple[str, str], dict[str, Json]] = {}
+
+    def _by_stem(self, kind: str, owner: str | None) -> dict[str, dict[str, Json]]:
+        if (kind, owner) not in self._stems:
+            self._stems[kind, owner] = super()._by_stem(kind, owner)
+        return self._stems[kind, owner]
+
+    def owned_by_name(self, kind: str, owner: str) -> dict[str, Json]:
+        if (kind, owner) not in self._owned:
+            self._owned[kind, owner] = super().owned_by_name(kind, owner)
+        return self._owned[kind, owner]
+
+
+class Foreseen(Frozen):
     """The namespace as earlier steps will have left it."""
 
     def __init__(self, base: Objects, replaced: Iterable[Json]) -> None:
+        super().__init__()
         self._base = base
         self._replaced = {(item["kind"], name_of(item)): item for item in replaced}
 
@@ -69,6 +107,9 @@ class Foreseen(Objects):
 
     def select_if_allowed(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json] | None:
         return self._base.select_if_allowed(kind, labels)
+
+    def may_exec(self) -> bool:
+        return self._base.may_exec()
 
     def may_read(self, kind: str, name: str) -> bool:
         return self._base.may_read(kind, name)
@@ -119,7 +160,7 @@ def ensure(objects: Objects, owner: str, wanted: Json) -> list[Apply]:
     require_owned(live, owner)
     if is_terminating(live):
         raise Refusal(f"{title(live)} is being deleted. Run again once it is gone.")
-    changed = differences(wanted, live)
+    changed = without_rewrites(differences(wanted, live), live)
     if not changed:
         return []
     frozen = ("data",) if live.get("immutable") else _IMMUTABLE.get(wanted["kind"], ())

@@ -61,13 +61,18 @@ def _option(key: str, lower: Any, upper: Any) -> Any:
     if lower is None or upper is None:
         return upper
     if key == "configuration":
-        return merged(lower, nested(values.yaml_mapping(upper, key)))
+        return merged(lower, _settings(upper))
     if key == "env":
         listed = [{"name": name, "value": text} for name, text in upper.items()] if isinstance(upper, dict) else upper
         return list({entry["name"]: entry for entry in (*lower, *listed)}.values())
     if not (isinstance(lower, dict) and isinstance(upper, dict)):
         return upper
     return merged(lower, upper) if key.endswith(_NATIVE) else _over(lower, upper)
+
+
+def _settings(configuration: Any) -> Json:
+    """With its nulls, which drop the file's settings."""
+    return nested(values.yaml_mapping(configuration, "configuration"), "configuration")
 
 
 def _inherit(group: Json, layer: Json, *but: str) -> Json:
@@ -77,7 +82,7 @@ def _inherit(group: Json, layer: Json, *but: str) -> Json:
 
 def _group(group: Json, defaults: Json, own: Json, routers: bool = False) -> Json:
     if routers and defaults.get("configuration"):
-        defaults = defaults | {"configuration": for_mongos(nested(values.yaml_mapping(defaults["configuration"], "")))}
+        defaults = defaults | {"configuration": for_mongos(_settings(defaults["configuration"]))}
     others = {
         str(kind): _inherit(_inherit(group[kind], defaults, "size"), own, "size", "hook_script", "overrides")
         for kind in SUBGROUPS

@@ -20,7 +20,7 @@ _compressor = values.choice("none", "snappy", "zlib", "zstd")
 def configuration(value: Any, at: Place) -> Json:
     if isinstance(value, str):
         value = next(iter(documents(value.encode(errors="replace"), at.path)), {})
-    given = nested(values.native_mapping(value, at.path))
+    given = nested(values.native_mapping(value, at.path), at.path)
     encryption = dig(given, "security", "enableEncryption")
     dropped = [f"security.{key}" for key in _ENCRYPTION]
     for setting in (*MANAGED, *_PERCONA_ONLY):
