@@ -57,8 +57,11 @@ class Inventory:
             return convert.identity(_documents(path), str(path), given, host)
         return given | {"name": given["name"] or host}
 
-    def spec(self) -> Json:
+    def check_spelling(self) -> None:
         variables.reject_near_misses(self._variables)
+
+    def spec(self) -> Json:
+        self.check_spelling()
         given = {key: self.read(key) for key in variables.SPEC_VARIABLES}
         if not (path := self._percona_file()):
             return given | self.identity()
