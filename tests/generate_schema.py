@@ -26,6 +26,7 @@ RUN_FIELDS: dict[str, values.Parser] = {
     **dict.fromkeys(("members", "confirm", "rotate_users"), _NAMES),
     **dict.fromkeys(("context", "kube_server", "report", "restore_from", "restore_time"), values.scalar_text),
     "percona_cr": values.text,
+    "percona_ignore": values.words(values.text),
     "kubeconfig": values.yaml_mapping,
     "destroy_volumes": values.boolean,
     "rotate": values.words(values.choice("passwords", "keyfile", "certificates", "ca")),

@@ -11,7 +11,7 @@ from . import bounds, values
 
 DEFAULT_PORT = 27017
 
-_MANAGED = {
+MANAGED = {
     "net.bindIp": "members listen on every address of their pod",
     "net.bindIpAll": "members listen on every address of their pod",
     "net.ssl": "use mongodb_tls",
@@ -62,8 +62,8 @@ _read_by_us = values.native(
 
 @values.accepts(sections=_SECTIONS)
 def parse_configuration(value: Any, path: str) -> Json:
-    configuration: Json = without_nulls(_nested(values.yaml_mapping(value, path), path))
-    for setting, reason in _MANAGED.items():
+    configuration: Json = without_nulls(nested(values.yaml_mapping(value, path), path))
+    for setting, reason in MANAGED.items():
         if dig(configuration, *setting.split(".")) is not None:
             raise InputError(f"{path}.{setting}", f"this setting cannot be given: {reason}.")
     for section, settings in configuration.items():
@@ -89,7 +89,7 @@ def parse_mongos_configuration(value: Any, path: str) -> Json:
 
 def for_mongos(configuration: Json) -> Json:
     """The settings among the member defaults that a router can take."""
-    kept: Json = without_nulls(merged(configuration, _nested(dict.fromkeys(_MONGOD_ONLY), "")))
+    kept: Json = without_nulls(merged(configuration, nested(dict.fromkeys(_MONGOD_ONLY), "")))
     return {section: settings for section, settings in kept.items() if settings}
 
 
@@ -97,7 +97,7 @@ def port(configuration: Json) -> Any:
     return dig(configuration, "net", "port", default=DEFAULT_PORT)
 
 
-def _nested(configuration: Json, path: str, depth: int = 1) -> Json:
+def nested(configuration: Json, path: str, depth: int = 1) -> Json:
     """mongod reads `net.port: 1` as `net: {port: 1}`; the names of parameters keep their dots."""
     if depth > bounds.DEEPEST:
         raise InputError(path, f"it nests more than {bounds.DEEPEST} levels deep.")
@@ -108,7 +108,7 @@ def _nested(configuration: Json, path: str, depth: int = 1) -> Json:
         if inner in ("True", "False"):  # As Python spells them, which mongod refuses.
             inner = inner == "True"
         nests = isinstance(inner, dict) and head != "setParameter"
-        addition = {head: _nested(inner, f"{path}.{head}", depth + 1) if nests else inner}
+        addition = {head: nested(inner, f"{path}.{head}", depth + 1) if nests else inner}
         _reject_contradiction(result, addition, path)
         result = merged(result, addition)
     return result

@@ -36,8 +36,8 @@ SPEC_VARIABLES = (
     "plan_id",
     "allow_disruption",
 )
-# Reserved names. Ignoring one would leave a user believing in, say, backups that are not taken.
-UNSUPPORTED_VARIABLES = ("percona_cr",)
+# Turned into the variables above on the control host, so no module sees them.
+PERCONA_VARIABLES = ("percona_cr", "percona_ignore")
 _ATLAS_SECRETS = ("client_id", "client_secret", "public_key", "private_key", "connection_secrets")
 _ATLAS_OPTIONS = (
     *("project", "project_id", "state", "deployment", "process_args", "backup", "base_url", "government"),
@@ -68,7 +68,7 @@ _OTHER_VARIABLES = (
     *ATLAS_VARIABLES.values(),
 )
 
-_KNOWN = (*SPEC_VARIABLES, *UNSUPPORTED_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
+_KNOWN = (*SPEC_VARIABLES, *PERCONA_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
 # Common variables of users' own that happen to be spelt much like ours.
 _NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports", "export", "repo", "port")
 
