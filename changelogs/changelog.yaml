@@ -23,6 +23,8 @@ releases:
         - The variable ``mongodb_monitoring`` adds Percona's exporter, a PodMonitor and alert rules.
         - The group option ``expose`` opens members or routers to clients outside Kubernetes.
         - The module ``atlas_deployment``, and the role and playbook ``atlas``, manage Atlas deployments.
+        - The variable ``mongodb_percona_cr`` deploys a PerconaServerMongoDB file, and the filter ``from_percona``
+          converts one.
       minor_changes:
         - The folder ``schemas`` holds JSON Schemas of the inventory, for editors.
         - A key that is given in two spellings with different values is an error, where the last one used to win.
