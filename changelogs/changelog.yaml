@@ -8,7 +8,8 @@ releases:
   0.2.0:
     release_date: "2026-12-25"
     changes:
-      release_summary: Adds backups, users, credential rotation, recovery, pausing and teardown.
+      release_summary: Adds backups, users, credential rotation, recovery, pausing, teardown, fleet status, add-ons,
+        monitoring, access from outside, Atlas, and the import of Percona's files.
       major_changes:
         - Backups with Percona Backup for MongoDB or mongodump, with schedules, retention and point-in-time recovery
           (``mongodb_backup``, and the playbooks ``backup``, ``backups`` and ``restore``).
@@ -16,10 +17,25 @@ releases:
         - The playbook ``rotate`` replaces passwords, the keyfile, the certificate and the authority.
         - The playbook ``recover`` mends a lost majority or lost Secrets.
         - The playbook ``destroy`` removes a cluster, unless ``mongodb_deletion_protection`` is on, as it is by default.
+        - The playbook ``status`` reports health and drift as a table, as an HTML page (``mongodb_report``) and to
+          ``set_stats``. ``mongodb_fail_on`` sets its exit status.
+        - Companion workloads with named revisions (``mongodb_addons``, and the module ``revision``).
+        - The variable ``mongodb_monitoring`` adds Percona's exporter, a PodMonitor and alert rules.
+        - The group option ``expose`` opens members or routers to clients outside Kubernetes.
+        - The module ``atlas_deployment``, and the role and playbook ``atlas``, manage Atlas deployments.
+        - The variable ``mongodb_percona_cr`` deploys a PerconaServerMongoDB file, and the filter ``from_percona``
+          converts one.
       minor_changes:
+        - The folder ``schemas`` holds JSON Schemas of the inventory, for editors.
+        - A key that is given in two spellings with different values is an error, where the last one used to win.
         - The variable ``mongodb_paused`` stops a cluster and keeps its data.
         - The variable ``mongodb_tls`` takes ``issuer_ref``, ``duration`` and ``trust_delay``, and its ``mode`` and
           ``secret_name`` can change.
         - The playbook ``deploy`` renews generated certificates, and loads any new one with no restart. For that, its
-          account needs ``get`` and ``create`` on ``pods/exec``.
+          account needs ``get`` and ``create`` on ``pods/exec``. Without the right, it warns.
+        - The folder ``rbac`` holds a Role for every playbook and a read-only one for ``status``. A run lists the rights
+          that it lacks before its first write.
+        - The module ``cluster_plan`` returns ``images``, for a private registry to mirror.
+        - An image or resources that an admission webhook rewrites are no drift.
+        - New clusters listen on IPv6 too. Older ones opt in with ``net.ipv6`` in ``configuration``.
         - New clusters mount a checked copy of the Secret in ``mongodb_tls.secret_name``.

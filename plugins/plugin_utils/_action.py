@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 import time
@@ -20,10 +21,24 @@ from ..module_utils._spec import values
 from ..module_utils._task import Task, attempt, unmasked
 from ._inventory import Inventory, plain
 
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Imports make objects that last, so looking for garbage among them only costs time, here and in every worker."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if collecting:
+            gc.enable()
+
+
 # Ansible loads actions before it forks a worker for each task, so this is paid once a run. If a library
 # is missing, the operation says so; a bastion's control host does not need them.
-with suppress(ImportError):
-    from ..module_utils._engine import general, members, planning, upkeep  # noqa: F401
+with suppress(ImportError), _without_collection():
+    from ..module_utils._engine import planning  # noqa: F401
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
@@ -100,12 +115,19 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
 def _is_for_others(variables: Json, options: Json) -> bool:
     confirmed = values.words(values.scalar_text)(options.get("confirm") or [], "mongodb_confirm")
     own, hosts = options["spec"].get("name"), variables["ansible_play_hosts_all"]
-    names = {host: str(variables["hostvars"][host].get("mongodb_name") or host) for host in hosts}
+    names = {host: _cluster_of(variables["hostvars"][host]) for host in hosts}
     namesakes = [host for host in hosts if names[host] == own]
     if own in confirmed and len(namesakes) > 1:
         raise InputError("mongodb_confirm", f"'{own}' is the name of {' and '.join(namesakes)}. Pick one with --limit.")
     # A name that is nobody's must fail, or a slip of the pen would pass for success.
     return own not in confirmed and bool(confirmed) and set(confirmed) <= set(names.values())
+
+
+def _cluster_of(host_variables: Json) -> str:
+    try:
+        return str(Inventory(host_variables, lambda rendered: rendered).identity()["name"])
+    except Failure:  # That host's own task says what is wrong.
+        return str(host_variables["inventory_hostname"])
 
 
 def _exit_with_playbook(playbook: int) -> None:

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py"))
 # Each may import those before it.
 PURE = ["_errors", "_data", "_quantity", "_spec", "_manifests", "_plan", "_report"]
-LAYERS = [*PURE, "_task", "_kube", "_mongo", "_engine", "modules", "plugin_utils", "action"]
+LAYERS = [*PURE, "_task", "_kube", "_mongo", "_engine", "_atlas", "modules", "plugin_utils", "action", "filter"]
 
 
 def fragment(name):
@@ -48,7 +48,9 @@ def test_a_modules_documentation_agrees_with_its_options(name):
 
 
 def test_every_module_has_an_action_and_those_that_reach_kubernetes_share_a_group():
-    connecting = [name for name in MODULES if "kubeconfig" in importlib.import_module(f"plugins.modules.{name}").OPTIONS]
+    connecting = [
+        name for name in MODULES if "kubeconfig" in importlib.import_module(f"plugins.modules.{name}").OPTIONS
+    ]
     assert yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["kubernetes"] == connecting
     assert sorted(path.stem for path in (ROOT / "plugins/action").glob("[!_]*.py")) == MODULES
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from http import HTTPStatus
 
 from .._data import Json, name_of
@@ -12,9 +13,12 @@ from .._errors import Failure, Transient
 from .._kube import access, writes
 from .._kube.client import ApiError, Kube
 from .._kube.lock import Lock
+from .._kube.permissions import lacking
 from .._kube.snapshot import Snapshot
+from .._plan import rights
 from .._plan.objects import Objects
-from .._plan.steps import Apply, Delete, Patch, Step, Wait
+from .._plan.rights import Right
+from .._plan.steps import Apply, Delete, Patch, Step, Wait, changes
 from .._spec import values
 from .._task import Task
 from .diff import render
@@ -30,12 +34,17 @@ class LookAgain(Exception):
 class Run:
     def __init__(self, task: Task, namespace: str, owner: str | None, timeout: int = 60) -> None:
         self.task, self.owner, self.timeout = task, owner, timeout
-        self.kube = Kube(access.resolve(task.options), namespace)
+        self._namespace = namespace
         held = task.options.get("lock")
         self.lock = Lock(self.kube, held["name"], held["holder"]) if held else None
         self._previews: dict[str, Json] = {}
         self._last_said = ""
         task.result["steps"] = []
+
+    @cached_property
+    def kube(self) -> Kube:
+        """Made on first use, because a run on Atlas may need no Kubernetes."""
+        return Kube(access.resolve(self.task.options), self._namespace)
 
     def look(self) -> Objects:
         return Snapshot(self.kube, self.owner)
@@ -51,6 +60,8 @@ class Run:
         while True:
             try:
                 steps = plan(self.look())
+                if self.lock is None and changes(steps):
+                    self.require_rights(rights.for_steps(steps))
                 self.rehearse(steps)
                 for step in steps:
                     self.carry_out(step, perform or self.write)
@@ -63,6 +74,10 @@ class Run:
                 if time.monotonic() > deadline:
                     raise Failure(f"Gave up after {self.timeout} s of trying. The last obstacle: {error}") from error
                 time.sleep(0.25)
+
+    def require_rights(self, needed: list[Right]) -> None:
+        if not self.task.check_mode and (missing := lacking(self.kube, needed)):
+            raise Failure(missing)
 
     def rehearse(self, steps: Iterable[Step]) -> None:
         self._previews |= rehearse(self.kube, steps, must_be_allowed=not self.task.check_mode)

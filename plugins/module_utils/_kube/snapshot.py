@@ -7,8 +7,10 @@ from http import HTTPStatus
 
 from .._data import Json, by_name
 from .._manifests import meta
-from .._plan.objects import Objects
+from .._plan.objects import Frozen
+from .._plan.rights import EXEC
 from .client import ApiError, Kube
+from .permissions import lacking
 
 # Read by name, so that no run needs the right to list them.
 _NEVER_LISTED = (
@@ -17,8 +19,9 @@ _NEVER_LISTED = (
 )
 
 
-class Snapshot(Objects):
+class Snapshot(Frozen):
     def __init__(self, kube: Kube, owner: str | None) -> None:
+        super().__init__()
         self._kube, self._owner = kube, owner
         self._lists: dict[tuple[str, frozenset[tuple[str, str]]], dict[str, Json]] = {}
         self._singles: dict[tuple[str, str], Json | None] = {}
@@ -56,6 +59,9 @@ class Snapshot(Objects):
                 raise
             self._forbidden.add((kind, name))
         return (kind, name) not in self._forbidden
+
+    def may_exec(self) -> bool:
+        return not lacking(self._kube, EXEC)
 
     def serves(self, kind: str) -> bool:
         try:

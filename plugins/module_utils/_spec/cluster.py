@@ -7,7 +7,7 @@ from typing import Any
 
 from .._data import Json
 from .._errors import InputError
-from . import checks, values
+from . import bounds, checks, values
 from .accounts import build_roles, build_users, role_options, user_options
 from .addons import addon_options, build_addons
 from .backup import backup_options, build_backup
@@ -16,27 +16,34 @@ from .group import SUBGROUPS, build_group, group_fields, member_defaults
 from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Monitoring, Part, Unit
 from .monitoring import monitoring_options
 from .tls import build_tls, tls_options
-from .variables import PREFIX, UNSUPPORTED_VARIABLES
+from .variables import PERCONA_VARIABLES, PREFIX
 
 DEFAULT_IMAGE = "mongo:8.0.23"
 _FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons")  # Any empty or false value leaves these off.
 DISRUPTIONS = ("none", "restart", "election")
 
 
+_majority, _members = values.choice("majority"), values.integer(1, 50)
+
+
+@values.accepts(either=(_majority, _members))
+def _w(value: Any, path: str) -> Any:
+    return (_members if str(value).strip().isdigit() else _majority)(value, path)
+
+
+_concern = values.options({"w": _w, "j": values.boolean, "wtimeout": values.integer(0, 2**31 - 1)}, required=["w"])
+
+
+@values.accepts(either=(_concern, _w))
 def _write_concern(value: Any, path: str) -> Json:
-    def w(given: Any, where: str) -> Any:
-        return values.integer(1, 50)(given, where) if str(given).strip().isdigit() else _majority(given, where)
-
-    fields = {"w": w, "j": values.boolean, "wtimeout": values.integer(0, 2**31 - 1)}
-    given = values.options(fields, required=["w"])(value if isinstance(value, dict) else {"w": value}, path)
-    return {"wtimeout": 0, **given}
+    return {"wtimeout": 0, **_concern(value if isinstance(value, dict) else {"w": value}, path)}
 
 
+@values.accepts(types=["string", "number"])
 def _series(value: Any, path: str) -> Any:
     return values.matching(r"[0-9]+\.[0-9]+", 5, "characters, as in '8.0'")(str(value), path)
 
 
-_majority = values.choice("majority")
 _subgroups = {str(kind): values.options(group_fields(kind)) for kind in SUBGROUPS}
 _replset = values.options(
     {
@@ -119,9 +126,10 @@ def parse_cluster(variables: Json) -> Cluster:
 def _parse_variables(variables: Json) -> Json:
     given = {}
     for key, value in variables.items():
-        if key in UNSUPPORTED_VARIABLES:
+        bounds.check(value, PREFIX + key)
+        if key in PERCONA_VARIABLES:
             if value and str(value).strip().lower() not in values.FALSE_WORDS:
-                raise InputError(PREFIX + key, "this release does not support it. Remove the variable.")
+                raise InputError(PREFIX + key, "a task's spec cannot hold it. Set it as a variable of the host.")
         elif key not in FIELDS:
             raise InputError(PREFIX + key, f"unknown variable. {values.suggestion(key, FIELDS)}")
         elif key in _FEATURES and (not value or str(value).strip().lower() in values.FALSE_WORDS):
@@ -138,6 +146,8 @@ def _layout(given: Json) -> list[tuple[Part, str, Json]]:
     replsets = given.get("replsets", [{"name": "rs0"}])
     if all(replset.get("state") == "absent" for replset in replsets):
         raise InputError("mongodb_replsets", "a cluster needs at least one replset that is not absent.")
+    if len(replsets) > bounds.MOST_SHARDS:
+        raise InputError("mongodb_replsets", f"{len(replsets)} replsets, and {bounds.MOST_SHARDS} is the most.")
     layout = [(Part.REPLSETS, f"mongodb_replsets[{index}]", item) for index, item in enumerate(replsets)]
     if len(replsets) == 1 and "config_server" not in given and "mongos" not in given:
         return layout

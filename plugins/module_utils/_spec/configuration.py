@@ -7,11 +7,11 @@ from typing import Any
 
 from .._data import Json, dig, merged, without_nulls
 from .._errors import InputError
-from . import values
+from . import bounds, values
 
 DEFAULT_PORT = 27017
 
-_MANAGED = {
+MANAGED = {
     "net.bindIp": "members listen on every address of their pod",
     "net.bindIpAll": "members listen on every address of their pod",
     "net.ssl": "use mongodb_tls",
@@ -60,9 +60,10 @@ _read_by_us = values.native(
 )
 
 
+@values.accepts(sections=_SECTIONS)
 def parse_configuration(value: Any, path: str) -> Json:
-    configuration: Json = without_nulls(_nested(values.yaml_mapping(value, path)))
-    for setting, reason in _MANAGED.items():
+    configuration: Json = without_nulls(nested(values.yaml_mapping(value, path), path))
+    for setting, reason in MANAGED.items():
         if dig(configuration, *setting.split(".")) is not None:
             raise InputError(f"{path}.{setting}", f"this setting cannot be given: {reason}.")
     for section, settings in configuration.items():
@@ -70,10 +71,14 @@ def parse_configuration(value: Any, path: str) -> Json:
         if section not in _SECTIONS and (close := difflib.get_close_matches(section, _SECTIONS, n=1, cutoff=0.75)):
             raise InputError(f"{path}.{section}", f"MongoDB has no such section. Did you mean '{close[0]}'?")
         values.native_mapping(settings, f"{path}.{section}")
+    # As MongoDB's manual writes it, `mode: off` is false to Ansible's YAML.
+    if dig(configuration, "operationProfiling", "mode") is False:
+        configuration["operationProfiling"]["mode"] = "off"
     checked: Json = _read_by_us(configuration, path)
     return checked
 
 
+@values.accepts(like=parse_configuration)
 def parse_mongos_configuration(value: Any, path: str) -> Json:
     configuration = parse_configuration(value, path)
     for setting in _MONGOD_ONLY:
@@ -84,7 +89,7 @@ def parse_mongos_configuration(value: Any, path: str) -> Json:
 
 def for_mongos(configuration: Json) -> Json:
     """The settings among the member defaults that a router can take."""
-    kept: Json = without_nulls(merged(configuration, _nested(dict.fromkeys(_MONGOD_ONLY))))
+    kept: Json = without_nulls(merged(configuration, nested(dict.fromkeys(_MONGOD_ONLY), "")))
     return {section: settings for section, settings in kept.items() if settings}
 
 
@@ -92,12 +97,26 @@ def port(configuration: Json) -> Any:
     return dig(configuration, "net", "port", default=DEFAULT_PORT)
 
 
-def _nested(configuration: Json) -> Json:
+def nested(configuration: Json, path: str, depth: int = 1) -> Json:
     """mongod reads `net.port: 1` as `net: {port: 1}`; the names of parameters keep their dots."""
+    if depth > bounds.DEEPEST:
+        raise InputError(path, f"it nests more than {bounds.DEEPEST} levels deep.")
     result: Json = {}
     for key, value in configuration.items():
         head, _dot, rest = key.partition(".")
         inner = {rest: value} if rest else value
+        if inner in ("True", "False"):  # As Python spells them, which mongod refuses.
+            inner = inner == "True"
         nests = isinstance(inner, dict) and head != "setParameter"
-        result = merged(result, {head: _nested(inner) if nests else inner})
+        addition = {head: nested(inner, f"{path}.{head}", depth + 1) if nests else inner}
+        _reject_contradiction(result, addition, path)
+        result = merged(result, addition)
     return result
+
+
+def _reject_contradiction(first: Any, second: Any, path: str) -> None:
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in sorted(first.keys() & second.keys()):
+            _reject_contradiction(first[key], second[key], f"{path}.{key}")
+    elif None not in (first, second) and str(first) != str(second):
+        raise InputError(path, "it is set twice, with a dotted name and without, to different values. Keep one.")
