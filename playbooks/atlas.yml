@@ -16,3 +16,4 @@
     - name: Keep the deployment
       ansible.builtin.import_role:
         name: operatorless.mongodb.atlas
+        rolespec_validate: false

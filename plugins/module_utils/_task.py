@@ -50,7 +50,7 @@ LOCK_OPTION: Json = {"lock": {"type": "dict"}}
 SPEC_OPTION: Json = {"spec": {"type": "dict", "no_log": True}}
 
 _NO_ECHO = {"module_args": "(not shown)"}
-_LIBRARIES = {"cryptography": "cryptography", "kubernetes": "kubernetes", "pymongo": "pymongo", "yaml": "PyYAML"}
+_LIBRARIES = {name: name for name in ("cryptography", "kubernetes", "pymongo", "requests")} | {"yaml": "PyYAML"}
 
 
 @dataclass

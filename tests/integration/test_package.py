@@ -108,7 +108,7 @@ def test_the_builder_accepts_the_image_and_finds_the_libraries(from_git: Path, t
         from_git,
         cwd=project,
     )
-    assert re.findall(r"^\w+", found.read_text(), re.MULTILINE) == ["cryptography", "kubernetes", "pymongo"]
+    assert re.findall(r"^\w+", found.read_text(), re.MULTILINE) == ["cryptography", "kubernetes", "pymongo", "requests"]
 
 
 def without(folder: Path, *modules: str) -> dict[str, str]:
@@ -126,7 +126,7 @@ def test_missing_libraries_are_all_named_with_one_command(fresh: Site, tmp_path:
 def test_a_library_that_lacks_one_of_its_own_is_installed_again(fresh: Site, tmp_path: Path) -> None:
     output = fresh.fails("--check", playbook="status", env=without(tmp_path, "websocket"))
     assert "lacks websocket." in output
-    assert "-m pip install cryptography kubernetes pymongo PyYAML" in output
+    assert "-m pip install cryptography kubernetes pymongo requests PyYAML" in output
 
 
 def test_a_bastion_with_a_bare_python_is_told_what_to_install(fresh: Site, tmp_path: Path) -> None:
@@ -138,7 +138,7 @@ def test_a_bastion_with_a_bare_python_is_told_what_to_install(fresh: Site, tmp_p
     # The control host then needs no client of its own.
     env = without(tmp_path, "kubernetes", "pymongo") | {"ANSIBLE_CONNECTION_PLUGINS": str(tmp_path / "plugins")}
     output = fresh.fails("--check", hosts=hosts, env=env)
-    assert f"{python} -m pip install cryptography kubernetes pymongo PyYAML" in output
+    assert f"{python} -m pip install cryptography kubernetes pymongo requests PyYAML" in output
 
 
 @long
