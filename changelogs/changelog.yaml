@@ -25,7 +25,12 @@ releases:
         - The module ``atlas_deployment``, and the role and playbook ``atlas``, manage Atlas deployments.
         - The variable ``mongodb_percona_cr`` deploys a PerconaServerMongoDB file, and the filter ``from_percona``
           converts one.
+      bugfixes:
+        - A plan's ID covers the rights that it grants to users and roles.
+        - Names and numbers in the output stay readable under ansible-core 2.22.
       minor_changes:
+        - The playbooks ``plan`` and ``apply``, and the project in ``examples/awx``, give AWX an approval workflow.
+        - All missing Python libraries are named in one command, and the roles have documentation for ``ansible-doc``.
         - The folder ``schemas`` holds JSON Schemas of the inventory, for editors.
         - A key that is given in two spellings with different values is an error, where the last one used to win.
         - The variable ``mongodb_paused`` stops a cluster and keeps its data.

@@ -18,6 +18,8 @@ from integration.api_proxy import proxied
 from lab.paths import HOME
 
 LOGS = HOME / "faults"
+MISSED = "too late to break anything"
+STEP = re.compile(r"  db: (?!plan |still |wait |nothing )(.*)")
 LAYOUTS = (operations.replica_set, operations.sharded, operations.replica_set)
 
 
@@ -31,7 +33,7 @@ class Stream:
 
     def __init__(self, layout, folder, killed_after):
         self.layout, self.folder, self.killed_after, self.site = layout, folder, killed_after, None
-        self.kinds_seen = set()
+        self.kinds_seen = {}  # By operation.
 
     def prepare(self):
         if self.site is None:
@@ -51,26 +53,30 @@ class Stream:
         ledger.start()
         options = operation(site, ledger)
         ids = set_ids(site)
-        moment, status = self.broken_run(options, fault, chance)
+        moment, status = self.broken_run(operation, options, fault, chance)
         ids = set_ids(site) | ids
         print("--- one more run")
-        site.run(**options)
+        said = site.run(**options).output
+        self.kinds_seen.setdefault(operation, set()).update(map(kind_of, STEP.findall(said)))
         print("--- the run after it")
         changed = site.run().changed
         ledger.stop()
         found = violations(site, ledger, ids) + (
             ["the run after the converging one changed something"] if changed else []
         )
-        return f"after '{moment}', run {'killed' if status < 0 else 'failed' if status else 'passed'}", found
+        return (
+            f"{f'at {moment!r}' if moment else MISSED}, run {'killed' if status < 0 else 'failed' if status else 'passed'}",
+            found,
+        )
 
-    def broken_run(self, options, fault, chance):
+    def broken_run(self, operation, options, fault, chance):
         with ExitStack() as stack:
             proxy, env = None, None
             if fault in breakage.THROUGH_PROXY:
                 proxy, env = stack.enter_context(proxied(self.folder, lambda method, path: (None, True)))
             run = self.site.start(env=env, **options)
             stack.callback(run.kill)
-            moment = self.await_moment(run, fault, chance)
+            moment = self.await_moment(run, operation, fault is breakage.killed_playbook, chance)
             print(f"--- {fault.__name__}")
             with fault(breakage.Scene(self.site, run, options, proxy, chance)):
                 output = run.communicate(timeout=600)[0]
@@ -78,21 +84,22 @@ class Stream:
             assert "Traceback" not in output and "Unexpected" not in output, "a user would have seen a bug"
         return moment, run.returncode
 
-    def await_moment(self, run, fault, chance):
+    def await_moment(self, run, operation, killing, chance):
         """A step is printed as it begins, so the next line shows that it has ended."""
-        killing, steps, skipped = fault is breakage.killed_playbook, [], chance.choice((0, 0, 1, 2, 4))
+        known = self.kinds_seen.get(operation)
+        # Kinds of step that no run has been killed after come first.
+        hunting = killing and (known is None or known - set(self.killed_after.keys()))
+        skipped, kinds = chance.randrange(max(1, len(known or ()) // 2)), []
         for line in run.stdout:
             print(line, end="")
-            if steps and line.strip() and (kind := kind_of(steps[-1])) and killing and kind not in self.killed_after:
-                self.killed_after[kind] = True
-                return kind
-            if (step := re.fullmatch(r"  db: (?!plan |still )(.*)\n", line)) is None:
-                continue
-            steps.append(step[1])
-            self.kinds_seen.add(kind_of(step[1]))
-            if len(steps) > skipped and (not killing or chance.random() < 0.08):
-                return kind_of(step[1])
-        return "the last step"
+            if hunting and kinds and line.strip() and kinds[-1] not in self.killed_after:
+                self.killed_after[kinds[-1]] = True
+                return kinds[-1]
+            if step := STEP.fullmatch(line.rstrip()):
+                kinds.append(kind_of(step[1]))
+                if not hunting and len(kinds) > skipped:
+                    return kinds[-1]
+        return None
 
 
 def run_stream(arguments):
@@ -122,9 +129,9 @@ def run_stream(arguments):
                 else f"{title}: {account}: FAILED: {'; '.join(found)}",
                 flush=True,
             )
-            results.append((operation.__name__, fault, bool(found)))
+            results.append((operation.__name__, fault, bool(found), MISSED in account))
         stream.discard()
-    return results, stream.kinds_seen
+    return results, set().union(*stream.kinds_seen.values())
 
 
 def checker_can_fail():
@@ -155,7 +162,7 @@ def deal(seed, count):
 
     for number in range(count):
         # A sharded case takes longer, so it gets a smaller share.
-        stream = (0, 2, 1, 0, 2)[number % 5] if number < count - alone else len(LAYOUTS)
+        stream = (0, 2, 0, 1, 0, 2, 0)[number % 7] if number < count - alone else len(LAYOUTS)
         layout = LAYOUTS[stream % len(LAYOUTS)]
         faults = breakage.FAULTS if stream < len(LAYOUTS) else breakage.ALONE
         operation = draw(layout, range(len(operations.OPERATIONS[layout])))
@@ -166,11 +173,11 @@ def deal(seed, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--cases", type=int, default=100)
+    parser.add_argument("--cases", type=int, default=105)
     parser.add_argument("--only", type=int, nargs="+", help="the numbers of the cases to run")
     arguments = parser.parse_args()
     LOGS.mkdir(parents=True, exist_ok=True)
-    with multiprocessing.Manager() as manager, multiprocessing.Pool(len(LAYOUTS) + 1) as pool:
+    with multiprocessing.Manager() as manager, multiprocessing.Pool(2) as pool:
         killed_after = manager.dict()
         *together, alone = [
             (
@@ -181,9 +188,9 @@ def main():
             )
             for index, cases in enumerate(deal(arguments.seed, arguments.cases))
         ]
+        running = pool.map_async(run_stream, together, 1)
         proof = None if arguments.only else pool.apply_async(checker_can_fail)
-        outcomes = pool.map(run_stream, together, 1)
-        caught = proof and proof.get()
+        outcomes, caught = running.get(), proof and proof.get()
         outcomes.append(run_stream(alone))
         killed = set(killed_after.keys())
     results = [result for found, _kinds in outcomes for result in found]
@@ -192,6 +199,7 @@ def main():
     spared = {kind for _found, kinds in outcomes for kind in kinds} - killed
     print(f"Killed right after {len(killed)} kinds of step. Seen, and not killed after: {sorted(spared)}")
     print(f"In an unsafe rollout, the checker found: {caught}")
+    print(f"In {sum(result[3] for result in results)} cases, the run ended before its fault.")
     failures = sum(result[2] for result in results)
     print(f"{len(results) - failures} of {len(results)} cases passed. The logs are in {LOGS}.")
     sys.exit(bool(failures) or (proof is not None and len(caught) < 2))

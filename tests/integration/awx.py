@@ -50,11 +50,10 @@ class Job:
 
 
 def bearer_token(site: Site) -> dict[str, str]:
-    """What AWX's Kubernetes credential injects, for an account that has no right outside the namespace."""
+    """What AWX's Kubernetes credential injects, for an account that has only the Role for deploying."""
     site.kubectl("create", "serviceaccount", "awx")
-    site.kubectl(
-        "create", "rolebinding", "awx", "--clusterrole=cluster-admin", f"--serviceaccount={site.namespace}:awx"
-    )
+    site.account("deploy")
+    site.kubectl("create", "rolebinding", "awx", "--role=mongodb-deploy", f"--serviceaccount={site.namespace}:awx")
     cluster, authority = current_kubeconfig()["clusters"][0]["cluster"], site.folder / "ca.crt"
     authority.write_bytes(base64.b64decode(cluster["certificate-authority-data"]))
     return {

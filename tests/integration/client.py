@@ -61,7 +61,7 @@ def write(uri, tls):
 def record(uri, tls):
     """Prints the key of each write as it is acknowledged, whatever becomes of the cluster."""
     writes = pymongo.MongoClient(uri, w="majority", timeoutMS=5000, **tls).app.writes
-    while not select.select([sys.stdin], [], [], 0.05)[0]:
+    while not select.select([sys.stdin], [], [], 0.2)[0]:
         key = uuid.uuid4().hex
         if attempt(lambda key=key: writes.insert_one({"_id": key}).inserted_id) == key:
             print(key, flush=True)
