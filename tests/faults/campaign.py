@@ -54,6 +54,11 @@ class Stream:
         options = operation(site, ledger)
         ids = set_ids(site)
         moment, status = self.broken_run(operation, options, fault, chance)
+        kills = 1
+        while fault is breakage.killed_playbook and self.killed_anew:
+            site.expire_lock()
+            self.broken_run(operation, options, fault, chance, insist=True)
+            kills += self.killed_anew
         ids = set_ids(site) | ids
         print("--- one more run")
         said = site.run(**options).output
@@ -64,19 +69,18 @@ class Stream:
         found = violations(site, ledger, ids) + (
             ["the run after the converging one changed something"] if changed else []
         )
-        return (
-            f"{f'at {moment!r}' if moment else MISSED}, run {'killed' if status < 0 else 'failed' if status else 'passed'}",
-            found,
-        )
+        ending = f"killed {kills} times" if status < 0 else "failed" if status else "passed"
+        return f"{f'at {moment!r}' if moment else MISSED}, run {ending}", found
 
-    def broken_run(self, operation, options, fault, chance):
+    def broken_run(self, operation, options, fault, chance, insist=False):
+        """With `insist`, it is killed only after a kind of step that no run has been killed after."""
         with ExitStack() as stack:
             proxy, env = None, None
             if fault in breakage.THROUGH_PROXY:
                 proxy, env = stack.enter_context(proxied(self.folder, lambda method, path: (None, True)))
             run = self.site.start(env=env, **options)
             stack.callback(run.kill)
-            moment = self.await_moment(run, operation, fault is breakage.killed_playbook, chance)
+            moment = self.await_moment(run, operation, fault is breakage.killed_playbook, insist, chance)
             print(f"--- {fault.__name__}")
             with fault(breakage.Scene(self.site, run, options, proxy, chance)):
                 output = run.communicate(timeout=600)[0]
@@ -84,16 +88,17 @@ class Stream:
             assert "Traceback" not in output and "Unexpected" not in output, "a user would have seen a bug"
         return moment, run.returncode
 
-    def await_moment(self, run, operation, killing, chance):
+    def await_moment(self, run, operation, killing, insist, chance):
         """A step is printed as it begins, so the next line shows that it has ended."""
         known = self.kinds_seen.get(operation)
         # Kinds of step that no run has been killed after come first.
-        hunting = killing and (known is None or known - set(self.killed_after.keys()))
+        hunting = killing and (insist or known is None or known - set(self.killed_after.keys()))
         skipped, kinds = chance.randrange(max(1, len(known or ()) // 2)), []
+        self.killed_anew = False
         for line in run.stdout:
             print(line, end="")
             if hunting and kinds and line.strip() and kinds[-1] not in self.killed_after:
-                self.killed_after[kinds[-1]] = True
+                self.killed_after[kinds[-1]] = self.killed_anew = True
                 return kinds[-1]
             if step := STEP.fullmatch(line.rstrip()):
                 kinds.append(kind_of(step[1]))

@@ -11,7 +11,7 @@ from plugins.module_utils._data import name_of
 from plugins.module_utils._manifests.secrets import KEYFILE_KEY, secret, secret_value
 from plugins.module_utils._plan.credentials import plan_credentials
 from plugins.module_utils._plan.keyfile import changed_at, keys_of, next_phase, stale_pods
-from plugins.module_utils._plan.rotation import forecast_keyfile
+from plugins.module_utils._plan.rotation import forecast_keyfile, stale_restarts
 from plugins.module_utils._plan.steps import Patch
 from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, resource, running, start, texts
 
@@ -92,3 +92,13 @@ def test_the_pods_of_a_removed_shard_are_not_stale():
     before = set(map(name_of, stale_pods(namespace.carry_out([next_phase(namespace, spec, NOW)]), spec)))
     namespace.patch("ConfigMap", "db-mongodb-record", {"data": {"removed.rs1": "true"}})
     assert before - set(map(name_of, stale_pods(namespace, spec))) == {"db-rs1-0", "db-rs1-1", "db-rs1-2"}
+
+
+def test_a_member_in_back_off_from_before_the_run_gets_a_fresh_start():
+    spec, namespace = cluster(), running()
+    namespace.carry_out([next_phase(namespace, spec, NOW + MINUTE)])
+    start(namespace, "db-rs0-1", NOW + 2 * MINUTE)
+    assert "uid-db-rs0-1" not in stale_restarts(namespace, spec).restarts
+    crashing = {"name": "mongod", "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "restartCount": 3}
+    namespace.patch("Pod", "db-rs0-1", {"status": {"containerStatuses": [crashing]}})
+    assert stale_restarts(namespace, spec).restarts["uid-db-rs0-1"] == "it keeps failing"

@@ -14,6 +14,7 @@ from .._spec.monitoring import DEFAULT_EXPORTER_IMAGE
 from .keyfile import SETTLING
 from .objects import Objects, ensure, remove
 from .record import read_record
+from .requests import restarting
 from .steps import Apply, Step
 from .survey import Request
 
@@ -80,7 +81,7 @@ def exporter_restarts(objects: Objects, cluster: Cluster) -> Request:
         for pod in _exporting(objects, cluster)
         if since and datetime.fromisoformat(pod["metadata"]["creationTimestamp"]) < datetime.fromisoformat(since)
     }
-    return Request(reshape=False, rolls=False, restarts=reasons)
+    return restarting(objects, cluster, reasons) if since else Request()
 
 
 def plan_exporters_done(objects: Objects, cluster: Cluster) -> list[Step]:

@@ -24,6 +24,11 @@ def retries(objects: Objects, cluster: Cluster) -> Request:
     return Request(restarts={pod["metadata"]["uid"]: "it keeps failing" for pod in failing})
 
 
+def restarting(objects: Objects, cluster: Cluster, reasons: dict[str, str]) -> Request:
+    """For restarts that must reach every pod, which one in back-off would hold up."""
+    return Request(reshape=False, rolls=False, restarts=retries(objects, cluster).restarts | reasons)
+
+
 def request_for(
     objects: Objects, cluster: Cluster, units: list[Unit], reports: dict[str, Reports], options: Json
 ) -> Request:

@@ -13,6 +13,7 @@ from .objects import Objects, foresee
 from .pods import tls_secret
 from .record import read_record
 from .reports import Reports
+from .requests import restarting
 from .steps import Step
 from .survey import Request, plan_members, survey, unit_pods
 
@@ -39,7 +40,7 @@ def plan_settling(objects: Objects, cluster: Cluster, rolled: bool = False) -> l
 
 def stale_restarts(objects: Objects, cluster: Cluster) -> Request:
     reasons = {pod["metadata"]["uid"]: "its keyfile changed" for pod in keyfile.stale_pods(objects, cluster)}
-    return Request(reshape=False, rolls=False, restarts=reasons)
+    return restarting(objects, cluster, reasons)
 
 
 def forecast_keyfile(
