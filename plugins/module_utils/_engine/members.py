@@ -23,7 +23,7 @@ from .._spec.model import Part, Unit
 from .._task import Task
 from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
-from .member_actions import perform
+from .member_actions import perform, redial_replaced
 from .patience import Patience, PodFailure
 from .run import LookAgain
 from .servers import side_by_side
@@ -127,6 +127,7 @@ class Supervisor:
                 if isinstance(turn.step, Wait):
                     patience[turn.unit.name].wait(turn.step, turn.goal, objects, turn.reports)
                     self._nudge(turn.step, turn.view)
+                    self._redial(turn)
             if self._act(self._admitted(turns), patience):
                 acted = time.monotonic()
             elif busy:
@@ -198,6 +199,12 @@ class Supervisor:
             if error and not isinstance(error, Transient):
                 raise error
         return None in errors
+
+    def _redial(self, turn: _Turn) -> None:
+        now = time.monotonic()
+        if self._run.task.result["changed"] and now - self._nudged.get(turn.unit.name, 0) > _NUDGE_SECONDS:
+            self._nudged[turn.unit.name] = now
+            redial_replaced(self._run, turn.unit, turn.reports)
 
     def _nudge(self, wait: Wait, view: View) -> None:
         """Spares the rest of a probe period. A run that has changed nothing only watches."""

@@ -26,7 +26,7 @@ def router_report(server: Server) -> Report:
 def arbiter_report(server: Server) -> Report | None:
     """Without a login, since an arbiter has no users."""
     hello = server.run({"hello": 1})
-    return Report(State.ARBITER, "ARBITER") if hello.get("arbiterOnly") else None
+    return Report(State.ARBITER, "ARBITER", uptime=float("inf")) if hello.get("arbiterOnly") else None
 
 
 def oplog_window(server: Server) -> float:
@@ -79,6 +79,12 @@ def _replication(server: Server) -> Report:
             member["name"] for member in status["members"] if member["health"] and member["state"] in (1, 2, 7)
         ),
         reachable_peers=frozenset(member["name"] for member in status["members"] if member["health"]),
+        heard={
+            member["name"]: (status["date"] - member["lastHeartbeat"]).total_seconds()
+            for member in status["members"]
+            if "lastHeartbeat" in member
+        },
+        uptime=me["uptime"],
         copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
         write_concern=_write_concern(server) if state is State.PRIMARY else None,
     )

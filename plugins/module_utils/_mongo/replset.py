@@ -99,6 +99,11 @@ def step_down(primary: Server, successors: Collection[Server], others: Collectio
         raise
 
 
+def redial(server: Server, addresses: list[str]) -> None:
+    """Ends its attempts to reach these peers, so that its next heartbeat looks their names up again."""
+    server.run({"dropConnections": 1, "hostAndPort": addresses})
+
+
 def pin_write_concern(primary: Server, concern: Json) -> None:
     primary.run({"setDefaultRWConcern": 1, "defaultWriteConcern": concern, "writeConcern": _MAJORITY}, seconds=30)
 

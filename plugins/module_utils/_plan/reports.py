@@ -21,6 +21,8 @@ class Report:
     has_source: bool = False
     healthy_peers: frozenset[str] = frozenset()
     reachable_peers: frozenset[str] = frozenset()  # Those too that sync, and so vote without serving.
+    heard: dict[str, float] = field(default_factory=dict)  # Seconds since each peer last answered its heartbeat.
+    uptime: float = 0
     copied: int = 0  # Grows during initial sync.
     write_concern: Json | None = None
     certificate: str = ""  # The one that it served on our connection, as PEM.
@@ -32,6 +34,13 @@ Reports = dict[str, Report]
 
 def all_of(by_unit: dict[str, Reports]) -> Reports:
     return {pod: report for reports in by_unit.values() for pod, report in reports.items()}
+
+
+def is_outdated_view(observer: Report, address: str, peer: Report) -> bool:
+    """A heartbeat to a replaced pod's old address hangs for 10 s, and all that time the peer still counts as well."""
+    return (
+        peer.state in (State.PRIMARY, State.SECONDARY, State.ARBITER) and observer.heard.get(address, 0) > peer.uptime
+    )
 
 
 def leader(reports: Reports) -> str | None:

@@ -14,7 +14,7 @@ from .claims import claims_of
 from .member_steps import unfold
 from .objects import Objects, ensure
 from .record import read_record
-from .reports import Report, Reports, leader, newest_config
+from .reports import Report, Reports, is_outdated_view, leader, newest_config
 from .steps import Apply, Step
 from .view import HORIZON, Goal, Node, State, View, statefulset_of
 
@@ -124,15 +124,18 @@ def _node(unit: Unit, name: str, pod: Json, reports: Reports, primary: str | Non
     lag = head.applied - report.applied
     # A secondary picks no source while the set is idle; it then has everything, though.
     following = lag <= 0 or (report.has_source and lag <= MOST_LAG_SECONDS)
+
+    def sees(observer: Report, peers: frozenset[str]) -> bool:
+        return unit.address(name) in peers and not is_outdated_view(observer, unit.address(name), report)
+
     return Node(
         name=name,
         uid=pod["metadata"]["uid"],
         state=State.SECONDARY if report.state is State.PRIMARY and name != primary else report.state,
         ready=pods.is_ready(pod) and pods.server_runs(pod),
         caught_up=report.state is State.ARBITER or following,
-        seen_by_primary=unit.address(name)
-        in (head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
-        seen_by_all=all(unit.address(name) in reports[voter].reachable_peers for voter in voters),
+        seen_by_primary=sees(head, head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
+        seen_by_all=all(sees(reports[voter], reports[voter].reachable_peers) for voter in voters),
         set_id=report.set_id,
     )
 
