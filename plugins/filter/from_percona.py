@@ -12,6 +12,7 @@ description:
   - Gives the C(mongodb_*) variables that describe the same cluster as C(mongodb_percona_cr) does, so that the file
     can be retired without a change to the cluster.
   - A field that cannot be carried over is an error if it bears on data or security, and otherwise a warning.
+  - Passwords and keys come out as plain text, also those that were vaulted.
 options:
   _input:
     description: The file's text, which may hold several documents. Or one resource, or a list of them.
@@ -38,6 +39,7 @@ EXAMPLES = r"""
     content: >-
       {{ lookup('ansible.builtin.file', 'cr.yaml', rstrip=false)
          | operatorless.mongodb.from_percona(ignore=['encryption'], as_yaml=true) }}
+  diff: false
 """
 
 RETURN = r"""

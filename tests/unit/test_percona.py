@@ -220,6 +220,10 @@ GRAVE = {
     "spec.backup.tasks.daily.storageName": resource(backup=backup(tasks=[TASK | {"storageName": "other"}])),
     "spec.backup.storages.blob": resource(backup=backup(storages={"blob": {"type": "azure"}})),
     "encryption": resource({"configuration": None}),
+    "spec.tls.mode": resource(allowUnsafeConfigurations=True, tls={"mode": "requireTLS"}),
+    "spec.backup.enable": resource(backup={"enable": True, "tasks": [TASK]}),
+    "spec.backup.pitr.Enabled": resource(backup=backup(pitr={"Enabled": True})),
+    "spec.replsets.rs0.hidden.enabeld": resource({"hidden": {"enabeld": True, "size": 2}}),
 }
 
 
@@ -233,6 +237,31 @@ def test_encryption_is_asked_for_by_any_one_replset_and_never_reaches_the_server
     source = resource(sharding=sharding(configsvrReplSet={"configuration": "security: {enableEncryption: true}"}))
     assert "- encryption: " in refusal(source)
     assert "security" not in groups(imported(source, ignore=["encryption"]))["cfg"].configuration
+
+
+@pytest.mark.parametrize("kind", ["hidden", "nonvoting"])
+def test_encryption_is_asked_for_by_a_subgroup_alone(kind):
+    assert "- encryption: " in refusal(resource({kind: ON | {"configuration": "security.enableEncryption: true"}}))
+    assert imported(resource({kind: ON | {"configuration": "systemLog.verbosity: 1"}})).name == "shop"
+
+
+def test_the_end_of_a_name_silences_a_warning_but_waives_no_error():
+    source = resource({"volumeSpec": claim("1Gi", annotations={"kms": "key"})})
+    source["metadata"]["annotations"] = {"team": "shop"}
+    assert "persistentVolumeClaim.annotations: " in refusal(source, ignore="annotations")
+    assert "- spec.encryption: unknown" in refusal(resource(encryption=True), ignore="encryption")
+
+
+def test_a_tls_mode_beside_the_file_settles_the_files_contradiction():
+    assert imported(GRAVE["spec.tls.mode"], tls={"mode": "requireTLS"}).tls.mode == "requireTLS"
+
+
+@pytest.mark.parametrize("setting", ["security.ldap.bind.queryPassword", "setParameter.ldapQueryPassword"])
+def test_a_password_in_the_configuration_reaches_no_config_map(setting):
+    source = resource({"configuration": f"{PLAIN}{setting}: hunter2"})
+    field, message = f"spec.replsets.rs0.configuration.{setting}", refusal(source)
+    assert f"- {field}: " in message and "hunter2" not in message
+    assert "hunter2" not in str(converted(source, ignore=field))
 
 
 def test_one_error_names_every_problem_and_a_bad_value_cannot_be_ignored():

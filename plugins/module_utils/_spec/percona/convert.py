@@ -41,7 +41,8 @@ def convert(found: list[Any], source: str, beside: Json, ignore: Any = None, hos
     for other in others:
         (at / other).warn("not applied. If the cluster needs it, apply it with kubectl.")
     converted = convert_resource(resource, at)
-    refusals = _heeded(findings.refusals, ignored)
+    # Only by its whole name: `annotations`, meant for a warning, must not waive a claim's as well.
+    refusals = [(field, reason) for field, reason in findings.refusals if field not in ignored]
     if findings.mistakes or refusals or "replsets" not in converted:
         problems = [*findings.mistakes, *_lines(refusals)] or ["spec.replsets: it is empty."]
         fields = ", ".join(dict.fromkeys(field for field, _reason in refusals))

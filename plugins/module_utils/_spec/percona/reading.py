@@ -39,6 +39,9 @@ def documents(content: bytes, path: str) -> list[Any]:
         for node in yaml.compose_all(content, _Loader):
             _check_keys(node, path)
         found: list[Any] = json.loads(json.dumps(list(yaml.load_all(content, _Loader))))
+    except yaml.constructor.ConstructorError as error:  # It quotes the tag, which may be a password with a "!".
+        problem = "has a tag, a key or a merge that JSON cannot hold. Put text that starts with '!' in quotes."
+        raise InputError(path, f"{_line(error.problem_mark)} {problem}") from None
     except yaml.MarkedYAMLError as error:  # Its own text quotes the line, which may be a Secret's.
         raise InputError(path, f"this is not YAML at {_line(error.problem_mark)}: {error.problem}.") from None
     except yaml.reader.ReaderError as error:

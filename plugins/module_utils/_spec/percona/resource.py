@@ -198,6 +198,9 @@ def _spec(value: Any, at: Place) -> Json:
     options = merged(_DEFAULTS, usual, section(SPEC | {"secrets": secrets})(spec, at))
     if len(options.get("replsets", [])) > 1 and not is_on(dig(spec, "sharding", "enabled")):
         raise InputError(f"{at.path}.replsets", "several replsets need sharding.enabled, as they do in Percona.")
+    asked = dig(spec, "tls", "mode") or "disabled"
+    if options["tls"]["mode"] == "disabled" != str(asked).strip() and not dig(at.beside, "tls", "mode"):
+        (at / "tls.mode").refuse("allowUnsafeConfigurations turns TLS off. Use unsafeFlags, or set mongodb_tls.mode.")
     if "image" not in options and "image" not in at.beside:
         (at / "image").warn("it is empty, so the collection's default image is used. Set mongodb_image.")
     if any("arbiter" in entry for entry in options.get("replsets", [])) and not spec.get("defaultRWConcern"):

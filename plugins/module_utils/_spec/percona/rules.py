@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -97,7 +98,11 @@ def each(option: str, rule: Rule) -> Rule:
 
 
 def enabled(value: Any, at: Place) -> bool:
-    return values.boolean(values.native_mapping(value, at.path).get("enabled") or False, f"{at.path}.enabled")
+    given = values.native_mapping(value, at.path)
+    if "enabled" not in given:  # The section is off, so nothing else would look at its keys.
+        for key in difflib.get_close_matches("enabled", given, cutoff=0.75):
+            (at / key).refuse("unknown field. Did you mean 'enabled'?")
+    return values.boolean(given.get("enabled") or False, f"{at.path}.enabled")
 
 
 def if_enabled(rule: Rule) -> Rule:

@@ -13,6 +13,12 @@ from .rules import Place, into, is_on, refused, section, to, under, warned
 
 _ENCRYPTION = ("enableEncryption", "encryptionKeyFile", "encryptionCipherMode", "vault", "kmip")
 _PERCONA_ONLY = ("auditLog", "security.ldap", "security.redactClientLogData", "operationProfiling.rateLimit")
+_PASSWORDS = (
+    "security.ldap.bind.queryPassword",
+    "setParameter.ldapQueryPassword",
+    "net.tls.certificateKeyFilePassword",
+    "net.tls.clusterPassword",
+)
 _ANYWAY = {"security.authorization": "enabled", "net.bindIpAll": True, "security.clusterAuthMode": "keyFile"}
 _compressor = values.choice("none", "snappy", "zlib", "zstd")
 
@@ -23,6 +29,10 @@ def configuration(value: Any, at: Place) -> Json:
     given = nested(values.native_mapping(value, at.path), at.path)
     encryption = dig(given, "security", "enableEncryption")
     dropped = [f"security.{key}" for key in _ENCRYPTION]
+    for setting in _PASSWORDS:
+        if dig(given, *setting.split(".")):
+            dropped.append(setting)
+            (at / setting).refuse("this password would be stored in a ConfigMap, which is not kept secret.")
     for setting in (*MANAGED, *_PERCONA_ONLY):
         found = dig(given, *setting.split("."))
         if found is None:
@@ -36,6 +46,8 @@ def configuration(value: Any, at: Place) -> Json:
     for setting in dropped:
         given = merged(given, under(setting, None)) if dig(given, *setting.split(".")) is not None else given
     kept = parse_configuration(_pruned(without_nulls(given)), at.path)
+    if is_on(encryption):
+        refuse_encryption(at)
     return {"configuration": kept or None, "unencrypted": encryption is not None and not is_on(encryption)}
 
 
