@@ -119,6 +119,11 @@ def _is_for_others(variables: Json, options: Json) -> bool:
     namesakes = [host for host in hosts if names[host] == own]
     if own in confirmed and len(namesakes) > 1:
         raise InputError("mongodb_confirm", f"'{own}' is the name of {' and '.join(namesakes)}. Pick one with --limit.")
+    # hostvars lack a play's and a task's variables, so a name from there may be every other host's too.
+    if own in confirmed and len(hosts) > 1 and variables["inventory_hostname"] not in namesakes:
+        raise InputError(
+            "mongodb_confirm", f"'{own}' is not from the inventory, so other hosts may share it. Pick one with --limit."
+        )
     # A name that is nobody's must fail, or a slip of the pen would pass for success.
     return own not in confirmed and bool(confirmed) and set(confirmed) <= set(names.values())
 

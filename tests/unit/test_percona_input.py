@@ -77,6 +77,7 @@ UNREADABLE = {
     "Save it as UTF-8": CLEAN.encode("latin-1", "replace"),
     "line 3 repeats the key 'size'": "a:\n  size: 1\n  size: 2",
     "no JSON value": "a: !!binary aGk=",
+    "line 1 has a tag": "password: !hunter2",
     "no complete anchor": "a: &a [*a]",
     "larger than 4 MiB": "#" * (MOST_BYTES + 1),
     "line 1 is nested more than 40": "[" * (MOST_LEVELS + 1),
@@ -130,8 +131,17 @@ def test_confirming_a_files_cluster_skips_the_plays_others(tmp_path):
     (tmp_path / "cr.yaml").write_text(text(resource()))
     hosts = {"host": host(tmp_path), "other": {"inventory_hostname": "other"}, "broken": host(tmp_path, "gone.yaml")}
     play = {"ansible_play_hosts_all": list(hosts), "hostvars": hosts}
-    assert _is_for_others(play, {"confirm": "shop", "spec": {"name": "other"}})
-    assert not _is_for_others(play, {"confirm": "shop", "spec": {"name": "shop"}})
+    assert _is_for_others(play | hosts["other"], {"confirm": "shop", "spec": {"name": "other"}})
+    assert not _is_for_others(play | hosts["host"], {"confirm": "shop", "spec": {"name": "shop"}})
+
+
+@pytest.mark.parametrize("other", ["production", "shop"])
+def test_a_name_from_the_plays_variables_confirms_no_cluster_among_several(other):
+    hosts = {name: {"inventory_hostname": name} for name in ("staging", other)}
+    play, options = hosts["staging"] | {"hostvars": hosts}, {"confirm": "shop", "spec": {"name": "shop"}}
+    with pytest.raises(InputError, match="--limit"):
+        _is_for_others(play | {"ansible_play_hosts_all": list(hosts)}, options)
+    assert not _is_for_others(play | {"ansible_play_hosts_all": ["staging"]}, options)
 
 
 def test_a_relative_path_must_mean_one_file(tmp_path, monkeypatch):
