@@ -22,6 +22,8 @@ class ActionModule(ModuleAction):
             ("client_id", "client_secret", "public_key", "private_key", "credentials_secret"),
         ):
             given |= dict.fromkeys(set(alternatives) - given.keys()) if given.keys() & alternatives else {}
+        if dig(given, "deployment", "name"):
+            given.setdefault("name", None)
         options = {key: inventory.read(name) for key, name in variables.ATLAS_VARIABLES.items() if key not in given}
         if "definition" not in given and (file := inventory.read("atlas_file")):
             options["definition"] = _content(values.text(file, "mongodb_atlas_file"))

@@ -16,6 +16,8 @@ class Api:
         # For how many looks a change lasts, and for how many of its status a cluster then seems IDLE too early.
         self.looks, self.pending = looks, 0
         self.page_size = 500
+        # The deleted clusters whose backups were kept.
+        self.retained: list[str] = []
 
     def handle(self, method: str, path: str, query: Json, body: Json) -> tuple[int, Json | None]:
         if path.startswith(f"{PREFIX}/byName/"):
@@ -45,6 +47,8 @@ class Api:
                 raise Refused(400, "CANNOT_TERMINATE_CLUSTER_WHEN_TERMINATION_PROTECTION_ENABLED")
             if cluster.described["stateName"] == "DELETING":
                 raise Refused(400, "CLUSTER_ALREADY_REQUESTED_DELETION")
+            if query.get("retainBackups") == "true":
+                self.retained.append(name)
             self._begin(cluster, "DELETING")
             return 204 if flex else 202, None
         if method == "PATCH":

@@ -194,6 +194,71 @@ def test_somebody_elses_cluster_is_taken_over_only_if_it_matches_or_on_request(a
     assert atlas.apply(deployment=simple(), paused=True) == []
 
 
+def test_a_count_that_is_left_out_removes_no_shard(atlas):
+    atlas.run(deployment=layout(region("M30"), shards=3))
+    for wanted in (simple("M40", cluster_type="SHARDED"), {"replication_specs": [{"region_configs": [region("M40")]}]}):
+        assert "set num_shards" in atlas.refusal(deployment=wanted)
+    atlas.apply(deployment={"replication_specs": [{"region_configs": [region("M30")]}] * 2})
+    atlas.apply(deployment=simple("M30", cluster_type="SHARDED", num_shards=1))
+    assert len(atlas.result["replica_sets"]) == 1
+
+
+def test_one_zones_count_does_not_speak_for_another(atlas):
+    eu = {"zone_name": "EU", "region_configs": [region("M30")], "num_shards": 2}
+    us = {"zone_name": "US", "region_configs": [region("M30", "US_EAST_1")]}
+    atlas.run(deployment={"replication_specs": [eu, us | {"num_shards": 2}]})
+    for zone in (us, us | {"zone_name": "Americas"}):
+        assert "set num_shards" in atlas.refusal(deployment={"replication_specs": [eu, zone]})
+
+
+@pytest.mark.parametrize(
+    ("wanted", "kept"), [(simple(backup_enabled=True), ["orders"]), (simple(), []), (simple("FLEX"), [])]
+)
+def test_backups_outlive_their_deployment(atlas, wanted, kept):
+    atlas.run(deployment=wanted)
+    atlas.apply(**DELETE)
+    assert (atlas.api.clusters, atlas.api.retained) == ({}, kept)
+
+
+def test_a_spec_that_describes_nothing_claims_nothing(atlas):
+    foreign(atlas)
+    assert atlas.apply() == []
+    assert "mongodb_atlas_adopt" in atlas.refusal(**DELETE)
+    atlas.apply(adopt=True)
+    assert RECORD in atlas.orders.described["tags"]
+
+
+def test_a_deployment_deleted_during_a_wait_is_not_replaced_by_an_empty_one(atlas, monkeypatch):
+    atlas.run(deployment=simple())
+    atlas.orders.described["stateName"], atlas.orders.looks_left = "REPAIRING", 1
+    monkeypatch.setattr(atlas.orders, "settle", lambda: atlas.orders.described.update(stateName="DELETING"))
+    assert "deleted during this run" in atlas.refusal(deployment=simple())
+
+
+def test_a_namesake_made_during_a_deletion_is_not_deleted_too(atlas, monkeypatch):
+    def replace(cluster):
+        if cluster.described["stateName"] == "DELETING":
+            cluster.described |= {"id": "f" * 24, "stateName": "IDLE"}
+        return cluster
+
+    atlas.run(deployment=simple())
+    monkeypatch.setattr(atlas.api, "_look_at", replace)
+    assert "deleted during this run" in atlas.run(**DELETE, timeout=1)["msg"]
+    assert len(atlas.writes) == 1
+
+
+def test_a_deployment_that_is_listed_is_not_absent(atlas):
+    atlas.run(deployment=simple())
+    atlas.faults.append(Fault(LOOKUP, 404, "CLUSTER_NOT_FOUND"))
+    assert "lists orders" in atlas.refusal(**DELETE)
+
+
+def test_a_write_that_works_at_the_last_try_is_a_success(atlas):
+    atlas.faults.append(Fault("POST", 502, times=2))
+    result = atlas.run(deployment=simple())
+    assert (result.get("msg"), result.get("state"), len(result["steps"])) == (None, "IDLE", 1)
+
+
 def test_a_newer_record_is_refused(atlas):
     atlas.run(deployment=simple())
     atlas.orders.described["tags"] = [RECORD | {"value": "2"}]

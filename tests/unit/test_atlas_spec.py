@@ -1,10 +1,12 @@
 """Atlas's options, their older forms, and who logs in. Nothing here opens a connection."""
 
 import base64
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
+from plugins.action.atlas_deployment import ActionModule
 from plugins.module_utils._atlas.access import resolve_login, resolve_site
 from plugins.module_utils._atlas.model import Observed, Tier
 from plugins.module_utils._atlas.plan import plan_deployment
@@ -13,6 +15,7 @@ from plugins.module_utils._errors import Failure, InputError
 from plugins.module_utils._spec.variables import ATLAS_VARIABLES, reject_near_misses
 from plugins.module_utils._task import CONNECTION_OPTIONS
 from plugins.modules.atlas_deployment import OPTIONS
+from plugins.plugin_utils._inventory import Inventory
 from unit.atlas import AUTOSCALING, layout, region, simple, spec
 
 FILE = """
@@ -58,6 +61,13 @@ def test_every_option_has_a_variable():
     assert OPTIONS.keys() - CONNECTION_OPTIONS.keys() == {*ATLAS_VARIABLES, "definition"}
     with pytest.raises(InputError, match="mongodb_atlas_deployment"):
         reject_near_misses(["mongodb_atlas_deploymnet"])
+
+
+def test_a_task_that_names_its_deployment_does_not_act_on_the_hosts():
+    inventory = Inventory({"inventory_hostname": "host", "mongodb_name": "orders"}, lambda value: value)
+    for args, name in (({"deployment": {"name": "scratch"}}, "scratch"), ({"deployment": simple()}, "orders")):
+        defaults = ActionModule.inventory_defaults(SimpleNamespace(_task=SimpleNamespace(args=args)), inventory)
+        assert parse_deployment(defaults | args | {"project": "Shop"}).name == name
 
 
 def test_text_and_camel_case_mean_the_same_as_the_clean_form():
@@ -168,6 +178,7 @@ def test_retired_kinds_become_flex_with_a_warning():
         ({"deployment": simple("FLEX"), "process_args": {"no_table_scan": True}}, "process_args: a Flex"),
         ({"deployment": simple(backup_enabled=False), "backup": {"restore_window_days": 2}}, "needs backups"),
         ({"deployment": simple(custom_zone_mapping=[{"location": "DE", "zone": "EU"}])}, "GEOSHARDED"),
+        ({"deployment": simple(backup_enabled=True, provider_backup_enabled=False)}, "would turn backups off"),
         ({"deployment": simple() | layout(region())}, "not both"),
         ({"deployment": layout(region("M0"), shards=2)}, "one replica set in one region"),
         ({"deployment": layout(region(), region("M20", "US_EAST_1"))}, "M10 and M20"),

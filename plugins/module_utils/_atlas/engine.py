@@ -111,26 +111,39 @@ class AtlasRun(Run):
             except Transient as error:
                 doubt = error
                 time.sleep(0.25 * taken.count(step.text))
-            seen, steps = self._look_after(step, accepted=doubt is None)
-            if doubt and step.text not in (later.text for later in steps):
+            seen, steps = self._look_after(step, seen, accepted=doubt is None)
+            undone = step.text in (later.text for later in steps)
+            if doubt and not undone:
                 # The answer was lost, but not the request.
                 self.report(step)
-            elif taken.count(step.text) >= _TRIES:
+            elif undone and taken.count(step.text) >= _TRIES:
                 raise Failure(f"Gave up after {_TRIES} tries to {step.text}. {doubt or 'Something else undoes it.'}")
         return seen, steps
 
-    def _look_after(self, step: Step, accepted: bool) -> tuple[Observed, list[Step]]:
+    def _look_after(self, step: Step, before: Observed, accepted: bool) -> tuple[Observed, list[Step]]:
         """Once Atlas shows the step, since a look that lags behind would have it sent twice."""
         looks = []
 
         def obstacle() -> str:
             seen = self.project.observe()
+            self._require_same_cluster(before, seen)
             looks.append((seen, plan_deployment(self.spec, seen)))
             unseen = accepted and isinstance(step, Call) and looks[-1][1][:1] == [step]
             return "it accepted the request, but reports the old values" if unseen else ""
 
         wait_until_clear(self, obstacle, f"Atlas to {step.text}")
         return looks[-1]
+
+    def _require_same_cluster(self, before: Observed, seen: Observed) -> None:
+        """Or the run would put an empty cluster in the place of a lost one, or delete a newcomer."""
+        if before.cluster is None or (seen.cluster is None and self.spec.absent):
+            return
+        if dig(seen.cluster, "id") != before.cluster.get("id"):
+            since = ", and another has taken its name" if seen.cluster else ""
+            raise Failure(
+                f"{self.spec.name} was deleted during this run{since}. "
+                "See the project's activity feed in Atlas before you run again."
+            )
 
     def _read_secret(self, reference: SecretRef) -> Json | None:
         return Kube(self.kube.access, reference.namespace).get("Secret", reference.name)

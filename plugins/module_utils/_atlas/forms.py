@@ -40,6 +40,9 @@ def modernise(given: Json, path: str, warn: Warn) -> Json:
     """A Flex deployment has `providerSettings`. Any other has one entry of `replicationSpecs` for each shard."""
     cluster = copy.deepcopy(without_retired(given, _RETIRED, path, warn))
     if "providerBackupEnabled" in cluster:
+        if cluster.get("backupEnabled") and not cluster["providerBackupEnabled"]:
+            problem = "it would turn backups off, though backup_enabled is true. Keep one of the two."
+            raise InputError(f"{path}.provider_backup_enabled", problem)
         cluster["backupEnabled"] = cluster.pop("providerBackupEnabled")
     if "providerSettings" in cluster:
         cluster = _from_legacy(cluster, path)
@@ -66,6 +69,15 @@ def modernise(given: Json, path: str, warn: Warn) -> Json:
     cluster["replicationSpecs"] = shards
     _check_cluster(cluster, path)
     return cluster
+
+
+def uncounted_zones(given: Json) -> frozenset[str | None]:
+    """The zones that have one shard only because nothing says how many."""
+    entries = [] if "numShards" in given else given.get("replicationSpecs", [{}])
+    names = [entry.get("zoneName") for entry in entries]
+    return frozenset(
+        name for name, entry in zip(names, entries, strict=True) if names.count(name) == 1 and "numShards" not in entry
+    )
 
 
 def _from_legacy(cluster: Json, path: str) -> Json:

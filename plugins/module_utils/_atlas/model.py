@@ -45,6 +45,7 @@ class Deployment:
     absent: bool
     tier: Tier | None
     cluster: Json
+    uncounted_zones: frozenset[str | None]
     tags: dict[str, str] | None
     paused: bool | None
     process_args: Json

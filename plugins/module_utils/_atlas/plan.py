@@ -28,7 +28,9 @@ def plan_deployment(spec: Deployment, seen: Observed) -> list[Step]:
         _check_takeover(spec, seen, live, "change")
     # A paused cluster takes no tag, and the record alone is no reason to resume it.
     edits = _edits(spec, seen, live, stamp=False)
-    if edits or not seen.paused or spec.paused is False:
+    # A spec with no layout matches any cluster, which is no ground for a claim.
+    claims = ours or spec.adopt or spec.tier is not None
+    if claims and (edits or not seen.paused or spec.paused is False):
         edits = _edits(spec, seen, live, stamp=True)
     steps: list[Step] = [_wait(spec, seen)] if seen.busy else []
     if seen.paused and edits and spec.paused is None:
@@ -125,6 +127,7 @@ def _edits(spec: Deployment, seen: Observed, live: Json, stamp: bool) -> list[Ca
     if after.get("clusterType") == "REPLICASET" and live["clusterType"] != "REPLICASET":
         raise Refusal(f"{spec.name} is {live['clusterType']}, and Atlas cannot make a replica set of it again.")
     if "replicationSpecs" in after:
+        _check_shard_removal(spec, live["replicationSpecs"], after["replicationSpecs"])
         before["replicationSpecs"] = hardware.writable(live["replicationSpecs"])
     if dig(before, "biConnector", "readPreference"):
         before = merged(before, {"biConnector": {"readPreference": before["biConnector"]["readPreference"].upper()}})
@@ -138,6 +141,18 @@ def _edits(spec: Deployment, seen: Observed, live: Json, stamp: bool) -> list[Ca
     before, body = ({key: side[key] for key in changed if key in side} for side in (before, after))
     request = body | ({"tags": _listed(body["tags"])} if "tags" in body else {})
     return update(spec.name, _part(tier), before, body, request) + plan_settings(spec, seen, live | after)
+
+
+def _check_shard_removal(spec: Deployment, live: list[Json], wanted: list[Json]) -> None:
+    zone_after = {shard.get("id"): shard.get("zoneName") for shard in wanted}
+    losing = {shard.get("zoneName") for shard in live if shard.get("id") not in zone_after}
+    # By the names that the spec has for them, which may be new.
+    shrunk = {zone_after.get(shard.get("id")) for shard in live if shard.get("zoneName") in losing}
+    if losing and spec.uncounted_zones & (shrunk | {None}):
+        raise Refusal(
+            f"{spec.name} has {len(live)} shards, and would lose some only because the spec gives no number. "
+            "To keep them or to remove them, set num_shards."
+        )
 
 
 def _check_takeover(spec: Deployment, seen: Observed, live: Json, verb: str) -> None:
@@ -161,8 +176,10 @@ def _deletion(spec: Deployment, seen: Observed, live: Json, ours: bool) -> list[
     if not ours:
         _check_takeover(spec, seen, live, "delete")
     part = _part(seen.tier)
-    gone = {"name": spec.name}
-    delete = Call(f"delete {spec.name} and its data", "DELETE", part, before=gone, irreversible=True)
+    # Unless it is asked to keep them, Atlas deletes the snapshots too.
+    query = {"retainBackups": "true"} if seen.tier is Tier.DEDICATED and live.get("backupEnabled") else None
+    text = f"delete {spec.name} and its data{', but not its backups' if query else ''}"
+    delete = Call(text, "DELETE", part, query=query, before={"name": spec.name}, irreversible=True)
     if not live.get(_PROTECTION):
         return [delete]
     if spec.cluster.get(_PROTECTION, True):

@@ -96,7 +96,10 @@ class Project:
         """A slip in the capitals would otherwise buy a second cluster, or pass for a deletion."""
         name = self._spec.name
         for part in self._apis:
-            for other in (item["name"] for item in self._atlas.pages(self._path(part, ""), _PARTS[part][1])):
+            for item in self._atlas.pages(self._path(part, ""), _PARTS[part][1]):
+                other = item["name"]
+                if other == name and item.get("stateName") != "DELETING":
+                    raise Failure(f"Atlas lists {name}, but did not find it by name. It is safe to run again.")
                 if other != name and other.lower() == name.lower():
                     raise Refusal(f"The project has no deployment {name}, but has {other}. Set mongodb_name to that.")
 

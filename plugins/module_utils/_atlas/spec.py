@@ -11,7 +11,7 @@ from .._spec.model import Account
 from .._spec.variables import ATLAS_VARIABLES, PREFIX
 from . import fields, limits
 from .definition import read_definition
-from .forms import modernise, without_retired
+from .forms import modernise, uncounted_zones, without_retired
 from .model import Connection, Deployment, SecretRef, Tier, tier_of
 
 _DEPLOYMENT = "mongodb_atlas_deployment"
@@ -85,6 +85,7 @@ def parse_deployment(options: Json) -> Deployment:
         absent=given.get("state") == "absent",
         tier=tier_of(cluster),
         cluster=cluster,
+        uncounted_zones=uncounted_zones(given.get("deployment", {})),
         tags=tags,
         paused=paused,
         process_args=process_args,
