@@ -210,3 +210,10 @@ def test_only_generated_passwords_are_rotated():
         rotated("given")
     with pytest.raises(InputError, match="Did you mean 'app'"):
         rotated("ap")
+
+
+@pytest.mark.parametrize("slip", ["password:hunter2", "password=hunter2"])
+def test_a_password_that_yaml_took_for_part_of_its_key_is_not_shown(slip):
+    with pytest.raises(InputError) as raised:
+        cluster(users=[{"name": "app", slip: None}])
+    assert str(raised.value) == "mongodb_users[0].password: put a colon and a space between it and its value."

@@ -32,7 +32,7 @@ def fields(parsers: Mapping[str, Parser], required: Iterable[str] = ()) -> Parse
             name = names.get(str(written).replace("_", "").lower())
             if name is None:
                 hint = values.suggestion(snake_case(str(written)), map(snake_case, parsers))
-                raise InputError(f"{path}.{written}", f"unknown option. {hint}")
+                raise values.unknown_option(path, written, hint)
             if spellings.setdefault(name, written) != written:
                 raise InputError(path, f"'{spellings[name]}' and '{written}' are the same option. Keep one.")
             if entry is not None:

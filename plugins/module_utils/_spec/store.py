@@ -60,7 +60,7 @@ def _s3(value: Any, path: str) -> Json:
         name = spellings.get(written.replace("_", "").lower(), values.snake_case(written))
         if name not in (*spellings.values(), *_OURS):
             known = [*map(values.snake_case, spellings.values()), *_OURS]
-            raise InputError(f"{path}.{written}", f"unknown option. {values.suggestion(written, known)}")
+            raise values.unknown_option(path, written, values.suggestion(written, known))
         if name in given:
             raise InputError(path, f"'{name}' is given in two spellings. Keep one.")
         given[name] = setting

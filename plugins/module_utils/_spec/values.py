@@ -230,6 +230,14 @@ def user_labels(value: Any, path: str) -> Json:
     return parsed
 
 
+def unknown_option(path: str, written: str, hint: str) -> InputError:
+    """YAML reads `{password:secret}` as one key, whose second half must not be shown."""
+    key, *value = re.split("[:=]", written, maxsplit=1)
+    return InputError(
+        f"{path}.{key}", "put a colon and a space between it and its value." if value else f"unknown option. {hint}"
+    )
+
+
 def snake_case(key: str) -> str:
     return re.sub(r"(?<=[a-z0-9])([A-Z])", r"_\1", key).lower()
 
@@ -244,7 +252,7 @@ def options(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parse
         for written, entry in native_mapping(value, path).items():
             key = snake_case(written)
             if key not in fields:
-                raise InputError(f"{path}.{written}", f"unknown option. {suggestion(key, fields)}")
+                raise unknown_option(path, written, suggestion(key, fields))
             if spellings.setdefault(key, written) != written:
                 raise InputError(path, f"'{spellings[key]}' and '{written}' are the same option. Keep one.")
             if entry is not None:
