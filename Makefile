@@ -41,7 +41,8 @@ test-long: $(CLUSTER)
 	$(ON_CLUSTER) pytest $$(grep -lw long tests/integration/test_*.py) --numprocesses 2 --dist loadfile
 
 molecule: $(CLUSTER)
-	$(ON_CLUSTER) timeout 900 molecule test --all
+	$(ON_CLUSTER) ls extensions/molecule/*/molecule.yml | cut -d / -f 3 | \
+		xargs --max-procs 2 --max-args 1 timeout 600 molecule test --scenario-name
 
 # The oldest and the newest ansible-core, each in a venv of its own. NEWEST_PYTHON spares the download of one.
 NEWEST_PYTHON ?= $$(PYTHONPATH=tests $(BIN)/python -c 'from lab import tools; print(tools.newest_python())')

@@ -21,6 +21,7 @@ from plugins.module_utils._engine.servers import Servers
 from plugins.module_utils._kube.access import resolve
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kube.snapshot import Snapshot
+from plugins.module_utils._manifests.container import pod_security
 from plugins.module_utils._plan.state import discover
 
 IMAGE = os.environ.get("TEST_IMAGE") or "lab.invalid/mongo:8.0"
@@ -284,7 +285,9 @@ class Site:
         container = {"name": "shell", "image": IMAGE, "command": ["bash", "-ec", script]}
         container |= {"workingDir": "/volume", "volumeMounts": [{"name": "volume", "mountPath": "/volume"}]}
         volumes = [{"name": "volume", "persistentVolumeClaim": {"claimName": claim}}]
-        self.create("Pod", name, spec={"restartPolicy": "Never", "containers": [container], "volumes": volumes})
+        container["securityContext"] = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+        spec = {"restartPolicy": "Never", "containers": [container], "volumes": volumes}
+        self.create("Pod", name, spec=spec | {"securityContext": pod_security({})})
         eventually(lambda: self.get("pod", name)["status"]["phase"] in ("Succeeded", "Failed"))
         phase, output = self.get("pod", name)["status"]["phase"], self.kubectl("logs", name)
         self.kubectl("delete", "pod", name)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.harness import IMAGE, eventually, lab_only, replset
+from integration.harness import IMAGE, eventually, lab_only, long, replset
 
 pytestmark = lab_only
 PODS = {"db-rs0-0", "db-rs0-1", "db-rs0-2"}
@@ -72,6 +72,7 @@ def test_a_drivers_failure_is_reported_and_can_be_retried_smaller(site):
     assert site.run().changed == 0
 
 
+@long
 def test_a_growth_killed_at_any_step_is_finished_by_the_next_run(site):
     uids = site.uids()
     site.rs0["storage"]["size"] = "5Gi"
@@ -113,6 +114,7 @@ def test_on_an_offline_class_members_restart_one_by_one(fresh):
     assert ({gibibytes(fresh, pod) for pod in PODS}, template_size(fresh)) == ({2}, "2Gi")
 
 
+@long
 def test_a_set_with_an_arbiter_takes_its_second_member_recovers_from_a_full_disk_and_autoscales(fresh):
     def crashes_on_a_full_disk():
         """It takes more than one filling, since each start frees a journal file."""
@@ -143,6 +145,7 @@ def test_a_set_with_an_arbiter_takes_its_second_member_recovers_from_a_full_disk
     assert fresh.run().changed == 0
 
 
+@long
 def test_the_module_grows_a_statefulset_that_is_not_ours(fresh):
     def claim(name, storage_class):
         request = {"requests": {"storage": "1Gi"}}

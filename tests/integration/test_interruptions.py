@@ -2,7 +2,7 @@
 
 import time
 
-from integration.harness import eventually, lab_only, replset
+from integration.harness import eventually, lab_only, long, replset
 from integration.proxy import relayed
 
 
@@ -28,6 +28,7 @@ def test_a_first_deploy_killed_at_any_point_is_finished_by_the_next(fresh):
     assert fresh.run().changed == 0
 
 
+@long
 def test_a_killed_playbook_stops_writing_and_a_live_one_keeps_others_out(fresh):
     fresh.rs0.update(size=1, hook_script={"script": "until [[ -e /tmp/go ]]; do sleep 0.2; done"})
     with fresh.start() as first:
@@ -43,6 +44,7 @@ def test_a_killed_playbook_stops_writing_and_a_live_one_keeps_others_out(fresh):
     assert fresh.ready() == set()
 
 
+@long
 def test_a_run_that_loses_its_lock_stops_writing(fresh):
     fresh.rs0.update(size=1, hook_script={"script": "sleep 8"})
     process = fresh.start()

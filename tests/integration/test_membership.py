@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.harness import eventually, replset
+from integration.harness import eventually, long, replset
 
 
 def hook(word):
@@ -89,6 +89,7 @@ def test_removed_groups_leave_only_their_claims(site):
     assert site.run().changed == 0
 
 
+@long
 def test_dead_members_can_be_removed_though_they_cost_the_write_majority(fresh):
     broken = {"script": "[[ ! -e /data/db/broken ]]"}
     fresh.rs0 |= {"size": 4, "arbiter": {}, "hook_script": broken}
@@ -104,6 +105,7 @@ def test_dead_members_can_be_removed_though_they_cost_the_write_majority(fresh):
     )
 
 
+@long
 def test_priorities_follow_the_inventory_and_not_a_hand(site):
     favourite = 1 if site.primary() != "db-rs0-1" else 2
     site.rs0["overrides"] = {favourite: {"priority": 5}}

@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime
 
-from integration.harness import eventually, lab_only
+from integration.harness import eventually, lab_only, long
 from plugins.module_utils._manifests import certificates
 from plugins.module_utils._spec.cluster import parse_cluster
 
@@ -88,6 +88,7 @@ def test_a_users_own_certificate_is_checked_and_served_on_another_domain_and_por
 
 
 @lab_only
+@long
 def test_the_edit_role_can_deploy_and_without_tls_authentication_is_still_required(fresh):
     fresh.create_namespace().kubectl("create", "rolebinding", "editor", "--clusterrole=edit", "--user=editor")
     fresh.variables["tls"] = {"mode": "disabled"}

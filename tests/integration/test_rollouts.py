@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from integration.harness import eventually, replset
+from integration.harness import eventually, long, replset
 
 PODS = {"db-rs0-0", "db-rs0-1", "db-rs0-2"}
 
@@ -110,6 +110,7 @@ def test_switchover_moves_the_primary_to_the_member_named(site):
     assert site.run(playbook="switchover", members=heir).changed == 0
 
 
+@long
 def test_resync_needs_confirming_goes_primary_last_and_leaves_nothing_armed(site):
     def claims():
         return {claim["metadata"]["uid"] for claim in site.all("pvc").values()}

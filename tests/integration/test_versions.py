@@ -1,6 +1,6 @@
 """A replica set goes from MongoDB 7.0 to 8.0."""
 
-from integration.harness import IMAGE, OLD_IMAGE, lab_only
+from integration.harness import IMAGE, OLD_IMAGE, lab_only, long
 
 
 def versions(site):
@@ -10,6 +10,7 @@ def versions(site):
 
 
 @lab_only
+@long
 def test_an_upgrade_under_load_raises_compatibility_only_when_asked(fresh):
     fresh.variables["image"] = OLD_IMAGE
     fresh.run()

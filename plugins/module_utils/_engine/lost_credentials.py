@@ -40,8 +40,8 @@ def recover_credentials(run: ClusterRun) -> None:
     values.require_confirmation(
         run.task.options["confirm"], cluster.name, "clients lose every password that is replaced."
     )
-    if not _plan_secrets(run, objects) and "recovering" not in read_record(objects, cluster).data:
-        return run.say("no Secret is missing; if a recovery was cut short, deploy finishes it")
+    if not _plan_secrets(run, objects) and not read_record(objects, cluster).data.keys() & {"recovering", "recovered"}:
+        return run.say("no Secret is missing")
     run.hold_lock(rights.for_steps([*_plan_secrets(run, objects), *_plan_restart(run, objects)]))
     run.converge(lambda objects: _plan_secrets(run, objects))
     run.reread_record()
@@ -49,7 +49,9 @@ def recover_credentials(run: ClusterRun) -> None:
     run.converge(lambda objects: _plan_restart(run, objects))
     # From here on deploy can finish the job, and only deploy can mend a member that does not start.
     run.converge(
-        lambda objects: read_record(objects, cluster).ensure("record that the Secrets are new", {"recovering": None})
+        lambda objects: read_record(objects, cluster).ensure(
+            "record that the Secrets are new", {"recovering": None, "recovered": "true"}
+        )
     )
     if any(live["spec"]["replicas"] for live in objects.owned("StatefulSet", cluster.name)):
         _bring_back(run)

@@ -55,7 +55,7 @@ def plan_accounts(objects: Objects, cluster: Cluster, present: Mapping[str, Acco
     for unit in cluster.replsets:
         if unit.name in present:
             steps += plan_users(objects, cluster, unit, present[unit.name] or Accounts())
-    return steps
+    return steps + record.ensure("record that MongoDB has the recovered passwords", {"recovered": None})
 
 
 def _check(cluster: Cluster, record: Record, present: Accounts) -> None:
