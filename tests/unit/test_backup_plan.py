@@ -218,9 +218,19 @@ def test_an_unfinished_restore_suspends_the_schedules_and_a_running_one_stops_a_
 
 def test_a_job_runs_as_the_members_and_mounts_a_source_read_only():
     spec = cluster(backup=MONGODUMP, member_defaults={"service_account_name": "mine"})
-    pod = pod_spec(job(spec, spec.backup, "job", ["restore"], spec.backup.store, False))
-    claims = [volume["persistentVolumeClaim"] for volume in pod["volumes"] if "persistentVolumeClaim" in volume]
-    assert (pod["serviceAccountName"], claims) == ("mine", [{"claimName": "db-backups", "readOnly": True}])
+    other = cluster(name="other", backup=MONGODUMP).backup.store
+    for source, claim in (
+        (None, {"claimName": "db-backups"}),
+        (other, {"claimName": "other-backups", "readOnly": True}),
+    ):
+        pod = pod_spec(job(spec, spec.backup, "job", ["restore"], source, False))
+        claims = [volume["persistentVolumeClaim"] for volume in pod["volumes"] if "persistentVolumeClaim" in volume]
+        assert (pod["serviceAccountName"], claims) == ("mine", [claim])
+        assert pod["containers"][0]["volumeMounts"][-1] == {
+            "name": "backup-source",
+            "mountPath": "/source",
+            "readOnly": True,
+        }
 
 
 @pytest.mark.parametrize(

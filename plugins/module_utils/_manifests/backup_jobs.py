@@ -139,16 +139,20 @@ def _storage(backup: Backup, source: Store | None, writes: bool) -> tuple[list[M
     if not own.is_volume:
         return [], {}
     if not writes:
-        return [_read_only(source or own)], {"BACKUP_FOLDER": f"{SOURCE_DIR}/{(source or own).folder}"}
+        return [_read_only(source or own, own)], {"BACKUP_FOLDER": f"{SOURCE_DIR}/{(source or own).folder}"}
     mounts, env = [(OWN_VOLUME, VOLUME_DIR, own.settings)], {"BACKUP_FOLDER": own_folder(backup)}
     if source and source.is_volume:
         elsewhere = source.settings != own.settings
-        mounts += [_read_only(source)] if elsewhere else []
+        mounts += [_read_only(source, own)] if elsewhere else []
         env["SOURCE_FOLDER"] = f"{SOURCE_DIR if elsewhere else VOLUME_DIR}/{source.folder}"
     return mounts, env
 
 
-def _read_only(store: Store) -> Mount:
-    """In the claim too, or the kubelet would change the group of its files."""
-    claimed = {"persistentVolumeClaim": {"readOnly": True}} if "persistentVolumeClaim" in store.settings else {}
+def _read_only(store: Store, own: Store) -> Mount:
+    """Another's claim is read-only too, or the kubelet would change the group of its files.
+
+    Not our own: the node could keep its device mounted so for the backup that comes next.
+    """
+    foreign = "persistentVolumeClaim" in store.settings and store.settings != own.settings
+    claimed = {"persistentVolumeClaim": {"readOnly": True}} if foreign else {}
     return "backup-source", SOURCE_DIR, merged(store.settings, claimed)
