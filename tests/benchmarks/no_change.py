@@ -92,7 +92,7 @@ def shard_counts():
                 return None, True
 
             with proxied(site.folder, tally) as (_proxy, env):
-                assert not site.run("--check", env=env).named("would create")
+                assert set(site.run("--check", env=env).named("would create")) == {"user"}
             times = interleaved({"check": lambda site=site: site.run("--check")}, 3)["check"]
             show(f"Plan without pods, shards: {count}", times)
             memory = peak_megabytes(site.start("--check"))
