@@ -44,3 +44,9 @@ releases:
         - An image or resources that an admission webhook rewrites are no drift.
         - New clusters listen on IPv6 too. Older ones opt in with ``net.ipv6`` in ``configuration``.
         - New clusters mount a checked copy of the Secret in ``mongodb_tls.secret_name``.
+  0.2.1:
+    release_date: "2026-12-25"
+    changes:
+      release_summary: Shortens the write stalls of a rollout, and mends faults in runs that are interrupted.
+      bugfixes:
+        - Majority writes no longer stall for up to 2 s when a rollout stops the member that a secondary copies from.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from .._data import dig
 from .._errors import Failure
 from .._kube import writes
@@ -20,7 +18,7 @@ from .._plan.member_steps import (
     SetHorizons,
     StepDown,
 )
-from .._plan.reports import Reports, is_outdated_view, leader
+from .._plan.reports import Reports, leader
 from .._plan.steps import Step
 from .._plan.undo import Revert
 from .._plan.view import State
@@ -66,16 +64,6 @@ def scale(run: ClusterRun, step: Scale) -> None:
         raise Failure(f"Cluster {run.cluster.name} has no StatefulSet {step.statefulset}. Run the deploy playbook.")
     changes = {"metadata": {"uid": live["metadata"]["uid"]}, "spec": {"replicas": step.replicas}}
     writes.patch(run.kube, "StatefulSet", step.statefulset, changes)
-
-
-def redial_replaced(run: ClusterRun, unit: Unit, reports: Reports) -> None:
-    for pod, report in reports.items():
-        addresses = [
-            unit.address(peer) for peer in reports if is_outdated_view(report, unit.address(peer), reports[peer])
-        ]
-        if addresses:
-            with suppress(Failure):  # It only spares a wait.
-                replset.redial(run.servers.member(unit, pod), addresses)
 
 
 def _step_down(run: ClusterRun, unit: Unit, reports: Reports, step: StepDown) -> None:

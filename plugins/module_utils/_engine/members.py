@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from .._data import Json
 from .._errors import Failure, Transient
-from .._kube import writes
 from .._plan import rights
 from .._plan.compatibility import check_image
 from .._plan.member_steps import Restart, takes_away
@@ -23,15 +22,15 @@ from .._spec.model import Part, Unit
 from .._task import Task
 from .backup_gate import await_backups
 from .cluster_run import ClusterRun, cluster_run
-from .member_actions import perform, redial_replaced
+from .member_actions import perform
 from .patience import Patience, PodFailure
 from .run import LookAgain
 from .servers import side_by_side
+from .shortcuts import Shortcuts
 from .teardown import stop
 from .volumes import Grower
 
 _LEADERLESS_SECONDS = 30
-_NUDGE_SECONDS = 2
 
 
 def members(task: Task) -> None:
@@ -92,7 +91,7 @@ class Supervisor:
         self._run, self._units, self._request = run, units, request
         self._good: dict[str, str] = {}
         self._led = dict.fromkeys((unit.name for unit in units), time.monotonic())
-        self._nudged: dict[str, float] = {}
+        self._shortcuts = Shortcuts(run)
         self._canary_passed = False
 
     def supervise(self) -> None:
@@ -126,8 +125,7 @@ class Supervisor:
             for turn in turns:
                 if isinstance(turn.step, Wait):
                     patience[turn.unit.name].wait(turn.step, turn.goal, objects, turn.reports)
-                    self._nudge(turn.step, turn.view)
-                    self._redial(turn)
+                    self._shortcuts.take(objects, turn.unit, turn.reports, list(map(turn.view.node, turn.step.pods)))
             if self._act(self._admitted(turns), patience):
                 acted = time.monotonic()
             elif busy:
@@ -199,17 +197,3 @@ class Supervisor:
             if error and not isinstance(error, Transient):
                 raise error
         return None in errors
-
-    def _redial(self, turn: _Turn) -> None:
-        now = time.monotonic()
-        if self._run.task.result["changed"] and now - self._nudged.get(turn.unit.name, 0) > _NUDGE_SECONDS:
-            self._nudged[turn.unit.name] = now
-            redial_replaced(self._run, turn.unit, turn.reports)
-
-    def _nudge(self, wait: Wait, view: View) -> None:
-        """Spares the rest of a probe period. A run that has changed nothing only watches."""
-        now = time.monotonic()
-        for node in map(view.node, wait.pods if self._run.task.result["changed"] else ()):
-            if node.serving and not node.ready and now - self._nudged.get(node.uid, 0) > _NUDGE_SECONDS:
-                self._nudged[node.uid] = now
-                writes.nudge(self._run.kube, node.name)

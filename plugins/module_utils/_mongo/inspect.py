@@ -74,7 +74,7 @@ def _replication(server: Server) -> Report:
         set_id=_set_id(config),
         term=status["term"],
         applied=me["optimeDate"].timestamp() if "optimeDate" in me else 0,
-        has_source=bool(status.get("syncSourceHost")),
+        source=status.get("syncSourceHost", ""),
         healthy_peers=frozenset(
             member["name"] for member in status["members"] if member["health"] and member["state"] in (1, 2, 7)
         ),

@@ -104,6 +104,11 @@ def redial(server: Server, addresses: list[str]) -> None:
     server.run({"dropConnections": 1, "hostAndPort": addresses})
 
 
+def follow(secondary: Server, address: str) -> None:
+    """Until it next has reason to choose a source. It would make an initial sync start over."""
+    secondary.run({"replSetSyncFrom": address})
+
+
 def pin_write_concern(primary: Server, concern: Json) -> None:
     primary.run({"setDefaultRWConcern": 1, "defaultWriteConcern": concern, "writeConcern": _MAJORITY}, seconds=30)
 

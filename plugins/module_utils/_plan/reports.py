@@ -18,7 +18,7 @@ class Report:
     set_id: str = ""
     term: int = 0
     applied: float = 0  # The time of the last write that it applied.
-    has_source: bool = False
+    source: str = ""  # The address of the member that it copies from.
     healthy_peers: frozenset[str] = frozenset()
     reachable_peers: frozenset[str] = frozenset()  # Those too that sync, and so vote without serving.
     heard: dict[str, float] = field(default_factory=dict)  # Seconds since each peer last answered its heartbeat.

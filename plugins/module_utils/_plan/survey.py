@@ -123,7 +123,7 @@ def _node(unit: Unit, name: str, pod: Json, reports: Reports, primary: str | Non
     voters = [other for other, found in reports.items() if found.healthy_peers and unit.address(other) in hosts]
     lag = head.applied - report.applied
     # A secondary picks no source while the set is idle; it then has everything, though.
-    following = lag <= 0 or (report.has_source and lag <= MOST_LAG_SECONDS)
+    following = lag <= 0 or (bool(report.source) and lag <= MOST_LAG_SECONDS)
 
     def sees(observer: Report, peers: frozenset[str]) -> bool:
         return unit.address(name) in peers and not is_outdated_view(observer, unit.address(name), report)
