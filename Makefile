@@ -31,7 +31,7 @@ lint: install
 	antsibull-docs lint-collection-docs --plugin-docs .
 
 unit: install
-	pytest tests/unit
+	pytest tests/unit --numprocesses 2
 
 integration: $(CLUSTER)
 	$(ON_CLUSTER) pytest tests/integration --numprocesses 2 --dist loadfile -m "not long"

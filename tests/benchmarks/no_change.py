@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.measuring import SMALL, interleaved, new_site, peak_megabytes, say, sharded, show
+from benchmarks.measuring import SMALL, interleaved, new_site, peak_megabytes, say, sharded, show, timed
 from integration.api_proxy import proxied
 from integration.harness import eventually, replset
 from plugins.module_utils._manifests.budget import budget
@@ -54,7 +54,7 @@ def ten_shards():
             },
             ROUNDS,
         )
-        times |= interleaved({"loop": lambda: unchanged(site.play(tasks=loop, env=peers))}, 1)
+        times["loop"] = [timed(lambda: unchanged(site.play(tasks=loop, env=peers)))]  # It takes minutes.
     ping = ("ping", times["ping"])
     show("A playbook with one ping", times["ping"])
     show("No change, 10 shards: deploy, MongoDB checked too", times["ours"], beside=ping)

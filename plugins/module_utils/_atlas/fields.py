@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._data import Json
 from .._errors import InputError
 from .._spec import values
 from .._spec.values import Parser, boolean, integer, list_of, scalar_text
@@ -23,26 +22,14 @@ def snake_case(name: str) -> str:
 
 def fields(parsers: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser:
     """Like `values.options`, but the result has Atlas's spelling, whose capitals no rule could restore."""
-    names = {name.lower(): name for name in parsers}
-
-    def parse(value: Any, path: str) -> Json:
-        parsed: Json = {}
-        spellings: dict[str, str] = {}
-        for written, entry in values.native_mapping(value, path).items():
-            name = names.get(str(written).replace("_", "").lower())
-            if name is None:
-                hint = values.suggestion(snake_case(str(written)), map(snake_case, parsers))
-                raise values.unknown_option(path, written, hint)
-            if spellings.setdefault(name, written) != written:
-                raise InputError(path, f"'{spellings[name]}' and '{written}' are the same option. Keep one.")
-            if entry is not None:
-                parsed[name] = parsers[name](entry, f"{path}.{written}")
-        for name in required:
-            if name not in parsed:
-                raise InputError(path, f"'{snake_case(name)}' is required.")
-        return parsed
-
-    return parse
+    ours = {name.lower(): snake_case(name) for name in parsers}
+    theirs = {snake_case(name): name for name in parsers}
+    parse = values.options(
+        {key: parsers[name] for key, name in theirs.items()},
+        [snake_case(name) for name in required],
+        lambda written: ours.get(written.replace("_", "").lower(), snake_case(written)),
+    )
+    return lambda value, path: {theirs[key]: entry for key, entry in parse(value, path).items()}
 
 
 def _upper(parser: Parser) -> Parser:

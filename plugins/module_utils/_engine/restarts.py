@@ -9,7 +9,7 @@ from datetime import datetime
 from .._plan.monitoring import exporter_restarts, plan_exporter_deadline, plan_exporters_done
 from .._plan.record import read_record
 from .._plan.survey import Request
-from .._spec.model import Part
+from .._spec.model import WORKLOAD_PARTS
 from .cluster_run import ClusterRun
 from .members import Supervisor
 from .shards import set_balancer
@@ -19,7 +19,7 @@ def restart_after(run: ClusterRun, since: datetime, request: Callable[[], Reques
     """It leaves the balancer paused."""
     set_balancer(run, paused=True)
     time.sleep(max(0, (since - run.now()).total_seconds() + 1))
-    for part in (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS):
+    for part in WORKLOAD_PARTS:
         Supervisor(run, run.cluster.units_of(part), request()).supervise()
 
 

@@ -7,19 +7,23 @@ from collections.abc import Callable
 from .._data import name_of
 from .._errors import Failure, InputError, Refusal
 from .._kube import writes
-from .._manifests.certificates import new_authority
 from .._mongo.server import LoginRefused
 from .._plan import keyfile, rights
 from .._plan.backups import agent_pods
-from .._plan.certificates import Material, is_changing_authority
-from .._plan.credentials import Asked, authority_secret, plan_credentials
-from .._plan.objects import Objects, ensure, foresee
+from .._plan.credentials import Asked, plan_credentials
+from .._plan.objects import Objects, foresee
 from .._plan.passwords import plan_new_passwords
 from .._plan.reports import all_of
 from .._plan.revisions import foresee_refresh, plan_refresh
-from .._plan.rotation import forecast_exporters, forecast_keyfile, plan_settling, stale_restarts
+from .._plan.rotation import (
+    check_rotation,
+    forecast_exporters,
+    forecast_keyfile,
+    plan_new_authority,
+    plan_settling,
+    stale_restarts,
+)
 from .._plan.steps import Step, changes, check_disruption
-from .._plan.survey import unit_pods
 from .._plan.users import AccountCommand
 from .._spec import values
 from .._spec.model import User
@@ -44,7 +48,7 @@ def rotation(task: Task) -> None:
         raise InputError("mongodb_rotate_users", "it has no effect unless mongodb_rotate has passwords.")
     with cluster_run(task) as run:
         run.require_running()
-        _check(run, begin)
+        check_rotation(run.look(), run.cluster, begin)
         steps = _forecast(run, run.look(), begin, names)
         check_disruption(steps, run.cluster.limits.allow_disruption)
         if task.check_mode:
@@ -54,27 +58,10 @@ def rotation(task: Task) -> None:
             _rotate(run, begin, names)
 
 
-def _check(run: ClusterRun, begin: set[str]) -> None:
-    tls = run.cluster.tls
-    if begin & {"certificates", "ca"} and not tls.enabled:
-        raise InputError("mongodb_rotate", "the cluster runs without TLS, so it has no certificate.")
-    if "ca" in begin and tls.secret_name:
-        raise InputError(
-            "mongodb_rotate",
-            f"the authority is not ours to replace. Put the new one in Secret {tls.secret_name}, and deploy.",
-        )
-    if "keyfile" in begin and any(
-        unit.absent and unit_pods(run.look(), run.cluster, unit) for unit in run.cluster.units
-    ):
-        raise InputError("mongodb_replsets", "a shard is still to be removed. Run deploy first.")
-    if begin and (tls.former_modes or tls.former_secret):
-        raise InputError("mongodb_tls", "it has changes that are not rolled out. Run deploy first.")
-
-
 def _forecast(run: ClusterRun, objects: Objects, begin: set[str], names: list[str]) -> list[Step]:
     cluster, now = run.cluster, run.now()
     reports = run.servers.reports(objects, cluster.units)
-    steps = plan_settling(objects, cluster) + (_new_authority(run, objects) if "ca" in begin else [])
+    steps = plan_settling(objects, cluster) + (plan_new_authority(objects, cluster, now) if "ca" in begin else [])
     asked = Asked(certificate="certificates" in begin)
     steps += plan_credentials(foresee(objects, steps), cluster, now, all_of(reports), asked)
     steps += forecast_keyfile(objects, cluster, reports, now, "keyfile" in begin)
@@ -99,7 +86,7 @@ def _rotate(run: ClusterRun, begin: set[str], names: list[str]) -> None:
     run.converge(lambda objects: plan_settling(objects, run.cluster))
     run.reread_record()
     if "ca" in begin:
-        run.converge(lambda objects: _new_authority(run, objects))
+        run.converge(lambda objects: plan_new_authority(objects, run.cluster, run.now()))
     keep_credentials(run, insist=True, asked=Asked(certificate="certificates" in begin))
     _rotate_keyfile(run, "keyfile" in begin)
     if "passwords" in begin:
@@ -119,13 +106,6 @@ def _replace_passwords(run: ClusterRun, names: list[str], among: Callable[[User]
     tell_routers(run)  # These connections stay logged in while the managing user's password changes.
     run.converge(lambda objects: plan_new_passwords(objects, run.cluster, names, among))
     keep_users(run)
-
-
-def _new_authority(run: ClusterRun, objects: Objects) -> list[Step]:
-    cluster = run.cluster
-    if is_changing_authority(objects, cluster, Material.of(objects.get("Secret", cluster.ca_secret)).trust):
-        return []
-    return [*ensure(objects, cluster.name, authority_secret(cluster, new_authority(cluster, run.now())))]
 
 
 def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:

@@ -12,6 +12,7 @@ from .._manifests import meta
 from .._plan.claims import ONLINE_SECONDS, awaits_node, capacity, resize_error
 from .._plan.objects import Objects
 from .._plan.steps import Step
+from .._plan.view import statefulset_of
 from .._plan.volumes import (
     SAVED_KEY,
     AwaitCapacity,
@@ -71,7 +72,7 @@ class Grower:
         """Notes the claims, to be awaited side by side. A template waits while a claim waits for a restart."""
         waits = [step for step in steps if isinstance(step, AwaitCapacity)]
         self._awaited = {name_of(step.claim): step for step in waits if step.pods[0] not in self.restart_needed}
-        held = {pod.rpartition("-")[0] for pod in self.restart_needed}
+        held = set(map(statefulset_of, self.restart_needed))
         return [
             step
             for step in steps

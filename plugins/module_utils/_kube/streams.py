@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import base64
 import json
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from http import HTTPStatus
 from urllib.parse import urlencode, urlsplit
 
@@ -23,21 +24,26 @@ def execute(kube: Kube, pod: str, container: str, command: list[str]) -> None:
     """A command that ends within seconds. If it fails, that is taken to pass."""
     query = urlencode({"container": container, "command": command, "stdout": "true", "stderr": "true"}, doseq=True)
     output, status = b"", b""
+    with explaining(kube, pod, "exec"), closing(open_websocket(kube, pod, f"exec?{query}")) as link:
+        while not status and (frame := link.recv()) and isinstance(frame, bytes):
+            output, status = (output, frame[1:]) if frame[0] == _STATUS else (output + frame[1:], b"")
+    if not status or json.loads(status)["status"] != "Success":
+        raise Transient(f"{pod}: {(output or status).decode(errors='replace').strip()}")
+
+
+@contextmanager
+def explaining(kube: Kube, pod: str, subresource: str) -> Iterator[None]:
     try:
-        with closing(open_websocket(kube, pod, f"exec?{query}")) as link:
-            while not status and (frame := link.recv()) and isinstance(frame, bytes):
-                output, status = (output, frame[1:]) if frame[0] == _STATUS else (output + frame[1:], b"")
+        yield
     except websocket.WebSocketBadStatusException as error:
         if error.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             raise Failure(
-                f"Kubernetes refused an exec in {pod} ({error.status_code}). To load a certificate, the account "
-                f"needs get and create on pods/exec in namespace {kube.namespace}."
+                f"Kubernetes refused the {subresource} to {pod} ({error.status_code}). The account needs get and "
+                f"create on pods/{subresource} in namespace {kube.namespace}."
             ) from error
-        raise Transient(f"the exec in {pod} was answered with status {error.status_code}") from error
+        raise Transient(f"the {subresource} to {pod} was answered with status {error.status_code}") from error
     except BROKEN as error:
-        raise Transient(f"no exec in {pod}: {error}") from error
-    if not status or json.loads(status)["status"] != "Success":
-        raise Transient(f"{pod}: {(output or status).decode(errors='replace').strip()}")
+        raise Transient(f"no {subresource} to {pod}: {error}") from error
 
 
 def open_websocket(kube: Kube, pod: str, request: str) -> websocket.WebSocket:

@@ -12,14 +12,13 @@ import ssl
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
-from http import HTTPStatus
 from typing import Literal, TypeVar
 
 import websocket
 
-from .._errors import Failure, Transient
+from .._errors import Failure
 from .client import Kube
-from .streams import BROKEN, open_websocket
+from .streams import BROKEN, explaining, open_websocket
 
 _DATA, _ERROR = 0, 1
 _CHUNK = 256 * 1024
@@ -111,19 +110,11 @@ class Tunnel:
     def __init__(self, kube: Kube, pod: str, port: int, tls: ssl.SSLContext | None, hostname: str) -> None:
         self._connect: Callable[[], _Stream] = lambda: _Stream(kube, pod, port, tls, hostname)
         # Opened here, where a failure can be told precisely, and handed to the first client.
-        try:
-            self._spare = [self._connect()]
-        except ssl.SSLCertVerificationError as error:
-            raise Failure(f"The certificate that {pod} serves does not verify: {error.verify_message}") from error
-        except websocket.WebSocketBadStatusException as error:
-            if error.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-                raise Failure(
-                    f"Kubernetes refused a port-forward to {pod} ({error.status_code}). The account needs get and "
-                    f"create on pods/portforward in namespace {kube.namespace}."
-                ) from error
-            raise Transient(f"the port-forward was answered with status {error.status_code}") from error
-        except BROKEN as error:
-            raise Transient(f"no connection through the port-forward: {error}") from error
+        with explaining(kube, pod, "portforward"):
+            try:
+                self._spare = [self._connect()]
+            except ssl.SSLCertVerificationError as error:
+                raise Failure(f"The certificate that {pod} serves does not verify: {error.verify_message}") from error
         self.certificate = self._spare[0].certificate()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self._listener.getsockname()[1]

@@ -17,6 +17,7 @@ from .._spec.model import Backup, Cluster, Hook, Store
 from .claims import requested
 from .objects import Objects, ensure, remove, require_secret
 from .pbm import Pbm, has_base, is_configured, storage_config
+from .pods import has_container
 from .record import Record, read_record
 from .steps import Patch, Step, Wait
 from .storage import require_class
@@ -166,10 +167,8 @@ def _plan_pbm(
 def require_agents(objects: Objects, cluster: Cluster) -> None:
     for unit in cluster.replsets:
         for group in unit.groups:
-            containers = dig(
-                objects.get("StatefulSet", group.statefulset), "spec", "template", "spec", "containers", default=[]
-            )
-            if has_agent(cluster, group) and AGENT_CONTAINER not in (item["name"] for item in containers):
+            live = objects.get("StatefulSet", group.statefulset)
+            if has_agent(cluster, group) and not has_container(live, AGENT_CONTAINER):
                 raise Refusal(f"The pods of {group.statefulset} have no backup agent yet. Deploy every part.")
 
 

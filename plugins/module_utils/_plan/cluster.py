@@ -10,7 +10,7 @@ from .._errors import InputError
 from .._manifests.group import group_labels, hook_entry, statefulset_entry
 from .._manifests.workload import build_workload
 from .._spec.addons import addon_entry
-from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Unit
+from .._spec.model import CLAIM_TEMPLATE, WORKLOAD_PARTS, Cluster, Group, Part, Unit
 from . import storage
 from .backups import backup_hook, plan_restore_end, plan_schedules, plan_storage, require_agents
 from .certificates import Reload, unloaded
@@ -37,8 +37,6 @@ from .users import AccountCommand, Accounts, plan_accounts
 from .view import ordinal_of, statefulset_of
 from .volumes import after
 from .workloads import plan_workloads
-
-WORKLOAD_PARTS = (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS)
 
 
 @dataclass(frozen=True)

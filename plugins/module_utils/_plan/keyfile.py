@@ -13,6 +13,7 @@ from .._spec.model import Cluster
 from .objects import Objects
 from .record import read_record
 from .steps import Patch
+from .view import statefulset_of
 
 # For our clock's error, and for the change to reach the kubelets.
 SETTLING = timedelta(seconds=3)
@@ -44,7 +45,7 @@ def stale_pods(objects: Objects, cluster: Cluster) -> list[Json]:
     return [
         pod
         for pod in pods
-        if name_of(pod).rpartition("-")[0] in names
+        if statefulset_of(name_of(pod)) in names
         and since
         and datetime.fromisoformat(pod["metadata"]["creationTimestamp"]) < since
     ]

@@ -13,6 +13,7 @@ from .._spec.model import Cluster, Part
 from .._spec.monitoring import DEFAULT_EXPORTER_IMAGE
 from .keyfile import SETTLING
 from .objects import Objects, ensure, remove
+from .pods import has_container
 from .record import read_record
 from .requests import restarting
 from .steps import Apply, Step
@@ -36,8 +37,7 @@ def plan_monitoring(objects: Objects, cluster: Cluster) -> list[Step]:
 def require_exporters(objects: Objects, cluster: Cluster, rolled: Collection[Part] = ()) -> None:
     """Without them, the alert for a missing primary would fire on a healthy cluster."""
     for unit in cluster.replsets if cluster.monitoring else ():
-        containers = dig(objects.get("StatefulSet", unit.service), "spec", "template", "spec", "containers", default=[])
-        if unit.part not in rolled and EXPORTER_CONTAINER not in (item["name"] for item in containers):
+        if unit.part not in rolled and not has_container(objects.get("StatefulSet", unit.service), EXPORTER_CONTAINER):
             raise Refusal(f"The pods of {unit.service} have no exporter yet. Deploy every part.")
 
 

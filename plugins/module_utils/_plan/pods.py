@@ -74,6 +74,10 @@ def tls_secret(pod: Json) -> str:
     return str(dig(next(volumes, None), "secret", "secretName", default=""))
 
 
+def has_container(statefulset: Json | None, name: str) -> bool:
+    return any(item["name"] == name for item in dig(statefulset, "spec", "template", "spec", "containers", default=[]))
+
+
 def runs_image(pod: Json, image: str) -> bool:
     """By what was asked for, since admission may rewrite the name."""
     return bool(json.loads(annotation(pod, meta.ASPECTS) or "{}").get("image") == digest(image))

@@ -8,15 +8,19 @@ from dataclasses import dataclass, replace
 from .._data import Json, annotation, dig
 from .._errors import InputError, Refusal
 from .._manifests import meta
+from .._manifests.group import statefulset_entry
+from .._manifests.workload import build_workload
+from .._spec import values
 from .._spec.checks import majority
 from .._spec.model import Cluster, Seat, Unit
 from .catalog import spelt
 from .claims import claims_of
+from .cluster import hook_digests
 from .objects import Objects
 from .pods import situation
 from .reports import Report, Reports
 from .survey import Request, survey
-from .view import State
+from .view import State, statefulset_of
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def plan_recovery(objects: Objects, cluster: Cluster, unit: Unit, reports: Repor
     """For a set with no primary."""
     seats = survey(objects, cluster, unit, reports, Request(), []).seats or {}
     able = [pod for pod in seats if _holds_data(reports.get(pod, Report()))]
-    chosen = [pod for pod in named if pod.rpartition("-")[0] in unit.statefulsets]
+    chosen = [pod for pod in named if statefulset_of(pod) in unit.statefulsets]
     for pod in chosen:
         if pod not in able:
             raise InputError("mongodb_members", f"{pod} does not answer as a member with data, so it is no survivor.")
@@ -81,3 +85,35 @@ def _check_majority_is_lost(unit: Unit, seats: dict[str, Seat], reports: Reports
             f"{unit.service} still has a majority ({', '.join(alive)}), so nothing is forced. "
             "It should elect a primary by itself. If it does not, see what its members say with cluster_info."
         )
+
+
+def check_names(cluster: Cluster, named: Collection[str]) -> None:
+    for pod in named:
+        if not any(statefulset_of(pod) in unit.statefulsets for unit in cluster.replsets):
+            hint = values.suggestion(pod, [name for unit in cluster.replsets for name in unit.seats])
+            raise InputError("mongodb_members", f"the cluster has no member '{pod}'. {hint}")
+
+
+def require_named(recoveries: list[Recovery]) -> None:
+    if any(recovery.guessed for recovery in recoveries):
+        answering = ",".join(pod for recovery in recoveries for pod in recovery.seats)
+        raise InputError(
+            "mongodb_members",
+            "members that do not answer still have their volumes, and may only be restarting. "
+            f"If they are lost, name the survivors: mongodb_members={answering}",
+        )
+
+
+def was_forced(unit: Unit, primary: Report) -> bool:
+    """Whether the set's config is rid of the fenced members. If not, they came back first, and their data counts."""
+    seated = {member["host"] for member in dig(primary.config, "members", default=[])}
+    return seated.isdisjoint(map(unit.address, unit.fence.split()[1:]))
+
+
+def template_stamp(objects: Objects, cluster: Cluster, unit: Unit, name: str) -> str | None:
+    for group in unit.groups:
+        if group.statefulset == name:
+            entry = statefulset_entry(cluster, unit, group, 0, hook_digests(objects, cluster, [unit]))
+            wanted = build_workload(cluster.name, entry, group.path).statefulset
+            return str(dig(wanted, "spec", "template", "metadata", "annotations", meta.TEMPLATE))
+    return None

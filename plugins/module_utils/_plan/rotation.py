@@ -1,21 +1,46 @@
-"""Plans the end of what a rollout has made possible: a move of the TLS mode, and the keyfile's next phase."""
+"""Plans rotations: which may begin, and the phases that follow a rollout."""
 
 from __future__ import annotations
 
 from datetime import datetime
 
 from .._data import dig
+from .._errors import InputError
+from .._manifests.certificates import new_authority
 from .._manifests.files import group_files
 from .._spec.model import Cluster
 from . import keyfile
+from .certificates import Material, is_changing_authority
+from .credentials import authority_secret
 from .monitoring import exporter_restarts, plan_exporter_deadline, plan_exporters_done
-from .objects import Objects, foresee
+from .objects import Objects, ensure, foresee
 from .pods import tls_secret
 from .record import read_record
 from .reports import Reports
 from .requests import restarting
 from .steps import Step
 from .survey import Request, plan_members, survey, unit_pods
+
+
+def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:
+    tls = cluster.tls
+    if begin & {"certificates", "ca"} and not tls.enabled:
+        raise InputError("mongodb_rotate", "the cluster runs without TLS, so it has no certificate.")
+    if "ca" in begin and tls.secret_name:
+        raise InputError(
+            "mongodb_rotate",
+            f"the authority is not ours to replace. Put the new one in Secret {tls.secret_name}, and deploy.",
+        )
+    if "keyfile" in begin and any(unit.absent and unit_pods(objects, cluster, unit) for unit in cluster.units):
+        raise InputError("mongodb_replsets", "a shard is still to be removed. Run deploy first.")
+    if begin and (tls.former_modes or tls.former_secret):
+        raise InputError("mongodb_tls", "it has changes that are not rolled out. Run deploy first.")
+
+
+def plan_new_authority(objects: Objects, cluster: Cluster, now: datetime) -> list[Step]:
+    if is_changing_authority(objects, cluster, Material.of(objects.get("Secret", cluster.ca_secret)).trust):
+        return []
+    return [*ensure(objects, cluster.name, authority_secret(cluster, new_authority(cluster, now)))]
 
 
 def plan_settling(objects: Objects, cluster: Cluster, rolled: bool = False) -> list[Step]:

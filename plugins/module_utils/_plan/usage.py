@@ -7,6 +7,7 @@ from typing import Any
 
 from .._data import dig, name_of
 from .objects import Objects
+from .view import statefulset_of
 
 
 def config_maps_in_use(objects: Objects, settled: Collection[str] = ()) -> set[str]:
@@ -14,7 +15,7 @@ def config_maps_in_use(objects: Objects, settled: Collection[str] = ()) -> set[s
     pods = [
         pod["spec"]
         for pod in objects.select("Pod")
-        if dig(pod, "status", "phase") not in ("Succeeded", "Failed") and name_of(pod).rpartition("-")[0] not in settled
+        if dig(pod, "status", "phase") not in ("Succeeded", "Failed") and statefulset_of(name_of(pod)) not in settled
     ]
     templates = [item["spec"] for item in objects.select("StatefulSet") if name_of(item) not in settled]
     for kind in ("Deployment", "DaemonSet", "CronJob"):

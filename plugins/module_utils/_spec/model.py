@@ -35,6 +35,8 @@ class Part(StrEnum):
     ADDONS = "addons"
 
 
+# In the order in which they start and roll.
+WORKLOAD_PARTS = (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS)
 _STATEFULSET_SUFFIX = {Kind.HIDDEN: "-hidden", Kind.NONVOTING: "-nv", Kind.ARBITER: "-arbiter"}
 
 

@@ -242,7 +242,9 @@ def snake_case(key: str) -> str:
     return re.sub(r"(?<=[a-z0-9])([A-Z])", r"_\1", key).lower()
 
 
-def options(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser:
+def options(
+    fields: Mapping[str, Parser], required: Iterable[str] = (), field_of: Callable[[str], str] = snake_case
+) -> Parser:
     """A mapping with our own keys. A key set to nothing counts as absent."""
 
     @accepts(options=fields, required=required)
@@ -250,7 +252,7 @@ def options(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parse
         parsed: Json = {}
         spellings: dict[str, str] = {}
         for written, entry in native_mapping(value, path).items():
-            key = snake_case(written)
+            key = field_of(str(written))
             if key not in fields:
                 raise unknown_option(path, written, suggestion(key, fields))
             if spellings.setdefault(key, written) != written:
