@@ -142,7 +142,7 @@ THROUGH_PROXY = (spoilt_replies, cut_connections)
 # It would break every other case that runs at the same time.
 ALONE = (api_server_restarted,)
 FAULTS = [
-    *[killed_playbook] * 6,
+    *[killed_playbook] * 2,
     killed_primary,
     killed_secondary,
     member_cut_off,

@@ -33,7 +33,7 @@ class Stream:
 
     def __init__(self, layout, folder, killed_after):
         self.layout, self.folder, self.killed_after, self.site = layout, folder, killed_after, None
-        self.kinds_seen = {}  # By operation.
+        self.kinds_seen, self.kinds_broken = {}, set()  # In whole runs, by operation; in broken ones.
 
     def prepare(self):
         if self.site is None:
@@ -102,6 +102,7 @@ class Stream:
                 return kinds[-1]
             if step := STEP.fullmatch(line.rstrip()):
                 kinds.append(kind_of(step[1]))
+                self.kinds_broken.add(kinds[-1])
                 if not hunting and len(kinds) > skipped:
                     return kinds[-1]
         return None
@@ -136,7 +137,7 @@ def run_stream(arguments):
             )
             results.append((operation.__name__, fault, bool(found), MISSED in account))
         stream.discard()
-    return results, set().union(*stream.kinds_seen.values())
+    return results, stream.kinds_broken.union(*stream.kinds_seen.values())
 
 
 def checker_can_fail():
@@ -158,7 +159,7 @@ def deal(seed, count):
     """For each stream, its cases. The last stream runs alone."""
     chance, alone = random.Random(seed), max(1, count // 20)
     streams = [[] for _ in range(len(LAYOUTS) + 1)]
-    decks = {}
+    decks, dealt = {}, Counter()
 
     def draw(name, cards):
         deck = decks.setdefault(name, [])
@@ -167,11 +168,16 @@ def deal(seed, count):
 
     for number in range(count):
         # A sharded case takes longer, so it gets a smaller share.
-        stream = (0, 2, 0, 1, 0, 2, 0)[number % 7] if number < count - alone else len(LAYOUTS)
+        stream = (0, 2, 1, 0, 2)[number % 5] if number < count - alone else len(LAYOUTS)
         layout = LAYOUTS[stream % len(LAYOUTS)]
         faults = breakage.FAULTS if stream < len(LAYOUTS) else breakage.ALONE
         operation = draw(layout, range(len(operations.OPERATIONS[layout])))
-        streams[stream].append((number, operation, draw(len(faults), faults).__name__))
+        work = operations.OPERATIONS[layout][operation]
+        dealt[layout, work] += 1
+        # Every operation is killed first, and in both directions, so that no kind of step is spared by chance.
+        first = stream < len(LAYOUTS) and dealt[layout, work] <= 1 + (work in operations.BACK_AND_FORTH)
+        fault = breakage.killed_playbook if first else draw(len(faults), faults)
+        streams[stream].append((number, operation, fault.__name__))
     return streams
 
 
@@ -182,7 +188,7 @@ def main():
     parser.add_argument("--only", type=int, nargs="+", help="the numbers of the cases to run")
     arguments = parser.parse_args()
     LOGS.mkdir(parents=True, exist_ok=True)
-    with multiprocessing.Manager() as manager, multiprocessing.Pool(2) as pool:
+    with multiprocessing.Manager() as manager, multiprocessing.Pool(len(LAYOUTS)) as pool:
         killed_after = manager.dict()
         *together, alone = [
             (

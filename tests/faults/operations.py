@@ -85,6 +85,7 @@ def unsafe_rollout(site):
     eventually(lambda: not [name for name in site.all("pvc") if "rs0" in name])
 
 
+BACK_AND_FORTH = (scaling, shards)
 _ROTATIONS = [rotation(what) for what in ("passwords", "keyfile", "certificates", "ca")]
 OPERATIONS = {
     replica_set: [deploy, rollout, rollout, scaling, scaling, growth, backup, restore, *_ROTATIONS],
