@@ -50,3 +50,5 @@ releases:
       release_summary: Shortens the write stalls of a rollout, and mends faults in runs that are interrupted.
       bugfixes:
         - Majority writes no longer stall for up to 2 s when a rollout stops the member that a secondary copies from.
+        - A Secret volume that an add-on's runtime config names ``secret-…`` no longer makes ``rotate`` replace its pods.
+        - The backup storage ``Azure`` is read as ``azure`` is.

@@ -14,7 +14,7 @@ from ..module_utils._data import Json
 from ..module_utils._errors import InputError
 from ..module_utils._spec import bounds, variables
 from ..module_utils._spec.percona import convert, reading
-from ..module_utils._spec.percona.rules import is_on
+from ..module_utils._spec.values import is_on
 
 _PERCONA_CR = "mongodb_percona_cr"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils._mongo.server import LoginRefused
-from plugins.module_utils._plan.survey import unit_pods
+from plugins.module_utils._plan.pods import unit_pods
 
 
 def served(site):

@@ -171,6 +171,11 @@ def test_a_changed_secret_replaces_the_pods_once():
     assert steps(namespace.carry_out(refresh), active(tls_secret="tls")) == []
 
 
+def test_a_secret_that_a_runtime_config_mounts_is_not_taken_for_a_changed_one():
+    text = "volumes: [{name: secret-extra, secret: {secretName: extra}}]"
+    assert plan_refresh(brought_up(active(runtime_config_ref="runtime"), beside=[runtime(text)]), "db") == []
+
+
 TWO_APPS = {"users": [{"name": "app", "db": db, "roles": ["read"]} for db in ("a", "b")]}
 
 

@@ -79,9 +79,10 @@ def test_s3_settings_get_pbms_spelling_and_types():
     assert (store.credentials_secret, store.ca_secret) == ("keys", "ca")
 
 
-def test_other_kinds_of_storage_are_passed_through():
+@pytest.mark.parametrize("kind", ["azure", "Azure"])
+def test_other_kinds_of_storage_are_passed_through(kind):
     settings = {"container": "saved", "account": "shop", "anythingNew": {"a": 1}}
-    store = backup(storage={"azure": settings | {"credentials_secret": "keys"}}).store
+    store = backup(storage={kind: settings | {"credentials_secret": "keys"}}).store
     assert (store.kind, store.settings, store.credentials_secret) == ("azure", settings, "keys")
 
 

@@ -5,14 +5,10 @@ from datetime import timedelta
 import pytest
 
 from plugins.module_utils._errors import Refusal
+from plugins.module_utils._plan.exporters import exporter_restarts, plan_exporter_deadline
 from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.member_steps import Restart
-from plugins.module_utils._plan.monitoring import (
-    exporter_restarts,
-    live_objects,
-    plan_exporter_deadline,
-    plan_monitoring,
-)
+from plugins.module_utils._plan.monitoring import live_objects, plan_monitoring
 from plugins.module_utils._plan.passwords import plan_new_passwords
 from plugins.module_utils._plan.rotation import forecast_exporters
 from unit.namespace import (

@@ -16,6 +16,7 @@ from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.rights import Right
 from plugins.module_utils._plan.steps import Apply, Delete, Patch, Wait
 from plugins.module_utils._spec.backup import DEFAULT_PBM_IMAGE
+from plugins.module_utils._spec.model import MANAGER
 from plugins.module_utils._spec.monitoring import DEFAULT_EXPORTER_IMAGE
 from unit.namespace import Namespace, cluster, deployed, plan, replset, resource, storage_class
 
@@ -71,10 +72,10 @@ def test_each_step_needs_the_right_to_its_own_write():
 @pytest.mark.parametrize(
     ("manager", "others", "is_drift"),
     [
-        (meta.MANAGER, [], False),
-        (meta.MANAGER, [f"{SERVER}.command"], False),
+        (MANAGER, [], False),
+        (MANAGER, [f"{SERVER}.command"], False),
         ("kubectl-edit", [], True),
-        (meta.MANAGER, [f"spec.template.metadata.annotations.{meta.TEMPLATE}"], True),
+        (MANAGER, [f"spec.template.metadata.annotations.{meta.TEMPLATE}"], True),
     ],
     ids=["admission", "beside other drift", "an edit by hand", "the inventory changed"],
 )

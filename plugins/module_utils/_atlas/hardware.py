@@ -10,9 +10,9 @@ import re
 
 from .._data import Json, dig, merged, without_nulls
 from .._errors import InputError
-from .model import NODE_KINDS
+from .model import DEPLOYMENT_PATH, NODE_KINDS
 
-_PATH = "mongodb_atlas_deployment.replication_specs"
+_PATH = f"{DEPLOYMENT_PATH}.replication_specs"
 _SCALINGS = ("autoScaling", "analyticsAutoScaling")
 _PLACE = ("providerName", "backingProviderName", "regionName", "priority")
 _SIZES = ("instanceSize", "diskSizeGB", "diskIOPS", "ebsVolumeType")

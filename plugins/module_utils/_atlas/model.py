@@ -8,6 +8,7 @@ from enum import StrEnum
 from .._data import Json, dig
 
 # Where a cluster's description lists its nodes.
+DEPLOYMENT_PATH = "mongodb_atlas_deployment"
 NODE_KINDS = ("electableSpecs", "readOnlySpecs", "analyticsSpecs")
 
 

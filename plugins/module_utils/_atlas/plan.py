@@ -8,7 +8,7 @@ from .._plan.steps import Step, Wait
 from . import hardware, limits, record
 from .calls import Call, Part, update
 from .compare import among, changes
-from .model import Deployment, Observed, Tier, regions_of
+from .model import DEPLOYMENT_PATH, Deployment, Observed, Tier, regions_of
 from .settings import plan_settings
 
 _PROTECTION = "terminationProtectionEnabled"
@@ -88,7 +88,7 @@ def _target(spec: Deployment, live: Json) -> Json:
 def _creation(spec: Deployment, seen: Observed) -> list[Step]:
     if spec.tier is None:
         raise InputError(
-            "mongodb_atlas_deployment",
+            DEPLOYMENT_PATH,
             f"the project has no deployment {spec.name}. To create it, give provider_settings or replication_specs.",
         )
     target = _target(spec, {}) if spec.tier is Tier.DEDICATED else limits.shared_fields(spec.cluster)

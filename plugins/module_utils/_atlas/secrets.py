@@ -7,10 +7,10 @@ from urllib.parse import quote
 from .._data import Json, name_of
 from .._errors import InputError
 from .._manifests import meta
-from .._manifests.secrets import encoded, secret_value
-from .._plan.objects import Objects, ensure, remove, require_secret
+from .._manifests.secrets import encoded
+from .._plan.objects import Objects, ensure, remove
+from .._plan.passwords import referenced_password
 from .._plan.steps import Step
-from .._spec import accounts
 from .model import Connection, Deployment
 
 
@@ -42,7 +42,7 @@ def _password(connection: Connection, objects: Objects) -> str:
     (name, key), path = connection.password_ref, f"{connection.path}.password_secret_ref"
     if name == connection.secret:
         raise InputError(path, f"{name} is the connection Secret itself. Keep the password in another.")
-    return accounts.password(secret_value(require_secret(objects, name, (key,), path), key), path)
+    return referenced_password(objects, name, key, path)
 
 
 def _values(username: str, password: str, strings: Json) -> dict[str, str]:

@@ -6,7 +6,7 @@ from .._data import Json, dig
 from .._errors import InputError, Refusal
 from .calls import Call, Part, update
 from .compare import among, changes
-from .model import Deployment, Observed
+from .model import DEPLOYMENT_PATH, Deployment, Observed
 
 _ITEM_FIELDS = ("frequencyType", "frequencyInterval", "retentionValue", "retentionUnit")
 _KEY_FIELDS = ("customShardKey", "isCustomShardKeyHashed", "isShardKeyUnique")
@@ -19,7 +19,7 @@ def plan_settings(spec: Deployment, seen: Observed, cluster: Json) -> list[Call]
     zones = {shard.get("zoneName"): known.get(shard.get("zoneName")) for shard in cluster.get("replicationSpecs", [])}
     for option, value in (("custom_zone_mapping", spec.zone_mapping), ("managed_namespaces", spec.managed_namespaces)):
         if value and cluster.get("clusterType") != "GEOSHARDED":
-            raise InputError(f"mongodb_atlas_deployment.{option}", "it needs the cluster_type GEOSHARDED.")
+            raise InputError(f"{DEPLOYMENT_PATH}.{option}", "it needs the cluster_type GEOSHARDED.")
     return [
         *_process_args(spec, seen.process_args),
         *_backup(spec, seen.backup, zones),
@@ -90,7 +90,7 @@ def _policy_in_words(items: list[Json]) -> str:
 
 
 def _zone_mapping(spec: Deployment, live: Json, zones: Json) -> list[Call]:
-    wanted, path = spec.zone_mapping, "mongodb_atlas_deployment.custom_zone_mapping"
+    wanted, path = spec.zone_mapping, f"{DEPLOYMENT_PATH}.custom_zone_mapping"
     if wanted is None:
         return []
     for zone in wanted.values():

@@ -7,14 +7,12 @@ from typing import Any
 from .._data import Json, merged
 from .._errors import InputError
 from .._spec import accounts, values
-from .._spec.model import Account
+from .._spec.model import DEFAULT_NAMESPACE, Account
 from .._spec.variables import ATLAS_VARIABLES, PREFIX
 from . import fields, limits
 from .definition import read_definition
 from .forms import modernise, uncounted_zones, without_retired
-from .model import Connection, Deployment, SecretRef, Tier, tier_of
-
-_DEPLOYMENT = "mongodb_atlas_deployment"
+from .model import DEPLOYMENT_PATH, Connection, Deployment, SecretRef, Tier, tier_of
 
 
 def variable(option: str) -> str:
@@ -30,7 +28,7 @@ _connection = values.options(
     {
         "username": values.matching(r"[^\x00-\x1f]+", 1024, "characters, none of them a control character"),
         "password": accounts.password,
-        "password_secret_ref": values.options({"name": values.dns_name, "key": values.text}, ["name"]),
+        "password_secret_ref": accounts.password_reference,
         "secret_name": values.dns_name,
     },
     required=["username"],
@@ -64,20 +62,22 @@ def parse_deployment(options: Json) -> Deployment:
         given = merged(inherited, given) | {key: given[key] for key in given.keys() & {"credentials_secret"}}
     if len(given.keys() & {"project", "project_id"}) != 1:
         raise InputError(variable("project"), f"set either this or {variable('project_id')}, and not both.")
-    cluster = modernise(given.get("deployment", {}), _DEPLOYMENT, warnings.append)
+    cluster = modernise(given.get("deployment", {}), DEPLOYMENT_PATH, warnings.append)
     name, paused = given.get("name", cluster.pop("name", None)), given.get("paused", cluster.pop("paused", None))
     if name is None:
         raise InputError(variable("name"), "the deployment needs a name.")
     tags, zones, managed = (cluster.pop(key, None) for key in ("tags", "customZoneMapping", "managedNamespaces"))
-    values.unique((entry["location"] for entry in zones or []), f"{_DEPLOYMENT}.custom_zone_mapping")
-    values.unique((f"{item['db']}.{item['collection']}" for item in managed or []), f"{_DEPLOYMENT}.managed_namespaces")
+    values.unique((entry["location"] for entry in zones or []), f"{DEPLOYMENT_PATH}.custom_zone_mapping")
+    values.unique(
+        (f"{item['db']}.{item['collection']}" for item in managed or []), f"{DEPLOYMENT_PATH}.managed_namespaces"
+    )
     if given.get("backup") and not cluster.get("backupEnabled", True):
         raise InputError(variable("backup"), "a schedule needs backups, but backup_enabled is false.")
     if given.get("backup") or cluster.get("pitEnabled"):
         cluster.setdefault("backupEnabled", True)
     retired = ("defaultReadConcern", "failIndexKeyTooLong")
     process_args = without_retired(given.get("process_args", {}), retired, variable("process_args"), warnings.append)
-    namespace, policy = given.get("namespace", "mongodb"), given.get("resource_policy")
+    namespace, policy = given.get("namespace", DEFAULT_NAMESPACE), given.get("resource_policy")
     spec = Deployment(
         name=name,
         project=given.get("project"),
@@ -116,12 +116,11 @@ def _located(given: Json, option: str, namespace: str) -> SecretRef | None:
 def _connections(cluster: str, entries: list[Json]) -> tuple[Connection, ...]:
     connections = []
     for index, entry in enumerate(entries):
-        path, reference = f"{variable('connection_secrets')}[{index}]", entry.get("password_secret_ref")
+        path, reference = f"{variable('connection_secrets')}[{index}]", accounts.referenced(entry)
         if ("password" in entry) == (reference is not None):
             raise InputError(path, "give either password or password_secret_ref. Atlas never reveals a password.")
         user = Account(name=entry["username"], db="admin", roles=(), absent=False, adopt=False, path=path)
         secret = entry.get("secret_name") or accounts.secret_name(cluster.lower(), user)
-        pair = (reference["name"], reference.get("key", "password")) if reference else None
-        connections.append(Connection(user.name, secret, entry.get("password", ""), pair, path))
+        connections.append(Connection(user.name, secret, entry.get("password", ""), reference, path))
     values.unique((connection.secret for connection in connections), variable("connection_secrets"))
     return tuple(connections)

@@ -18,9 +18,9 @@ from .._plan.backups import (
     ForgetPbm,
     TakeBackup,
     place_of,
+    plan_backup_storage,
     plan_restore_end,
     plan_schedules,
-    plan_storage,
     require_agents,
     require_deployed,
 )
@@ -40,7 +40,7 @@ from .waiting import wait_until_clear
 def backup_storage(task: Task) -> None:
     with cluster_run(task) as run:
         run.converge(lambda objects: plan_restore_end(objects, read_record(objects, run.cluster)))
-        run.converge(lambda objects: plan_storage(objects, run.cluster, read_record(objects, run.cluster)))
+        run.converge(lambda objects: plan_backup_storage(objects, run.cluster, read_record(objects, run.cluster)))
 
 
 def backup_schedules(task: Task) -> None:

@@ -78,7 +78,7 @@ def _unissued(run: ClusterRun) -> str:
     try:
         users_goal(run.look(), run.cluster, run.now())
     except InputError as error:
-        request = run.kube.get("Certificate", f"{run.cluster.name}-mongodb")
+        request = run.kube.get("Certificate", run.cluster.plain_name)
         said = [item.get("message", "") for item in dig(request, "status", "conditions", default=[])]
         return " ".join([str(error).removesuffix(" Create it first."), *said]).rstrip(".")
     return ""

@@ -9,12 +9,12 @@ from .._data import Json, dig, name_of
 from .._kube import writes
 from .._manifests import meta
 from .._manifests.pod import fenced as fenced_spec
+from .._manifests.pod import fenced_pods
 from .._plan.objects import remove
-from .._plan.pods import revision
+from .._plan.pods import revision, unit_pods, unit_statefulsets
 from .._plan.record import read_record
 from .._plan.recovery import Recovery, template_stamp, was_forced
 from .._plan.reports import leader
-from .._plan.survey import unit_pods, unit_statefulsets
 from .._plan.view import statefulset_of
 from .._spec.model import Unit, claim_name
 from .cluster_run import ClusterRun
@@ -95,5 +95,5 @@ def _fence_template(run: ClusterRun, unit: Unit, fenced: Unit, name: str) -> Non
     latest = dig(run.kube.get("StatefulSet", name), "status", "updateRevision")
     # Or the next deploy would begin by restarting what may be the only voter.
     for pod in unit_pods(objects, cluster, unit).values():
-        if revision(pod) == live["status"]["updateRevision"] and name_of(pod) not in fenced.fence.split():
+        if revision(pod) == live["status"]["updateRevision"] and name_of(pod) not in fenced_pods(fenced.fence):
             writes.patch(run.kube, "Pod", name_of(pod), {"metadata": {"labels": {"controller-revision-hash": latest}}})

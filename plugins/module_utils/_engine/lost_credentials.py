@@ -7,9 +7,10 @@ from .._errors import InputError
 from .._plan import rights
 from .._plan.claims import claims_of
 from .._plan.lost_credentials import plan_restart, plan_secrets
+from .._plan.pods import unit_pods
 from .._plan.record import read_record
 from .._plan.steps import changes
-from .._plan.survey import Request, unit_pods
+from .._plan.survey import Request
 from .._spec import values
 from .._spec.model import WORKLOAD_PARTS
 from .cluster_run import ClusterRun

@@ -141,8 +141,7 @@ class Supervisor:
         view = replace(view, leaderless=now - self._led[unit.name] > _LEADERLESS_SECONDS)
         if view.settled:
             self._good |= good_revisions(objects, cluster, unit, view, self._good)
-        returned = [view.node(pod) for pod in request.restarted]
-        self._canary_passed |= any(node.serving and node.ready for node in returned)
+        self._canary_passed |= any(view.node(pod).up for pod in request.restarted)
         goal = goal_of(cluster, unit, view, request)
         return _Turn(unit, reports, view, goal, next_step(unit, goal, view))
 

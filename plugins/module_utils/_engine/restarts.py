@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from datetime import datetime
 
-from .._plan.monitoring import exporter_restarts, plan_exporter_deadline, plan_exporters_done
+from .._plan.exporters import exporter_restarts, plan_exporter_deadline, plan_exporters_done
 from .._plan.record import read_record
 from .._plan.survey import Request
 from .._spec.model import WORKLOAD_PARTS

@@ -10,8 +10,9 @@ from .._mongo.server import Server
 from .._plan import rights
 from .._plan.backups import check_store, place_of, plan_restore_end, plan_suspension, require_agents, require_deployed
 from .._plan.catalog import Entry, renamed_replsets
-from .._plan.record import read_record
-from .._plan.survey import Request, unit_pods
+from .._plan.pods import unit_pods
+from .._plan.record import NotedRestore, read_record
+from .._plan.survey import Request
 from .._spec import values
 from .._spec.model import Part
 from .._spec.restore import parse_restore, stamp
@@ -78,14 +79,15 @@ class Restorer:
     def _earlier_job(self) -> str | None:
         """That of a killed run which was asked for the same."""
         run = self._run
-        record = read_record(run.look(), run.cluster).data
-        fingerprint, job, name = record.get("restore", record.get("restore-finishing", "- - -")).split()
-        live = run.kube.get("Job", job) if fingerprint == self._fingerprint else None
+        noted = read_record(run.look(), run.cluster).unfinished_restore
+        if noted is None or noted.request != self._fingerprint:
+            return None
+        live = run.kube.get("Job", noted.job)
         if live is None or condition(live, "Failed") or live["status"].get("failed"):
             return None
-        run.task.result["backup"] = name
-        run.do(f"go on with the restore of backup {name}, which an earlier run began")
-        return job
+        run.task.result["backup"] = noted.backup
+        run.do(f"go on with the restore of backup {noted.backup}, which an earlier run began")
+        return noted.job
 
     def _check(self) -> Entry:
         run = self._run
@@ -103,7 +105,7 @@ class Restorer:
     def _begin(self, job: str, entry: Entry) -> None:
         run = self._run
         run.task.result["backup"] = entry.name
-        begun = {"restore": f"{self._fingerprint} {job} {entry.name}", "restore-finishing": None}
+        begun = {"restore": str(NotedRestore(self._fingerprint, job, entry.name)), "restore-finishing": None}
         run.converge(lambda objects: read_record(objects, run.cluster).ensure("record that a restore has begun", begun))
         keep_users(run)
         self._start_routers()
@@ -118,8 +120,8 @@ class Restorer:
     def _finish(self) -> None:
         run, backup = self._run, self._backup
         record = read_record(run.look(), run.cluster)
-        if noted := record.data.get("restore"):
-            done = {"restore": None, "restore-finishing": noted, "restored": noted.split()[2]}
+        if record.restoring and (noted := record.unfinished_restore):
+            done = {"restore": None, "restore-finishing": str(noted), "restored": noted.backup}
             run.carry_out(record.change("record that the data is restored", done), run.write)
         keep_users(run)
         self._start_routers()

@@ -17,12 +17,11 @@ from .._manifests.secrets import KEYFILE_KEY, secret_value
 from .._mongo import inspect
 from .._mongo.server import Disconnected, Login, LoginRefused, Server
 from .._plan import pods
-from .._plan.builtin_accounts import MANAGER_USER
 from .._plan.keyfile import keys_of
 from .._plan.objects import Objects
+from .._plan.pods import unit_pods
 from .._plan.reports import Report, Reports, leader
-from .._plan.survey import unit_pods
-from .._spec.model import Cluster, Unit
+from .._spec.model import MANAGER_USER, Cluster, Unit
 
 # OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A server whose certificate has expired must be reached to be given a new one.
 _IGNORE_DATES = 0x200000

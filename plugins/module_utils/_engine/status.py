@@ -10,10 +10,11 @@ from .._errors import Failure, InputError, Transient
 from .._mongo import inspect
 from .._plan import pods
 from .._plan.health import alarm, judge, unknown
+from .._plan.pods import unit_pods
 from .._plan.reports import all_of, leader
-from .._plan.survey import unit_pods
 from .._plan.view import State
 from .._spec import values
+from .._spec.model import DEFAULT_NAMESPACE
 from .._task import Task
 from .cluster_run import ClusterRun
 from .planning import observe
@@ -26,7 +27,7 @@ def cluster_status(task: Task) -> None:
         status = _status(ClusterRun(task, watching=True))
     except Failure as failure:
         state = "invalid" if isinstance(failure, InputError) else "unreachable"
-        status = unknown(str(spec.get("name")), str(spec.get("namespace") or "mongodb"), state, str(failure))
+        status = unknown(str(spec.get("name")), str(spec.get("namespace") or DEFAULT_NAMESPACE), state, str(failure))
     task.result = {"changed": False, "status": status, "alarm": alarm(status, fail_on)}
 
 

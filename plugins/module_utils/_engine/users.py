@@ -7,12 +7,11 @@ from contextlib import suppress
 from .._errors import Transient
 from .._mongo import inspect, replset
 from .._mongo.server import LoginRefused, Server
-from .._plan.builtin_accounts import MANAGER_USER
 from .._plan.objects import Objects
 from .._plan.record import read_record
 from .._plan.steps import Step
 from .._plan.users import AccountCommand, Accounts, plan_accounts, plan_users, wanted_accounts
-from .._spec.model import Cluster, Part, Unit
+from .._spec.model import MANAGER_USER, Cluster, Part, Unit
 from .._task import Task
 from .cluster_run import ClusterRun, cluster_run
 from .restarts import restart_exporters

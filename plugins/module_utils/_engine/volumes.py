@@ -25,6 +25,7 @@ from .._plan.volumes import (
 )
 from .._quantity import from_bytes
 from .._spec import values
+from .._spec.model import MANAGER
 from .._task import Task
 from .diagnosis import warnings_about
 from .run import LookAgain, Run, general_run
@@ -135,7 +136,7 @@ class Grower:
 
     def _recreate(self, step: Recreate) -> None:
         name, seen = name_of(step.live), step.live["metadata"]
-        labels = {meta.MANAGED_BY: meta.MANAGER, meta.SAVED: "true"}
+        labels = {meta.MANAGED_BY: MANAGER, meta.SAVED: "true"}
         labels |= {meta.INSTANCE: self._run.owner} if self._run.owner else {}
         data = {SAVED_KEY: json.dumps(step.wanted)}
         saved = writes.create(self._kube, meta.resource("ConfigMap", f"{name}-saved-statefulset", labels, data=data))

@@ -9,7 +9,8 @@ from http import HTTPStatus
 
 from .._data import Json, merged, name_of
 from .._errors import Transient
-from .._manifests.meta import MANAGER, NUDGED
+from .._manifests.meta import NUDGED
+from .._spec.model import MANAGER
 from .client import ApiError, Kube
 
 _WRITE = {"fieldManager": MANAGER, "fieldValidation": "Strict"}

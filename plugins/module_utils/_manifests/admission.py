@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from .._data import Json, dig
+from .._spec.model import MANAGER
 from . import meta
 
 # Registry mirrors and resource policies rewrite these at every write, so writing again would never end.
@@ -18,9 +19,7 @@ def without_rewrites(changed: list[str], live: Json) -> list[str]:
     stamp = meta.TEMPLATE if dig(live, "spec", "template") else meta.APPLIED
     if not any(map(_REWRITTEN.fullmatch, changed)) or any(path.endswith(stamp) for path in changed):
         return changed
-    entries = [
-        entry for entry in dig(live, "metadata", "managedFields", default=[]) if entry["manager"] == meta.MANAGER
-    ]
+    entries = [entry for entry in dig(live, "metadata", "managedFields", default=[]) if entry["manager"] == MANAGER]
     ours = {path for entry in entries for path in _paths(entry.get("fieldsV1", {}), "")}
     return [path for path in changed if not (_REWRITTEN.fullmatch(path) and path in ours)]
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 from urllib.parse import urlencode
 
 from .._data import Json, digest, without_nulls
-from .._spec.backup import DEFAULT_PBM_IMAGE
-from .._spec.model import Backup, Cluster, Group, Kind, Unit
+from .._spec.model import BACKUP_USER, Backup, Cluster, Group, Kind, Unit
 from .backup_scripts import ACCESS_DIR, AGENT, SCRIPTS_DIR, VOLUME_DIR
 from .container import Mount, container, mounts_of, volumes_of
 from .hook import config_map_name
+from .images import backup_image
 from .scripts import HOOK_DIR
 from .secrets import KEYFILE_KEY
 
-BACKUP_USER = "operatorless-backup"
 AGENT_CONTAINER = "backup-agent"
 OWN_VOLUME = "backup-data"
 
@@ -59,9 +58,8 @@ def backup_container(
     if hooked and (hook := config_map_name(backup.hook)):
         ours["HOOK_SECONDS"] = str(backup.hook.timeout)
         mounts.append(("backup-hook", HOOK_DIR, {"configMap": {"name": hook, "defaultMode": 0o555, "optional": True}}))
-    image = backup.image or (DEFAULT_PBM_IMAGE if backup.uses_pbm else cluster.image)
     env = env | {name: {"value": value} for name, value in ours.items()}
-    made = container(AGENT_CONTAINER, image, command, env, backup.container)
+    made = container(AGENT_CONTAINER, backup_image(cluster, backup), command, env, backup.container)
     return without_nulls(made | {"volumeMounts": mounts_of(mounts, writable=OWN_VOLUME)}), volumes_of(mounts)
 
 

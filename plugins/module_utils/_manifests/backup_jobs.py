@@ -120,7 +120,7 @@ def _job_spec(
     options = home.groups[0].pod
     pod = {
         "restartPolicy": "Never",
-        "serviceAccountName": options.get("service_account_name", cluster.service_account),
+        "serviceAccountName": options.get("service_account_name", cluster.plain_name),
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,

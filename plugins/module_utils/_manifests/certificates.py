@@ -89,9 +89,7 @@ def certificate_request(cluster: Cluster) -> Json:
         "usages": ["digital signature", "key encipherment", "server auth", "client auth"],
         "duration": _go_duration(cluster.tls.seconds) if cluster.tls.seconds else None,
     }
-    return meta.resource(
-        "Certificate", f"{cluster.name}-mongodb", meta.cluster_labels(cluster), spec=without_nulls(spec)
-    )
+    return meta.resource("Certificate", cluster.plain_name, meta.cluster_labels(cluster), spec=without_nulls(spec))
 
 
 def _go_duration(seconds: int) -> str:

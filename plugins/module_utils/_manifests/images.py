@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from .._spec.backup import DEFAULT_PBM_IMAGE
-from .._spec.model import Cluster
+from .._spec.model import Backup, Cluster
 from .._spec.monitoring import DEFAULT_EXPORTER_IMAGE
+
+
+def backup_image(cluster: Cluster, backup: Backup) -> str:
+    return backup.image or (DEFAULT_PBM_IMAGE if backup.uses_pbm else cluster.image)
 
 
 def images(cluster: Cluster) -> list[str]:
     found = [cluster.image, *(addon.active["image"] for addon in cluster.addons if addon.active)]
     if backup := cluster.backup:
-        found.append(backup.image or (DEFAULT_PBM_IMAGE if backup.uses_pbm else cluster.image))
+        found.append(backup_image(cluster, backup))
     if cluster.monitoring:
         found.append(cluster.monitoring.image or DEFAULT_EXPORTER_IMAGE)
     for group in (group for unit in cluster.present for group in unit.groups):

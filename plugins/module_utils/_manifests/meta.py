@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from .._data import Json, dig, label
-from .._spec.model import Cluster, Group, Unit
-
-MANAGER = "operatorless.mongodb"
+from .._spec.model import MANAGER, Cluster, Group, Unit
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 INSTANCE = "app.kubernetes.io/instance"
@@ -16,6 +14,7 @@ HOOK = f"{MANAGER}/hook"
 FILES_OF = f"{MANAGER}/files-of"
 TASK = f"{MANAGER}/task"
 REVISION_OF = f"{MANAGER}/revision-of"
+REVISION = f"{MANAGER}/revision"
 EXPOSES = f"{MANAGER}/exposes"
 SAVED = f"{MANAGER}/saved-statefulset"
 

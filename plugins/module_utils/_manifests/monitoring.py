@@ -45,7 +45,7 @@ def exporter_sidecar(cluster: Cluster, monitoring: Monitoring, unit: Unit) -> tu
 
 
 def monitoring_objects(cluster: Cluster, monitoring: Monitoring) -> list[Json]:
-    labels, name = meta.cluster_labels(cluster) | monitoring.options.get("labels", {}), f"{cluster.name}-mongodb"
+    labels, name = meta.cluster_labels(cluster) | monitoring.options.get("labels", {}), cluster.plain_name
     scrape = {
         "selector": {"matchLabels": meta.owner_labels(cluster.name)},
         "podTargetLabels": [meta.INSTANCE, meta.REPLSET],

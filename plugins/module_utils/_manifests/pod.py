@@ -44,7 +44,7 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, digests
         volumes += its_volumes
         sidecar_aspects["exporter"] = [canonical(exporter), its_volumes]
     spec = {
-        "serviceAccountName": options.get("service_account_name", cluster.service_account),
+        "serviceAccountName": options.get("service_account_name", cluster.plain_name),
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,
@@ -95,10 +95,14 @@ def _server(cluster: Cluster, unit: Unit, group: Group, mounts: list[Json]) -> J
     }
 
 
+def fenced_pods(fence: str) -> list[str]:
+    return fence.split()[1:]  # After the token.
+
+
 def fenced(spec: Json, fence: str, statefulset: str) -> Json:
     """A pod spec in which members that a recovery left behind cannot come back with their old config."""
     others = [item for item in spec.get("initContainers") or [] if (item.get("command") or [])[3:4] != [FENCE]]
-    if any(pod.rpartition("-")[0] == statefulset for pod in fence.split()[1:]):
+    if any(pod.rpartition("-")[0] == statefulset for pod in fenced_pods(fence)):
         return spec | {"initContainers": [_fence_container(fence, spec["containers"][0]), *others]}
     return spec | {"initContainers": others} if spec.get("initContainers") else spec
 

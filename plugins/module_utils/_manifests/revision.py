@@ -79,7 +79,7 @@ def deployment(owner: str, addon: Addon, revision: Json, pull_secrets: list[str]
 
 
 def _selector(owner: str, addon: Addon, revision: Json) -> dict[str, str]:
-    return meta.owner_labels(owner) | {meta.REVISION_OF: addon.name, f"{meta.MANAGER}/revision": revision["name"]}
+    return meta.owner_labels(owner) | {meta.REVISION_OF: addon.name, meta.REVISION: revision["name"]}
 
 
 def _overridden(base: Json, override: Json) -> Json:

@@ -72,7 +72,7 @@ def check_store(objects: Objects, store: Store) -> None:
         raise InputError(store.path, f"there is no claim {name} in the namespace. Create it first.")
 
 
-def plan_storage(objects: Objects, cluster: Cluster, record: Record) -> list[Step]:
+def plan_backup_storage(objects: Objects, cluster: Cluster, record: Record) -> list[Step]:
     backup = cluster.backup
     if backup is None:
         return []
@@ -176,17 +176,16 @@ def require_deployed(objects: Objects, cluster: Cluster, record: Record) -> Back
     """For the modules that use backups, as against those that set them up."""
     if cluster.backup is None:
         raise InputError("mongodb_backup", f"cluster {cluster.name} has no backups. Set this variable, and deploy.")
-    if pending := plan_storage(objects, cluster, record):
+    if pending := plan_backup_storage(objects, cluster, record):
         raise Refusal(f"mongodb_backup is not deployed as it stands. Run deploy first, which will {pending[0].text}.")
     return cluster.backup
 
 
 def plan_restore_end(objects: Objects, record: Record) -> list[Step]:
     """For a restore whose run was killed. What else that run left undone is drift like any other."""
-    noted = record.data.get("restore") or record.data.get("restore-finishing")
-    if noted is None:
+    if not (noted := record.unfinished_restore):
         return []
-    _request, name, backup = noted.split()
+    _request, name, backup = noted
     job = objects.get("Job", name)
     if record.restoring and dig(job, "status", "active"):
         raise Refusal(f"Job {name} is restoring this cluster. Run the same restore again to see it through.")

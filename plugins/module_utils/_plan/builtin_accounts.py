@@ -5,11 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._data import Json
-from .._manifests.agent import BACKUP_USER
 from .._spec.accounts import STANDING_USERS, is_standing
-from .._spec.model import Cluster, Role, Unit, User
-
-MANAGER_USER = "operatorless"
+from .._spec.model import BACKUP_USER, MANAGER_USER, Cluster, Role, Unit, User
 
 
 def _admin(*names: str) -> tuple[Json, ...]:

@@ -20,10 +20,10 @@ from .._manifests.secrets import encoded, secret, secret_value
 from .._spec.model import Cluster
 from . import pods
 from .objects import Objects, ensure
+from .pods import unit_pods
 from .record import read_record
 from .reports import Report, Reports
 from .steps import Patch, Step, Wait
-from .survey import unit_pods
 
 TLS_TYPE = "kubernetes.io/tls"
 

@@ -1,4 +1,4 @@
-"""The whole plan for a cluster: each module's own plan, in the order in which the roles run them."""
+"""The whole plan for a cluster: each module's own plan, in the roles' order, but with the pruning last."""
 
 from __future__ import annotations
 
@@ -12,17 +12,18 @@ from .._manifests.workload import build_workload
 from .._spec.addons import addon_entry
 from .._spec.model import CLAIM_TEMPLATE, WORKLOAD_PARTS, Cluster, Group, Part, Unit
 from . import storage
-from .backups import backup_hook, plan_restore_end, plan_schedules, plan_storage, require_agents
+from .backups import backup_hook, plan_backup_storage, plan_restore_end, plan_schedules, require_agents
 from .certificates import Reload, unloaded
 from .compatibility import check_image, check_order, plan_compatibility
 from .credentials import plan_credentials
 from .exposure import plan_exposure
-from .hooks import hook_digest, plan_hooks
+from .hooks import hook_digests, plan_hooks
 from .identity import plan_record
 from .member_steps import Restart
 from .monitoring import plan_monitoring, require_exporters
 from .objects import Objects, foresee, title
 from .pbm import Pbm
+from .pods import unit_pods
 from .prune import plan_prune
 from .record import Record, read_record
 from .reports import Reports, all_of
@@ -31,7 +32,7 @@ from .revisions import addon_labels, addons_of, foresee_refresh, plan_revisions
 from .rotation import forecast_exporters, forecast_keyfile, plan_settling
 from .shards import Sharding, plan_pause, plan_resume, plan_shards, removal_warnings
 from .steps import Apply, Delete, Step, Wait, changes, check_disruption
-from .survey import Request, plan_members, survey, unit_pods
+from .survey import Request, plan_members, survey
 from .teardown import check_start, plan_stop
 from .users import AccountCommand, Accounts, plan_accounts
 from .view import ordinal_of, statefulset_of
@@ -89,8 +90,8 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
         warning = f"{cluster.name} is paused, so nothing else is planned."
         return Plan({"stop": plan_stop(observed.objects, cluster)}, {}, [warning])
     _plan_credentials(cluster, observed, plan)
-    _plan_backup_storage(cluster, observed, record, plan, restore_end)
     _plan_growth(cluster, observed, plan)
+    _plan_backup_storage(cluster, observed, record, plan, restore_end)
     _plan_workloads(cluster, observed, record, plan)
     _plan_users(cluster, observed, record, plan)
     _plan_shards_and_version(cluster, observed, record, plan)
@@ -120,7 +121,7 @@ def _plan_backup_storage(cluster: Cluster, observed: Observed, record: Record, p
     plan.tasks["backup_hook"], plan.tasks["backup_storage"] = [], first
     if _changing(cluster) or Part.BACKUP in cluster.limits.only:
         plan.tasks["backup_hook"] = plan_hooks(observed.objects, cluster.name, backup_hook(cluster))
-        plan.tasks["backup_storage"] += [] if observed.blind else plan_storage(observed.objects, cluster, record)
+        plan.tasks["backup_storage"] += [] if observed.blind else plan_backup_storage(observed.objects, cluster, record)
         plan.inputs["backup"] = {"hooks": [hook_entry(hook) for hook in backup_hook(cluster)]}
 
 
@@ -183,7 +184,9 @@ def _plan_prune(cluster: Cluster, observed: Observed, plan: Plan) -> None:
     objects, only = after(observed.objects, plan.tasks["storage"]), cluster.limits.only
     if _changing(cluster) or only & {Part.SHARDS, Part.BACKUP}:
         foreseen = [unit for unit in cluster.units if (Part.SHARDS if unit.absent else unit.part) in only]
-        plan.tasks["prune"] = plan_prune(objects, cluster, foreseen, _written(plan.tasks.get("backup_schedules", [])))
+        plan.tasks["prune"] = plan_prune(
+            objects, cluster, foreseen, _replaced_or_deleted(plan.tasks.get("backup_schedules", []))
+        )
 
 
 def check_limits(cluster: Cluster, plan: Plan) -> None:
@@ -229,13 +232,8 @@ def _plan_addons(cluster: Cluster, observed: Observed, plan: Plan) -> None:
     plan.inputs["addons"] = {"workloads": list(map(addon_entry, addons)), "prune": addon_labels(cluster)}
 
 
-def _written(steps: list[Step]) -> list[str]:
+def _replaced_or_deleted(steps: list[Step]) -> list[str]:
     return [title(step.live) for step in steps if isinstance(step, Apply | Delete) and step.live]
-
-
-def hook_digests(objects: Objects, cluster: Cluster, units: list[Unit]) -> dict[str, str | None]:
-    hooks = [*(group.hook for unit in units for group in unit.groups), *backup_hook(cluster)]
-    return {hook.name: hook_digest(objects, hook) for hook in hooks if hook.reference}
 
 
 def _plan_part(cluster: Cluster, observed: Observed, part: Part, plan: Plan) -> None:

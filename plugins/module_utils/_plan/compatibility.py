@@ -9,10 +9,9 @@ from .._errors import InputError
 from .._spec.model import Cluster, Part
 from .._spec.versions import OLDEST, can_run, image_series, series, spelt
 from .objects import Objects
-from .pods import runs_image
+from .pods import runs_image, unit_pods
 from .reports import Reports
 from .steps import Step
-from .survey import unit_pods
 from .view import State
 
 _PATH = "mongodb_feature_compatibility_version"

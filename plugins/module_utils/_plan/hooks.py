@@ -8,7 +8,8 @@ from .._data import Json, name_of
 from .._errors import InputError
 from .._manifests import meta
 from .._manifests.hook import HOOK_KEY, config_map_name, content_digest, hook_config_map
-from .._spec.model import Hook
+from .._spec.model import Cluster, Hook, Unit
+from .backups import backup_hook
 from .objects import Objects, ensure, remove
 from .steps import Step
 from .usage import config_maps_in_use
@@ -44,6 +45,11 @@ def hook_digest(objects: Objects, hook: Hook) -> str | None:
     if hook.reference:
         return content_digest(_referenced(objects, hook))
     return content_digest({"data": {HOOK_KEY: hook.script}}) if hook.script else None
+
+
+def hook_digests(objects: Objects, cluster: Cluster, units: list[Unit]) -> dict[str, str | None]:
+    hooks = [*(group.hook for unit in units for group in unit.groups), *backup_hook(cluster)]
+    return {hook.name: hook_digest(objects, hook) for hook in hooks if hook.reference}
 
 
 def _referenced(objects: Objects, hook: Hook) -> Json:

@@ -67,7 +67,7 @@ def _tls(objects: Objects, cluster: Cluster, record: Record) -> Tls:
         return tls
     # Older clusters mount the user's Secret itself, and go on doing so until another is named.
     if mounted in (tls.secret_name, cluster.tls_copy) or (
-        mounted == f"{cluster.name}-ssl" and _is_free(objects, cluster, mounted)
+        mounted == cluster.tls_generated and _is_free(objects, cluster, mounted)
     ):
         return replace(tls, mounted=mounted)
     return replace(tls, mounted=cluster.tls_copy, former_secret=mounted)

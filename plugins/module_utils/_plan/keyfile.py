@@ -15,8 +15,10 @@ from .record import read_record
 from .steps import Patch
 from .view import statefulset_of
 
-# For our clock's error, and for the change to reach the kubelets.
-SETTLING = timedelta(seconds=3)
+
+def settled_at(now: datetime) -> str:
+    """When a new pod is sure to see a Secret written now, given our clock's error and the kubelets' delay."""
+    return (now + timedelta(seconds=3)).replace(microsecond=0).isoformat()
 
 
 def new_key() -> str:
@@ -61,5 +63,5 @@ def next_phase(objects: Objects, cluster: Cluster, now: datetime) -> Patch:
         return Patch("note that every member has the new key alone", "Secret", cluster.keyfile_secret, patch)
     else:
         text, content = "add a new key to the keyfile, beside the old", f"- {keys[0]}\n- {new_key()}\n"
-    noted = {"annotations": {meta.CHANGED_AT: (now + SETTLING).replace(microsecond=0).isoformat()}}
+    noted = {"annotations": {meta.CHANGED_AT: settled_at(now)}}
     return Patch(text, "Secret", cluster.keyfile_secret, {"metadata": noted, "data": encoded({KEYFILE_KEY: content})})

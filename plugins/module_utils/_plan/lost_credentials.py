@@ -8,16 +8,16 @@ from datetime import datetime
 from .._manifests.secrets import KEYFILE_KEY, secret_value
 from .._spec.accounts import is_standing
 from .._spec.model import Cluster
-from .backups import plan_storage
+from .backups import plan_backup_storage
 from .certificates import mounted, until_servers
 from .credentials import Asked, plan_credentials
+from .exporters import noting_exporters
 from .identity import plan_record
-from .monitoring import noting_exporters
 from .objects import Objects, foresee, remove
 from .passwords import plan_passwords
+from .pods import unit_pods
 from .record import account_key, read_record
 from .steps import Step
-from .survey import unit_pods
 
 
 def _needs_restart(objects: Objects, cluster: Cluster) -> bool:
@@ -39,7 +39,7 @@ def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step
     ours = replace(
         cluster, users=tuple(user for user in cluster.users if forgotten or record.owns(user) or is_standing(user))
     )
-    steps += plan_passwords(foresee(objects, steps), ours, lost=True) + plan_storage(objects, cluster, record)
+    steps += plan_passwords(foresee(objects, steps), ours, lost=True) + plan_backup_storage(objects, cluster, record)
     roles = {account_key(role): role.key for role in cluster.roles if forgotten and not role.absent}
     steps += record.ensure("record that the listed roles are ours", roles)
     note = record.ensure("record that a recovery has begun", {"recovering": "restart" if restart else "live"})

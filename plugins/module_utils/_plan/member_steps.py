@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from .._data import Json
@@ -103,6 +103,10 @@ def scale_down(goal: Goal, view: View) -> Step | None:
 
 def wait_for(pods: list[str], what: str) -> Wait | None:
     return Wait(f"wait for {', '.join(pods)} {what}", tuple(pods)) if pods else None
+
+
+def await_ready(view: View, pods: Iterable[str]) -> Wait | None:
+    return wait_for([pod for pod in pods if not view.node(pod).up], "to be ready")
 
 
 def unfold(next_step: Callable[[Goal, View], Step | None], goal: Goal, view: View) -> list[Step]:

@@ -12,7 +12,7 @@ from .._spec import accounts, values
 from .._spec.model import Account, Cluster, User
 from .builtin_accounts import builtin_users, standing_users
 from .certificates import told
-from .monitoring import noting_exporters
+from .exporters import noting_exporters
 from .objects import Objects, ensure, remove, require_secret
 from .record import account_key, read_record
 from .steps import Step
@@ -21,7 +21,10 @@ from .steps import Step
 def given_password(objects: Objects, user: User) -> str:
     if user.password_ref is None:
         return user.password
-    (name, key), path = user.password_ref, f"{user.path}.password_secret_ref"
+    return referenced_password(objects, *user.password_ref, f"{user.path}.password_secret_ref")
+
+
+def referenced_password(objects: Objects, name: str, key: str, path: str) -> str:
     return accounts.password(secret_value(require_secret(objects, name, (key,), path), key), path)
 
 

@@ -6,8 +6,20 @@ import json
 
 from .._data import Json, annotation, condition, dig, digest, is_terminating, label
 from .._manifests import meta
+from .._spec.model import Cluster, Unit
+from .objects import Objects
 
 _HOPELESS = ("ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
+
+
+def unit_statefulsets(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
+    owned = objects.owned_by_name("StatefulSet", cluster.name)
+    return {name: owned[name] for name in unit.statefulsets if name in owned}
+
+
+def unit_pods(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
+    found = (objects.numbered("Pod", statefulset, cluster.name) for statefulset in unit.statefulsets)
+    return {name: pod for pods_of_one in found for name, pod in pods_of_one.items()}
 
 
 def revision(pod: Json) -> str:

@@ -13,9 +13,9 @@ from .._spec.model import Cluster, Unit
 from .exposure import plan_concealment
 from .hooks import generated_hooks, remove_unused
 from .objects import Objects, remove
+from .pods import unit_statefulsets
 from .record import read_record
 from .steps import Step
-from .survey import unit_statefulsets
 from .workloads import plan_removal
 
 

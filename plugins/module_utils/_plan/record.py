@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .._data import Json, dig, digest
 from .._errors import Refusal
@@ -11,6 +12,15 @@ from .objects import Objects, require_owned
 from .steps import Patch, Step
 
 FORMAT = 1
+
+
+class NotedRestore(NamedTuple):
+    request: str  # A hash of what was asked for.
+    job: str
+    backup: str
+
+    def __str__(self) -> str:
+        return " ".join(self)
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,11 @@ class Record:
     def restoring(self) -> bool:
         """A restore has begun to replace the data, and no run has seen it end well."""
         return "restore" in self.data
+
+    @property
+    def unfinished_restore(self) -> NotedRestore | None:
+        noted = self.data.get("restore") or self.data.get("restore-finishing")
+        return NotedRestore(*noted.split()) if noted else None
 
     @property
     def own_since(self) -> str:

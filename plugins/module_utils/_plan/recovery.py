@@ -9,13 +9,14 @@ from .._data import Json, annotation, dig
 from .._errors import InputError, Refusal
 from .._manifests import meta
 from .._manifests.group import statefulset_entry
+from .._manifests.pod import fenced_pods
 from .._manifests.workload import build_workload
 from .._spec import values
 from .._spec.checks import majority
 from .._spec.model import Cluster, Seat, Unit
 from .catalog import spelt
 from .claims import claims_of
-from .cluster import hook_digests
+from .hooks import hook_digests
 from .objects import Objects
 from .pods import situation
 from .reports import Report, Reports
@@ -107,7 +108,7 @@ def require_named(recoveries: list[Recovery]) -> None:
 def was_forced(unit: Unit, primary: Report) -> bool:
     """Whether the set's config is rid of the fenced members. If not, they came back first, and their data counts."""
     seated = {member["host"] for member in dig(primary.config, "members", default=[])}
-    return seated.isdisjoint(map(unit.address, unit.fence.split()[1:]))
+    return seated.isdisjoint(map(unit.address, fenced_pods(unit.fence)))
 
 
 def template_stamp(objects: Objects, cluster: Cluster, unit: Unit, name: str) -> str | None:

@@ -16,6 +16,7 @@ from .member_steps import (
     PinWriteConcern,
     RecordIdentity,
     SetHorizons,
+    await_ready,
     restart,
     scale,
     scale_down,
@@ -39,7 +40,9 @@ def next_step(goal: Goal, view: View) -> Step | None:
     if view.primary is None:
         return rollout.break_deadlock(goal, view) or _await_primary(goal, view)
     if not goal.reshape:
-        return rollout.roll(goal, view) or rollout.hand_over(goal, view) or _record(view) or _await_health(goal, view)
+        return (
+            rollout.roll(goal, view) or rollout.hand_over(goal, view) or _record(view) or await_ready(view, goal.seats)
+        )
     return (
         _record(view)
         or _pin_write_concern(goal, view)
@@ -51,7 +54,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
         or scale_down(goal, view)
         or view.budget
         or rollout.hand_over(goal, view)
-        or _await_health(goal, view)
+        or await_ready(view, goal.seats)
     )
 
 
@@ -130,8 +133,3 @@ def _set_horizons(goal: Goal, view: View) -> Step | None:
     if wanted == view.horizons:
         return None
     return SetHorizons(f"{'set' if wanted else 'remove'} the outside addresses of {goal.name}", wanted)
-
-
-def _await_health(goal: Goal, view: View) -> Step | None:
-    nodes = [view.node(pod) for pod in goal.seats]
-    return wait_for([node.name for node in nodes if not (node.serving and node.ready)], "to be ready")

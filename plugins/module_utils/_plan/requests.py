@@ -12,8 +12,9 @@ from .._spec.model import Cluster, Unit
 from . import pods
 from .claims import claims_of
 from .objects import Objects
+from .pods import unit_pods, unit_statefulsets
 from .reports import Report, Reports, leader
-from .survey import Request, unit_pods, unit_statefulsets
+from .survey import Request
 from .view import State
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -137,7 +138,8 @@ def _refresh_text(live: Json) -> str:
 
 def _mounted(live: Json) -> list[str]:
     volumes = live["spec"]["template"]["spec"].get("volumes", [])
-    return [item["secret"]["secretName"] for item in volumes if item["name"].startswith("secret-") and "secret" in item]
+    ours = (item for item in volumes if re.fullmatch(r"secret-\d+", item["name"]) and "secret" in item)
+    return [item["secret"]["secretName"] for item in ours]
 
 
 def _versions(objects: Objects, secrets: list[str]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from .._errors import Refusal
 from .._spec.checks import majority, write_majority
 from .._spec.model import Seat
-from .member_steps import StepDown, restart, wait_for
+from .member_steps import StepDown, await_ready, restart, wait_for
 from .steps import Step
 from .view import Goal, Node, State, View, ordinal_of
 
@@ -102,8 +102,7 @@ def _due(goal: Goal, view: View) -> list[Node]:
 
 
 def _await_trial(view: View, but: str = "") -> Step | None:
-    tried = [view.node(pod) for pod in view.seats or {} if pod in view.on_trial and pod != but]
-    return wait_for([node.name for node in tried if not (node.serving and node.ready)], "to be ready")
+    return await_ready(view, [pod for pod in view.seats or {} if pod in view.on_trial and pod != but])
 
 
 def _await_voters(view: View, node: Node) -> Step | None:

@@ -12,14 +12,14 @@ from .._spec.model import Cluster
 from . import keyfile
 from .certificates import Material, is_changing_authority
 from .credentials import authority_secret
-from .monitoring import exporter_restarts, plan_exporter_deadline, plan_exporters_done
+from .exporters import exporter_restarts, plan_exporter_deadline, plan_exporters_done
 from .objects import Objects, ensure, foresee
-from .pods import tls_secret
+from .pods import tls_secret, unit_pods
 from .record import read_record
 from .reports import Reports
 from .requests import restarting
 from .steps import Step
-from .survey import Request, plan_members, survey, unit_pods
+from .survey import Request, plan_members, survey
 
 
 def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .member_steps import restart, scale_down, scale_up, wait_for
+from .member_steps import await_ready, restart, scale_down, scale_up, wait_for
 from .steps import Step, Wait
 from .view import Goal, View
 
@@ -14,13 +14,11 @@ def next_step(goal: Goal, view: View) -> Step | None:
         return view.budget
     if step := _roll(goal, view):
         return step
-    nodes = [view.node(pod) for pod in goal.pods]
-    unready = wait_for([node.name for node in nodes if not (node.serving and node.ready)], "to be ready")
+    unready = await_ready(view, goal.pods)
     if not goal.reshape:
         return unready
     # A restarted router proves the template before more routers are made from it.
-    tried = [node for node in nodes if node.name in view.on_trial and node.name in view.pods]
-    unproven = wait_for([node.name for node in tried if not (node.serving and node.ready)], "to be ready")
+    unproven = await_ready(view, [pod for pod in goal.pods if pod in view.on_trial and pod in view.pods])
     return unproven or scale_up(goal, view) or unready or scale_down(goal, view) or view.budget
 
 

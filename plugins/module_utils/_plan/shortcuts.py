@@ -5,8 +5,8 @@ from __future__ import annotations
 from .._data import is_terminating
 from .._spec.model import Cluster, Unit
 from .objects import Objects
+from .pods import unit_pods
 from .reports import Reports, is_outdated_view, leader
-from .survey import unit_pods
 from .view import State
 
 

@@ -14,10 +14,11 @@ from .._spec.model import CONFIG_REPLSET, Cluster, Kind, Part, Unit
 from . import pods
 from .claims import claims_of
 from .objects import Objects
+from .pods import unit_pods
 from .record import read_record
 from .reports import Report, Reports, leader
 from .shards import Sharding
-from .survey import Request, survey, unit_pods
+from .survey import Request, survey
 from .view import statefulset_of
 
 

@@ -13,6 +13,7 @@ from . import pods, replset, routers
 from .claims import claims_of
 from .member_steps import unfold
 from .objects import Objects, ensure
+from .pods import unit_pods, unit_statefulsets
 from .record import read_record
 from .reports import Report, Reports, is_outdated_view, leader, newest_config
 from .steps import Apply, Step
@@ -36,16 +37,6 @@ class Request:
 
     def concerns(self, unit: Unit) -> bool:
         return not self.named or any(statefulset_of(pod) in unit.statefulsets for pod in self.named)
-
-
-def unit_statefulsets(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
-    owned = objects.owned_by_name("StatefulSet", cluster.name)
-    return {name: owned[name] for name in unit.statefulsets if name in owned}
-
-
-def unit_pods(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
-    found = (objects.numbered("Pod", statefulset, cluster.name) for statefulset in unit.statefulsets)
-    return {name: pod for pods_of_one in found for name, pod in pods_of_one.items()}
 
 
 def survey(

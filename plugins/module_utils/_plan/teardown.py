@@ -12,11 +12,10 @@ from .claims import claims_of
 from .member_steps import Scale
 from .monitoring import live_objects
 from .objects import Objects, remove
-from .pods import runs_image
+from .pods import runs_image, unit_pods, unit_statefulsets
 from .record import read_record
 from .revisions import live_deployments
 from .steps import Step, Wait
-from .survey import unit_pods, unit_statefulsets
 
 # Those that would start something again come first.
 _KINDS = ("CronJob", "Job", "Deployment", "StatefulSet", "PodDisruptionBudget", "Service", "ConfigMap")
@@ -55,7 +54,7 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
     ]
     accounts = [objects.get("ServiceAccount", name_of(live)) for live in live_deployments(objects, cluster.name)]
     doomed = [*accounts, *doomed, *live_objects(objects, cluster)]
-    doomed += [objects.get_if_allowed(kind, f"{cluster.name}-mongodb") for kind in _NAMED]
+    doomed += [objects.get_if_allowed(kind, cluster.plain_name) for kind in _NAMED]
     if volumes:
         claims = objects.owned("PersistentVolumeClaim", cluster.name)
         doomed += [claim for claim in claims if name_of(claim).startswith(f"{CLAIM_TEMPLATE}-")]
@@ -79,7 +78,7 @@ def secret_names(objects: Objects, cluster: Cluster) -> list[str]:
         *(user.secret for user in cluster.users),
         *map(cluster.connection_secret, STANDING_USERS),
     ]
-    certificates = [cluster.tls_copy, f"{cluster.name}-ssl", cluster.ca_secret]
+    certificates = [cluster.tls_copy, cluster.tls_generated, cluster.ca_secret]
     return list(
         dict.fromkeys(
             [*connections, cluster.manager_secret, cluster.backup_secret, *certificates, cluster.keyfile_secret]

@@ -8,8 +8,8 @@ from .._data import dig
 from .._spec.model import Cluster, Unit
 from . import pods
 from .objects import Objects
+from .pods import unit_pods, unit_statefulsets
 from .steps import Step
-from .survey import unit_pods, unit_statefulsets
 from .view import View, statefulset_of
 
 
@@ -22,7 +22,7 @@ class Revert(Step):
 def _serving_revisions(objects: Objects, cluster: Cluster, unit: Unit, view: View) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     for name, pod in unit_pods(objects, cluster, unit).items():
-        if view.node(name).serving and view.node(name).ready:
+        if view.node(name).up:
             found.setdefault(statefulset_of(name), set()).add(pods.revision(pod))
     return found
 

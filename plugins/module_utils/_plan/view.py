@@ -44,6 +44,11 @@ class Node:
         return self.state in (State.PRIMARY, State.SECONDARY, State.ARBITER, State.ROUTER)
 
     @property
+    def up(self) -> bool:
+        """By MongoDB's word and by Kubernetes'."""
+        return self.serving and self.ready
+
+    @property
     def dependable(self) -> bool:
         return self.serving and self.caught_up and self.seen_by_primary
 

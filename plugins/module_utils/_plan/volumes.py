@@ -12,6 +12,7 @@ from .._data import Json, dig, is_terminating, label, name_of
 from .._errors import InputError, Refusal
 from .._manifests import meta
 from .._quantity import from_bytes, to_bytes
+from .._spec.model import MANAGER
 from .claims import awaits_node, capacity, claims_by_pod, class_of, requested, resize_error
 from .objects import Foreseen, Objects, require_owned
 from .steps import Patch, Step, Wait
@@ -58,7 +59,7 @@ class FinishRecreate(Step):
 
 def plan_unfinished(objects: Objects, owner: str | None, names: Collection[str]) -> list[FinishRecreate]:
     steps = []
-    for saved in objects.select("ConfigMap", {meta.SAVED: "true", meta.MANAGED_BY: meta.MANAGER}):
+    for saved in objects.select("ConfigMap", {meta.SAVED: "true", meta.MANAGED_BY: MANAGER}):
         wanted = json.loads(saved["data"][SAVED_KEY])
         if name_of(wanted) in names or (owner and meta.is_owned(wanted, owner)):
             steps.append(FinishRecreate(f"finish recreating StatefulSet {name_of(wanted)}", saved, wanted))

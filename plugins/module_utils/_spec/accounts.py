@@ -12,7 +12,7 @@ from typing import Any
 from .._data import Json, digest
 from .._errors import InputError
 from . import values
-from .model import Account, Role, User
+from .model import BACKUP_USER, MANAGER_USER, Account, Role, User
 
 # They exist in every cluster, so the inventory can give them a password and nothing else.
 STANDING_USERS = ("admin", "monitor")
@@ -22,7 +22,7 @@ ROLES_OF_ADMIN = (
     *("clusterAdmin", "clusterManager", "clusterMonitor"),
     *("readAnyDatabase", "readWriteAnyDatabase", "userAdminAnyDatabase", "dbAdminAnyDatabase"),
 )
-_RESERVED = ("operatorless", "operatorless-backup", "__system")
+_RESERVED = (MANAGER_USER, BACKUP_USER, "__system")
 _PROHIBITED = ("c21_c22", "c3", "c4", "c5", "c6", "c7", "c8", "c9", "a1")
 
 _name = values.matching(r"[^\x00-\x1f\ud800-\udfff]+", 256, "characters, none of them a control character")
@@ -98,9 +98,9 @@ _ACCOUNT: dict[str, values.Parser] = {
     "adopt": values.boolean,
 }
 _privilege = values.options({"resource": _resource, "actions": values.words(values.text)}, ("resource", "actions"))
-_reference = values.options({"name": values.dns_name, "key": values.text}, required=["name"])
+password_reference = values.options({"name": values.dns_name, "key": values.text}, required=["name"])
 role_options = values.options({**_ACCOUNT, "privileges": values.list_of(_privilege)}, required=["name"])
-_user = values.options({**_ACCOUNT, "password": password, "password_secret_ref": _reference}, required=["name"])
+_user = values.options({**_ACCOUNT, "password": password, "password_secret_ref": password_reference}, required=["name"])
 
 
 @values.accepts(like=_user)
@@ -122,12 +122,11 @@ def build_users(cluster: str, entries: list[Json]) -> tuple[User, ...]:
     namesakes, users = Counter([*STANDING_USERS, *(entry["name"] for entry in entries)]), []
     for index, entry in enumerate(entries):
         fields = _account(entry, f"mongodb_users[{index}]")
-        account, reference = Account(**fields), entry.get("password_secret_ref")
+        account = Account(**fields)
         if is_standing(account) and (entry.keys() & {"roles", "adopt"} or account.absent):
             raise InputError(account.path, f"every cluster has the user {account.name}. Only its password can be set.")
         secret = secret_name(cluster, account, plain=account.db == "admin" or namesakes[account.name] == 1)
-        pair = (reference["name"], reference.get("key", "password")) if reference else None
-        users.append(User(**fields, secret=secret, password=entry.get("password", ""), password_ref=pair))
+        users.append(User(**fields, secret=secret, password=entry.get("password", ""), password_ref=referenced(entry)))
     values.unique((user.key for user in users), "mongodb_users")
     return tuple(users)
 
@@ -172,3 +171,9 @@ def _account(entry: Json, path: str) -> Json:
     ]
     absent, adopt = entry.get("state") == "absent", entry.get("adopt", False)
     return {"name": name, "db": database, "roles": tuple(roles), "absent": absent, "adopt": adopt, "path": path}
+
+
+def referenced(entry: Json) -> tuple[str, str] | None:
+    """The Secret and the key that hold a user's password."""
+    reference = entry.get("password_secret_ref")
+    return (reference["name"], reference.get("key", "password")) if reference else None

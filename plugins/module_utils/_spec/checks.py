@@ -68,7 +68,7 @@ def _check_names(cluster: Cluster) -> None:
         for name in (exposure.service for exposure in group.exposures):
             if taken.setdefault(name, group.path) != group.path:
                 raise InputError(f"{group.path}.expose", f"it collides with {taken[name]} on the name {name}.")
-    check_names(list(cluster.addons), taken | {cluster.service_account: "the members' account"})
+    check_names(list(cluster.addons), taken | {cluster.plain_name: "the members' account"})
 
 
 def _check_exposures(cluster: Cluster) -> None:
@@ -87,10 +87,10 @@ def _check_exposures(cluster: Cluster) -> None:
                     raise InputError(f"{group.path}.expose.host", "this is the member's name inside Kubernetes.")
         if unit.horizons and not cluster.tls.enabled:
             raise InputError("mongodb_tls.mode", "members with an expose.host need TLS to tell outside clients.")
-        hidden = [pod for pod, seat in unit.seats.items() if seat.priority and pod not in unit.horizons]
-        if unit.horizons and hidden:
+        unexposed = [pod for pod, seat in unit.seats.items() if seat.priority and pod not in unit.horizons]
+        if unit.horizons and unexposed:
             raise InputError(
-                f"{unit.groups[0].path}.expose", f"{hidden[0]} can become primary, so it needs a host too."
+                f"{unit.groups[0].path}.expose", f"{unexposed[0]} can become primary, so it needs a host too."
             )
 
 

@@ -13,7 +13,7 @@ from .addons import addon_options, build_addons
 from .backup import backup_options, build_backup
 from .configuration import port
 from .group import SUBGROUPS, build_group, group_fields, member_defaults
-from .model import CONFIG_REPLSET, Cluster, Kind, Limits, Monitoring, Part, Unit
+from .model import CONFIG_REPLSET, DEFAULT_NAMESPACE, Cluster, Kind, Limits, Monitoring, Part, Unit
 from .monitoring import monitoring_options
 from .tls import build_tls, tls_options
 from .variables import PERCONA_VARIABLES, PREFIX
@@ -87,7 +87,7 @@ FIELDS: dict[str, values.Parser] = {
 def parse_cluster(variables: Json) -> Cluster:
     """`variables` are the inventory's, without their prefix."""
     given = _parse_variables(variables)
-    name, namespace = given["name"], given.get("namespace", "mongodb")
+    name, namespace = given["name"], given.get("namespace", DEFAULT_NAMESPACE)
     domain, monitoring = given.get("cluster_domain", "cluster.local"), given.get("monitoring")
     cluster = Cluster(
         name=name,
@@ -128,11 +128,11 @@ def _parse_variables(variables: Json) -> Json:
     for key, value in variables.items():
         bounds.check(value, PREFIX + key)
         if key in PERCONA_VARIABLES:
-            if value and str(value).strip().lower() not in values.FALSE_WORDS:
+            if values.is_on(value):
                 raise InputError(PREFIX + key, "a task's spec cannot hold it. Set it as a variable of the host.")
         elif key not in FIELDS:
             raise InputError(PREFIX + key, f"unknown variable. {values.suggestion(key, FIELDS)}")
-        elif key in _FEATURES and (not value or str(value).strip().lower() in values.FALSE_WORDS):
+        elif key in _FEATURES and not values.is_on(value):
             continue
         elif value not in (None, ""):  # An unanswered survey question arrives as empty text.
             given[key] = FIELDS[key](value, PREFIX + key)

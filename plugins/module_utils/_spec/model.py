@@ -9,6 +9,9 @@ from .._data import Json
 
 CLAIM_TEMPLATE = "mongod-data"
 CONFIG_REPLSET = "cfg"
+DEFAULT_NAMESPACE = "mongodb"
+MANAGER = "operatorless.mongodb"
+MANAGER_USER, BACKUP_USER = "operatorless", "operatorless-backup"
 TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
 
 
@@ -365,7 +368,8 @@ class Cluster:
         return f"{self.name}-mongodb-lock"
 
     @property
-    def service_account(self) -> str:
+    def plain_name(self) -> str:
+        """Of each object that is the only one of its kind."""
         return f"{self.name}-mongodb"
 
     @property
@@ -387,7 +391,11 @@ class Cluster:
     @property
     def tls_secret(self) -> str:
         """What the pods mount. A certificate of the user's gets there as a copy, once it has been checked."""
-        return self.tls.mounted or (self.tls_copy if self.tls.secret_name else f"{self.name}-ssl")
+        return self.tls.mounted or (self.tls_copy if self.tls.secret_name else self.tls_generated)
+
+    @property
+    def tls_generated(self) -> str:
+        return f"{self.name}-ssl"
 
     @property
     def tls_copy(self) -> str:

@@ -77,7 +77,7 @@ def _object_storage(value: Any, path: str) -> Json:
     for key in named.keys() - _OURS.keys():
         if "_" in key:
             raise InputError(f"{path}.{key}", "this goes to PBM as it is, so spell it as PBM does, in camelCase.")
-    required = "container" if path.endswith("azure") else "bucket"
+    required = "container" if path.lower().endswith("azure") else "bucket"
     parsed: Json = without_nulls(values.native(_TYPED | _OURS, required=[required])(named, path))
     return parsed
 

@@ -14,6 +14,7 @@ from .. import _quantity
 from .._data import Json
 from .._errors import InputError
 from . import bounds
+from .model import MANAGER
 
 Parser = Callable[[Any, str], Any]
 _P = TypeVar("_P", bound=Parser)
@@ -225,7 +226,7 @@ annotations_ = mapping_of(_label_key, scalar_text)
 def user_labels(value: Any, path: str) -> Json:
     parsed: Json = labels(value, path)
     for key in parsed:
-        if key in RESERVED_LABELS or key.startswith("operatorless.mongodb/"):
+        if key in RESERVED_LABELS or key.startswith(f"{MANAGER}/"):
             raise InputError(f"{path}.{key}", "the collection sets this label, and finds its objects by it.")
     return parsed
 
@@ -236,6 +237,10 @@ def unknown_option(path: str, written: str, hint: str) -> InputError:
     return InputError(
         f"{path}.{key}", "put a colon and a space between it and its value." if value else f"unknown option. {hint}"
     )
+
+
+def is_on(value: Any) -> bool:
+    return bool(value) and str(value).strip().lower() not in FALSE_WORDS
 
 
 def snake_case(key: str) -> str:

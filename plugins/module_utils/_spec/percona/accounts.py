@@ -7,7 +7,8 @@ from typing import Any
 from ..._data import Json, dig
 from .. import values
 from ..accounts import role_options, user_options
-from .rules import Place, Rule, each, is_on, refused, section, to
+from ..values import is_on
+from .rules import Place, Rule, each, refused, section, to
 
 
 def _checked(rule: Rule, parser: values.Parser) -> Rule:

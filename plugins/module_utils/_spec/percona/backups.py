@@ -8,6 +8,7 @@ from ..._data import Json, dig
 from ..._errors import InputError
 from .. import values
 from ..cron import cron
+from ..values import is_on
 from .groups import same
 from .hooks import hook
 from .rules import (
@@ -16,7 +17,6 @@ from .rules import (
     each,
     enabled,
     if_enabled,
-    is_on,
     left_out,
     no_effect,
     probe,

@@ -7,7 +7,7 @@ from typing import Any
 from ..._data import Json, dig, merged
 from .. import values
 from ..group import SUBGROUPS, group_fields
-from ..model import Kind, statefulset_name
+from ..model import CONFIG_REPLSET, Kind, statefulset_name
 from . import exposure, placement, server
 from .hooks import hook
 from .rules import Place, Rule, apply, enabled, into, left_out, no_effect, probe, refused, section, to, warned
@@ -63,7 +63,11 @@ _claim = section(
 def _volume(replset: str) -> Rule:
     def no_claim(_value: Any, at: Place) -> Json:
         own = [entry for entry in at.beside.get("replsets", []) if entry["name"] == replset]
-        layers = [at.beside.get("member_defaults"), at.beside.get("config_server") if replset == "cfg" else None, *own]
+        layers = [
+            at.beside.get("member_defaults"),
+            at.beside.get("config_server") if replset == CONFIG_REPLSET else None,
+            *own,
+        ]
         sized = any(dig(layer, "storage", "size") for layer in layers)
         return {} if sized else at.refuse("members keep their data on claims. Set storage.size.")
 
@@ -113,7 +117,7 @@ def mongos(value: Any, at: Place) -> Json:
 
 def replset(value: Json, at: Place, name: str) -> Json:
     kinds = [kind for kind in SUBGROUPS if value.get(kind) and enabled(value[kind], at / kind)]
-    if name == "cfg" and Kind.ARBITER in kinds:
+    if name == CONFIG_REPLSET and Kind.ARBITER in kinds:
         kinds.remove(Kind.ARBITER)
         (at / Kind.ARBITER).warn("left out, as Percona does among config servers.")
     own = {

@@ -10,8 +10,8 @@ from .. import values
 from ..cluster import FIELDS
 from ..configuration import for_mongos, nested
 from ..group import SUBGROUPS
+from ..values import is_on
 from ..variables import PREFIX
-from .rules import is_on
 
 _SWITCHED = ("backup", "users", "roles")
 _LAYERED = ("replsets", "config_server", "mongos", "member_defaults", "tls", *_SWITCHED)

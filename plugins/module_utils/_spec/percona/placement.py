@@ -7,11 +7,10 @@ from typing import Any
 from ..._data import Json
 from .. import values
 from ..group import group_fields
-from ..model import Kind
+from ..model import MANAGER, Kind
 from .rules import Place, Rule, section, to
 
 _LABEL = "app.kubernetes.io/"
-_MANAGER = "operatorless.mongodb"
 _HOST = "kubernetes.io/hostname"
 _DOMAINS = [f"{site}.kubernetes.io/{key}" for site in ("topology", "failure-domain.beta") for key in ("zone", "region")]
 _affinity = section(
@@ -23,7 +22,7 @@ _affinity = section(
 
 
 def _selector(kind: Kind, replset: str, at: Place) -> Json:
-    labels = {"managed-by": _MANAGER, "instance": at.name, "component": str(kind), "replset": replset}
+    labels = {"managed-by": MANAGER, "instance": at.name, "component": str(kind), "replset": replset}
     return {"matchLabels": {_LABEL + key: text for key, text in labels.items() if text}}
 
 
@@ -37,7 +36,7 @@ def _relabelled(value: Any, at: Place, key: str = "") -> Any:
     ours = {
         (f"{_LABEL}name", "percona-server-mongodb"): "mongodb",
         (f"{_LABEL}part-of", "percona-server-mongodb"): at.name,
-        (f"{_LABEL}managed-by", "percona-server-mongodb-operator"): _MANAGER,
+        (f"{_LABEL}managed-by", "percona-server-mongodb-operator"): MANAGER,
         (f"{_LABEL}instance", at.written_name): at.name,
         (f"{_LABEL}component", "nonVoting"): str(Kind.NONVOTING),
         (f"{_LABEL}component", "cfg"): str(Kind.DATA),

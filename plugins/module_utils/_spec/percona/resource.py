@@ -9,6 +9,7 @@ from ..._errors import InputError
 from .. import values
 from ..cluster import FIELDS
 from ..model import CONFIG_REPLSET, TLS_MODES
+from ..values import is_on
 from . import accounts, groups
 from .backups import backup
 from .rules import (
@@ -18,7 +19,6 @@ from .rules import (
     each,
     if_enabled,
     into,
-    is_on,
     no_effect,
     operators_own,
     refused,

@@ -10,6 +10,7 @@ from typing import Any
 from ..._data import Json, merged
 from ..._errors import InputError
 from .. import values
+from ..values import is_on
 
 
 @dataclass
@@ -44,10 +45,6 @@ class Place:
 
 
 Rule = Callable[[Any, Place], Json]
-
-
-def is_on(value: Any) -> bool:
-    return bool(value) and str(value).strip().lower() not in values.FALSE_WORDS
 
 
 def apply(rule: Rule, value: Any, at: Place) -> Json:

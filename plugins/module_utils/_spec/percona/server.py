@@ -8,8 +8,9 @@ from typing import Any
 from ..._data import Json, dig, merged, without_nulls
 from .. import values
 from ..configuration import MANAGED, nested, parse_configuration
+from ..values import is_on
 from .reading import documents
-from .rules import Place, into, is_on, refused, section, to, under, warned
+from .rules import Place, into, refused, section, to, under, warned
 
 _ENCRYPTION = ("enableEncryption", "encryptionKeyFile", "encryptionCipherMode", "vault", "kmip")
 _PERCONA_ONLY = ("auditLog", "security.ldap", "security.redactClientLogData", "operationProfiling.rateLimit")

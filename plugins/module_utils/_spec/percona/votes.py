@@ -6,7 +6,8 @@ from ..._data import Json, dig, merged
 from .. import values
 from ..checks import MOST_VOTERS
 from ..group import MOST_MEMBERS
-from .rules import Place, is_on
+from ..values import is_on
+from .rules import Place
 
 _size = values.integer(0, MOST_MEMBERS)
 
