@@ -48,6 +48,8 @@ releases:
     release_date: "2026-12-25"
     changes:
       release_summary: Shortens the write stalls of a rollout, and mends faults in runs that are interrupted.
+      minor_changes:
+        - A run on Atlas warns that ``mongodb_plan_id`` and ``mongodb_allow_disruption`` do not hold for it.
       bugfixes:
         - Majority writes no longer stall for up to 2 s when a rollout stops the member that a secondary copies from.
         - A Secret volume that an add-on's runtime config names ``secret-…`` no longer makes ``rotate`` replace its pods.

@@ -2,6 +2,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ansible.utils.display import Display
+
 from ..module_utils._data import Json, dig
 from ..module_utils._errors import InputError
 from ..module_utils._spec import values, variables
@@ -15,6 +17,9 @@ class ActionModule(ModuleAction):
 
     def inventory_defaults(self, inventory: Inventory) -> Json:
         inventory.check_spelling()
+        for safeguard in ("plan_id", "allow_disruption"):
+            if inventory.read(safeguard) not in (None, "", "election"):
+                Display().warning(f"{variables.PREFIX}{safeguard} does not hold for Atlas deployments.")
         given = {key: value for key, value in plain(self._task.args).items() if value is not None}
         # Of two ways to say one thing, the task's must not be mixed with the inventory's.
         for alternatives in (

@@ -408,7 +408,7 @@ def test_the_playbook_shows_no_key_at_any_verbosity(atlas, tmp_path):
     hosts = {"orders": keys | {"mongodb_atlas_deployment": simple()}, "filed": {"mongodb_atlas_file": "file.yml"}}
     wrong = "stand-in-wrong-key"
     hosts["refused"] = keys | {"mongodb_atlas_private_key": wrong}
-    shared = {"mongodb_atlas_base_url": atlas.url, "mongodb_atlas_project": "Shop"}
+    shared = {"mongodb_atlas_base_url": atlas.url, "mongodb_atlas_project": "Shop", "mongodb_allow_disruption": "none"}
     (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"mongodb_atlas": {"hosts": hosts, "vars": shared}}))
     environment = os.environ | {f"MONGODB_ATLAS_{key.upper()}": value for key, value in ACCOUNT.items()}
     environment["ANSIBLE_COLLECTIONS_PATH"] = str(tmp_path)
@@ -425,5 +425,6 @@ def test_the_playbook_shows_no_key_at_any_verbosity(atlas, tmp_path):
     assert (done.returncode, sorted(atlas.api.clusters)) == (2, ["from-file", "orders"]), done.stdout[-3000:]
     for line in ("orders: wait for orders: it is CREATING", "Atlas has retired M2", "401 UNAUTHORIZED"):
         assert line in done.stdout
+    assert "mongodb_allow_disruption does not hold for Atlas" in done.stdout
     hidden = (*KEYS.values(), *ACCOUNT.values(), wrong, server.TOKEN_PREFIX)
     assert [secret for secret in hidden if secret in done.stdout] == []

@@ -10,7 +10,7 @@ from plugins.module_utils._data import merged
 from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._manifests.meta import SET_ID
 from plugins.module_utils._manifests.pod import fenced
-from plugins.module_utils._plan.recovery import describe_members, plan_recovery
+from plugins.module_utils._plan.recovery import check_names, describe_members, plan_recovery, was_forced
 from plugins.module_utils._plan.view import State
 from unit.namespace import Namespace, answering, claim, cluster, replset
 
@@ -89,3 +89,14 @@ def test_the_fence_goes_first_into_the_pods_that_it_names_and_comes_out_again():
     assert (fence["image"], fence["command"][4:]) == ("mongo:8.0", ["new", "db-rs0-0", "db-rs0-1"])
     assert others == spec["initContainers"]
     assert fenced(first, "", "db-rs0") == fenced(spec, "new db-rs0-hidden-0", "db-rs0") == spec
+
+
+def test_a_fence_stays_only_once_the_config_is_rid_of_its_members():
+    unit, report = replace(SPEC.home, fence="token db-rs0-1 db-rs0-2"), ALONE["db-rs0-0"]
+    assert not was_forced(unit, report)
+    assert was_forced(unit, replace(report, config={"members": report.config["members"][:1]}))
+
+
+def test_a_misspelt_survivor_gets_a_suggestion():
+    with pytest.raises(InputError, match=r"no member 'db-rs-2'\. Did you mean 'db-rs0-2'"):
+        check_names(SPEC, ["db-rs0-0", "db-rs-2"])
