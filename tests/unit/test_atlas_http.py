@@ -409,6 +409,7 @@ def test_the_playbook_shows_no_key_at_any_verbosity(atlas, tmp_path):
     wrong = "stand-in-wrong-key"
     hosts["refused"] = keys | {"mongodb_atlas_private_key": wrong}
     shared = {"mongodb_atlas_base_url": atlas.url, "mongodb_atlas_project": "Shop", "mongodb_allow_disruption": "none"}
+    shared["mongodb_plan_id"] = "{{ approved[inventory_hostname] }}"
     (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"mongodb_atlas": {"hosts": hosts, "vars": shared}}))
     environment = os.environ | {f"MONGODB_ATLAS_{key.upper()}": value for key, value in ACCOUNT.items()}
     environment["ANSIBLE_COLLECTIONS_PATH"] = str(tmp_path)

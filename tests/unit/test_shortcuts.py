@@ -12,13 +12,14 @@ SPEC = cluster()
 UNIT = SPEC.home
 
 
-def redirected(source, stopping=True, primary="db-rs0-1", state=State.SECONDARY):
+def redirected(source, stopping=True, primary="db-rs0-1", state=State.SECONDARY, votes=1):
     """Where db-rs0-2 is sent while db-rs0-0 stops."""
     namespace = running()
     if stopping:
         namespace.patch("Pod", "db-rs0-0", {"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}})
     reports = answering(UNIT, ["db-rs0-1", "db-rs0-2"], primary=primary)
     reports["db-rs0-2"] = replace(reports["db-rs0-2"], source=source and UNIT.address(source), state=state)
+    reports["db-rs0-1"].config["members"][2]["votes"] = votes
     return new_sources(namespace, SPEC, UNIT, reports)
 
 
@@ -29,6 +30,10 @@ def test_a_secondary_that_is_about_to_lose_its_source_is_sent_to_the_primary(sou
 
 def test_a_source_that_stays_is_left_alone():
     assert redirected("db-rs0-1") == redirected("db-rs0-0", stopping=False) == redirected("", stopping=False) == {}
+
+
+def test_a_member_that_no_write_waits_for_keeps_its_own_choice():
+    assert redirected("db-rs0-0", votes=0) == {}
 
 
 def test_nobody_is_redirected_without_a_primary():

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 from .._data import Json, dig
 
-# Where a cluster's description lists its nodes.
 DEPLOYMENT_PATH = "mongodb_atlas_deployment"
+# Where a cluster's description lists its nodes.
 NODE_KINDS = ("electableSpecs", "readOnlySpecs", "analyticsSpecs")
 
 

@@ -25,8 +25,9 @@ class Shortcuts:
 
     def take(self, objects: Objects, unit: Unit, reports: Reports, awaited: list[Node]) -> None:
         run = self._run
-        if not run.task.result["changed"]:  # Such a run only watches.
+        if run.lock is None or not run.task.result["changed"]:  # Such a run only watches.
             return
+        run.require_lock()
         for pod, address in new_sources(objects, run.cluster, unit, reports).items():
             with suppress(Failure):
                 replset.follow(run.servers.member(unit, pod), address)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._data import Json
+from .._data import Json, dig
 from .view import State
 
 
@@ -41,6 +41,10 @@ def is_outdated_view(observer: Report, address: str, peer: Report) -> bool:
     return (
         peer.state in (State.PRIMARY, State.SECONDARY, State.ARBITER) and observer.heard.get(address, 0) > peer.uptime
     )
+
+
+def voting_hosts(report: Report) -> list[str]:
+    return [member["host"] for member in dig(report.config, "members", default=[]) if member["votes"]]
 
 
 def leader(reports: Reports) -> str | None:

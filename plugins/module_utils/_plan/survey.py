@@ -15,7 +15,7 @@ from .member_steps import unfold
 from .objects import Objects, ensure
 from .pods import unit_pods, unit_statefulsets
 from .record import read_record
-from .reports import Report, Reports, is_outdated_view, leader, newest_config
+from .reports import Report, Reports, is_outdated_view, leader, newest_config, voting_hosts
 from .steps import Apply, Step
 from .view import HORIZON, Goal, Node, State, View, statefulset_of
 
@@ -110,7 +110,7 @@ def plan_members(cluster: Cluster, unit: Unit, view: View, request: Request) -> 
 def _node(unit: Unit, name: str, pod: Json, reports: Reports, primary: str | None) -> Node:
     report = reports.get(name, Report())
     head = reports[primary] if primary else Report()
-    hosts = [member["host"] for member in dig(head.config, "members", default=[]) if member["votes"]]
+    hosts = voting_hosts(head)
     voters = [other for other, found in reports.items() if found.healthy_peers and unit.address(other) in hosts]
     lag = head.applied - report.applied
     # A secondary picks no source while the set is idle; it then has everything, though.
