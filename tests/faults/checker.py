@@ -73,6 +73,6 @@ def leftovers(site, statefulsets):
         found += [f"Lease {name}"] if datetime.now(UTC) - renewed < timedelta(seconds=3) else []
     if "changed-at" in str(site.get("secret", "db-mongodb-keyfile")["metadata"].get("annotations")):
         found.append("a phase of the keyfile")
-    if "mongos" in site.variables and site.mongo("mongos", {"balancerStatus": 1})["mode"] == "off":
+    if "mongos" in site.variables and not site.balancing():
         found.append("a stopped balancer")
     return found

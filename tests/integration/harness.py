@@ -313,6 +313,9 @@ class Site:
     def term(self, name="rs0"):
         return self.mongo(name, {"replSetGetStatus": 1})["term"]
 
+    def balancing(self):
+        return self.mongo("mongos", {"balancerStatus": 1})["mode"] != "off"
+
     def primary(self, name="rs0"):
         with self.server(name) as server:
             return server.pod

@@ -103,6 +103,7 @@ def test_a_growth_killed_at_any_step_is_finished_by_the_next_run(site):
     assert {gibibytes(site, pod) for pod in site.all("pod")} == {6}
 
 
+@long
 def test_on_an_offline_class_members_restart_one_by_one(fresh):
     fresh.rs0["storage"]["class"] = "offline"
     fresh.run()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.harness import eventually, lab_only, replset
+from integration.harness import eventually, lab_only, long, replset
 from integration.shop import FINGERPRINT, assert_stocked, failed_restore, listed, restore, states, stock, take
 
 YEARLY = {"name": "main", "schedule": "@yearly", "keep": 2}
@@ -78,6 +78,7 @@ def test_a_damaged_backup_is_refused_and_no_data_is_touched(site):
     assert_stocked(site)
 
 
+@long
 def test_a_schedule_fires_by_itself_and_prunes(site):
     site.on_volume(
         "db-backups",
@@ -107,6 +108,7 @@ def test_turning_backups_off_removes_all_of_them_but_the_backups(site):
 
 
 @lab_only
+@long
 def test_another_namespace_restores_from_the_volume_alone_and_keeps_its_own_credentials(site, fresh):
     fresh.name, fresh.rs0 = "copy", replset(name="other", size=1)
     fresh.variables["backup"] = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}

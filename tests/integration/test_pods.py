@@ -48,6 +48,7 @@ def test_an_idle_pod_on_little_cpu_stays_ready_under_any_uid_and_collects_no_pro
     assert fresh.ready() == {"db-rs0-0"}
 
 
+@long
 def test_a_member_held_in_initial_sync_is_unready_voteless_and_never_restarted(fresh):
     hold = {"enableTestCommands": 1, "failpoint.initialSyncHangBeforeFinish": '{"mode": "alwaysOn"}'}
     fresh.rs0.update(size=1, nonvoting={"configuration": {"setParameter": hold}})

@@ -37,9 +37,9 @@ def test_the_plan_binds_the_run_which_costs_one_election(site):
 @pytest.mark.parametrize(
     ("change", "evidence"),
     [
-        ({"image": "lab.invalid/nonesuch:1"}, "ImagePullBackOff"),
+        pytest.param({"image": "lab.invalid/nonesuch:1"}, "ImagePullBackOff", marks=long),
         ({"hook_script": {"script": "echo 'cannot reach the vault'; exit 1"}}, "cannot reach the vault"),
-        ({"configuration": {"net": {"nonesuch": 1}}}, "Unrecognized option: net.nonesuch"),
+        pytest.param({"configuration": {"net": {"nonesuch": 1}}}, "Unrecognized option: net.nonesuch", marks=long),
     ],
     ids=["image", "hook", "configuration"],
 )

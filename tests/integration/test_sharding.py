@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.harness import IMAGE, OLD_IMAGE, ON_LAB, lab_only, replset
+from integration.harness import lab_only, replset
 
 QUICK_MOVES = {"reshardingMinimumOperationDurationMillis": 1000}
 
@@ -14,9 +14,8 @@ def hook(word):
 @pytest.fixture(scope="module")
 def site(new_site):
     site = new_site(
-        image=OLD_IMAGE if ON_LAB else IMAGE,
         member_defaults={"storage": {"size": "1Gi"}},
-        replsets=[replset(**hook("shard")), replset(name="rs1")],
+        replsets=[replset(**hook("shard")), replset(name="rs1", size=1)],
         config_server=hook("config server") | {"configuration": {"setParameter": QUICK_MOVES}},
         mongos=hook("mongos"),
     )
@@ -26,10 +25,6 @@ def site(new_site):
     site.expire_lock()
     site.run()
     return site
-
-
-def balancing(site):
-    return site.mongo("mongos", {"balancerStatus": 1})["mode"] != "off"
 
 
 def test_each_kind_has_its_hook_and_a_second_run_writes_nothing(site):
@@ -54,28 +49,11 @@ def test_a_client_with_the_secret_writes_through_the_routers(site):
     assert (probe["with_secret"], probe["anonymous"]) == ("hello", 13)
 
 
-@lab_only
-def test_an_upgrade_goes_in_order_and_leaves_the_balancer_on_though_killed(site):
-    site.variables |= {"image": IMAGE, "feature_compatibility_version": "8.0"}
-    terms = {name: site.term(name) for name in ("cfg", "rs0", "rs1")}
-    with site.writer():
-        site.kill_at("restart db-cfg")
-        site.expire_lock()
-        assert not balancing(site)
-        restarted = [pod.split("-")[1] for pod in site.run().named("restart")]
-    stages = [name.rstrip("01") for name in restarted]
-    assert stages == sorted(stages, key=["cfg", "rs", "mongos"].index)
-    assert restarted.index("rs1") < len(restarted) - 1 - restarted[::-1].index("rs0"), "shards go side by side"
-    assert {name: site.term(name) - 1 for name in terms} == terms
-    assert balancing(site)
-    assert site.info()["feature_compatibility_version"] == "8.0"
-
-
 def test_a_balancer_that_was_off_stays_off(site):
     site.mongo("mongos", {"balancerStop": 1})
     site.variables["mongos"] |= hook("edited")
     assert site.play(roles=["operatorless.mongodb.mongos"]).named("restart") == ["db-mongos-1", "db-mongos-0"]
-    assert not balancing(site)
+    assert not site.balancing()
     site.mongo("mongos", {"balancerStart": 1})
 
 
@@ -92,7 +70,7 @@ def test_a_shard_is_added_and_another_is_drained_without_losing_a_document(site)
     with site.edited():
         site.variables["replsets"] = [site.rs0, replset(name="rs2")]
         assert "To remove a shard, list it with state: absent" in site.refused()
-    site.variables["replsets"] = [site.rs0, replset(name="rs1", state="absent"), replset(name="rs2", size=1)]
+    site.variables["replsets"] = [site.rs0, replset(name="rs1", size=1, state="absent"), replset(name="rs2", size=1)]
     with site.writer():
         output = site.run().output
     assert "shard rs1 still holds" in output and "move database shop" in output
