@@ -54,3 +54,7 @@ releases:
         - Majority writes no longer stall for up to 2 s when a rollout stops the member that a secondary copies from.
         - A Secret volume that an add-on's runtime config names ``secret-…`` no longer makes ``rotate`` replace its pods.
         - The backup storage ``Azure`` is read as ``azure`` is.
+        - If the API server's reply to the first write of a keyfile rotation was lost, the run dropped the old key before
+          any member had the new one.
+        - The playbooks ``rotate``, ``backup`` and ``restore`` try again after a passing error, as ``deploy`` does. A lost
+          reply no longer makes a run start a second backup Job.

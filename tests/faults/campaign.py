@@ -33,7 +33,7 @@ class Stream:
 
     def __init__(self, layout, folder, killed_after):
         self.layout, self.folder, self.killed_after, self.site = layout, folder, killed_after, None
-        self.kinds_seen, self.kinds_broken = {}, set()  # In whole runs, by operation; in broken ones.
+        self.kinds_seen, self.hunts = set(), Counter()
 
     def prepare(self):
         if self.site is None:
@@ -53,16 +53,19 @@ class Stream:
         ledger.start()
         options = operation(site, ledger)
         ids = set_ids(site)
-        moment, status = self.broken_run(operation, options, fault, chance)
+        planned = len(STEP.findall(site.run("--check", **options).output.replace(": would ", ": ")))
+        chosen = chance.randint(1, planned + operations.UNPLANNED_STEPS.get(operation, 0))
+        hunting = fault is breakage.killed_playbook and self.hunts[operation] < operations.ways(operation)
+        self.hunts[operation] += hunting
+        moment, status = self.broken_run(options, fault, chance, chosen, hunting)
         kills = 1
-        while fault is breakage.killed_playbook and self.killed_anew:
+        while hunting:
             site.expire_lock()
-            self.broken_run(operation, options, fault, chance, insist=True)
-            kills += self.killed_anew
+            hunting = bool(self.broken_run(options, fault, chance, None, hunting)[0])
+            kills += hunting
         ids = set_ids(site) | ids
         print("--- one more run")
-        said = site.run(**options).output
-        self.kinds_seen.setdefault(operation, set()).update(map(kind_of, STEP.findall(said)))
+        self.kinds_seen.update(map(kind_of, STEP.findall(site.run(**options).output)))
         print("--- the run after it")
         changed = site.run().changed
         ledger.stop()
@@ -72,15 +75,14 @@ class Stream:
         ending = f"killed {kills} times" if status < 0 else "failed" if status else "passed"
         return f"{f'at {moment!r}' if moment else MISSED}, run {ending}", found
 
-    def broken_run(self, operation, options, fault, chance, insist=False):
-        """With `insist`, it is killed only after a kind of step that no run has been killed after."""
+    def broken_run(self, options, fault, chance, chosen, hunting):
         with ExitStack() as stack:
             proxy, env = None, None
             if fault in breakage.THROUGH_PROXY:
                 proxy, env = stack.enter_context(proxied(self.folder, lambda method, path: (None, True)))
             run = self.site.start(env=env, **options)
             stack.callback(run.kill)
-            moment = self.await_moment(run, operation, fault is breakage.killed_playbook, insist, chance)
+            moment = self.await_moment(run, chosen, hunting)
             print(f"--- {fault.__name__}")
             with fault(breakage.Scene(self.site, run, options, proxy, chance)):
                 output = run.communicate(timeout=600)[0]
@@ -88,22 +90,19 @@ class Stream:
             assert "Traceback" not in output and "Unexpected" not in output, "a user would have seen a bug"
         return moment, run.returncode
 
-    def await_moment(self, run, operation, killing, insist, chance):
-        """A step is printed as it begins, so the next line shows that it has ended."""
-        known = self.kinds_seen.get(operation)
-        # Kinds of step that no run has been killed after come first.
-        hunting = killing and (insist or known is None or known - set(self.killed_after.keys()))
-        skipped, kinds = chance.randrange(max(1, len(known or ()) // 2)), []
-        self.killed_anew = False
+    def await_moment(self, run, chosen, hunting):
+        """Reads up to the step of that number. A hunt ends sooner, after a kind of step that no kill has followed."""
+        kinds = []
         for line in run.stdout:
             print(line, end="")
+            # A step is printed as it begins, so the next line shows that it has ended.
             if hunting and kinds and line.strip() and kinds[-1] not in self.killed_after:
-                self.killed_after[kinds[-1]] = self.killed_anew = True
+                self.killed_after[kinds[-1]] = True
                 return kinds[-1]
             if step := STEP.fullmatch(line.rstrip()):
                 kinds.append(kind_of(step[1]))
-                self.kinds_broken.add(kinds[-1])
-                if not hunting and len(kinds) > skipped:
+                self.kinds_seen.add(kinds[-1])
+                if len(kinds) == chosen:
                     return kinds[-1]
         return None
 
@@ -137,7 +136,7 @@ def run_stream(arguments):
             )
             results.append((operation.__name__, fault, bool(found), MISSED in account))
         stream.discard()
-    return results, stream.kinds_broken.union(*stream.kinds_seen.values())
+    return results, stream.kinds_seen
 
 
 def checker_can_fail():
@@ -175,7 +174,7 @@ def deal(seed, count):
         work = operations.OPERATIONS[layout][operation]
         dealt[layout, work] += 1
         # Every operation is killed first, and in both directions, so that no kind of step is spared by chance.
-        first = stream < len(LAYOUTS) and dealt[layout, work] <= 1 + (work in operations.BACK_AND_FORTH)
+        first = stream < len(LAYOUTS) and dealt[layout, work] <= operations.ways(work)
         fault = breakage.killed_playbook if first else draw(len(faults), faults)
         streams[stream].append((number, operation, fault.__name__))
     return streams

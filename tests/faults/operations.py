@@ -85,7 +85,13 @@ def unsafe_rollout(site):
     eventually(lambda: not [name for name in site.all("pvc") if "rs0" in name])
 
 
-BACK_AND_FORTH = (scaling, shards)
+def ways(operation):
+    """Some go up in one case and down in the next."""
+    return 2 if operation in (scaling, shards) else 1
+
+
+# About as many as a real run prints beyond its plan.
+UNPLANNED_STEPS = {backup: 1, restore: 8}
 _ROTATIONS = [rotation(what) for what in ("passwords", "keyfile", "certificates", "ca")]
 OPERATIONS = {
     replica_set: [deploy, rollout, rollout, scaling, scaling, growth, backup, restore, *_ROTATIONS],

@@ -1,9 +1,12 @@
 """Runs that are killed, cut off or doubled."""
 
 import time
+from collections import Counter
 
+from integration.api_proxy import proxied
 from integration.harness import eventually, lab_only, long, replset
 from integration.proxy import relayed
+from integration.shop import states
 
 
 def test_a_first_deploy_killed_at_any_point_is_finished_by_the_next(fresh):
@@ -67,3 +70,28 @@ def test_a_wait_outlives_stalled_and_cut_connections(fresh):
         assert relay.stall() > 0
         fresh.finish(process)
     assert fresh.ready() == {"db-rs0-0"}
+
+
+@lab_only
+def test_a_rotation_and_a_backup_ride_out_lost_replies_and_do_nothing_twice(fresh):
+    backup = {"engine": "mongodump", "storage": {"volume": {"size": "400Mi"}}}
+    fresh.variables |= {"replsets": [replset(size=1)], "backup": backup}
+    fresh.run()
+    seen = Counter()
+
+    def judge(method, path):
+        request = (method, path.partition("?")[0].rpartition("/")[2])
+        seen[request] += 1
+        if request == ("GET", "portforward") and seen[request] % 2:
+            return 429, False
+        # Five lost replies outlast the client's own patience, so that the run plans again.
+        lost = {("PATCH", "db-mongodb-keyfile"): 5, ("POST", "jobs"): 1}.get(request, 0)
+        return 500 if seen[request] <= lost else None, True
+
+    with proxied(fresh.folder, judge) as (_proxy, env):
+        phases = fresh.run(playbook="rotate", rotate="keyfile", env=env).steps
+        fresh.run(playbook="backup", env=env)
+    assert [step.split()[0] for step in phases if step.startswith(("add", "take", "restart"))] == [
+        *("add", "restart", "take", "restart")
+    ]
+    assert (list(states(fresh).values()), fresh.all("job")) == (["done"], {})

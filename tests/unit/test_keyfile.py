@@ -10,7 +10,7 @@ import yaml
 from plugins.module_utils._data import name_of
 from plugins.module_utils._manifests.secrets import KEYFILE_KEY, secret, secret_value
 from plugins.module_utils._plan.credentials import plan_credentials
-from plugins.module_utils._plan.keyfile import changed_at, keys_of, next_phase, stale_pods
+from plugins.module_utils._plan.keyfile import changed_at, keys_of, next_phase, plan_beginning, stale_pods
 from plugins.module_utils._plan.rotation import forecast_keyfile, stale_restarts
 from plugins.module_utils._plan.steps import Patch
 from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, resource, running, start, texts
@@ -46,6 +46,13 @@ def test_all_members_share_a_key_at_every_moment_of_a_rotation(seed):
     (new,) = set.union(*held.values())
     assert new not in old and re.fullmatch("[A-Za-z0-9+/=]{6,1024}", new)
     assert texts(phases) == PHASES and new not in repr(phases)
+
+
+def test_a_beginning_that_is_planned_again_does_not_skip_ahead():
+    spec, namespace = cluster(), running()
+    steps = plan_beginning(namespace, spec, NOW)
+    assert texts(steps) == PHASES[:1]
+    assert plan_beginning(namespace.carry_out(steps), spec, NOW) == []
 
 
 def test_a_deploy_leaves_the_keyfile_alone_in_every_phase():

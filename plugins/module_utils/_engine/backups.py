@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection
+from typing import TypeVar
 
 from .._errors import Failure, Refusal
-from .._kube import writes
 from .._manifests.agent import AGENT_CONTAINER
 from .._mongo import pbm
 from .._mongo.server import Server
@@ -35,6 +35,8 @@ from .cluster_run import ClusterRun, cluster_run
 from .diagnosis import container_log, last_words
 from .jobs import Jobs
 from .waiting import wait_until_clear
+
+_T = TypeVar("_T")
 
 
 def backup_storage(task: Task) -> None:
@@ -85,9 +87,13 @@ def home_primary(run: ClusterRun) -> Server:
     return run.servers.primary(run.look(), run.cluster.home)
 
 
+def ask_pbm(run: ClusterRun, question: Callable[[Server], _T]) -> _T:
+    return run.persist(lambda: question(home_primary(run)))
+
+
 def read_catalog(run: ClusterRun, backup: Backup, source: Store | None = None) -> Catalog:
     if backup.uses_pbm:
-        return pbm.catalog(home_primary(run))
+        return ask_pbm(run, pbm.catalog)
     entries = []
     for line in Jobs(run, backup).run("list", source=source):
         name, state, size, *finished = line.split()
@@ -129,19 +135,19 @@ def configure(run: ClusterRun, backup: Backup, slicing: bool, resync: bool = Fal
     objects, jobs = run.look(), Jobs(run, backup)
     config, record = main_config(objects, backup, slicing), read_record(objects, run.cluster)
     # Not for the oplog's switch alone: it also makes PBM forget its restores, across which no oplog may be saved.
-    resync = resync or not is_configured(objects, backup, record, pbm.state(home_primary(run)), storage_only=True)
+    resync = resync or not is_configured(objects, backup, record, ask_pbm(run, pbm.state), storage_only=True)
     # Until it is known to work, so that the next run does not take a failed attempt for done.
-    writes.patch(run.kube, "ConfigMap", run.cluster.record, {"data": {"backup-config": "unknown"}})
+    run.note({"backup-config": "unknown"})
     if not resynced(run, lambda: jobs.run("configure", config=config)) and resync:
         resynced(run, lambda: jobs.run("resync"))
-    writes.patch(run.kube, "ConfigMap", run.cluster.record, {"data": {"backup-config": config_stamp(backup)}})
+    run.note({"backup-config": config_stamp(backup)})
 
 
 def resynced(run: ClusterRun, command: Callable[[], object]) -> bool:
     """Runs a command of PBM's, and waits for the resync that it starts, if it starts one."""
-    before = pbm.last_resync(home_primary(run))
+    before = ask_pbm(run, pbm.last_resync)
     command()
-    started = pbm.last_resync(home_primary(run))
+    started = ask_pbm(run, pbm.last_resync)
     if started != before:
         wait_until_clear(run, lambda: pbm.resync_obstacle(home_primary(run), started), "PBM")
     return started != before
@@ -149,7 +155,7 @@ def resynced(run: ClusterRun, command: Callable[[], object]) -> bool:
 
 def take_backup(run: ClusterRun, backup: Backup) -> str:
     name = Jobs(run, backup).run("backup")[0]
-    writes.patch(run.kube, "ConfigMap", run.cluster.record, {"data": {"backup-taken": name}})
+    run.note({"backup-taken": name})
     run.say(f"backup {name} is done")
     return name
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 
-from .._errors import Failure, InputError, Transient
+from .._data import Json
+from .._errors import Failure, InputError
+from .._kube import writes
 from .._kube.client import ApiError
 from .._kube.lock import Lock
 from .._kube.permissions import lacking
@@ -66,19 +68,24 @@ class ClusterRun(Run):
         namespace = meta.resource("Namespace", self.cluster.namespace, {})
         return [] if self.namespace_exists() else [Apply(f"create Namespace {self.cluster.namespace}", namespace, None)]
 
+    def note(self, data: Json) -> None:
+        """Writes to the record, as a part of a larger step."""
+        self.persist(writes.patch, self.kube, "ConfigMap", self.cluster.record, {"data": data})
+
     def take_lock(self) -> Lock:
+        self.persist(self._create_namespace)  # Another cluster's run may be quicker.
+        lock = Lock(self.kube, self.cluster.lock)
+        lock.acquire(self.cluster.name, self.timeout, self.say)
+        return lock
+
+    def _create_namespace(self) -> None:
         for step in self.namespace_steps():
             self.say(step.text)
             try:
                 self.write(step)
-            except Transient:
-                break  # Another cluster's run was quicker.
             except ApiError as error:
                 raise Failure(f"mongodb_namespace: {self.cluster.namespace} does not exist. {error}") from error
             self.report(step)
-        lock = Lock(self.kube, self.cluster.lock)
-        lock.acquire(self.cluster.name, self.timeout, self.say)
-        return lock
 
     def hold_lock(self, needed: Iterable[rights.Right] = ()) -> None:
         """For work that is not planned afresh, and so takes the lock before it looks."""

@@ -38,15 +38,20 @@ class Jobs:
 
     def start(self, name: str, arguments: list[str], source: Store | None = None, config: Json | None = None) -> None:
         cluster = self._run.cluster
-        made = writes.create(self._kube, job(cluster, self._backup, name, arguments, source, config is not None))
+        made = self._create(job(cluster, self._backup, name, arguments, source, config is not None))
         if config is not None:
             # It may hold the storage's credentials, and goes when the Job goes.
             owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": made["metadata"]["uid"]}
             request = secret(cluster, name, {"pbm.yaml": yaml.safe_dump(config)})
-            writes.create(self._kube, merged(request, {"metadata": {"ownerReferences": [owner]}}))
+            self._create(merged(request, {"metadata": {"ownerReferences": [owner]}}))
 
     def discard(self, name: str) -> None:
-        writes.delete(self._kube, "Job", name, {})
+        self._run.persist(writes.delete, self._kube, "Job", name, {})
+
+    def _create(self, wanted: Json) -> Json:
+        """Its name is new, so one that is there comes from an attempt whose reply was lost."""
+        kube = self._kube
+        return self._run.persist(lambda: kube.get(wanted["kind"], name_of(wanted)) or writes.create(kube, wanted))
 
     def follow(self, name: str) -> list[str]:
         """Once it runs, its own deadline bounds the wait. One that fails is kept, to be looked at."""

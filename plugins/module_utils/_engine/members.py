@@ -101,14 +101,15 @@ class Supervisor:
             raise Failure(f"{failure}{self._undo()}") from failure
 
     def _undo(self) -> str:
-        reverts = plan_undo(self._run.look(), self._good)
+        run = self._run
+        reverts = plan_undo(run.look(), self._good)
         if not reverts:
             return ""
         names = ", ".join(step.statefulset for step in reverts)
         self._request = Request(reshape=False, restarted=self._request.restarted)
         try:
             for step in reverts:
-                self._run.carry_out(step, lambda revert: perform(self._run, self._units[0], {}, revert))
+                run.carry_out(step, lambda revert: run.persist(perform, run, self._units[0], {}, revert))
             self._converge()
         except Failure as second:
             return f"\nPutting back the template of {names} did not bring the members back: {second}"

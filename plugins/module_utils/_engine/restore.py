@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from .._data import condition, digest
 from .._errors import Failure
-from .._kube import writes
 from .._mongo import inspect, replset
 from .._mongo.server import Server
 from .._plan import rights
@@ -12,6 +11,7 @@ from .._plan.backups import check_store, place_of, plan_restore_end, plan_suspen
 from .._plan.catalog import Entry, renamed_replsets
 from .._plan.pods import unit_pods
 from .._plan.record import NotedRestore, read_record
+from .._plan.steps import Patch
 from .._plan.survey import Request
 from .._spec import values
 from .._spec.model import Part
@@ -58,7 +58,7 @@ class Restorer:
         entry = known_entry(self._run, self._backup, self._request)
         name = self._run.task.result["backup"] = entry.name if entry else self._request.name
         self._run.do(f"check that the backup in {self._place} is whole")
-        self._run.do(f"drop the databases: {', '.join(inspect.databases(self._entrance())) or 'there are none'}")
+        self._run.do(f"drop the databases: {', '.join(self._databases()) or 'there are none'}")
         self._run.do(self._text(f"backup {name}" if name else "the latest backup"))
 
     def restore(self) -> None:
@@ -111,8 +111,8 @@ class Restorer:
         self._start_routers()
         set_balancer(run, paused=True)
         # Neither engine drops a collection that is newer than the backup.
-        for name in inspect.databases(self._entrance()):
-            run.do(f"drop database {name}", replset.drop_database, self._entrance(), name, run.timeout)
+        for name in self._databases():
+            run.do(f"drop database {name}", run.persist, self._drop, name)
         self._stop_routers()
         source = None if self._backup.uses_pbm else self._request.source
         run.do(self._text(f"backup {entry.name}"), self._jobs.start, job, ["restore", *self._arguments(entry)], source)
@@ -122,7 +122,7 @@ class Restorer:
         record = read_record(run.look(), run.cluster)
         if record.restoring and (noted := record.unfinished_restore):
             done = {"restore": None, "restore-finishing": str(noted), "restored": noted.backup}
-            run.carry_out(record.change("record that the data is restored", done), run.write)
+            run.carry_out(record.change("record that the data is restored", done), run.write_through)
         keep_users(run)
         self._start_routers()
         set_balancer(run, paused=False)
@@ -144,6 +144,12 @@ class Restorer:
             return [f"--time={int(moment.timestamp())},0", f"--base-snapshot={entry.name}", *mapping]
         return [entry.name, *mapping]
 
+    def _databases(self) -> list[str]:
+        return self._run.persist(lambda: inspect.databases(self._entrance()))
+
+    def _drop(self, database: str) -> None:
+        replset.drop_database(self._entrance(), database, self._run.timeout)
+
     def _entrance(self) -> Server:
         return self._run.servers.router(self._run.look()) if self._routers else home_primary(self._run)
 
@@ -155,7 +161,6 @@ class Restorer:
         run = self._run
         if self._routers:
             unit = self._routers[0]
-            run.do(
-                f"stop {unit.service}", writes.patch, run.kube, "StatefulSet", unit.service, {"spec": {"replicas": 0}}
-            )
+            stop = Patch(f"stop {unit.service}", "StatefulSet", unit.service, {"spec": {"replicas": 0}})
+            run.carry_out(stop, run.write_through)
             wait_until_clear(run, lambda: ", ".join(unit_pods(run.look(), run.cluster, unit)), "the routers to stop")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._errors import Refusal
+from .._errors import Refusal, Transient
 from .._manifests.backup_jobs import own_folder
 from .._mongo import pbm
 from .._plan.backups import place_of
@@ -12,10 +12,10 @@ from .._plan.catalog import Catalog, Entry, choose, renamed_replsets
 from .._plan.pbm import config_stamp, storage_config
 from .._plan.record import read_record
 from .._plan.reports import leader
-from .._spec.model import Backup, Store
+from .._spec.model import Backup, Store, Unit
 from .._spec.restore import Restore
 from .._spec.versions import series
-from .backups import await_agents, configure, home_primary, read_catalog, resynced
+from .backups import ask_pbm, await_agents, configure, home_primary, read_catalog, resynced
 from .cluster_run import ClusterRun
 from .jobs import Jobs
 from .waiting import wait_until_clear
@@ -38,7 +38,7 @@ def checked_entry(run: ClusterRun, backup: Backup, request: Restore) -> Entry:
     run.do(f"read the backups in {place_of(source or backup.store)}")
     if backup.uses_pbm:
         # A logical restore is the primaries' work.
-        await_agents(run, [run.servers.primary(run.look(), unit).pod for unit in run.cluster.replsets])
+        await_agents(run, [run.persist(_primary_pod, run, unit) for unit in run.cluster.replsets])
         configure(run, backup, slicing=False, resync=source is None)
     if backup.uses_pbm and source:
         catalog = _open_source(run, backup, source, with_oplog=request.time is not None)
@@ -56,6 +56,10 @@ def checked_entry(run: ClusterRun, backup: Backup, request: Restore) -> Entry:
     return entry
 
 
+def _primary_pod(run: ClusterRun, unit: Unit) -> str:
+    return run.servers.primary(run.look(), unit).pod
+
+
 def _import_folder(backup: Backup) -> str:
     return f"{own_folder(backup)}.import"
 
@@ -64,12 +68,12 @@ def _open_source(run: ClusterRun, backup: Backup, source: Store, with_oplog: boo
     wait_until_clear(run, lambda: pbm.slicers(home_primary(run)), "PBM to stop saving the oplog")
     imported = {"type": "filesystem", "filesystem": {"path": _import_folder(backup)}}
     config = {"storage": imported if source.is_volume else storage_config(run.look(), source)}
-    run.write(read_record(run.look(), run.cluster).change("note that PBM reads a source", {"backup-config": "source"}))
+    run.note({"backup-config": "source"})
     # PBM knows a backup by its time alone, which clusters on one schedule share.
-    pbm.forget(home_primary(run), "pbmBackups")
+    ask_pbm(run, lambda primary: pbm.forget(primary, "pbmBackups"))
     command = "open_as_main" if with_oplog else "open_as_profile"
     resynced(run, lambda: Jobs(run, backup).run(command, source=source, config=config))
-    return pbm.catalog(home_primary(run), None if with_oplog else "source")
+    return ask_pbm(run, lambda primary: pbm.catalog(primary, None if with_oplog else "source"))
 
 
 def _choose(run: ClusterRun, backup: Backup, request: Restore, catalog: Catalog) -> Entry:
@@ -77,11 +81,18 @@ def _choose(run: ClusterRun, backup: Backup, request: Restore, catalog: Catalog)
     own_since = "" if request.source else read_record(run.look(), cluster).own_since
     entry = choose(catalog, request, place_of(request.source or backup.store), own_since)
     renamed_replsets(entry, [unit.name for unit in cluster.replsets])
-    home = run.servers.reports(run.look(), [cluster.home], thorough=True)[cluster.home.name]
-    present = home[primary].compatibility["version"] if (primary := leader(home)) else ""
-    if present and entry.compatibility and series(entry.compatibility) > series(present):
+    present = run.persist(_compatibility, run)
+    if entry.compatibility and series(entry.compatibility) > series(present):
         raise Refusal(
             f"Backup {entry.name} has the feature compatibility version {entry.compatibility}, and the cluster "
             f"only {present}. Upgrade the cluster first."
         )
     return entry
+
+
+def _compatibility(run: ClusterRun) -> str:
+    home = run.cluster.home
+    reports = run.servers.reports(run.look(), [home], thorough=True)[home.name]
+    if not (primary := leader(reports)):
+        raise Transient(f"{home.service} has no primary")
+    return str(reports[primary].compatibility["version"])

@@ -49,7 +49,7 @@ def rotation(task: Task) -> None:
     with cluster_run(task) as run:
         run.require_running()
         check_rotation(run.look(), run.cluster, begin)
-        steps = _forecast(run, run.look(), begin, names)
+        steps = run.persist(lambda: _forecast(run, run.look(), begin, names))
         check_disruption(steps, run.cluster.limits.allow_disruption)
         if task.check_mode:
             run.converge(lambda _objects: changes(steps))
@@ -110,17 +110,17 @@ def _replace_passwords(run: ClusterRun, names: list[str], among: Callable[[User]
 
 def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
     cluster = run.cluster
-    if begin and not keyfile.changed_at(run.kube.get("Secret", cluster.keyfile_secret)):
-        run.converge(lambda objects: [keyfile.next_phase(objects, cluster, run.now())])
+    if begin:
+        run.converge(lambda objects: keyfile.plan_beginning(objects, cluster, run.now()))
     while since := keyfile.changed_at(live := run.kube.get("Secret", cluster.keyfile_secret)):
         run.servers.forget_secrets()
         restart_after(run, since, lambda: stale_restarts(run.look(), cluster))
         if stale := keyfile.stale_pods(run.look(), cluster):
             raise Failure(f"{', '.join(map(name_of, stale))} did not restart with the new keyfile. Run deploy.")
-        _prove_key(run, keyfile.keys_of(live)[-1])
+        run.persist(_prove_key, run, keyfile.keys_of(live)[-1])
         if len(keyfile.keys_of(live)) == 1:
             set_balancer(run, paused=False)
-        run.carry_out(keyfile.next_phase(run.look(), cluster, run.now()), run.write)
+        run.carry_out(keyfile.next_phase(run.look(), cluster, run.now()), run.write_through)
 
 
 def _prove_key(run: ClusterRun, key: str) -> None:

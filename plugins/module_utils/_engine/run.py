@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from http import HTTPStatus
+from typing import TypeVar
 
 from .._data import Json, name_of
 from .._errors import Failure, Transient
@@ -25,6 +26,7 @@ from .diff import render
 from .rehearsal import rehearse
 
 Perform = Callable[[Step], None]
+_T = TypeVar("_T")
 
 
 class LookAgain(Exception):
@@ -71,12 +73,26 @@ class Run:
                 deadline = None
             except Transient as error:
                 deadline = deadline or time.monotonic() + self.timeout
-                if time.monotonic() > deadline:
-                    raise Failure(f"Gave up after {self.timeout} s of trying. The last obstacle: {error}") from error
-                time.sleep(0.25)
+                self._pause(deadline, error)
+
+    def persist(self, action: Callable[..., _T], *arguments: object) -> _T:
+        """Outside a plan, tries again after a passing error. Only for what may be done twice."""
+        deadline = time.monotonic() + self.timeout
+        while True:
+            try:
+                return action(*arguments)
+            except Transient as error:
+                self._pause(deadline, error)
+            if self.lock and not self.task.check_mode:
+                self.lock.require()
+
+    def _pause(self, deadline: float, error: Transient) -> None:
+        if time.monotonic() > deadline:
+            raise Failure(f"Gave up after {self.timeout} s of trying. The last obstacle: {error}") from error
+        time.sleep(0.25)
 
     def require_rights(self, needed: list[Right]) -> None:
-        if not self.task.check_mode and (missing := lacking(self.kube, needed)):
+        if not self.task.check_mode and (missing := self.persist(lacking, self.kube, needed)):
             raise Failure(missing)
 
     def rehearse(self, steps: Iterable[Step]) -> None:
@@ -126,6 +142,10 @@ class Run:
                 writes.delete(self.kube, step.live["kind"], name_of(step.live), {"uid": step.live["metadata"]["uid"]})
             case _:
                 raise TypeError(f"not a step on objects: {step.text}")
+
+    def write_through(self, step: Step) -> None:
+        """For a patch that holds whatever else has changed meanwhile."""
+        self.persist(self.write, step)
 
     def namespace_exists(self) -> bool:
         """An account that may not ask was given its namespace by someone who may."""

@@ -12,7 +12,7 @@ from .._manifests.secrets import KEYFILE_KEY, encoded, secret_value
 from .._spec.model import Cluster
 from .objects import Objects
 from .record import read_record
-from .steps import Patch
+from .steps import Patch, Step
 from .view import statefulset_of
 
 
@@ -51,6 +51,11 @@ def stale_pods(objects: Objects, cluster: Cluster) -> list[Json]:
         and since
         and datetime.fromisoformat(pod["metadata"]["creationTimestamp"]) < since
     ]
+
+
+def plan_beginning(objects: Objects, cluster: Cluster, now: datetime) -> list[Step]:
+    """Nothing once it has begun: after a lost reply, the next phase would drop the only key that members have."""
+    return [] if changed_at(objects.get("Secret", cluster.keyfile_secret)) else [next_phase(objects, cluster, now)]
 
 
 def next_phase(objects: Objects, cluster: Cluster, now: datetime) -> Patch:
