@@ -91,7 +91,7 @@ def ways(operation):
 
 
 # About as many as a real run prints beyond its plan.
-UNPLANNED_STEPS = {backup: 1, restore: 8}
+UNPLANNED_STEPS = {backup: 1, restore: 6}
 _ROTATIONS = [rotation(what) for what in ("passwords", "keyfile", "certificates", "ca")]
 OPERATIONS = {
     replica_set: [deploy, rollout, rollout, scaling, scaling, growth, backup, restore, *_ROTATIONS],

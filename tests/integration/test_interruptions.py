@@ -82,7 +82,7 @@ def test_a_rotation_and_a_backup_ride_out_lost_replies_and_do_nothing_twice(fres
     def judge(method, path):
         request = (method, path.partition("?")[0].rpartition("/")[2])
         seen[request] += 1
-        if request == ("GET", "portforward") and seen[request] % 2:
+        if request == ("GET", "portforward") and seen[request] % 3 == 1:  # A login takes two.
             return 429, False
         # Five lost replies outlast the client's own patience, so that the run plans again.
         lost = {("PATCH", "db-mongodb-keyfile"): 5, ("POST", "jobs"): 1}.get(request, 0)
