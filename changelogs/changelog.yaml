@@ -58,3 +58,7 @@ releases:
           any member had the new one.
         - The playbooks ``rotate``, ``backup`` and ``restore`` try again after a passing error, as ``deploy`` does. A lost
           reply no longer makes a run start a second backup Job.
+        - A run that was interrupted while it replaced both an expired certificate and the authority could lock later
+          runs out.
+        - A restarted pod is the canary even if the reply to its deletion was lost.
+        - A restore waits for the balancer to stop, and a plan that keeps repeating a step runs into ``mongodb_timeout``.

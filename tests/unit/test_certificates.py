@@ -140,6 +140,19 @@ def test_a_change_of_authority_can_be_undone_after_any_step(killed_again):
         assert site.trusts == {Material.of(first).trust}, step.text
 
 
+@pytest.mark.parametrize("killed_after", range(1, 7))
+def test_a_new_authority_after_an_expiry_locks_no_client_out_wherever_the_run_is_killed(killed_after):
+    site = Site()
+    site.now = validity(site.mounted.pair.certificate)[1] + DAY
+    site.new_authority()
+    site.namespace.carry_out(list(takewhile(lambda step: not isinstance(step, Reload), site.plan()))[:killed_after])
+    for step in site.plan():
+        if isinstance(step, Reload):
+            trusted = secret_value(site.namespace.get("Secret", "db-admin-connection"), "ca.crt")
+            assert accepts(site.mounted.pair.certificate, trusted), step.text
+        site.namespace.carry_out([step])
+
+
 def test_the_authority_stays_while_a_server_does_not_answer():
     site = Site()
     site.new_authority()

@@ -10,7 +10,7 @@ import yaml
 from plugins.module_utils._data import name_of
 from plugins.module_utils._manifests.secrets import KEYFILE_KEY, secret, secret_value
 from plugins.module_utils._plan.credentials import plan_credentials
-from plugins.module_utils._plan.keyfile import changed_at, keys_of, next_phase, plan_beginning, stale_pods
+from plugins.module_utils._plan.keyfile import changed_at, keys_of, next_phase, plan_phase, stale_pods
 from plugins.module_utils._plan.rotation import forecast_keyfile, stale_restarts
 from plugins.module_utils._plan.steps import Patch
 from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, resource, running, start, texts
@@ -48,11 +48,13 @@ def test_all_members_share_a_key_at_every_moment_of_a_rotation(seed):
     assert texts(phases) == PHASES and new not in repr(phases)
 
 
-def test_a_beginning_that_is_planned_again_does_not_skip_ahead():
-    spec, namespace = cluster(), running()
-    steps = plan_beginning(namespace, spec, NOW)
-    assert texts(steps) == PHASES[:1]
-    assert plan_beginning(namespace.carry_out(steps), spec, NOW) == []
+def test_a_phase_that_is_planned_again_does_not_skip_ahead():
+    spec, namespace, now = cluster(), running(), NOW
+    for phase in PHASES:
+        after, now = changed_at(namespace.get("Secret", KEYFILE)), now + MINUTE
+        steps = plan_phase(namespace, spec, now, after)
+        assert texts(steps) == [phase]
+        assert plan_phase(namespace.carry_out(steps), spec, now, after) == []
 
 
 def test_a_deploy_leaves_the_keyfile_alone_in_every_phase():

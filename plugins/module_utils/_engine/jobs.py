@@ -50,8 +50,14 @@ class Jobs:
 
     def _create(self, wanted: Json) -> Json:
         """Its name is new, so one that is there comes from an attempt whose reply was lost."""
-        kube = self._kube
-        return self._run.persist(lambda: kube.get(wanted["kind"], name_of(wanted)) or writes.create(kube, wanted))
+
+        def attempt() -> Json:
+            live = self._kube.get(wanted["kind"], name_of(wanted))
+            if self._run.lock:  # The look may have outlasted the lease. A listing holds none.
+                self._run.require_lock()
+            return live or writes.create(self._kube, wanted)
+
+        return self._run.persist(attempt)
 
     def follow(self, name: str) -> list[str]:
         """Once it runs, its own deadline bounds the wait. One that fails is kept, to be looked at."""

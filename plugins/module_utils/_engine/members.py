@@ -92,6 +92,7 @@ class Supervisor:
         self._good: dict[str, str] = {}
         self._led = dict.fromkeys((unit.name for unit in units), time.monotonic())
         self._shortcuts = Shortcuts(run)
+        self._old_uids: set[str] = set()
         self._canary_passed = False
 
     def supervise(self) -> None:
@@ -142,7 +143,9 @@ class Supervisor:
         view = replace(view, leaderless=now - self._led[unit.name] > _LEADERLESS_SECONDS)
         if view.settled:
             self._good |= good_revisions(objects, cluster, unit, view, self._good)
-        self._canary_passed |= any(view.node(pod).up for pod in request.restarted)
+        self._canary_passed |= any(
+            node.up and node.uid not in self._old_uids for node in map(view.node, request.restarted)
+        )
         goal = goal_of(cluster, unit, view, request)
         return _Turn(unit, reports, view, goal, next_step(unit, goal, view))
 
@@ -186,11 +189,12 @@ class Supervisor:
 
         errors = side_by_side(attempt, actions)
         for (turn, step), error in zip(actions, errors, strict=True):
+            if isinstance(step, Restart):  # Even after an error, since only the reply may have been lost.
+                self._request = replace(self._request, restarted=self._request.restarted | {step.pod})
+                self._old_uids.add(step.uid)
             if error is None:
                 run.report(step)
                 patience[turn.unit.name].succeeded(step)
-                if isinstance(step, Restart):
-                    self._request = replace(self._request, restarted=self._request.restarted | {step.pod})
             elif isinstance(error, Transient):
                 patience[turn.unit.name].retry(step, error)
         for error in errors:

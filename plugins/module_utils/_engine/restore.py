@@ -109,7 +109,7 @@ class Restorer:
         run.converge(lambda objects: read_record(objects, run.cluster).ensure("record that a restore has begun", begun))
         keep_users(run)
         self._start_routers()
-        set_balancer(run, paused=True)
+        set_balancer(run, paused=True, insist=True)
         # Neither engine drops a collection that is newer than the backup.
         for name in self._databases():
             run.do(f"drop database {name}", run.persist, self._drop, name)
@@ -148,7 +148,9 @@ class Restorer:
         return self._run.persist(lambda: inspect.databases(self._entrance()))
 
     def _drop(self, database: str) -> None:
-        replset.drop_database(self._entrance(), database, self._run.timeout)
+        entrance = self._entrance()
+        self._run.require_lock()  # Finding it may have outlasted the lease.
+        replset.drop_database(entrance, database, self._run.timeout)
 
     def _entrance(self) -> Server:
         return self._run.servers.router(self._run.look()) if self._routers else home_primary(self._run)

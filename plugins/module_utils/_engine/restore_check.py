@@ -7,6 +7,7 @@ from dataclasses import replace
 from .._errors import Refusal, Transient
 from .._manifests.backup_jobs import own_folder
 from .._mongo import pbm
+from .._mongo.server import Server
 from .._plan.backups import place_of
 from .._plan.catalog import Catalog, Entry, choose, renamed_replsets
 from .._plan.pbm import config_stamp, storage_config
@@ -70,10 +71,15 @@ def _open_source(run: ClusterRun, backup: Backup, source: Store, with_oplog: boo
     config = {"storage": imported if source.is_volume else storage_config(run.look(), source)}
     run.note({"backup-config": "source"})
     # PBM knows a backup by its time alone, which clusters on one schedule share.
-    ask_pbm(run, lambda primary: pbm.forget(primary, "pbmBackups"))
+    ask_pbm(run, lambda primary: _forget_backups(run, primary))
     command = "open_as_main" if with_oplog else "open_as_profile"
     resynced(run, lambda: Jobs(run, backup).run(command, source=source, config=config))
     return ask_pbm(run, lambda primary: pbm.catalog(primary, None if with_oplog else "source"))
+
+
+def _forget_backups(run: ClusterRun, primary: Server) -> None:
+    run.require_lock()
+    pbm.forget(primary, "pbmBackups")
 
 
 def _choose(run: ClusterRun, backup: Backup, request: Restore, catalog: Catalog) -> Entry:

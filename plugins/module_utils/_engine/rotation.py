@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import datetime
 
 from .._data import name_of
 from .._errors import Failure, InputError, Refusal
@@ -110,8 +111,12 @@ def _replace_passwords(run: ClusterRun, names: list[str], among: Callable[[User]
 
 def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
     cluster = run.cluster
+
+    def advance(after: datetime | None) -> None:
+        run.converge(lambda objects: keyfile.plan_phase(objects, cluster, run.now(), after))
+
     if begin:
-        run.converge(lambda objects: keyfile.plan_beginning(objects, cluster, run.now()))
+        advance(None)
     while since := keyfile.changed_at(live := run.kube.get("Secret", cluster.keyfile_secret)):
         run.servers.forget_secrets()
         restart_after(run, since, lambda: stale_restarts(run.look(), cluster))
@@ -120,7 +125,7 @@ def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
         run.persist(_prove_key, run, keyfile.keys_of(live)[-1])
         if len(keyfile.keys_of(live)) == 1:
             set_balancer(run, paused=False)
-        run.carry_out(keyfile.next_phase(run.look(), cluster, run.now()), run.write_through)
+        advance(since)
 
 
 def _prove_key(run: ClusterRun, key: str) -> None:

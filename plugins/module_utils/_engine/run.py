@@ -58,7 +58,7 @@ class Run:
 
     def converge(self, plan: Callable[[Objects], list[Step]], perform: Perform | None = None) -> None:
         """Plans again after a race or a passing error, since the rest of the plan may be void."""
-        deadline = None
+        deadline, done = None, set()
         while True:
             try:
                 steps = plan(self.look())
@@ -67,7 +67,9 @@ class Run:
                 self.rehearse(steps)
                 for step in steps:
                     self.carry_out(step, perform or self.write)
-                    deadline = None
+                    if step.text not in done:  # One that every plan repeats is no progress.
+                        deadline = None
+                    done.add(step.text)
                 return
             except LookAgain:
                 deadline = None

@@ -30,7 +30,7 @@ def balancer(task: Task) -> None:
         set_balancer(run, paused=task.options["state"] == "paused")
 
 
-def set_balancer(run: ClusterRun, paused: bool) -> None:
+def set_balancer(run: ClusterRun, paused: bool, insist: bool = False) -> None:
     task = run.task
 
     def plan(objects: Objects) -> list[Step]:
@@ -44,6 +44,8 @@ def set_balancer(run: ClusterRun, paused: bool) -> None:
             run.servers.router(objects)
             return plan_pause(record, _sharding(run, objects))
         except (Transient, LoginRefused) as error:
+            if insist:
+                raise
             # The rollout may be what mends the routers.
             task.warnings.append(f"The balancer is left running, because {error}")
             return []
@@ -63,7 +65,8 @@ def _perform(run: ClusterRun, step: Step) -> None:
         case AddShard():
             sharding.add_shard(run.servers.router(run.look()), step.unit)
         case SetBalancer():
-            sharding.set_balancer(run.servers.router(run.look()), step.on)
+            # A stop that timed out leaves the mode off and a migration running, which no new plan would wait for.
+            run.persist(lambda: sharding.set_balancer(run.servers.router(run.look()), step.on))
         case RemoveShard():
             drain(run, step.unit.name)
         case _:

@@ -54,8 +54,8 @@ def keep_users(run: ClusterRun) -> None:
     def perform(step: Step) -> None:
         nonlocal cached
         if isinstance(step, AccountCommand):
-            replset.change_account(run.servers.primary(run.look(), step.unit), step)
             cached |= not step.command.keys() & {"createUser", "createRole"}
+            replset.change_account(run.servers.primary(run.look(), step.unit), step)
         else:
             run.write(step)
 

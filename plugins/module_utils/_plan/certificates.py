@@ -124,8 +124,9 @@ def plan_certificates(
     elif defect(have.pair, have.trust, [], now):
         # It is lost or has expired, so no server would load it again, and new connections fail already.
         have = Material(goal.pair, _joined(clients, goal.trust))
+        # Clients first: runs trust what they do, and once the Secret is mended, the next plan begins with a reload.
         tell = _tell(objects, cluster, have.trust)
-        return [*_keep(objects, cluster, have), *tell, *_phases(objects, cluster, have, have.trust, goal)]
+        return [*tell, *_keep(objects, cluster, have), *_phases(objects, cluster, have, have.trust, goal)]
     steps = [] if direct else _keep(objects, cluster, have)
     if _same(have.trust, goal.trust) and _same(clients, goal.trust):
         return steps + (

@@ -53,9 +53,10 @@ def stale_pods(objects: Objects, cluster: Cluster) -> list[Json]:
     ]
 
 
-def plan_beginning(objects: Objects, cluster: Cluster, now: datetime) -> list[Step]:
-    """Nothing once it has begun: after a lost reply, the next phase would drop the only key that members have."""
-    return [] if changed_at(objects.get("Secret", cluster.keyfile_secret)) else [next_phase(objects, cluster, now)]
+def plan_phase(objects: Objects, cluster: Cluster, now: datetime, after: datetime | None) -> list[Step]:
+    """The one after the phase of that time, or the first. Planned again after a lost reply, it must not skip ahead."""
+    due = changed_at(objects.get("Secret", cluster.keyfile_secret)) == after
+    return [next_phase(objects, cluster, now)] if due else []
 
 
 def next_phase(objects: Objects, cluster: Cluster, now: datetime) -> Patch:
