@@ -62,3 +62,4 @@ releases:
           runs out.
         - A restarted pod is the canary even if the reply to its deletion was lost.
         - A restore waits for the balancer to stop, and a plan that keeps repeating a step runs into ``mongodb_timeout``.
+        - A restore that is interrupted at its very end no longer leaves its Job behind.

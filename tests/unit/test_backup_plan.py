@@ -14,6 +14,7 @@ from plugins.module_utils._plan.backups import (
     ForgetPbm,
     TakeBackup,
     agent_pods,
+    plan_restore_end,
     plan_schedules,
     require_deployed,
 )
@@ -214,6 +215,17 @@ def test_an_unfinished_restore_suspends_the_schedules_and_a_running_one_stops_a_
     assert namespace.carry_out(made.steps).get("CronJob", "db-backup-nightly")["spec"]["suspend"]
     with pytest.raises(Refusal, match="Job db-restore-1 is restoring"):
         plan(namespace.add(resource("Job", "db-restore-1", status={"active": 1})), spec)
+
+
+@pytest.mark.parametrize("killed_after", range(4))
+def test_the_end_of_a_restore_leaves_no_job_wherever_it_is_killed(killed_after):
+    namespace, spec = deployed(backup=MONGODUMP), cluster(backup=MONGODUMP)
+    namespace.patch("ConfigMap", RECORD, {"data": {"restore": "asked db-restore-1 name"}})
+    namespace.add(resource("Job", "db-restore-1", status={"conditions": [{"type": "Complete", "status": "True"}]}))
+    for count in (killed_after, None):
+        namespace.carry_out(plan_restore_end(namespace, read_record(namespace, spec))[:count])
+    noted = {key: value for key, value in read_record(namespace, spec).data.items() if key.startswith("restore")}
+    assert (noted, namespace.get("Job", "db-restore-1")) == ({"restored": "name"}, None)
 
 
 def test_a_job_runs_as_the_members_and_mounts_a_source_read_only():

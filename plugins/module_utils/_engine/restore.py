@@ -7,7 +7,15 @@ from .._errors import Failure
 from .._mongo import inspect, replset
 from .._mongo.server import Server
 from .._plan import rights
-from .._plan.backups import check_store, place_of, plan_restore_end, plan_suspension, require_agents, require_deployed
+from .._plan.backups import (
+    check_store,
+    place_of,
+    plan_restore_end,
+    plan_restored,
+    plan_suspension,
+    require_agents,
+    require_deployed,
+)
 from .._plan.catalog import Entry, renamed_replsets
 from .._plan.pods import unit_pods
 from .._plan.record import NotedRestore, read_record
@@ -119,10 +127,7 @@ class Restorer:
 
     def _finish(self) -> None:
         run, backup = self._run, self._backup
-        record = read_record(run.look(), run.cluster)
-        if record.restoring and (noted := record.unfinished_restore):
-            done = {"restore": None, "restore-finishing": str(noted), "restored": noted.backup}
-            run.carry_out(record.change("record that the data is restored", done), run.write_through)
+        run.converge(lambda objects: plan_restored(read_record(objects, run.cluster)))
         keep_users(run)
         self._start_routers()
         set_balancer(run, paused=False)

@@ -181,15 +181,23 @@ def require_deployed(objects: Objects, cluster: Cluster, record: Record) -> Back
     return cluster.backup
 
 
+def plan_restored(record: Record) -> list[Step]:
+    """Once its Job has completed."""
+    if not (record.restoring and (noted := record.unfinished_restore)):
+        return []
+    done = {"restore": None, "restore-finishing": str(noted), "restored": noted.backup}
+    return [record.change("record that the data is restored", done)]
+
+
 def plan_restore_end(objects: Objects, record: Record) -> list[Step]:
     """For a restore whose run was killed. What else that run left undone is drift like any other."""
     if not (noted := record.unfinished_restore):
         return []
-    _request, name, backup = noted
-    job = objects.get("Job", name)
+    job = objects.get("Job", noted.job)
     if record.restoring and dig(job, "status", "active"):
-        raise Refusal(f"Job {name} is restoring this cluster. Run the same restore again to see it through.")
+        raise Refusal(f"Job {noted.job} is restoring this cluster. Run the same restore again to see it through.")
     if record.restoring and not condition(job, "Complete"):
         return []
-    ended = {"restore": None, "restore-finishing": None, "restored": backup}
-    return [*record.ensure("record that the restore has ended", ended), *(remove(job, "it is done") if job else [])]
+    # The Job goes after the record has taken its word, and before the record forgets it.
+    ended = record.change("record that the restore has ended", {"restore-finishing": None})
+    return [*plan_restored(record), *(remove(job, "it is done") if job else []), ended]
