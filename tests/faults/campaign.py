@@ -208,7 +208,8 @@ def main():
         print(f"{title}: {dict(Counter(result[column] for result in results))}")
     spared = {kind for _found, kinds in outcomes for kind in kinds} - killed
     print(f"Killed right after {len(killed)} kinds of step. Seen, and not killed after: {sorted(spared)}")
-    print(f"In an unsafe rollout, the checker found: {caught}")
+    if proof:
+        print(f"In an unsafe rollout, the checker found: {caught}")
     print(f"In {sum(result[3] for result in results)} cases, the run ended before its fault.")
     failures = sum(result[2] for result in results)
     print(f"{len(results) - failures} of {len(results)} cases passed. The logs are in {LOGS}.")
