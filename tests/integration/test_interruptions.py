@@ -9,6 +9,7 @@ from integration.proxy import relayed
 from integration.shop import states
 
 
+@long
 def test_a_first_deploy_killed_at_any_point_is_finished_by_the_next(fresh):
     """Each run is killed as it begins a later step than the one before."""
     points = [

@@ -8,6 +8,7 @@ from plugins.module_utils._manifests import certificates
 from plugins.module_utils._spec.cluster import parse_cluster
 
 
+@long
 def test_a_failing_hook_fails_the_run_with_its_output_and_never_blocks_its_fix(fresh):
     fresh.rs0.update(size=1, hook_script={"script": "echo 'no licence file'; exit 3"})
     output = fresh.fails()
