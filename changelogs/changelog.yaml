@@ -45,7 +45,7 @@ releases:
         - New clusters listen on IPv6 too. Older ones opt in with ``net.ipv6`` in ``configuration``.
         - New clusters mount a checked copy of the Secret in ``mongodb_tls.secret_name``.
   0.2.1:
-    release_date: "2026-12-25"
+    release_date: "2026-12-26"
     changes:
       release_summary: Shortens the write stalls of a rollout, and mends faults in runs that are interrupted.
       minor_changes:
@@ -62,4 +62,4 @@ releases:
           runs out.
         - A restarted pod is the canary even if the reply to its deletion was lost.
         - A restore waits for the balancer to stop, and a plan that keeps repeating a step runs into ``mongodb_timeout``.
-        - A restore that is interrupted at its very end no longer leaves its Job behind.
+        - An interrupted restore no longer leaves its completed Job behind.

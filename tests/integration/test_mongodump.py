@@ -48,6 +48,24 @@ def test_a_dropped_database_comes_back_from_a_dump_of_a_secondary_though_the_run
     assert site.run().changed == 0
 
 
+@long
+def test_another_restore_after_a_killed_one_leaves_no_job_behind(site):
+    def jobs():
+        return [job for name, job in site.all("job").items() if "restore" in name]
+
+    name = listed(site)["latest"]
+    with site.start(playbook="restore", confirm="db", restore_from="latest") as killed:
+        eventually(jobs, 120)
+        killed.kill()
+    site.expire_lock()
+    eventually(lambda: jobs()[0]["status"].get("succeeded"), 120)
+    site.mongo("rs0", {"dropDatabase": 1}, "shop")
+    restore(site, restore_from=name)
+    assert_stocked(site)
+    assert jobs() == []
+    assert site.run().changed == 0
+
+
 def test_a_rollout_waits_for_a_backup_and_a_killed_one_blocks_nothing_and_is_never_restored(site):
     good = listed(site)["latest"]
     # The hook makes the dump hang, as one that meets a dead mount would.

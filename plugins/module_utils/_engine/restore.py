@@ -113,7 +113,8 @@ class Restorer:
     def _begin(self, job: str, entry: Entry) -> None:
         run = self._run
         run.task.result["backup"] = entry.name
-        begun = {"restore": str(NotedRestore(self._fingerprint, job, entry.name)), "restore-finishing": None}
+        self._end()  # Of an earlier restore, if its Job completed after its run was killed.
+        begun = {"restore": str(NotedRestore(self._fingerprint, job, entry.name))}
         run.converge(lambda objects: read_record(objects, run.cluster).ensure("record that a restore has begun", begun))
         keep_users(run)
         self._start_routers()
@@ -136,6 +137,10 @@ class Restorer:
                 run.do(f"point PBM at {place_of(backup.store)} again", configure, run, backup, False)
             run.do("take a backup, which point-in-time recovery starts from again", take_backup, run, backup)
         keep_schedules(run, every_agent=False)
+        self._end()
+
+    def _end(self) -> None:
+        run = self._run
         run.converge(lambda objects: plan_restore_end(objects, read_record(objects, run.cluster)))
 
     def _text(self, what: str) -> str:
