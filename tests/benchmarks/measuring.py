@@ -1,6 +1,5 @@
 """What the benchmarks share: sites that clean up after themselves, interleaved timing, and the printed rows."""
 
-import os
 import statistics
 import sys
 import tempfile
@@ -11,6 +10,11 @@ from pathlib import Path
 from integration.harness import Site, eventually, kubectl, replset
 
 SMALL = {"size": 1, "storage": {"size": "400Mi"}}
+REPORT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @contextmanager
@@ -41,12 +45,10 @@ def interleaved(contenders, rounds):
     return {name: [turn[name] for turn in turns[1:]] for name in contenders}
 
 
-def peak_megabytes(process):
-    """The largest of the playbook's processes."""
-    print(process.stdout.read())
-    _pid, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / 1024
+def peak_megabytes(site, *arguments):
+    """The largest of the playbook's processes. A child's peak starts at its parent's, so a small process starts it."""
+    output = site.finish(site.start(*arguments, launcher=[sys.executable, "-c", REPORT_PEAK])).output
+    return int(output.split()[-1]) / 1024
 
 
 def show(name, values, unit="s", beside=None):

@@ -95,7 +95,7 @@ def shard_counts():
                 assert set(site.run("--check", env=env).named("would create")) == {"user"}
             times = interleaved({"check": lambda site=site: site.run("--check")}, 3)["check"]
             show(f"Plan without pods, shards: {count}", times)
-            memory = peak_megabytes(site.start("--check"))
+            memory = peak_megabytes(site, "--check")
             say(f"    {calls['list']} list calls, {calls['other']} others, {memory:.0f} MB")
 
 

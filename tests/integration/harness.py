@@ -99,7 +99,7 @@ class Site:
         finally:
             self.variables = before
 
-    def start(self, *arguments, playbook="deploy", env=None, hosts=None, **extra):
+    def start(self, *arguments, playbook="deploy", env=None, hosts=None, launcher=(), **extra):
         variables = {f"mongodb_{key}": value for key, value in self.variables.items()}
         variables["ansible_python_interpreter"] = sys.executable  # For Ansible's own modules.
         inventory = self.folder / f"inventory-{secrets.token_hex(3)}.yml"
@@ -107,7 +107,7 @@ class Site:
         target = str(playbook) if isinstance(playbook, Path) else f"operatorless.mongodb.{playbook}"
         answers = [f"--extra-vars=mongodb_{key}={value}" for key, value in extra.items()]
         return subprocess.Popen(
-            ["ansible-playbook", "-i", str(inventory), target, *answers, *arguments],
+            [*launcher, "ansible-playbook", "-i", str(inventory), target, *answers, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
