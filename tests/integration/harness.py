@@ -226,9 +226,12 @@ class Site:
 
         def read():
             items = json.loads(self.kubectl("get", KINDS, "-o", "json"))["items"]
-            return {(item["kind"], item["metadata"]["name"]): item["metadata"]["resourceVersion"] for item in items}
+            found = {(item["kind"], item["metadata"]["name"]): item["metadata"]["resourceVersion"] for item in items}
+            owners = [owner for item in items for owner in item["metadata"].get("ownerReferences", [])]
+            # The pod of a deleted Job is about to go too.
+            return None if any(o["kind"] == "Job" and ("Job", o["name"]) not in found for o in owners) else found
 
-        return eventually(lambda: [first] if (first := read()) == read() else None)[0]
+        return eventually(lambda: [first] if (first := read()) is not None and first == read() else None)[0]
 
     def uids(self):
         return {name: pod["metadata"]["uid"] for name, pod in self.all("pod").items()}
