@@ -9,7 +9,9 @@ import time
 import uuid
 
 import pymongo
-from pymongo.errors import PyMongoError
+from pymongo.errors import NotPrimaryError, PyMongoError, WriteError
+
+PRIMARY_STEPPED_DOWN = 189
 
 
 def attempt(action):
@@ -40,6 +42,17 @@ def login(uri, tls):
     return sorted(f"{role['role']}@{role['db']}" for role in granted) if isinstance(granted, list) else granted
 
 
+def insert(writes, document):
+    """Even a bare replSetStepDown now and then refuses a write that the driver does not send to the next primary."""
+    try:
+        writes.insert_one(document)
+    except (NotPrimaryError, WriteError) as error:
+        if isinstance(error, WriteError) and error.code != PRIMARY_STEPPED_DOWN:
+            raise
+        time.sleep(0.1)  # For the driver to hear of it.
+        writes.replace_one({"_id": document["_id"]}, document, upsert=True)
+
+
 def write(uri, tls):
     """Until its input ends."""
     writes, run = pymongo.MongoClient(uri, w="majority", **tls).app.writes, uuid.uuid4().hex
@@ -49,7 +62,7 @@ def write(uri, tls):
     while not select.select([sys.stdin], [], [], 0.05)[0]:
         key, started = uuid.uuid4().hex, time.monotonic()
         try:
-            writes.insert_one({"_id": key, "run": run})
+            insert(writes, {"_id": key, "run": run})
             acknowledged.add(key)
         except PyMongoError as error:
             failed.append(str(error)[:300])
