@@ -139,12 +139,14 @@ class Site:
         return output
 
     def kill_at(self, text, **options):
+        output = ""
         with self.start(**options) as process:
             try:
                 for line in process.stdout:
                     print(line, end="")
+                    output += line
                     if line.startswith("  ") and text in line:
-                        return
+                        return output
             finally:
                 process.kill()
         pytest.fail(f"the run ended without saying: {text}")

@@ -72,10 +72,10 @@ def test_a_shard_is_added_and_another_is_drained_without_losing_a_document(site)
         assert "To remove a shard, list it with state: absent" in site.refused()
     site.variables["replsets"] = [site.rs0, replset(name="rs1", size=1, state="absent"), replset(name="rs2", size=1)]
     with site.writer():
-        site.kill_at("move database")  # The collections have moved by then.
+        output = site.kill_at("move database")  # The collections have moved by then.
         site.expire_lock()
-        output = site.run().output
-    assert "shard rs1 still holds" in output and "move database" in output
+        output += site.run().output
+    assert "shard rs1 still holds" in output and "move database shop" in output
     assert site.info()["shards"] == ["rs0", "rs2"]
     for collection in ("spread", "whole"):
         with site.server("mongos") as router:
