@@ -1,16 +1,18 @@
-"""Drops packets between pods, with nftables inside the lab's network namespace."""
+"""Drops packets between pods, with nftables on each of the lab's nodes."""
 
 import secrets
 import subprocess
 from contextlib import contextmanager
 
-from lab import paths, tools
+from lab import network, paths, record, tools
 
 
 def nft(script):
     debian = paths.TOOLS / "debian"
     program = ["env", f"LD_LIBRARY_PATH={tools.library_path(debian)}", str(debian / "usr/sbin/nft"), "-f", "-"]
-    subprocess.run(["lab", "exec", "--", *program], input=script, text=True, check=True, timeout=30)
+    for node in network.NODES.values():
+        namespace = f"--net=/proc/{record.require_running()}/root{node.namespace}"
+        subprocess.run(["nsenter", namespace, *program], input=script, text=True, check=True, timeout=30)
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""A real Kubernetes node for tests, in private namespaces and without Docker."""
+"""A real Kubernetes cluster of three nodes for tests, in private namespaces and without Docker."""

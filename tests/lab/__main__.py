@@ -4,18 +4,21 @@ import argparse
 import json
 import sys
 
-from lab import host, launchers, paths
-from lab.shell import LabError, say, wait_for
+from lab import host, launchers, network, orders, paths
+from lab.shell import LabError, say
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="lab", description="A real Kubernetes node, without Docker.")
+    parser = argparse.ArgumentParser(prog="lab", description="A real Kubernetes cluster, without Docker.")
     actions = parser.add_subparsers(dest="action", required=True)
-    actions.add_parser("up", help="install what is missing and start the node")
-    actions.add_parser("down", help="remove the node and its data; keep the downloads")
+    actions.add_parser("up", help="install what is missing and start the cluster")
+    actions.add_parser("down", help="remove the cluster and its data; keep the downloads")
     actions.add_parser("env", help="print the export lines for a shell")
     actions.add_parser("minio", help="start an S3 server in the lab, and print how to reach it")
     actions.add_parser("restart-api", help="kill the API server and start it again")
+    node = actions.add_parser("node", help="power a node off or on; cut it off from the others, or join it again")
+    node.add_argument("change", choices=("stop", "start", "cut", "heal"))
+    node.add_argument("name", choices=network.NODES)
     execute = actions.add_parser("exec", help="run a command where pod addresses and cluster DNS work")
     execute.add_argument("command", nargs="+", metavar="-- CMD")
     # argparse would drop a second `--`, which commands such as `kubectl exec` need.
@@ -23,7 +26,10 @@ def main() -> None:
     verbatim = words[2:] if words[:2] == ["exec", "--"] else []
     arguments = parser.parse_args(words)
     try:
-        _perform(arguments.action, verbatim or getattr(arguments, "command", []))
+        if arguments.action == "node":
+            orders.give(arguments.change, arguments.name)
+        else:
+            _perform(arguments.action, verbatim or getattr(arguments, "command", []))
     except (LabError, OSError) as error:
         say(str(error))
         sys.exit(1)
@@ -44,8 +50,7 @@ def _perform(action: str, command: list[str]) -> None:
 
         print(json.dumps(minio.start(), indent=2))
     elif action == "restart-api":
-        paths.RESTART_REQUEST.touch()
-        wait_for("the API server to be started again", lambda: not paths.RESTART_REQUEST.exists())
+        orders.give("restart", "kube-apiserver")
     elif action == "up":
         host.check()
         from lab import lifecycle

@@ -24,7 +24,8 @@ class Api:
     def __init__(self) -> None:
         config = json.loads((paths.CONFIG / "kubeconfig").read_text())
         cluster = config["clusters"][0]["cluster"]
-        self._address = cluster["server"].removeprefix("https://")
+        # The port is the same on the host's loopback and on the control plane's.
+        self._address = f"127.0.0.1:{cluster['server'].rpartition(':')[2]}"
         self._token = config["users"][0]["user"]["token"]
         authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
         self._tls = ssl.create_default_context(cadata=authority)

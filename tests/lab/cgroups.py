@@ -1,4 +1,4 @@
-"""One cgroup in each hierarchy holds the whole lab, and is the root of all that the node sees."""
+"""One cgroup in each hierarchy holds the whole lab. Each node has one inside it, which is all that it sees."""
 
 import json
 import secrets
@@ -39,40 +39,68 @@ def create() -> None:
     name = f"mongodb-lab-{secrets.token_hex(4)}"
     groups = {controllers: parent / name for controllers, parent in parents().items()}
     paths.CGROUP_RECORD.write_text(json.dumps({key: str(group) for key, group in groups.items()}))
+    _make(groups, weight=8)
+
+
+def enter() -> None:
+    _enter(_recorded())
+
+
+def enter_node(name: str) -> None:
+    """Call from inside the lab's cgroups."""
+    groups = _node_groups(name)
+    _make(groups, weight=3)
+    _enter(groups)
+    pods = (ROOT if is_v2() else ROOT / "cpu") / "k8s.io"
+    pods.mkdir()
+    _favour(pods, weight=8)
+
+
+def remove() -> None:
+    _remove(_recorded())
+
+
+def remove_node(name: str) -> None:
+    _remove(_node_groups(name))
+
+
+def _node_groups(name: str) -> dict[str, Path]:
+    return {controllers: (ROOT if is_v2() else _mount_point(controllers)) / name for controllers in _recorded()}
+
+
+def _make(groups: dict[str, Path], weight: int) -> None:
     for controllers, group in groups.items():
         group.mkdir()
-        _favour(group)
+        _favour(group, weight)
         if "cpuset" in controllers.split(","):
             for setting in ("cpuset.cpus", "cpuset.mems"):
                 (group / setting).write_text((group.parent / setting).read_text())
 
 
-def enter() -> None:
-    """Move this process into the lab's cgroups, and mount a /sys that shows no others."""
-    groups, v2 = _recorded(), is_v2()
+def _enter(groups: dict[str, Path]) -> None:
+    """Move this process into these cgroups, and mount a /sys that shows no others."""
+    v2 = is_v2()
     for group in groups.values():
         (group / "cgroup.procs").write_text("0")
     kernel.unshare(kernel.NEW_CGROUPS)
+    kernel.detach("/sys")  # The kubelet would take the cgroup mounts beneath the new ones for its own.
     kernel.mount("sysfs", "/sys", "sysfs")
     if v2:
         _mount_v2()
     else:
         _mount_v1(list(groups))
-    pods = (ROOT if v2 else ROOT / "cpu") / "k8s.io"
-    pods.mkdir(exist_ok=True)
-    _favour(pods)
 
 
-def remove() -> None:
-    for group in _recorded().values():
+def _remove(groups: dict[str, Path]) -> None:
+    for group in groups.values():
         wait_for(f"the processes in {group} to end", partial(_remove_tree, group), 60)
 
 
-def _favour(group: Path) -> None:
+def _favour(group: Path, weight: int) -> None:
     """By default a whole cgroup weighs as much as one busy thread beside it, so tests would starve their pods."""
-    for setting, weight in (("cpu.shares", "8192"), ("cpu.weight", "800")):
+    for setting, default in (("cpu.shares", 1024), ("cpu.weight", 100)):
         if (group / setting).exists():
-            (group / setting).write_text(weight)
+            (group / setting).write_text(str(weight * default))
 
 
 def _recorded() -> dict[str, Path]:
@@ -112,8 +140,8 @@ def _mount_v1(hierarchies: list[str]) -> None:
 
 def _mount_v2() -> None:
     kernel.mount("cgroup2", ROOT, "cgroup2")
-    (ROOT / "node").mkdir()
-    (ROOT / "node/cgroup.procs").write_text("0")
+    (ROOT / "init").mkdir()
+    (ROOT / "init/cgroup.procs").write_text("0")
     available = (ROOT / "cgroup.controllers").read_text().split()
     (ROOT / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in available))
 

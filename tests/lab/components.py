@@ -1,13 +1,17 @@
-"""The configuration files and command lines of the node's programs."""
+"""The configuration files and command lines of the lab's programs."""
 
 import json
+from pathlib import Path
 
 from lab import images, network, paths
+from lab.network import Node
 
 CONFIG = paths.NODE_CONFIG
 KUBECONFIG = CONFIG / "kubeconfig"
 ETCD = "http://127.0.0.1:2379"
 PLUGINS = paths.NODE_RUN / "volume-plugins"
+POD_NETWORKS = paths.NODE_RUN / "cni"
+CONTAINERD_SOCKET = Path("/run/containerd/containerd.sock")
 
 CONTAINERD = f"""\
 version = 2
@@ -20,51 +24,18 @@ sandbox_image = "{images.PAUSE}"
 disable_apparmor = true
 # Lowering the score takes CAP_SYS_RESOURCE, which some machines withhold even from root.
 restrict_oom_score_adj = true
-cni = {{ bin_dir = "{paths.NODE_TOOLS}/node/lib/cni", conf_dir = "{CONFIG}/cni" }}
+cni = {{ bin_dir = "{paths.NODE_TOOLS}/node/lib/cni", conf_dir = "{POD_NETWORKS}" }}
 """
-
-# No cache, and a TTL of 0: a name resolves as soon as its pod has an address.
-COREFILE = f"""\
-{" ".join(network.DOMAINS)} in-addr.arpa {{
-    bind {network.NODE_IP}
-    kubernetes {{
-        kubeconfig {KUBECONFIG} lab
-        pods insecure
-        ttl 0
-    }}
-}}
-. {{
-    bind {network.NODE_IP}
-    template ANY ANY {{
-        rcode NXDOMAIN
-    }}
-}}
-"""
-
-POD_NETWORK = {
-    "cniVersion": "1.0.0",
-    "name": "lab",
-    "plugins": [
-        {
-            "type": "bridge",
-            "bridge": network.BRIDGE,
-            "isDefaultGateway": True,
-            "hairpinMode": True,
-            "ipam": {"type": "host-local", "ranges": [[{"subnet": network.POD_RANGE}]]},
-        }
-    ],
-}
 
 KUBELET = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1",
     "kind": "KubeletConfiguration",
-    "address": network.NODE_IP,
     "tlsCertFile": f"{CONFIG}/server.crt",
     "tlsPrivateKeyFile": f"{CONFIG}/server.key",
     "authentication": {"anonymous": {"enabled": False}, "x509": {"clientCAFile": f"{CONFIG}/ca.crt"}},
     "authorization": {"mode": "Webhook"},
-    "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
-    "clusterDNS": [network.NODE_IP],
+    "containerRuntimeEndpoint": f"unix://{CONTAINERD_SOCKET}",
+    "clusterDNS": [network.CONTROL_IP],
     "clusterDomain": network.DOMAINS[0],
     "resolvConf": "",
     "maxPods": 200,
@@ -81,12 +52,40 @@ KUBELET = {
 }
 
 
-def write_configuration() -> None:
-    (paths.CONFIG / "cni").mkdir()
-    (paths.CONFIG / "cni/lab.conflist").write_text(json.dumps(POD_NETWORK))
+def write_configuration(dns_seconds: int) -> None:
     (paths.CONFIG / "containerd.toml").write_text(CONTAINERD)
-    (paths.CONFIG / "Corefile").write_text(COREFILE)
+    (paths.CONFIG / "Corefile").write_text(_corefile(dns_seconds))
     (paths.CONFIG / "kubelet.json").write_text(json.dumps(KUBELET))
+
+
+def _corefile(seconds: int) -> str:
+    """It keeps each answer for that long, also "no such name"."""
+    return f"""\
+{" ".join(network.DOMAINS)} in-addr.arpa {{
+    bind {network.CONTROL_IP}
+    kubernetes {{
+        kubeconfig {KUBECONFIG} lab
+        pods insecure
+        ttl {seconds}
+    }}
+    cache 30
+}}
+. {{
+    bind {network.CONTROL_IP}
+    template ANY ANY {{
+        rcode NXDOMAIN
+    }}
+}}
+"""
+
+
+def write_pod_network(node: Node) -> None:
+    addresses = {"type": "host-local", "ranges": [[{"subnet": node.pod_range}]]}
+    bridge = {"type": "bridge", "bridge": network.POD_BRIDGE, "isDefaultGateway": True, "hairpinMode": True}
+    POD_NETWORKS.mkdir()
+    (POD_NETWORKS / "lab.conflist").write_text(
+        json.dumps({"cniVersion": "1.0.0", "name": "lab", "plugins": [bridge | {"ipam": addresses}]})
+    )
 
 
 def foundation(api_port: int) -> list[list[str]]:
@@ -103,7 +102,7 @@ def foundation(api_port: int) -> list[list[str]]:
         f"--etcd-servers={ETCD}",
         # The same port as on the host, so that one kubeconfig works on both sides.
         f"--secure-port={api_port}",
-        f"--advertise-address={network.NODE_IP}",
+        f"--advertise-address={network.CONTROL_IP}",
         f"--service-cluster-ip-range={network.SERVICE_RANGE}",
         f"--tls-cert-file={CONFIG}/server.crt",
         f"--tls-private-key-file={CONFIG}/server.key",
@@ -121,7 +120,7 @@ def foundation(api_port: int) -> list[list[str]]:
         "--watch-cache=false",
         "--feature-gates=SizeBasedListCostEstimate=false",
     ]
-    return [etcd, api_server, ["containerd", f"--config={CONFIG}/containerd.toml"]]
+    return [etcd, api_server]
 
 
 def api_clients() -> list[list[str]]:
@@ -138,19 +137,31 @@ def api_clients() -> list[list[str]]:
         "--kube-api-qps=200",
         "--kube-api-burst=400",
     ]
-    proxy = [
+    return [controllers, ["kube-scheduler", client, *alone], ["coredns", "-conf", f"{CONFIG}/Corefile"]]
+
+
+def containerd() -> list[str]:
+    return ["containerd", f"--config={CONFIG}/containerd.toml"]
+
+
+def kubelet(node: Node) -> list[str]:
+    return [
+        "kubelet",
+        f"--kubeconfig={KUBECONFIG}",
+        f"--config={CONFIG}/kubelet.json",
+        f"--node-ip={node.address}",
+        f"--node-labels=topology.kubernetes.io/zone={node.zone}",
+    ]
+
+
+def kube_proxy(node: Node) -> list[str]:
+    return [
         "kube-proxy",
-        client,
+        f"--kubeconfig={KUBECONFIG}",
+        f"--hostname-override={node.name}",
         "--proxy-mode=nftables",
         # Without this, a pod's call to a Service works only where the kernel filters bridged traffic.
         "--masquerade-all",
         "--conntrack-max-per-core=0",  # Any other value is written to a machine-wide setting.
         "--oom-score-adj=0",
-    ]
-    return [
-        controllers,
-        ["kube-scheduler", client, *alone],
-        ["kubelet", client, f"--config={CONFIG}/kubelet.json", f"--node-ip={network.NODE_IP}"],
-        proxy,
-        ["coredns", "-conf", f"{CONFIG}/Corefile"],
     ]

@@ -23,7 +23,8 @@ def write(folder: Path, port: int) -> None:
     _issue(folder / "ca.crt", AUTHORITY, ca_key, ca_key, [x509.BasicConstraints(True, None), usage])
 
     names: list[x509.GeneralName] = [
-        *(x509.IPAddress(ip_address(ip)) for ip in ("127.0.0.1", network.NODE_IP, network.API_SERVICE_IP)),
+        *(x509.IPAddress(ip_address(ip)) for ip in ("127.0.0.1", network.CONTROL_IP, network.API_SERVICE_IP)),
+        *(x509.IPAddress(ip_address(node.address)) for node in network.NODES.values()),
         *(x509.DNSName(name) for name in API_NAMES),
         *(x509.DNSName(f"kubernetes.default.svc.{domain}") for domain in network.DOMAINS),
     ]
@@ -35,10 +36,7 @@ def write(folder: Path, port: int) -> None:
 
     token = secrets.token_hex(32)
     (folder / "tokens.csv").write_text(f"{token},lab-admin,lab-admin,system:masters\n")
-    cluster = {
-        "server": f"https://127.0.0.1:{port}",
-        "certificate-authority-data": base64.b64encode((folder / "ca.crt").read_bytes()).decode(),
-    }
+    cluster = {"certificate-authority-data": base64.b64encode((folder / "ca.crt").read_bytes()).decode()}
     kubeconfig = {
         "apiVersion": "v1",
         "kind": "Config",
@@ -47,8 +45,9 @@ def write(folder: Path, port: int) -> None:
         "clusters": [{"name": "lab", "cluster": cluster}],
         "users": [{"name": "lab-admin", "user": {"token": token}}],
     }
-    # The node has its own copy, so a user's `kubectl config` cannot disturb it.
-    for target in (paths.KUBECONFIG, folder / "kubeconfig"):
+    # The lab has its own copy, so a user's `kubectl config` cannot disturb it.
+    for target, host in ((paths.KUBECONFIG, "127.0.0.1"), (folder / "kubeconfig", network.CONTROL_IP)):
+        cluster["server"] = f"https://{host}:{port}"
         target.touch(0o600)
         target.write_text(json.dumps(kubeconfig, indent=2))
 

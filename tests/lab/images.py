@@ -16,6 +16,11 @@ from lab.shell import LabError, run
 PAUSE = "lab.invalid/pause:1"
 MONGODB_PROGRAMS = ("mongod", "mongos", "mongodump", "mongorestore")
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+DATA_FOLDERS = ("data/db", "data/configdb")
+MONGODB_ID = 999
+
+Settings = dict[str, object]
 
 
 class Layer:
@@ -25,8 +30,8 @@ class Layer:
         self._archive = archive
         self._names = {"."}
 
-    def folder(self, name: str, mode: int = 0o755) -> None:
-        self._add(name, tarfile.DIRTYPE, mode)
+    def folder(self, name: str, mode: int = 0o755, owner: int = 0) -> None:
+        self._add(name, tarfile.DIRTYPE, mode, owner=owner)
 
     def link(self, name: str, target: str) -> None:
         self._add(name, tarfile.SYMTYPE, 0o777, target=target)
@@ -37,13 +42,14 @@ class Layer:
     def copy(self, name: str, source: Path) -> None:
         self._add(name, tarfile.REGTYPE, 0o755, source.read_bytes())
 
-    def _add(self, name: str, kind: bytes, mode: int, content: bytes = b"", target: str = "") -> None:
+    def _add(self, name: str, kind: bytes, mode: int, content: bytes = b"", target: str = "", owner: int = 0) -> None:
         if name in self._names:
             return
         self.folder(str(Path(name).parent))
         self._names.add(name)
         entry = tarfile.TarInfo(name)
         entry.type, entry.mode, entry.size, entry.linkname = kind, mode, len(content), target
+        entry.uid = entry.gid = owner
         self._archive.addfile(entry, io.BytesIO(content))
 
 
@@ -63,14 +69,24 @@ def _build_all(folder: Path) -> None:
     for version in tools.MONGODB_VERSIONS:
         with tarfile.open(top, "w") as archive:
             _add_mongodb(Layer(archive), paths.TOOLS / f"mongodb-{version}")
-        _write_image(folder / f"mongo-{version}.tar", f"lab.invalid/mongo:{version}", [base, top], {})
+        _write_image(folder / f"mongo-{version}.tar", f"lab.invalid/mongo:{version}", [base, top], _official(version))
     if pbm := tools.pbm_programs():
         for name, tag, programs in (("pbm", 2, pbm), ("minio", 1, [paths.TOOLS / "minio/bin/minio"])):
             with tarfile.open(top, "w") as archive:
                 _add_programs(Layer(archive), programs)
-            _write_image(folder / f"{name}.tar", f"lab.invalid/{name}:{tag}", [base, top], {})
+            _write_image(folder / f"{name}.tar", f"lab.invalid/{name}:{tag}", [base, top], {"User": "1001"})
     base.unlink()
     top.unlink()
+
+
+def _official(version: str) -> Settings:
+    """What Docker's official `mongo` image declares. It names no user: its entrypoint would drop root."""
+    tunables = [] if version == "7.0" else ["GLIBC_TUNABLES=glibc.pthread.rseq=0"]
+    return {
+        "Env": [PATH, f"MONGO_MAJOR={version}", "HOME=/data/db", *tunables],
+        "Volumes": {f"/{folder}": {} for folder in DATA_FOLDERS},
+        "Cmd": ["mongod"],
+    }
 
 
 def _add_userland(layer: Layer) -> None:
@@ -99,6 +115,10 @@ def _add_userland(layer: Layer) -> None:
 
 
 def _add_mongodb(layer: Layer, prefix: Path) -> None:
+    layer.text("etc/passwd", f"root:x:0:0:root:/:/bin/bash\nmongodb:x:{MONGODB_ID}:{MONGODB_ID}::/data/db:/bin/sh\n")
+    layer.text("etc/group", f"root:x:0:\nmongodb:x:{MONGODB_ID}:\n")
+    for folder in DATA_FOLDERS:
+        layer.folder(folder, owner=MONGODB_ID)
     # The programs find conda's libraries in ../lib, apart from Debian's of the same name.
     programs = [prefix / "bin" / name for name in MONGODB_PROGRAMS]
     for program in programs:
@@ -145,7 +165,7 @@ def _libraries(programs: Iterable[Path], library_path: str = "") -> list[Path]:
     return sorted(found)
 
 
-def _write_image(target: Path, name: str, layers: list[Path], settings: dict[str, list[str]]) -> None:
+def _write_image(target: Path, name: str, layers: list[Path], settings: Settings) -> None:
     digests = []
     for layer in layers:
         with layer.open("rb") as file:
@@ -153,7 +173,7 @@ def _write_image(target: Path, name: str, layers: list[Path], settings: dict[str
     config = {
         "os": "linux",
         "architecture": ARCHITECTURES[platform.machine()],
-        "config": {"Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"], **settings},
+        "config": {"Env": [PATH], **settings},
         "rootfs": {"type": "layers", "diff_ids": digests},
     }
     manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": [layer.name for layer in layers]}]

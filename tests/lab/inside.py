@@ -1,4 +1,4 @@
-"""Runs a command in the node's network, with the caller's own view of everything else."""
+"""Runs a command in the control plane's network, with the caller's own view of everything else."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from lab import kernel, network, paths, record
-from lab.shell import LabError, say
+from lab.shell import say
 
 RESOLVER_FILES = ("resolv.conf", "nsswitch.conf")
 
@@ -15,7 +15,7 @@ RESOLVER_FILES = ("resolv.conf", "nsswitch.conf")
 def write_resolver_files() -> None:
     domain = network.DOMAINS[0]
     (paths.CONFIG / "resolv.conf").write_text(
-        f"nameserver {network.NODE_IP}\nsearch default.svc.{domain} svc.{domain} {domain}\noptions ndots:5\n"
+        f"nameserver {network.CONTROL_IP}\nsearch default.svc.{domain} svc.{domain} {domain}\noptions ndots:5\n"
     )
     # Sources such as systemd-resolved would answer from the host's network.
     switch = Path("/etc/nsswitch.conf")
@@ -29,7 +29,7 @@ def use_cluster_dns() -> None:
     for name in RESOLVER_FILES:
         target = Path("/etc", name).resolve()
         if target.is_relative_to(paths.NODE_RUN.parent) and paths.NODE_RUN.exists():
-            # A link into /run dangles in the node, whose /run starts empty.
+            # A link into /run dangles in the lab, whose /run starts empty.
             target.parent.mkdir(parents=True, exist_ok=True)
             target.touch()
         if target.exists():
@@ -37,10 +37,7 @@ def use_cluster_dns() -> None:
 
 
 def execute(command: list[str]) -> NoReturn:
-    pid = record.running_pid()
-    if pid is None or not paths.READY_MARK.exists():
-        raise LabError("the lab is not up; start it with `make lab-up`")
-    kernel.join(Path(f"/proc/{pid}/ns/net"))
+    kernel.join(Path(f"/proc/{record.require_running()}/ns/net"))
     kernel.unshare(kernel.NEW_MOUNTS)
     kernel.mount("none", "/", flags=kernel.SLAVE | kernel.RECURSIVE)
     use_cluster_dns()

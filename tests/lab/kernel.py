@@ -13,6 +13,7 @@ BIND = 0x1000
 RECURSIVE = 0x4000
 SLAVE = 0x80000
 SHARED = 0x100000
+DETACH = 2
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -31,6 +32,11 @@ def mount(source: str | Path, target: str | Path, kind: str = "", flags: int = 0
         os.fsencode(source), os.fsencode(target), kind.encode(), ctypes.c_ulong(flags), options.encode()
     )
     _check(result, f"mount {source} on {target}")
+
+
+def detach(target: str | Path) -> None:
+    """With all that is mounted beneath it."""
+    _check(_libc.umount2(os.fsencode(target), DETACH), f"unmount {target}")
 
 
 def bind(source: str | Path, target: str | Path) -> None:

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from lab import cgroups, credentials, host, images, launchers, loops, paths, record, tools
 from lab.shell import LabError, say, wait_for
 
-NODE_LOG = paths.LOGS / "node.log"
+LOG = paths.LOGS / "lab.log"
 
 
 def up() -> None:
@@ -23,7 +23,7 @@ def up() -> None:
             say("already up")
             return
         _remove()
-        os.umask(0o022)  # The node inherits it, and pods that are not root must read what it unpacks.
+        os.umask(0o022)  # The lab inherits it, and pods that are not root must read what it unpacks.
         tools.install()
         images.build()
         launchers.write()
@@ -51,13 +51,14 @@ def _exclusive() -> Iterator[None]:
 
 def _start() -> None:
     paths.STATE.mkdir(mode=0o700)
-    for folder in (paths.CONFIG, paths.LOGS, paths.VOLUMES):
+    for folder in (paths.CONFIG, paths.LOGS, paths.VOLUMES, paths.SHARES, paths.ORDERS):
         folder.mkdir()
     cgroups.create()
-    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener, NODE_LOG.open("wb") as log:
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener, LOG.open("wb") as log:
         credentials.write(paths.CONFIG, listener.getsockname()[1])
-        node = subprocess.Popen(
-            ["unshare", *host.NAMESPACES, sys.executable, "-m", "lab.node", str(listener.fileno())],
+        arguments = [str(listener.fileno()), os.environ.get("LAB_DNS_SECONDS") or "30"]
+        init = subprocess.Popen(
+            ["unshare", *host.NAMESPACES, sys.executable, "-m", "lab.control_plane", *arguments],
             cwd="/",
             env=tools.node_environment(),
             stdin=subprocess.DEVNULL,
@@ -68,14 +69,14 @@ def _start() -> None:
         )
 
     def is_ready() -> bool:
-        if node.poll() is not None:
-            raise LabError(f"the node did not start: {NODE_LOG.read_text().strip()}\nLogs: {paths.LOGS}")
+        if init.poll() is not None:
+            raise LabError(f"the lab did not start: {LOG.read_text().strip()}\nLogs: {paths.LOGS}")
         return paths.READY_MARK.exists()
 
     try:
-        wait_for(f"the node (logs: {paths.LOGS})", is_ready, timeout=400)
+        wait_for(f"the lab (logs: {paths.LOGS})", is_ready, timeout=400)
     except BaseException:
-        node.kill()  # It may not have recorded itself yet.
+        init.kill()  # It may not have recorded itself yet.
         raise
 
 
@@ -83,7 +84,7 @@ def _stop() -> None:
     if pid := record.running_pid():
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-        wait_for("the node to end", lambda: not record.running_pid())
+        wait_for("the lab to end", lambda: not record.running_pid())
     cgroups.remove()
     wait_for("the kernel to release the lab's loop devices", lambda: not loops.any_attached())
     loops.remove_added()

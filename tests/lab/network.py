@@ -1,30 +1,102 @@
-"""The node's private network: one bridge, and no route out."""
+"""The lab's private network. The control plane routes between the nodes, and has no route out."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from lab.shell import run
 
-NODE_NAME = "lab"
-NODE_IP = "10.244.0.1"
-POD_RANGE = "10.244.0.0/24"
+CONTROL_IP = "10.240.0.1"
 SERVICE_RANGE = "10.96.0.0/16"
 API_SERVICE_IP = "10.96.0.1"
-BRIDGE = "pods"
+POD_BRIDGE = "pods"
 MINIO_NAME = "minio.lab.svc.cluster.local"
 DOMAINS = ("cluster.local", "other.test")
 
+_SWITCH, _SWITCH_MAC = "nodes", "02:00:0a:f0:00:01"
+_SETTINGS = Path("/proc/sys/net")
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    zone: str
+    number: int
+
+    @property
+    def address(self) -> str:
+        return f"10.240.0.1{self.number}"
+
+    @property
+    def mac(self) -> str:
+        return f"02:00:0a:f0:01:0{self.number}"
+
+    @property
+    def pod_range(self) -> str:
+        return f"10.244.{self.number}.0/24"
+
+    @property
+    def namespace(self) -> Path:
+        """Its network namespace, as the control plane sees it."""
+        return Path("/run/netns", self.name)
+
+
+NODES = {f"node-{letter}": Node(f"node-{letter}", f"zone-{letter}", number) for number, letter in enumerate("abc", 1)}
+
 
 def create(api_port: int) -> None:
-    """Call only inside the node's network namespace, to which these settings belong."""
-    run("ip", "link", "set", "lo", "up")
-    # Without an address of its own, a bridge changes it as pods come and go, and traffic stalls.
-    run("ip", "link", "add", BRIDGE, "address", "02:00:0a:f4:00:01", "up", "type", "bridge")
-    run("ip", "address", "add", f"{NODE_IP}/24", "dev", BRIDGE)
-    run("ip", "route", "add", SERVICE_RANGE, "dev", BRIDGE)
-    settings = Path("/proc/sys/net")
-    (settings / "ipv4/ip_forward").write_text("1")
+    """Call only inside the control plane's network namespace, to which these settings belong."""
+    _ip("link set lo up")
+    _set("ipv4/ip_forward", 1)
+    _set("bridge/bridge-nf-call-iptables", 0)
+    for scope in ("all", "default"):
+        _set(f"ipv4/conf/{scope}/send_redirects", 0)
     # The port is an ephemeral one, which a client could take before the API server binds it.
-    (settings / "ipv4/ip_local_reserved_ports").write_text(str(api_port))
-    bridged = settings / "bridge/bridge-nf-call-iptables"
-    if bridged.exists():
-        bridged.write_text("1")
+    _set("ipv4/ip_local_reserved_ports", api_port)
+    _ip(f"link add {_SWITCH} address {_SWITCH_MAC} up type bridge")
+    _ip(f"address add {CONTROL_IP}/24 dev {_SWITCH}")
+    _ip(f"route add {SERVICE_RANGE} dev {_SWITCH}")
+    for node in NODES.values():
+        # With no ARP to fail, packets for a lost node vanish without an error, as they do in a cloud.
+        _ip(f"neighbour add {node.address} lladdr {node.mac} dev {_SWITCH}")
+        _ip(f"route add {node.pod_range} via {node.address}")
+
+
+def add_node(node: Node) -> None:
+    _ip(f"netns add {node.name}")
+    _ip(f"link add {node.name} up type veth peer name eth0 address {node.mac} netns {node.name}")
+    plug(node)
+
+
+def remove_node(node: Node) -> None:
+    _ip(f"link delete {node.name}")
+    _ip(f"netns delete {node.name}")
+
+
+def plug(node: Node) -> None:
+    _ip(f"link set {node.name} master {_SWITCH}")
+
+
+def unplug(node: Node) -> None:
+    _ip(f"link set {node.name} nomaster")
+
+
+def configure_node(node: Node) -> None:
+    """Call only inside the node's network namespace."""
+    _ip("link set lo up")
+    _ip("link set eth0 up")
+    _ip(f"address add {node.address}/32 dev eth0")
+    _ip(f"neighbour add {CONTROL_IP} lladdr {_SWITCH_MAC} dev eth0")
+    _ip(f"route add default via {CONTROL_IP} dev eth0 onlink")
+    # Without an address of its own, a bridge changes it as pods come and go, and traffic stalls.
+    _ip(f"link add {POD_BRIDGE} address 02:00:0a:f4:00:01 up type bridge")
+    _set("ipv4/ip_forward", 1)
+    _set("bridge/bridge-nf-call-iptables", 1)
+
+
+def _ip(arguments: str) -> None:
+    run("ip", *arguments.split())
+
+
+def _set(name: str, value: int) -> None:
+    if (_SETTINGS / name).exists():
+        (_SETTINGS / name).write_text(str(value))

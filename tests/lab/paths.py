@@ -16,13 +16,16 @@ KUBECONFIG = STATE / "kubeconfig"
 CONFIG = STATE / "config"
 LOGS = STATE / "log"
 VOLUMES = STATE / "volumes"
+SHARES = STATE / "shares"
+NODES = STATE / "nodes"
+ORDERS = STATE / "orders"
 INIT_RECORD = STATE / "init.json"
 CGROUP_RECORD = STATE / "cgroups.json"
 READY_MARK = STATE / "ready"
-RESTART_REQUEST = STATE / "restart-api"
 
-# These exist only inside the node. They are short and the same for every checkout, so no socket
+# These exist only inside the lab. They are short and the same for every checkout, so no socket
 # path outgrows its limit and no configuration file has to quote a user's path.
 NODE_RUN = Path("/run/lab")
 NODE_TOOLS = NODE_RUN / "tools"
 NODE_CONFIG = NODE_RUN / "config"
+NODE_SHARES = NODE_RUN / "shares"

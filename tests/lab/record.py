@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from lab import paths
+from lab.shell import LabError
 
 
 def write() -> None:
@@ -20,6 +21,13 @@ def running_pid() -> int | None:
     except (FileNotFoundError, json.JSONDecodeError):
         return None
     return int(recorded["pid"]) if _birth(recorded["pid"]) == recorded["birth"] else None
+
+
+def require_running() -> int:
+    pid = running_pid()
+    if pid is None or not paths.READY_MARK.exists():
+        raise LabError("the lab is not up; start it with `make lab-up`")
+    return pid
 
 
 def _birth(pid: int) -> str | None:

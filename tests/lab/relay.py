@@ -1,7 +1,7 @@
-"""Carries connections from the host's loopback to the API server in the node's network.
+"""Carries connections from the host's loopback to the API server in the lab's network.
 
 A socket stays in the network namespace where it was made, so the inherited listener is the host's
-while the connections opened here are the node's. TLS passes through untouched.
+while the connections opened here are the lab's. TLS passes through untouched.
 """
 
 import contextlib

@@ -2,16 +2,18 @@
 
 import math
 import os
+import shutil
 import string
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from lab import network, paths
+from lab import paths
 from lab.api import Api, Object
 from lab.loops import LoopDevice
 from lab.shell import run
 
 PROVISIONER = "lab.invalid/loop"
+SHARED = "shared"
 RESIZE_ANNOTATION = "lab.invalid/resize"
 NUDGE_ANNOTATION = "lab.invalid/resized"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
@@ -36,7 +38,8 @@ class Storage:
         self._blocking_pods: dict[str, set[str]] = {}
 
     def create_classes(self) -> None:
-        # The default class comes last: the node is ready once that one exists.
+        self._api.send("POST", CLASSES, {"metadata": {"name": SHARED}, "provisioner": PROVISIONER})
+        # The default class comes last: the lab is ready once that one exists.
         for name, growth in (("fixed", "none"), ("offline", "offline"), ("standard", "online")):
             default = {"storageclass.kubernetes.io/is-default-class": "true"} if name == "standard" else {}
             storage_class = {
@@ -44,6 +47,7 @@ class Storage:
                 "provisioner": PROVISIONER,
                 "parameters": {"growth": growth},
                 "allowVolumeExpansion": growth != "none",
+                "volumeBindingMode": "WaitForFirstConsumer",
             }
             self._api.send("POST", CLASSES, storage_class)
 
@@ -62,12 +66,14 @@ class Storage:
             self._resize(claim)
 
     def reconcile_volume(self, name: str) -> None:
-        if name not in self._devices:
+        if name not in self._devices and not (paths.SHARES / name).exists():
             return
         volume = self._api.get(f"{VOLUMES}/{name}")
-        if not volume:
+        if not volume and name in self._devices:
             self._blocking_pods.pop(name, None)
             self._devices.pop(name).discard()
+        elif not volume:
+            shutil.rmtree(paths.SHARES / name)
         elif (
             volume["status"]["phase"] == "Released"
             and volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
@@ -80,27 +86,43 @@ class Storage:
         if self._api.get(f"{VOLUMES}/{name}"):
             return
         storage_class = self._api.send("GET", f"{CLASSES}/{spec['storageClassName']}")
-        if name not in self._devices:
-            backing = paths.VOLUMES / name
-            backing.touch()
-            os.truncate(backing, max(_whole_mib(_size(spec["resources"]["requests"])), SMALLEST_XFS))
-            run("mkfs.xfs", "-q", "-f", backing)
-            self._devices[name] = LoopDevice(backing)
-        this_node = {"key": "kubernetes.io/hostname", "operator": "In", "values": [network.NODE_NAME]}
+        if spec["storageClassName"] == SHARED:
+            source = _share(name)
+        elif "ReadWriteMany" in spec["accessModes"]:
+            cause = "rpc error: code = InvalidArgument desc = a disk is attached to one node at a time"
+            message = f'failed to provision volume with StorageClass "{spec["storageClassName"]}": {cause}'
+            self._event(claim, "Warning", "ProvisioningFailed", message)
+            return
+        elif node := _annotation(claim, "volume.kubernetes.io/selected-node"):
+            source = self._disk(name, _size(spec["resources"]["requests"]), node)
+        else:
+            return
         volume = {
             "metadata": {"name": name, "annotations": {"pv.kubernetes.io/provisioned-by": PROVISIONER}},
             "spec": {
                 "accessModes": spec["accessModes"],
                 "capacity": {"storage": spec["resources"]["requests"]["storage"]},
                 "claimRef": _reference(claim),
-                "local": {"path": str(self._devices[name].path), "fsType": "xfs"},
-                "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [this_node]}]}},
                 "persistentVolumeReclaimPolicy": storage_class["reclaimPolicy"],
                 "storageClassName": spec["storageClassName"],
                 "volumeMode": spec["volumeMode"],
+                **source,
             },
         }
         self._api.send("POST", VOLUMES, volume)
+
+    def _disk(self, name: str, size: int, node: str) -> Object:
+        if name not in self._devices:
+            backing = paths.VOLUMES / name
+            backing.touch()
+            os.truncate(backing, max(_whole_mib(size), SMALLEST_XFS))
+            run("mkfs.xfs", "-q", "-f", backing)
+            self._devices[name] = LoopDevice(backing)
+        this_node = {"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}
+        return {
+            "local": {"path": str(self._devices[name].path), "fsType": "xfs"},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [this_node]}]}},
+        }
 
     def _resize(self, claim: Object) -> None:
         """Grow the device. The kubelet then grows the file system and sets the claim's capacity."""
@@ -151,7 +173,9 @@ class Storage:
         same_stage = claim["status"].get("allocatedResourceStatuses") == {"storage": stage}
         if same_stage and _size(claim["status"]["allocatedResources"]) == _size(capacity):
             return False
-        status["conditions"] = [
+        # As external-resizer does, it keeps the error of an attempt that a later one has made good.
+        kept = [item for item in claim["status"].get("conditions", []) if item["type"] not in conditions]
+        status["conditions"] = kept + [
             {"type": kind, "status": "True", "message": message, "lastTransitionTime": _now()}
             for kind, message in conditions.items()
         ]
@@ -188,12 +212,19 @@ class Storage:
             "type": kind,
             "reason": reason,
             "message": message,
-            "source": {"component": f"external-resizer {PROVISIONER}"},
+            "source": {"component": PROVISIONER},
             "count": 1,
             "firstTimestamp": _now(),
             "lastTimestamp": _now(),
         }
         self._api.send("POST", f"/api/v1/namespaces/{claim['metadata']['namespace']}/events", event)
+
+
+def _share(name: str) -> Object:
+    """As on an NFS server: a folder that all may write to, with no limit and no change of its group."""
+    (paths.SHARES / name).mkdir(exist_ok=True)
+    (paths.SHARES / name).chmod(0o777)
+    return {"hostPath": {"path": str(paths.NODE_SHARES / name), "type": "Directory"}}
 
 
 def claims_of(pod: Object) -> list[str]:

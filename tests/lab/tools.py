@@ -83,7 +83,7 @@ def library_path(root: Path) -> str:
 
 
 def node_environment() -> dict[str, str]:
-    """The whole environment of the node's processes: the caller's proxies and settings stay out."""
+    """The whole environment of the lab's processes: the caller's proxies and settings stay out."""
     debian = paths.NODE_TOOLS / "debian"
     folders = [root / folder for root in (debian, Path("/")) for folder in PROGRAM_FOLDERS]
     return {
