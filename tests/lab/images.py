@@ -22,6 +22,14 @@ MONGODB_ID = 999
 
 Settings = dict[str, object]
 
+EXPORTER = "lab.invalid/mongodb_exporter:0"
+# What Percona's image declares.
+EXPORTER_SETTINGS: Settings = {
+    "User": "65535:65535",
+    "Entrypoint": ["/mongodb_exporter"],
+    "ExposedPorts": {"9216/tcp": {}},
+}
+
 
 class Layer:
     """A file system layer with a merged /usr, like that of the images people run."""
@@ -57,7 +65,8 @@ def build() -> None:
     recipe = [hashlib.sha256(Path(__file__).read_bytes()).hexdigest()]
     for source in ("userland", *(f"mongodb-{version}" for version in tools.MONGODB_VERSIONS)):
         recipe.append((paths.TOOLS / source / ".recipe").read_text())
-    recipe += [f"{program} {program.stat().st_mtime}" for program in tools.pbm_programs()]
+    brought = [*tools.pbm_programs(), *tools.exporter_programs()]
+    recipe += [f"{program} {program.stat().st_mtime}" for program in brought]
     tools.cached(paths.IMAGES, recipe, _build_all)
 
 
@@ -75,6 +84,10 @@ def _build_all(folder: Path) -> None:
             with tarfile.open(top, "w") as archive:
                 _add_programs(Layer(archive), programs)
             _write_image(folder / f"{name}.tar", f"lab.invalid/{name}:{tag}", [base, top], {"User": "1001"})
+    for program in tools.exporter_programs():
+        with tarfile.open(top, "w") as archive:
+            _add_alone(Layer(archive), program)
+        _write_image(folder / "exporter.tar", EXPORTER, [top], EXPORTER_SETTINGS)
     base.unlink()
     top.unlink()
 
@@ -136,6 +149,13 @@ def _add_programs(layer: Layer, programs: list[Path]) -> None:
         layer.copy(f"usr/bin/{program.name}", program)
     for library in _libraries(programs):
         layer.copy(_under_usr(library.relative_to("/")), library)
+
+
+def _add_alone(layer: Layer, program: Path) -> None:
+    """As in an image made from `scratch`, with no shell, no users and no /tmp."""
+    layer.copy(program.name, program)
+    for library in _libraries([program]):
+        layer.copy(str(library.relative_to("/")), library)
 
 
 def _under_usr(path: Path) -> str:

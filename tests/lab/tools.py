@@ -41,13 +41,21 @@ def install() -> None:
 
 
 def pbm_programs() -> list[Path]:
-    """No package offers them, so the user brings them."""
-    folder = os.environ.get("LAB_PBM_DIR")
-    programs = [Path(folder, name).resolve() for name in ("pbm", "pbm-agent")] if folder else []
-    for program in programs:
-        if not program.is_file():
-            raise LabError(f"LAB_PBM_DIR is {folder}, which has no {program.name}.")
-    return programs
+    return brought("LAB_PBM_DIR", "pbm", "pbm-agent")
+
+
+def exporter_programs() -> list[Path]:
+    return brought("LAB_EXPORTER_DIR", "mongodb_exporter")
+
+
+def brought(variable: str, *names: str) -> list[Path]:
+    """Files that no package offers, in the folder that the variable names. None if it is not set."""
+    folder = os.environ.get(variable)
+    files = [Path(folder, name).resolve() for name in names] if folder else []
+    for file in files:
+        if not file.is_file():
+            raise LabError(f"{variable} is {folder}, which has no {file.name}.")
+    return files
 
 
 def newest_python() -> Path:
@@ -62,6 +70,10 @@ def promtool() -> Path:
     folder, packages = paths.TOOLS / "promtool", ("prometheus",)
     cached(folder, packages, partial(_from_debian, packages))
     return folder / "usr/bin/promtool"
+
+
+def prometheus() -> Path:
+    return promtool().with_name("prometheus")
 
 
 def cached(folder: Path, recipe: Sequence[str], fill: Callable[[Path], None]) -> None:
