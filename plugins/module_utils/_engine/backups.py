@@ -6,17 +6,19 @@ import re
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from .._errors import Failure, Refusal
+from .._errors import Failure, Refusal, Transient
 from .._manifests.agent import AGENT_CONTAINER
 from .._mongo import pbm
 from .._mongo.server import Server
 from .._plan import catalog as catalogs
 from .._plan import pods
+from .._plan.backup_volume import ProveVolume, plan_backup_volume
 from .._plan.backups import (
     AwaitAgents,
     Configure,
     ForgetPbm,
     TakeBackup,
+    check_store,
     place_of,
     plan_backup_storage,
     plan_restore_end,
@@ -29,11 +31,13 @@ from .._plan.objects import Objects
 from .._plan.pbm import Pbm, config_stamp, has_base, is_configured, main_config
 from .._plan.record import read_record
 from .._plan.steps import Step
+from .._plan.unbound import DropClaim
 from .._spec.model import Backup, Store
 from .._task import Task
 from .cluster_run import ClusterRun, cluster_run
 from .diagnosis import container_log, last_words
 from .jobs import Jobs
+from .volumes import drop_claim
 from .waiting import wait_until_clear
 
 _T = TypeVar("_T")
@@ -42,6 +46,9 @@ _T = TypeVar("_T")
 def backup_storage(task: Task) -> None:
     with cluster_run(task) as run:
         run.converge(lambda objects: plan_restore_end(objects, read_record(objects, run.cluster)))
+        if run.cluster.backup:
+            check_store(run.look(), run.cluster.backup.store)
+        run.converge(lambda objects: plan_backup_volume(objects, run.cluster), lambda step: _perform(run, step))
         run.converge(lambda objects: plan_backup_storage(objects, run.cluster, read_record(objects, run.cluster)))
 
 
@@ -124,10 +131,27 @@ def _perform(run: ClusterRun, step: Step) -> None:
                 run.say("the storage holds a backup already")
                 return
             run.task.result["backup"] = take_backup(run, backup)
+        case DropClaim():
+            drop_claim(run, step)
+        case ProveVolume() if backup:
+            _prove_volume(run, backup)
         case ForgetPbm():
             pbm.forget(home_primary(run), "pbmConfig", "pbmBackups", "pbmPITRChunks")
         case _:
             run.write(step)
+
+
+def _prove_volume(run: ClusterRun, backup: Backup) -> None:
+    try:
+        Jobs(run, backup).probe()
+    except Transient:
+        raise
+    except Failure as failure:
+        raise Failure(
+            f"{backup.store.path}: a pod could not write to it, so no member was changed.\n{failure}\n"
+            "Every member would mount this volume. If its class does not offer ReadWriteMany, name one that does, "
+            "or use object storage such as s3, or the engine mongodump."
+        ) from failure
 
 
 def configure(run: ClusterRun, backup: Backup, slicing: bool, resync: bool = False) -> None:

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 
 from .._data import Json, dig, name_of
 from .._kube.client import ApiError, Kube
 from .._plan import pods
+from .._plan.claims import class_of
 
 _LINES = 15
+# What CSI drivers and the local-path provisioner say when no later attempt can work.
+_NEVER_PROVISIONED = re.compile("ProvisioningFailed.*(InvalidArgument|OutOfRange|only support|not support)", re.I)
 
 
-def warnings_about(kube: Kube, resource: Json | None, since: str = "") -> list[str]:
+def warnings_about(kube: Kube, resource: Json | None, since: str = "", probes: bool = False) -> list[str]:
     events: list[Json] = []
     if resource:
         with suppress(ApiError):
             events = kube.select("Event", fields=f"involvedObject.uid={resource['metadata']['uid']},type=Warning")
     events = sorted((event for event in events if _time(event) >= since), key=_time)
     # Every new pod has these two for a while.
-    usual = ("unbound immediate PersistentVolumeClaims", "Readiness probe")
+    usual = ["unbound immediate PersistentVolumeClaims", *([] if probes else ["Readiness probe"])]
     lines = [f"Event {event.get('reason')}: {event.get('message', '').strip()}" for event in events]
     return list(dict.fromkeys(line for line in lines if not any(text in line for text in usual)))[-3:]
 
@@ -28,8 +32,24 @@ def _time(event: Json) -> str:
     return str(event.get("lastTimestamp") or event.get("eventTime") or "")
 
 
+def claim_warnings(kube: Kube, pod: Json | None) -> list[str]:
+    """About the claims that keep a pod from being scheduled."""
+    volumes = [] if dig(pod, "spec", "nodeName") else dig(pod, "spec", "volumes", default=[])
+    names = filter(None, (dig(volume, "persistentVolumeClaim", "claimName") for volume in volumes))
+    return [
+        f"Claim {name} has no volume. {line}"
+        for name in names
+        if dig(claim := kube.get("PersistentVolumeClaim", name), "status", "phase") == "Pending"
+        for line in warnings_about(kube, claim)[-1:] or [f"Its StorageClass is {class_of(claim or {}) or 'not set'}."]
+    ]
+
+
+def is_never_provisioned(kube: Kube, pod: Json | None) -> bool:
+    return any(map(_NEVER_PROVISIONED.search, claim_warnings(kube, pod)))
+
+
 def explain_pod(kube: Kube, pod: Json) -> list[str]:
-    lines = warnings_about(kube, pod)
+    lines = warnings_about(kube, pod, probes=pods.server_runs(pod))
     failed = [status for status in pods.statuses(pod) if _ended(status)]
     for status in failed or pods.statuses(pod)[:1]:
         output = container_log(kube, name_of(pod), status["name"]) or _ended(status).get("message", "")

@@ -10,10 +10,11 @@ from .._kube import writes
 from .._manifests import meta
 from .._manifests.pod import fenced as fenced_spec
 from .._manifests.pod import fenced_pods
+from .._plan.generations import generation_of, template_stamp
 from .._plan.objects import remove
 from .._plan.pods import revision, unit_pods, unit_statefulsets
 from .._plan.record import read_record
-from .._plan.recovery import Recovery, template_stamp, was_forced
+from .._plan.recovery import Recovery, was_forced
 from .._plan.reports import leader
 from .._plan.view import statefulset_of
 from .._spec.model import Unit, claim_name
@@ -83,9 +84,10 @@ def _fence_template(run: ClusterRun, unit: Unit, fenced: Unit, name: str) -> Non
     live = unit_statefulsets(objects, cluster, unit)[name]
     template = live["spec"]["template"]
     template["spec"] = fenced_spec(template["spec"], fenced.fence, name)
-    before, after = (template_stamp(objects, cluster, version, name) for version in (unit, fenced))
-    if template["metadata"]["annotations"][meta.TEMPLATE] == before:
-        template["metadata"]["annotations"][meta.TEMPLATE] = after
+    stamps = template["metadata"]["annotations"]
+    for group in (replace(group, generation=generation_of(template)) for group in unit.groups):
+        if group.statefulset == name and stamps[meta.TEMPLATE] == template_stamp(objects, cluster, unit, group):
+            stamps[meta.TEMPLATE] = template_stamp(objects, cluster, fenced, group)
     generation = writes.replace_template(run.kube, name, template)["metadata"]["generation"]
     wait_until_clear(
         run,

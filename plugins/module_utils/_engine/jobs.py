@@ -11,12 +11,12 @@ from .._data import Json, condition, dig, merged, name_of
 from .._errors import Failure
 from .._kube import writes
 from .._manifests.agent import AGENT_CONTAINER
-from .._manifests.backup_jobs import job
+from .._manifests.backup_jobs import job, probe_job
 from .._manifests.secrets import secret
 from .._plan import pods
 from .._spec.model import Backup, Store
 from .cluster_run import ClusterRun
-from .diagnosis import container_log, last_words, read_log, warnings_about
+from .diagnosis import claim_warnings, container_log, is_never_provisioned, last_words, read_log, warnings_about
 
 _NEWS_SECONDS = 30
 _MOST_RESULTS = 200_000
@@ -35,6 +35,14 @@ class Jobs:
         results = self.follow(name)
         self.discard(name)
         return results
+
+    def probe(self) -> None:
+        name = self.new_name("probe")
+        self._create(probe_job(self._run.cluster, self._backup, name))
+        try:
+            self.follow(name)
+        finally:
+            self.discard(name)
 
     def start(self, name: str, arguments: list[str], source: Store | None = None, config: Json | None = None) -> None:
         cluster = self._run.cluster
@@ -79,10 +87,13 @@ class Jobs:
                 return []
             if live is None or "terminated" in state or condition(live, "Failed") or condition(live, "FailureTarget"):
                 raise self._failure(name, live, log)
-            if not running and (pods.is_failing(pod) or now - started > self._run.timeout):
-                events = warnings_about(self._kube, pod or live)
+            hopeless = pods.is_failing(pod) or is_never_provisioned(self._kube, pod)
+            if not running and (hopeless or now - started > self._run.timeout):
+                events = claim_warnings(self._kube, pod) + warnings_about(self._kube, pod or live)
                 self.discard(name)  # Or it might start later, with nobody watching.
-                raise Failure("\n".join([f"Job {name} did not start: {pods.situation(pod)}", *events]))
+                raise Failure(
+                    "\n".join([f"Job {name} did not start: {pods.situation(pod) or 'it is Pending'}", *events])
+                )
             if now - spoke > _NEWS_SECONDS:
                 spoke = now
                 latest = "".join(last_words(log)[-1:])[-200:] if running else pods.situation(pod)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 
 from .._data import Json
 from .._errors import Failure, Transient
 from .._plan import rights
 from .._plan.compatibility import check_image
+from .._plan.generations import older_statefulsets, plan_newest
 from .._plan.member_steps import Restart, takes_away
 from .._plan.objects import Objects
 from .._plan.reports import Reports
@@ -37,6 +39,7 @@ def members(task: Task) -> None:
     options: Json = task.options
     with cluster_run(task) as run:
         cluster, request = run.cluster, Request()
+        older: list[str] = []
         if cluster.paused and options["action"] == "converge":
             return stop(run)
         if cluster.paused:
@@ -47,12 +50,16 @@ def members(task: Task) -> None:
 
         def plan(objects: Objects) -> list[Step]:
             """Everything that can be refused is refused here, before the first step."""
-            nonlocal request
+            nonlocal request, older
             reports = run.servers.reports(objects, units, thorough=True)
             request = request_for(objects, cluster, units, reports, options)
             if request.reshape and cluster.home in units:
                 check_image(cluster, reports[cluster.home.name], reports[cluster.home.name])
-            steps = [
+            # A restart of every pod is the moment at which a newer template costs nothing.
+            whole = options["action"] == "restart" and not request.named
+            older = older_statefulsets(objects, cluster, units) if whole else []
+            templates = plan_newest(objects, cluster, older)
+            steps = templates + [
                 step
                 for unit in units
                 if request.concerns(unit)
@@ -72,7 +79,11 @@ def members(task: Task) -> None:
 
         run.converge(plan)
         for stage in [] if task.check_mode else stages:
+            names = [name for unit in stage for name in unit.statefulsets if name in older]
+            newest = partial(plan_newest, cluster=cluster, statefulsets=names)
+            run.converge(newest)
             Supervisor(run, list(filter(request.concerns, stage)), request).supervise()
+            run.converge(newest)  # Now no pod uses the earlier files.
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ from datetime import UTC, datetime
 
 from .._errors import Failure
 from .._plan import pods
+from .._plan.nodes import node_trouble
 from .._plan.objects import Objects
 from .._plan.reports import Report, Reports, leader
 from .._plan.steps import Step, Wait
 from .._plan.view import Goal, State, statefulset_of
-from .diagnosis import explain_pod, warnings_about
+from .._spec.model import claim_name
+from .diagnosis import claim_warnings, explain_pod, is_never_provisioned, warnings_about
 from .run import Run
 
 _NEWS_SECONDS = 15
@@ -68,6 +70,8 @@ class Patience:
             for pod in wanted:
                 if objects.get("Pod", pod) is None and self._creation_errors(objects, pod):
                     raise PodFailure(self._account(f"Pod {pod} cannot be created.", [pod], objects, reports))
+                if is_never_provisioned(self._run.kube, objects.get("Pod", pod)):
+                    raise PodFailure(self._account(f"Pod {pod} gets no volume.", [pod], objects, reports))
             self._run.say("still waiting: " + "; ".join(_state(objects, reports, pod) for pod in step.pods))
 
     def _note_progress(self, step: Wait, reports: Reports) -> None:
@@ -98,7 +102,9 @@ class Patience:
         for name in names[:1]:
             pod = objects.get("Pod", name)
             lines += explain_pod(self._run.kube, pod) if pod else self._creation_errors(objects, name)
-            lines += warnings_about(self._run.kube, objects.get("PersistentVolumeClaim", f"mongod-data-{name}"))
+            lines += claim_warnings(self._run.kube, pod) or warnings_about(
+                self._run.kube, objects.get("PersistentVolumeClaim", claim_name(name))
+            )
         return "\n".join([*lines, "Mend the cause and run again. If it only needs longer, raise mongodb_timeout."])
 
 
@@ -115,6 +121,8 @@ def _stuck_starting(objects: Objects, reports: Reports, pod: str) -> bool:
 
 def _state(objects: Objects, reports: Reports, name: str) -> str:
     report, lag = reports.get(name, Report()), _lag(reports, name)
+    if report.state is State.SILENT and (trouble := node_trouble(objects, name, leader(reports) is not None)):
+        return f"{name}: {trouble}"
     facts = [pods.situation(objects.get("Pod", name)), report.detail]
     facts += [f"{lag:.0f} s behind the primary"] if 0 < lag < float("inf") else []
     return f"{name}: {', '.join(filter(None, facts)) or 'not started'}"

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import time
 
-from .._data import Json, by_name, is_terminating, name_of
+from .._data import Json, by_name, dig, is_terminating, name_of
 from .._errors import Failure
 from .._kube import writes
 from .._manifests import meta
 from .._plan.claims import ONLINE_SECONDS, awaits_node, capacity, resize_error
 from .._plan.objects import Objects
 from .._plan.steps import Step
+from .._plan.unbound import DropClaim
 from .._plan.view import statefulset_of
 from .._plan.volumes import (
     SAVED_KEY,
@@ -29,7 +30,9 @@ from .._spec.model import MANAGER
 from .._task import Task
 from .diagnosis import warnings_about
 from .run import LookAgain, Run, general_run
+from .waiting import wait_until_clear
 
+_CLAIM = "PersistentVolumeClaim"
 # How long an error must last to count: the one on the claim may be from before this attempt.
 _ERROR_SECONDS = 10
 # A kubelet that could not be woken comes round by itself within this time.
@@ -63,6 +66,17 @@ def pvc_expansion(task: Task) -> None:
         task.warnings.append(f"Restart {', '.join(grower.restart_needed)} to finish growing, then run this again.")
 
 
+def drop_claim(run: Run, step: DropClaim) -> None:
+    name, seen = name_of(step.claim), step.claim["metadata"]
+    # Its version, so that one which has just been bound stays.
+    writes.delete(run.kube, _CLAIM, name, {"uid": seen["uid"], "resourceVersion": seen["resourceVersion"]})
+    if step.pod:
+        writes.delete(run.kube, "Pod", name_of(step.pod), {"uid": step.pod["metadata"]["uid"]})
+    wait_until_clear(
+        run, lambda: name if dig(run.kube.get(_CLAIM, name), "metadata", "uid") == seen["uid"] else "", "a claim to go"
+    )
+
+
 class Grower:
     def __init__(self, run: Run) -> None:
         self._run, self._kube = run, run.kube
@@ -92,6 +106,8 @@ class Grower:
                 self._finish(step.saved, step.wanted)
                 self._run.report(step)
                 raise LookAgain
+            case DropClaim():
+                drop_claim(self._run, step)
             case _:
                 self._run.write(step)
 
@@ -101,7 +117,7 @@ class Grower:
         deadline = time.monotonic() + self._run.timeout
         while self._awaited:
             objects, now = self._run.look(), time.monotonic()
-            claims = by_name(objects.select("PersistentVolumeClaim"))
+            claims = by_name(objects.select(_CLAIM))
             for name, wait in list(self._awaited.items()):
                 claim, pod = claims.get(name), wait.pods[0]
                 error = resize_error(claim) if claim else "it was deleted"

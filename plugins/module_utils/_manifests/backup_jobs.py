@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._data import Json, digest, merged, without_nulls
+from .._data import Json, dig, digest, merged, without_nulls
 from .._spec.cron import firings
 from .._spec.model import Backup, Cluster, Kind, Schedule, Store
 from . import backup_scripts, meta
-from .agent import OWN_VOLUME, backup_container
+from .agent import AGENT_CONTAINER, OWN_VOLUME, backup_container
 from .backup_scripts import REQUEST_DIR, SCRIPTS_DIR, SOURCE_DIR, VOLUME_DIR
-from .container import Mount, pod_security
+from .container import Mount, container, mounts_of, pod_security, volumes_of
+from .images import backup_image
+from .placement import beside
 
 TAKING = ("backup", "scheduled")
 # As formats of `date`, from the shortest.
@@ -90,8 +92,27 @@ def job(
 ) -> Json:
     """With `has_request`, it mounts a Secret of its own name."""
     spec = _job_spec(cluster, backup, arguments, source, name if has_request else None)
+    return _one_off(cluster, backup, name, spec, kept=arguments[0] == "restore")
+
+
+def probe_job(cluster: Cluster, backup: Backup, name: str) -> Json:
+    """It mounts the backup volume as an agent would, and nothing else."""
+    mounts: list[Mount] = [(OWN_VOLUME, VOLUME_DIR, backup.store.settings)]
+    command = ["bash", "-c", 'mkdir -p "$0" && rm "$(mktemp -p "$0")"', own_folder(backup)]
+    made = container(AGENT_CONTAINER, backup_image(cluster, backup), command, {}, backup.container)
+    made["volumeMounts"] = mounts_of(mounts, writable=OWN_VOLUME)
+    spec = _running(cluster, backup, "probe", made, volumes_of(mounts))
+    if nodes := dig(cluster.home.groups[0].pod, "affinity", "nodeAffinity"):  # The claim binds where it runs.
+        spec["template"]["spec"]["affinity"] = {"nodeAffinity": nodes}
+    return _one_off(cluster, backup, name, spec, kept=False)
+
+
+def _one_off(cluster: Cluster, backup: Backup, name: str, spec: Json, kept: bool) -> Json:
     spec["backoffLimit"] = 0
-    if arguments[0] != "restore":  # Which is the only witness of how a killed run's restore ended.
+    if backup.store.one_node:  # On another node, it would wait until the pods that have the volume end.
+        holders = ["backup", *([str(Kind.DATA)] if backup.uses_pbm else [])]
+        spec = merged(spec, {"template": {"spec": {"affinity": beside(cluster, holders)}}})
+    if not kept:  # A restore's Job is the only witness of how a killed run's restore ended.
         spec["ttlSecondsAfterFinished"] = 7 * 86400
     return meta.resource("Job", name, spec["template"]["metadata"]["labels"], spec=spec)
 
@@ -117,7 +138,12 @@ def _job_spec(
         hooked=task in TAKING and not backup.uses_pbm,
         as_member=task == "restore" and not backup.uses_pbm,
     )
-    options = home.groups[0].pod
+    return _running(cluster, backup, task, made, volumes)
+
+
+def _running(cluster: Cluster, backup: Backup, task: str, made: Json, volumes: list[Json]) -> Json:
+    """The spec of a Job that runs this container."""
+    options = cluster.home.groups[0].pod
     pod = {
         "restartPolicy": "Never",
         "serviceAccountName": options.get("service_account_name", cluster.plain_name),

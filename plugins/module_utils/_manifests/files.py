@@ -11,6 +11,12 @@ from .._data import Json, digest, merged
 from .._spec.model import Cluster, Group, Kind, Part, Unit
 from . import scripts
 
+# Most of the exporter's metrics come from these, which a router collects only if it is given a folder.
+_DIAGNOSTIC_DATA = {
+    "diagnosticDataCollectionDirectoryPath": "/tmp/diagnostic.data",
+    "diagnosticDataCollectionDirectorySizeMB": 50,
+}
+
 
 def server_configuration(cluster: Cluster, unit: Unit, group: Group) -> Json:
     ours: Json = {
@@ -36,15 +42,18 @@ def server_configuration(cluster: Cluster, unit: Unit, group: Group) -> Json:
         if cluster.sharded:
             ours["sharding"] = {"clusterRole": "configsvr" if unit.part is Part.CONFIG_SERVER else "shardsvr"}
     # With bindIpAll, the server still starts where there is no IPv6.
-    return merged({"net": {"ipv6": True}} if cluster.ipv6 else {}, group.configuration, ours)
+    defaults: Json = {"net": {"ipv6": True}} if cluster.ipv6 else {}
+    if group.kind is Kind.MONGOS and cluster.monitoring and group.generation > 1:
+        defaults["setParameter"] = _DIAGNOSTIC_DATA
+    return merged(defaults, group.configuration, ours)
 
 
 def group_files(cluster: Cluster, unit: Unit, group: Group) -> Json:
     """An entry for the statefulset module's `config_maps`."""
     data = {
         f"{group.container}.conf": _as_yaml(json.dumps(server_configuration(cluster, unit, group))),
-        "start.sh": scripts.START,
-        "ready.sh": scripts.READY,
+        "start.sh": scripts.start(group.generation),
+        "ready.sh": scripts.ready(group.generation),
     }
     return {"name": f"{group.statefulset}-config-{digest(data)}", "data": data}
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 
-from .._data import Json, dig, digest, merged, without_nulls
+from .._data import Json, dig, digest, without_nulls
 from .._errors import InputError
 from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Unit
 from . import meta, scripts
 from .agent import agent_sidecar, has_agent
 from .compare import canonical
 from .container import Mount, container, mounts_of, pod_security, volumes_of
+from .files import group_files
 from .hook import config_map_name
 from .monitoring import exporter_sidecar, has_exporter
+from .placement import affinity
 
 FENCE = "fence"
 _PASSED_ON = {
@@ -50,7 +53,7 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, digests
         "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,
         "terminationGracePeriodSeconds": options.get("termination_grace_period_seconds", group.quiesce_period + 120),
         "securityContext": pod_security(options),
-        "affinity": _affinity(cluster, unit, group) or None,
+        "affinity": affinity(cluster, unit, group) or None,
         "containers": [*containers, *options.get("sidecars", [])],
         "volumes": volumes,
         **{field: options.get(option) for option, field in _PASSED_ON.items()},
@@ -63,7 +66,8 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, digests
     aspects = {
         "image": cluster.image,
         "hook": [config_map_name(group.hook), digests.get(group.hook.name)],
-        "configuration": files,
+        # The same in every generation, though the scripts beside the configuration are not.
+        "configuration": group_files(cluster, unit, replace(group, generation=1))["name"],
         "certificate": cluster.tls.extra_names,
         "resources": canonical(without_nulls(options.get("resources", {}))),
         **sidecar_aspects,
@@ -72,6 +76,7 @@ def pod_template(cluster: Cluster, unit: Unit, group: Group, files: str, digests
         "kubectl.kubernetes.io/default-container": group.container,
         **options.get("annotations", {}),
         meta.ASPECTS: json.dumps({aspect: digest(value) for aspect, value in aspects.items()}),
+        **({meta.GENERATION: str(group.generation)} if group.generation > 1 else {}),
     }
     labels = meta.cluster_labels(cluster) | options.get("labels", {}) | meta.group_selector(cluster, unit, group)
     return {"metadata": {"labels": labels, "annotations": annotations}, "spec": without_nulls(spec)}
@@ -81,6 +86,7 @@ def _server(cluster: Cluster, unit: Unit, group: Group, mounts: list[Json]) -> J
     memory = {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}
     command = ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(group)]
     probe = ["bash", f"{scripts.FILES_DIR}/ready.sh", str(unit.port), "tls" if cluster.tls.enabled else "plain"]
+    probe += [unit.domain] if group.generation > 1 else []
     return {
         **container(group.container, cluster.image, command, {"MONGODB_MEMORY_MB": {"valueFrom": memory}}, group.pod),
         "ports": [{"name": "mongodb", "containerPort": unit.port}],
@@ -144,20 +150,6 @@ def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], li
     if group.storage:
         mounts.append({"name": CLAIM_TEMPLATE, "mountPath": scripts.DATA_DIR})
     return volumes + group.pod.get("volumes", []), mounts + group.pod.get("volume_mounts", [])
-
-
-def _affinity(cluster: Cluster, unit: Unit, group: Group) -> Json:
-    given: Json = group.pod.get("affinity", {})
-    strength = group.pod.get("anti_affinity", "preferred")
-    if strength == "none":
-        return given
-    term = {
-        "labelSelector": {"matchLabels": meta.unit_selector(cluster, unit)},
-        "topologyKey": "kubernetes.io/hostname",
-    }
-    rule = term if strength == "required" else {"weight": 100, "podAffinityTerm": term}
-    key = f"{strength}DuringSchedulingIgnoredDuringExecution"
-    return merged(given, {"podAntiAffinity": {key: [rule, *dig(given, "podAntiAffinity", key, default=[])]}})
 
 
 def _reject_repeats(group: Group, option: str, entries: list[Json], key: str) -> None:

@@ -34,7 +34,7 @@ run_hook() {
 
 """
 
-START = (
+_START_FUNCTIONS = (
     r"""#!/usr/bin/env bash
 # usage: start.sh mongod|mongos [--hook SECONDS] [--fit-cache] [--fit-oplog]
 set -euo pipefail
@@ -58,7 +58,26 @@ fit_oplog() {
   ((quarter >= 990)) || flags+=("--oplogSize=$quarter")
 }
 
-variables=()
+"""
+)
+FIT_ALLOCATOR = r"""# usage: fit_allocator KERNEL SERVER
+# Images turn glibc's rseq off, so that tcmalloc can have per-CPU caches. Those crash on Linux 6.19 to 7.0.13, and
+# some releases of MongoDB refuse to have them on any later kernel either.
+fit_allocator() {
+  [[ ${GLIBC_TUNABLES-} == *glibc.pthread.rseq=0* && $1 =~ ^([0-9]+)\.([0-9]+)\.?([0-9]*) ]] || return 0
+  local kernel=$((10#${BASH_REMATCH[1]} * 1000000 + 10#${BASH_REMATCH[2]} * 1000 + 10#0${BASH_REMATCH[3]}))
+  ((kernel >= 6019000)) || return 0
+  if ((kernel <= 7000013)) || ! "$2" --version &>/dev/null; then
+    export GLIBC_TUNABLES=${GLIBC_TUNABLES//glibc.pthread.rseq=0/glibc.pthread.rseq=1}
+  fi
+}
+
+"""
+_REQUIRE_OPENSSL = r"""if [[ -d /etc/operatorless/tls ]] && ! openssl version &>/dev/null; then
+  fail 'The image has no openssl, which the readiness probe needs for TLS. Use an image that has it.'
+fi
+"""
+_START_STEPS = r"""variables=()
 command -v "$server" >/dev/null || fail "The image has no $server on its PATH."
 trap 'exit 143' TERM
 while (($#)); do
@@ -80,11 +99,9 @@ done
 )
 set -- "$(command -v "$server")" --config "/etc/operatorless/files/$server.conf" "${flags[@]}"
 ((${#variables[@]} == 0)) || export "${variables[@]}"
-exec "$@"
 """
-)
 
-READY = r"""#!/usr/bin/env bash
+_READY = r"""#!/usr/bin/env bash
 # usage: ready.sh PORT tls|plain
 # Asks the server `hello`, and succeeds if it is a primary, a secondary, an arbiter or a router.
 export LC_ALL=C
@@ -113,6 +130,36 @@ done
 echo 'No answer to hello.'
 exit 1
 """
+_AWAIT_DNS = r"""# DNS may cache a replaced pod's old address for 30 s, and until others find this pod,
+# the next must not go down. It waits once, and not for ever, so that an outage of DNS makes no server unready.
+exit_once_found() {
+  local mark=/run/operatorless/found started
+  started=$(stat --format %Y /run/operatorless/keyfile)
+  # The final dot makes the resolver pass over /etc/hosts.
+  if [[ -e $mark ]] || (($(date +%s) - started > 45)) || timeout 1 bash -c ": </dev/tcp/$HOSTNAME.$2./$1"; then
+    : >$mark
+    exit 0
+  fi 2>/dev/null
+  echo 'DNS does not lead to this pod yet.'
+  exit 1
+}
+
+"""
+
+
+def start(generation: int) -> str:
+    if generation == 1:
+        return _START_FUNCTIONS + _START_STEPS + 'exec "$@"\n'
+    last = 'fit_allocator "$(</proc/sys/kernel/osrelease)" "$1"\nexec "$@"\n'
+    return _START_FUNCTIONS + FIT_ALLOCATOR + _REQUIRE_OPENSSL + _START_STEPS + last
+
+
+def ready(generation: int) -> str:
+    if generation == 1:
+        return _READY
+    script = _READY.replace("tls|plain\n", "tls|plain DOMAIN\n").replace("&& exit 0", '&& exit_once_found "$1" "$3"')
+    return script.replace("# An OP_MSG", _AWAIT_DNS + "# An OP_MSG")
+
 
 # Run in a server's container, with the checksum that its mounted certificate and authorities should have.
 REFRESH_CERTIFICATE = r"""set -eu

@@ -11,16 +11,14 @@ from .._manifests import meta
 from .._manifests.agent import AGENT_CONTAINER, has_agent
 from .._manifests.backup_jobs import cronjob, job_scripts
 from .._manifests.secrets import secret, secret_value
-from .._quantity import from_bytes
 from .._spec.backup import DEFAULT_PBM_IMAGE
 from .._spec.model import Backup, Cluster, Hook, Store
-from .claims import requested
+from .backup_volume import plan_backup_volume
 from .objects import Objects, ensure, remove, require_secret
 from .pbm import Pbm, has_base, is_configured, storage_config
 from .pods import has_container
 from .record import Record, read_record
 from .steps import Patch, Step, Wait
-from .storage import require_class
 
 _CLAIM = "PersistentVolumeClaim"
 
@@ -55,7 +53,7 @@ def agent_pods(cluster: Cluster) -> tuple[str, ...]:
 
 
 def place_of(store: Store) -> str:
-    claim = dig(store.settings, "persistentVolumeClaim", "claimName")
+    claim = store.claim_name
     bucket = "/".join(
         str(store.settings[key]).strip("/") for key in ("bucket", "container", "prefix") if store.settings.get(key)
     )
@@ -67,7 +65,7 @@ def check_store(objects: Objects, store: Store) -> None:
     storage_config(objects, store)
     if store.ca_secret:
         require_secret(objects, store.ca_secret, ("ca.crt",), f"{store.path}.ca_secret")
-    name = dig(store.settings, "persistentVolumeClaim", "claimName")
+    name = store.claim_name
     if name and not store.claim and objects.get(_CLAIM, name) is None:
         raise InputError(store.path, f"there is no claim {name} in the namespace. Create it first.")
 
@@ -81,33 +79,14 @@ def plan_backup_storage(objects: Objects, cluster: Cluster, record: Record) -> l
     password = secret_value(objects.get("Secret", cluster.backup_secret), "password") or secrets.token_hex(24)
     wanted = [secret(cluster, cluster.backup_secret, {"password": password}), job_scripts(cluster, backup)]
     noted = {"backup": backup.engine} | (
-        {"default-backup-image": DEFAULT_PBM_IMAGE}
+        {"default-backup-image": cluster.pinned_images.get("mongodb_backup.image", DEFAULT_PBM_IMAGE)}
         if backup.uses_pbm and "default-backup-image" not in record.data
         else {}
     )
     return [
         *record.ensure(f"record that backups are taken with {backup.engine}", noted),
         *(step for item in wanted for step in ensure(objects, cluster.name, item)),
-        *_plan_claim(objects, cluster, backup.store),
     ]
-
-
-def _plan_claim(objects: Objects, cluster: Cluster, store: Store) -> list[Step]:
-    if store.claim is None:
-        return []
-    name = store.settings["persistentVolumeClaim"]["claimName"]
-    wanted, live = meta.resource(_CLAIM, name, meta.backup_labels(cluster), spec=store.claim), objects.get(_CLAIM, name)
-    if live is None:
-        require_class(objects, store.claim.get("storageClassName"), f"{store.path}.class")
-    elif requested(wanted) < requested(live):
-        raise InputError(f"{store.path}.size", f"claim {name} has {from_bytes(requested(live))} and cannot shrink.")
-    elif (modes := live["spec"]["accessModes"]) != store.claim["accessModes"]:
-        raise InputError(
-            store.path,
-            f"claim {name} is {modes[0]} and cannot become {store.claim['accessModes'][0]}. "
-            f"Name another claim, or set access_mode: {modes[0]} if all the pods that mount it share a node.",
-        )
-    return [*ensure(objects, cluster.name, wanted)]
 
 
 def plan_schedules(
@@ -176,7 +155,7 @@ def require_deployed(objects: Objects, cluster: Cluster, record: Record) -> Back
     """For the modules that use backups, as against those that set them up."""
     if cluster.backup is None:
         raise InputError("mongodb_backup", f"cluster {cluster.name} has no backups. Set this variable, and deploy.")
-    if pending := plan_backup_storage(objects, cluster, record):
+    if pending := plan_backup_storage(objects, cluster, record) or plan_backup_volume(objects, cluster):
         raise Refusal(f"mongodb_backup is not deployed as it stands. Run deploy first, which will {pending[0].text}.")
     return cluster.backup
 

@@ -41,8 +41,9 @@ def awaits_node(claim: Json) -> bool:
 
 
 def resize_error(claim: Json) -> str:
-    for kind in ("ControllerResizeError", "NodeResizeError"):
-        if found := condition(claim, kind):
-            return f"{kind}: {found.get('message', '')}"
+    """Of the present stage only: the resizer leaves an error in place after a later attempt has worked."""
     status = str(dig(claim, "status", "allocatedResourceStatuses", "storage", default=""))
+    for stage in ("Controller", "Node"):
+        if (not status or status.startswith(stage)) and (found := condition(claim, f"{stage}ResizeError")):
+            return f"{stage}ResizeError: {found.get('message', '')}"
     return status if status.endswith(("Infeasible", "Failed")) else ""

@@ -12,6 +12,7 @@ from .._manifests.workload import build_workload
 from .._spec.addons import addon_entry
 from .._spec.model import CLAIM_TEMPLATE, WORKLOAD_PARTS, Cluster, Group, Part, Unit
 from . import storage
+from .backup_volume import plan_backup_volume
 from .backups import backup_hook, plan_backup_storage, plan_restore_end, plan_schedules, require_agents
 from .certificates import Reload, unloaded
 from .compatibility import check_image, check_order, plan_compatibility
@@ -121,7 +122,9 @@ def _plan_backup_storage(cluster: Cluster, observed: Observed, record: Record, p
     plan.tasks["backup_hook"], plan.tasks["backup_storage"] = [], first
     if _changing(cluster) or Part.BACKUP in cluster.limits.only:
         plan.tasks["backup_hook"] = plan_hooks(observed.objects, cluster.name, backup_hook(cluster))
-        plan.tasks["backup_storage"] += [] if observed.blind else plan_backup_storage(observed.objects, cluster, record)
+        if not observed.blind:
+            rest = plan_backup_storage(observed.objects, cluster, record)
+            plan.tasks["backup_storage"] += plan_backup_volume(observed.objects, cluster) + rest
         plan.inputs["backup"] = {"hooks": [hook_entry(hook) for hook in backup_hook(cluster)]}
 
 
@@ -243,7 +246,7 @@ def _plan_part(cluster: Cluster, observed: Observed, part: Part, plan: Plan) -> 
     for unit in units:
         for group in unit.groups:
             if group.storage:
-                storage.check_class(objects, group, group.storage)
+                storage.check_class(objects, cluster.name, group, group.storage)
             hooks.append(replace(group.hook, labels=group_labels(cluster, unit, group)))
             replicas = _first_replicas(objects, cluster, unit, group)
             entries.append(statefulset_entry(cluster, unit, group, replicas, digests))

@@ -11,8 +11,10 @@ from .._manifests import meta
 from .._manifests.certificates import validity
 from .._spec import checks
 from .._spec.model import Cluster, Part, Unit
+from .advice import advice
 from .backups import schedules_of
 from .cluster import Observed, plan_cluster
+from .nodes import node_trouble, zone
 from .objects import Objects
 from .record import read_record
 from .reports import Report, all_of, leader
@@ -20,9 +22,6 @@ from .revisions import live_deployments, unavailable
 from .state import describe
 from .steps import changes
 from .survey import is_member
-
-_ZONE = "topology.kubernetes.io/zone"
-_FEW_DAYS, _FULL_PERCENT = 30, 85
 
 
 def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
@@ -57,7 +56,7 @@ def judge(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float])
         "healthy": not status["problems"],
         "drifted": bool(drift),
         "drift": drift,
-        "warnings": [*checks.warnings(cluster), *warnings, *_warnings(cluster, status)],
+        "warnings": [*checks.warnings(cluster), *warnings, *advice(objects, cluster, status)],
         "unchecked": ["Secrets", "users and roles", *["backup storage"] * bool(cluster.backup)]
         if observed.blind
         else [],
@@ -102,7 +101,7 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
         for member in replset["members"]:
             report, pod = observed.reports[name].get(member["name"]), objects.get("Pod", member["name"])
             member["disk_used"] = round(report.disk_used * 100) if report and report.disk_used else None
-            member |= {"node": dig(pod, "spec", "nodeName"), "zone": _zone(objects, pod)}
+            member |= {"node": dig(pod, "spec", "nodeName"), "zone": zone(objects, pod)}
             if member["problem"] or not member["ready"]:
                 problems.append(f"{member['name']}: {member['problem'] or 'it is not ready'}")
     running = sum(
@@ -110,7 +109,11 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
         for unit in cluster.units_of(Part.MONGOS)
     )
     routers = state["routers"][: max(running, 1)]
-    problems += [f"{router['name']}: it is not ready" for router in routers if not router["ready"]]
+    problems += [
+        f"{router['name']}: {node_trouble(objects, router['name'], refillable=False) or 'it is not ready'}"
+        for router in routers
+        if not router["ready"]
+    ]
     addons = {
         name_of(live): unavailable(live)
         for live in live_deployments(objects, cluster.name)
@@ -135,29 +138,9 @@ def _without_strangers(unit: Unit, report: Report) -> Report:
     return replace(report, config=report.config | {"members": ours}) if report.config else report
 
 
-def _zone(objects: Objects, pod: Json | None) -> str | None:
-    """Kubernetes copies it to the pod from 1.35 on. Before, it takes the right to read nodes."""
-    node = dig(pod, "spec", "nodeName")
-    return label(pod, _ZONE) or (label(objects.get_if_allowed("Node", node), _ZONE) if node else "") or None
-
-
 def _last_backup(objects: Objects, cluster: Cluster) -> str | None:
     """Of those that a playbook or a schedule took."""
     record = read_record(objects, cluster).data
     scheduled = schedules_of(objects, cluster) if "backup" in record else []
     times = [record.get("backup-taken"), *(dig(live, "status", "lastSuccessfulTime") for live in scheduled)]
     return max(filter(None, times), default=None)
-
-
-def _warnings(cluster: Cluster, status: Json) -> list[str]:
-    found = []
-    for name, replset in status["replsets"].items():
-        voters = [member for member in replset["members"] if member["votes"]]
-        for place in ("node", "zone"):
-            if len(voters) > 1 and len(shared := {member[place] for member in voters}) == 1 and None not in shared:
-                found.append(f"All voters of {cluster.name}-{name} are in the {place} {shared.pop()}.")
-                break
-        full = [member["name"] for member in replset["members"] if (member["disk_used"] or 0) >= _FULL_PERCENT]
-        found += [f"The volume of {pod} is at least {_FULL_PERCENT}% full." for pod in full]
-    days = status["certificate_days"]
-    return found + ([f"The certificate expires within {_FEW_DAYS} days."] if days in range(_FEW_DAYS) else [])

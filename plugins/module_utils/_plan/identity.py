@@ -7,16 +7,18 @@ from dataclasses import replace
 from .._data import dig, label
 from .._errors import InputError
 from .._manifests import meta
+from .._manifests.images import DEFAULT_IMAGES, FORMER_DEFAULTS
 from .._spec.accounts import secret_name
 from .._spec.cluster import DEFAULT_IMAGE
 from .._spec.model import TLS_MODES, Cluster, Part, Tls, User
+from .generations import with_generations
 from .objects import Objects
 from .record import FORMAT, Record, read_record
 from .steps import Apply, Step
 
 
 def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
-    """Refuses a change of identity, and pins the default images to those that the cluster was made with."""
+    """Refuses a change of identity, and keeps the default images and pod templates that the cluster was made with."""
     record = read_record(objects, cluster)
     _check_replsets(objects, cluster, record)
     for key, (path, what, wanted) in _identity(cluster).items():
@@ -26,19 +28,41 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
                 f"{what} of cluster {cluster.name} is '{record.data[key]}' and cannot become '{wanted}'. "
                 "Put it back, or deploy a new cluster and move the data there.",
             )
-    if cluster.backup and cluster.backup.uses_pbm and cluster.backup.image is None:
-        cluster = replace(cluster, backup=replace(cluster.backup, image=record.data.get("default-backup-image")))
-    if cluster.monitoring and cluster.monitoring.image is None:
-        pinned = replace(cluster.monitoring, image=record.data.get("default-exporter-image"))
-        cluster = replace(cluster, monitoring=pinned)
-    return replace(
-        cluster,
-        image=record.data.get("default-image", cluster.image) if cluster.image_is_default else cluster.image,
+    recorded = replace(
+        _with_default_images(objects, _with_store(objects, cluster), record),
         tls=_tls(objects, cluster, record),
         units=tuple(replace(unit, fence=record.data.get(f"fence.{unit.name}", "")) for unit in cluster.units),
         users=_users(cluster, record),
         ipv6="ipv6" in record.data if record.data else _listens_on_ipv6(objects, cluster),
     )
+    return with_generations(objects, recorded)
+
+
+def _with_default_images(objects: Objects, cluster: Cluster, record: Record) -> Cluster:
+    pinned: dict[str, str] = {}
+    templates = [live["spec"]["template"]["spec"] for live in objects.owned("StatefulSet", cluster.name)]
+    running = {container.get("image") for template in templates for container in template["containers"]}
+
+    def pin(variable: str, key: str) -> str:
+        former = (image for image in FORMER_DEFAULTS[variable] if image in running)
+        pinned[variable] = record.data.get(key) or next(former, DEFAULT_IMAGES[variable])
+        return pinned[variable]
+
+    backup, monitoring = cluster.backup, cluster.monitoring
+    if backup and backup.uses_pbm and backup.image is None:
+        backup = replace(backup, image=pin("mongodb_backup.image", "default-backup-image"))
+    if monitoring and monitoring.image is None:
+        monitoring = replace(monitoring, image=pin("mongodb_monitoring.image", "default-exporter-image"))
+    image = pin("mongodb_image", "default-image") if cluster.image_is_default else cluster.image
+    return replace(cluster, image=image, backup=backup, monitoring=monitoring, pinned_images=pinned)
+
+
+def _with_store(objects: Objects, cluster: Cluster) -> Cluster:
+    if not (cluster.backup and (store := cluster.backup.store).claim_name):
+        return cluster
+    spec = store.claim or dig(objects.get("PersistentVolumeClaim", store.claim_name), "spec")
+    one_node = "ReadWriteMany" not in dig(spec, "accessModes", default=["ReadWriteMany"])
+    return replace(cluster, backup=replace(cluster.backup, store=replace(store, one_node=one_node)))
 
 
 def _listens_on_ipv6(objects: Objects, cluster: Cluster) -> bool:
@@ -94,7 +118,7 @@ def _users(cluster: Cluster, record: Record) -> tuple[User, ...]:
 def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
     record = read_record(objects, cluster)
     wanted = {key: value for key, (_path, _what, value) in _identity(cluster).items()}
-    wanted |= {"format": str(FORMAT), "default-image": DEFAULT_IMAGE}
+    wanted |= {"format": str(FORMAT), "default-image": cluster.pinned_images.get("mongodb_image", DEFAULT_IMAGE)}
     wanted |= {"tls-mode": cluster.tls.mode, "tls-secret": cluster.tls_secret}
     if objects.get("ConfigMap", cluster.record) is None:
         created = meta.resource(

@@ -21,7 +21,9 @@ MONITORING_KINDS = ("PodMonitor", "PrometheusRule")
 def plan_monitoring(objects: Objects, cluster: Cluster) -> list[Step]:
     record = read_record(objects, cluster)
     if cluster.monitoring:
-        default = record.data.get("default-exporter-image", DEFAULT_EXPORTER_IMAGE)
+        default = record.data.get("default-exporter-image") or cluster.pinned_images.get(
+            "mongodb_monitoring.image", DEFAULT_EXPORTER_IMAGE
+        )
         steps = record.ensure("record that monitoring is on", {"monitoring": "on", "default-exporter-image": default})
         for wanted in monitoring_objects(cluster, cluster.monitoring):
             steps += ensure(objects, cluster.name, wanted) if objects.serves(wanted["kind"]) else []

@@ -150,13 +150,21 @@ def require_owned(live: Json, owner: str) -> None:
     raise Refusal(f"{title(live)} exists and belongs to {other}, not to '{owner}'. Use another name, or remove it.")
 
 
-def ensure(objects: Objects, owner: str, wanted: Json) -> list[Apply]:
-    # The stamp reveals a field that we no longer ask for, which no comparison of our fields would.
+def creation(wanted: Json) -> Apply:
+    return Apply(f"create {title(wanted)}", _stamped(wanted), None)
+
+
+def _stamped(wanted: Json) -> Json:
+    """The stamp reveals a field that we no longer ask for, which no comparison of our fields would."""
     stamp = digest(canonical(merged(wanted, _UNSTAMPED)) | {"keys": sorted(wanted.get("data", {}))})
-    wanted = merged(wanted, {"metadata": {"annotations": {meta.APPLIED: stamp}}})
+    return merged(wanted, {"metadata": {"annotations": {meta.APPLIED: stamp}}})
+
+
+def ensure(objects: Objects, owner: str, wanted: Json) -> list[Apply]:
     live = objects.get(wanted["kind"], name_of(wanted))
     if live is None:
-        return [Apply(f"create {title(wanted)}", wanted, None)]
+        return [creation(wanted)]
+    wanted = _stamped(wanted)
     require_owned(live, owner)
     if is_terminating(live):
         raise Refusal(f"{title(live)} is being deleted. Run again once it is gone.")

@@ -9,7 +9,14 @@ from .._manifests import meta
 from .._spec.model import Cluster, Unit
 from .objects import Objects
 
-_HOPELESS = ("ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
+_HOPELESS = (
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "ImageInspectError",
+    "InvalidImageName",
+    "CreateContainerConfigError",
+)
+_SERVERS = ("mongod", "mongos")
 
 
 def unit_statefulsets(objects: Objects, cluster: Cluster, unit: Unit) -> dict[str, Json]:
@@ -31,8 +38,12 @@ def is_ready(pod: Json | None) -> bool:
 
 
 def server_runs(pod: Json) -> bool:
-    servers = [item for item in statuses(pod) if item["name"] in ("mongod", "mongos")]
+    servers = [item for item in statuses(pod) if item["name"] in _SERVERS]
     return not is_terminating(pod) and any("running" in item["state"] for item in servers)
+
+
+def server_container(pod: Json) -> Json:
+    return next((item for item in pod["spec"]["containers"] if item["name"] in _SERVERS), {})
 
 
 def statuses(pod: Json | None) -> list[Json]:
@@ -108,4 +119,6 @@ def outdated(pod: Json, statefulset: Json, next_template: Json | None) -> str:
         return ""
     before, after = (json.loads(annotation(item, meta.ASPECTS) or "{}") for item in (pod, template))
     changed = [aspect for aspect in after | before if before.get(aspect) != after.get(aspect)]
+    if annotation(pod, meta.GENERATION) != annotation(template, meta.GENERATION):
+        changed.append("template's generation")
     return f"its {' and '.join(changed or ['pod options'])} changed"

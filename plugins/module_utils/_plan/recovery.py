@@ -8,15 +8,12 @@ from dataclasses import dataclass, replace
 from .._data import Json, annotation, dig
 from .._errors import InputError, Refusal
 from .._manifests import meta
-from .._manifests.group import statefulset_entry
 from .._manifests.pod import fenced_pods
-from .._manifests.workload import build_workload
 from .._spec import values
 from .._spec.checks import majority
 from .._spec.model import Cluster, Seat, Unit
 from .catalog import spelt
 from .claims import claims_of
-from .hooks import hook_digests
 from .objects import Objects
 from .pods import situation
 from .reports import Report, Reports
@@ -109,12 +106,3 @@ def was_forced(unit: Unit, primary: Report) -> bool:
     """Whether the set's config is rid of the fenced members. If not, they came back first, and their data counts."""
     seated = {member["host"] for member in dig(primary.config, "members", default=[])}
     return seated.isdisjoint(map(unit.address, fenced_pods(unit.fence)))
-
-
-def template_stamp(objects: Objects, cluster: Cluster, unit: Unit, name: str) -> str | None:
-    for group in unit.groups:
-        if group.statefulset == name:
-            entry = statefulset_entry(cluster, unit, group, 0, hook_digests(objects, cluster, [unit]))
-            wanted = build_workload(cluster.name, entry, group.path).statefulset
-            return str(dig(wanted, "spec", "template", "metadata", "annotations", meta.TEMPLATE))
-    return None

@@ -11,6 +11,7 @@ from .._spec import values
 from .._spec.model import Cluster, Unit
 from . import pods
 from .claims import claims_of
+from .nodes import require_stoppable
 from .objects import Objects
 from .pods import unit_pods, unit_statefulsets
 from .reports import Report, Reports, leader
@@ -59,10 +60,13 @@ def request_for(
         pod: claim
         for unit in replsets
         for pod, claim in claims_of(objects, unit).items()
-        if pod in unit.seats and not unit.seats[pod].arbiter
+        # An arbiter has nothing to copy, but its volume can be lost with a node too.
+        if pod in unit.seats and (pod in named or not unit.seats[pod].arbiter)
     }
-    wipes = frozenset(claim["metadata"]["uid"] for claim in _chosen(claims, named, "data-bearing member").values())
-    return replace(request, wipes=wipes)
+    chosen = _chosen(claims, named, "member with a volume")
+    for pod in chosen:
+        require_stoppable(objects, objects.get("Pod", pod))
+    return replace(request, wipes=frozenset(claim["metadata"]["uid"] for claim in chosen.values()))
 
 
 def _chosen(candidates: Json, named: list[str], what: str) -> Json:

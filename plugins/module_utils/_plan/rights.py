@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from .._data import name_of
 from .._spec.model import Cluster, claim_name
+from .backup_volume import ProveVolume
 from .backups import Configure, TakeBackup
 from .certificates import Reload
 from .member_steps import Initiate, RecordIdentity, Restart, Scale
 from .steps import Apply, Delete, Patch, Step
+from .unbound import DropClaim
 from .volumes import FinishRecreate, Recreate
 
 
@@ -72,8 +74,10 @@ def _for_step(step: Step) -> list[Right]:
             return on("ConfigMap PersistentVolumeClaim", "patch")
         case Recreate() | FinishRecreate():
             return on("StatefulSet ConfigMap", "create delete")
+        case DropClaim():
+            return on("PersistentVolumeClaim", "delete", name_of(step.claim)) + (RESTARTS if step.pod else [])
         case Reload():
             return EXEC
-        case Configure() | TakeBackup():
+        case Configure() | TakeBackup() | ProveVolume():
             return JOBS
     return []

@@ -13,13 +13,14 @@ from .._spec.group import build_group
 from .._spec.model import CONFIG_REPLSET, Cluster, Kind, Part, Unit
 from . import pods
 from .claims import claims_of
+from .nodes import node_trouble
 from .objects import Objects
 from .pods import unit_pods
 from .record import read_record
 from .reports import Report, Reports, leader
 from .shards import Sharding
 from .survey import Request, survey
-from .view import statefulset_of
+from .view import View, statefulset_of
 
 
 def discover(objects: Objects, name: str, namespace: str) -> Cluster | None:
@@ -83,8 +84,16 @@ def _replset(objects: Objects, cluster: Cluster, unit: Unit, reports: Reports) -
                 "version": report.version or None,
                 "capacity": dig(claims.get(name), "status", "capacity", "storage"),
                 "outdated": bool(node.restart),
-                "problem": None if node.serving else pods.situation(live.get(name)) or report.detail,
+                "problem": None if node.serving else _problem(objects, view, name, live.get(name), report),
             }
         )
     healthy = primary is not None and all(member["ready"] and not member["problem"] for member in members)
     return {"id": view.recorded_id or None, "primary": primary, "healthy": healthy, "members": members}
+
+
+def _problem(objects: Objects, view: View, name: str, pod: Json | None, report: Report) -> str:
+    node = view.node(name)
+    if node.cut_off and node.seen_by_primary:
+        place = dig(pod, "spec", "nodeName")
+        return f"its node {place} does not report to Kubernetes, but the primary still hears it. Mend the node."
+    return node_trouble(objects, name, refillable=view.primary is not None) or pods.situation(pod) or report.detail

@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from .._data import Json, annotation, condition, dig, name_of
-from .._errors import InputError
+from .._data import Json, condition, dig
 from .._manifests.group import volume_entry
 from .._quantity import from_bytes, to_bytes
 from .._spec.model import CLAIM_TEMPLATE, Cluster, Group, Part, Storage
-from .._spec.values import suggestion
 from .claims import ONLINE_SECONDS, awaits_node, capacity, claims_by_pod, requested
+from .classes import require_class
 from .objects import Objects
 from .pods import is_struggling
 from .reports import Reports, all_of, leader
 from .steps import Step
+from .unbound import is_replaceable
 from .volumes import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
 
 
@@ -26,23 +26,11 @@ class Growth:
     warnings: list[str]
 
 
-def check_class(objects: Objects, group: Group, storage: Storage) -> None:
-    """Only where a claim is still to be made."""
-    if not claims_by_pod(objects, group.statefulset, CLAIM_TEMPLATE).keys() >= set(group.pods):
+def check_class(objects: Objects, owner: str, group: Group, storage: Storage) -> None:
+    """Only where a volume is still to be made."""
+    claims = claims_by_pod(objects, group.statefulset, CLAIM_TEMPLATE)
+    if any(pod not in claims or is_replaceable(claims[pod], owner) for pod in group.pods):
         require_class(objects, storage.storage_class, f"{group.path}.storage.class")
-
-
-def require_class(objects: Objects, wanted: str | None, path: str) -> None:
-    classes = objects.select_if_allowed("StorageClass")
-    if classes is None:
-        return
-    names = [name_of(item) for item in classes]
-    if wanted and wanted not in names:
-        hint = suggestion(wanted, names) if names else "The Kubernetes cluster has none."
-        raise InputError(path, f"there is no StorageClass '{wanted}'. {hint}")
-    default = any(annotation(item, "storageclass.kubernetes.io/is-default-class") == "true" for item in classes)
-    if not wanted and not default:
-        raise InputError(path, f"no StorageClass is the default, so name one of: {', '.join(names) or '(none)'}.")
 
 
 def scaled(objects: Objects, group: Group, storage: Storage, reports: Reports) -> Storage:

@@ -12,6 +12,7 @@ from .._spec.model import Cluster, Seat, Unit
 from . import pods, replset, routers
 from .claims import claims_of
 from .member_steps import unfold
+from .nodes import lost_node
 from .objects import Objects, ensure
 from .pods import unit_pods, unit_statefulsets
 from .record import read_record
@@ -65,6 +66,7 @@ def survey(
         if is_terminating(claim) and not dig(pod, "spec", "nodeName"):
             continue  # It waits for its old claim to go, and holds nothing.
         node = _node(unit, name, pod, reports, primary)
+        node = replace(node, cut_off=node.state is State.SILENT and bool(lost_node(objects, pod)))
         if not is_terminating(pod):
             node = replace(node, restart=reason, wipe=wipe, losing_claim=is_terminating(claim))
         nodes[name] = node

@@ -37,6 +37,7 @@ class Node:
     restart: str = ""  # Why it must restart, if it must.
     wipe: str = ""  # The UID of its claim, if that must go too.
     losing_claim: bool = False
+    cut_off: bool = False  # Its Kubernetes node has stopped reporting, so nobody knows whether it runs.
     set_id: str = ""
 
     @property
@@ -55,7 +56,7 @@ class Node:
     @property
     def down(self) -> bool:
         """Silent to everyone. One that only we cannot reach may be holding the majority up."""
-        return self.state is State.SILENT and not self.ready and not self.seen_by_primary
+        return self.state is State.SILENT and not (self.ready or self.seen_by_primary or self.cut_off)
 
 
 @dataclass(frozen=True)

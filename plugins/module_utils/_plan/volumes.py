@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 import json
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from .._data import Json, dig, is_terminating, label, name_of
+from .._data import Json, by_name, dig, is_terminating, label, merged, name_of, without_nulls
 from .._errors import InputError, Refusal
 from .._manifests import meta
 from .._quantity import from_bytes, to_bytes
@@ -16,6 +15,7 @@ from .._spec.model import MANAGER
 from .claims import awaits_node, capacity, claims_by_pod, class_of, requested, resize_error
 from .objects import Foreseen, Objects, require_owned
 from .steps import Patch, Step, Wait
+from .unbound import is_clusters, is_replaceable, plan_replacement
 
 SAVED_KEY = "statefulset.json"
 
@@ -82,28 +82,40 @@ def after(objects: Objects, steps: Collection[Step]) -> Objects:
 def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume]) -> list[Step]:
     grows: list[Grow] = []
     waits: list[Step] = []
-    sizes: dict[str, dict[str, str]] = {}
+    drops: list[Step] = []
+    templates: dict[str, list[Json]] = {}
     for volume in volumes:
         live = objects.get("StatefulSet", volume.statefulset)
-        if live is None:
-            continue
-        if owner:
+        if live and owner:
             require_owned(live, owner)
-        template, size = _template(live, volume), to_bytes(volume.size)
+        template = _template(live, volume) if live else {"metadata": {"name": volume.claim_template}, "spec": {}}
         claims = claims_by_pod(objects, volume.statefulset, name_of(template))
-        _check_request(volume, template, claims.values())
-        for pod, claim in sorted(claims.items()):
-            growth = _plan_claim(live, claim, size)
-            grows += growth
-            if growth or _is_growing(objects, pod, claim, size):
-                waits.append(AwaitCapacity(f"wait for {name_of(claim)} to hold {volume.size}", (pod,), claim, size))
-        if requested(template) < size:
-            sizes.setdefault(volume.statefulset, {})[name_of(template)] = volume.size
+        unbound = {pod: claims.pop(pod) for pod in sorted(claims) if is_replaceable(claims[pod], owner)}
+        wanted, size = _resized(template, volume.size), to_bytes(volume.size)
+        if live is None or (is_clusters(live, owner) and not claims and (unbound or not live["spec"]["replicas"])):
+            # No volume was ever made, so there is none to shrink or to move.
+            wanted = without_nulls(merged(wanted, {"spec": {"storageClassName": volume.storage_class}}))
+        else:
+            _check_request(volume, template, claims.values())
+            for pod, claim in sorted(claims.items()):
+                growth = _plan_claim(live, claim, size)
+                grows += growth
+                if growth or _is_growing(objects, pod, claim, size):
+                    waits.append(AwaitCapacity(f"wait for {name_of(claim)} to hold {volume.size}", (pod,), claim, size))
+        if live and (requested(template), class_of(template)) != (size, class_of(wanted)):
+            templates.setdefault(volume.statefulset, []).append(wanted)
+        for pod, claim in unbound.items():
+            drops += plan_replacement(objects, claim, wanted, objects.get("Pod", pod))
     if grows:
         _check_classes(objects, grows)
         _check_quotas(objects, grows)
         _check_limit_ranges(objects, grows)
-    return [*grows, *waits, *(_recreate(objects.get("StatefulSet", name) or {}, sizes[name]) for name in sizes)]
+    recreations = [_recreate(objects.get("StatefulSet", name) or {}, templates[name]) for name in templates]
+    return [*grows, *waits, *recreations, *drops]
+
+
+def _resized(template: Json, size: str) -> Json:
+    return merged(template, {"spec": {"resources": {"requests": {"storage": size}}}})
 
 
 def _template(live: Json, volume: Volume) -> Json:
@@ -205,13 +217,15 @@ def _check_limit_ranges(objects: Objects, grows: list[Grow]) -> None:
                 )
 
 
-def _recreate(live: Json, sizes: dict[str, str]) -> Recreate:
+def _recreate(live: Json, templates: list[Json]) -> Recreate:
     kept = ("name", "labels", "annotations", "ownerReferences", "finalizers", "managedFields")
     metadata = {key: value for key, value in live["metadata"].items() if key in kept}
-    spec = copy.deepcopy(live["spec"])
-    for template in spec["volumeClaimTemplates"]:
-        requests = template["spec"]["resources"]["requests"]
-        requests["storage"] = sizes.get(name_of(template), requests["storage"])
+    before = by_name(live["spec"]["volumeClaimTemplates"])
+    spec = live["spec"] | {"volumeClaimTemplates": list((before | by_name(templates)).values())}
     wanted = {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata, "spec": spec}
-    new = " and ".join(sizes.values())
+    new = " and ".join(
+        item["spec"]["resources"]["requests"]["storage"]
+        + ("" if class_of(item) == class_of(before[name_of(item)]) else f" of class {class_of(item) or '(default)'}")
+        for item in templates
+    )
     return Recreate(f"recreate StatefulSet {name_of(live)} to claim {new}, keeping its pods", live, wanted)

@@ -13,7 +13,7 @@ from .hook import hook_options, parse_hook
 from .model import Backup, Cluster, Schedule
 from .store import build_store, storage_options
 
-DEFAULT_PBM_IMAGE = "percona/percona-backup-mongodb:2.15.0"
+DEFAULT_PBM_IMAGE = "docker.io/percona/percona-backup-mongodb:2.15.0"
 DEFAULT_TIMEOUT = 12 * 3600
 _PATH = "mongodb_backup"
 _LONGEST_CRONJOB = 52

@@ -18,7 +18,7 @@ from .monitoring import monitoring_options
 from .tls import build_tls, tls_options
 from .variables import PERCONA_VARIABLES, PREFIX
 
-DEFAULT_IMAGE = "mongo:8.0.23"
+DEFAULT_IMAGE = "docker.io/library/mongo:8.0.38"
 _FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons")  # Any empty or false value leaves these off.
 DISRUPTIONS = ("none", "restart", "election")
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from .._data import Json
+from .._data import Json, dig
 
 CLAIM_TEMPLATE = "mongod-data"
 CONFIG_REPLSET = "cfg"
 DEFAULT_NAMESPACE = "mongodb"
+GENERATION = 2  # Of the newest pod template.
 MANAGER = "operatorless.mongodb"
 MANAGER_USER, BACKUP_USER = "operatorless", "operatorless-backup"
 TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
@@ -115,6 +116,7 @@ class Group:
     quiesce_period: int
     pod: Json
     exposures: tuple[Exposure, ...] = ()
+    generation: int = GENERATION  # Of its pod template. An older one comes from its StatefulSet.
 
     @property
     def pods(self) -> list[str]:
@@ -209,10 +211,15 @@ class Store:
     credentials_secret: str = ""
     ca_secret: str = ""
     path: str = ""
+    one_node: bool = False  # Its claim is not ReadWriteMany. Of a user's claim, only the cluster can tell.
 
     @property
     def is_volume(self) -> bool:
         return self.kind == "volume"
+
+    @property
+    def claim_name(self) -> str:
+        return str(dig(self.settings, "persistentVolumeClaim", "claimName", default=""))
 
 
 @dataclass(frozen=True)
@@ -326,6 +333,8 @@ class Cluster:
     monitoring: Monitoring | None = None
     addons: tuple[Addon, ...] = ()
     ipv6: bool = False  # From the record: a cluster that was made without it is not restarted for it.
+    # From the record: the default images that it began with, by the variable that would name another.
+    pinned_images: dict[str, str] = field(default_factory=dict)
 
     def units_of(self, *parts: Part) -> list[Unit]:
         """Those that should exist."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from . import values
 from .group import CONTAINER_OPTIONS
 
-DEFAULT_EXPORTER_IMAGE = "percona/mongodb_exporter:0.53.0"
+DEFAULT_EXPORTER_IMAGE = "docker.io/percona/mongodb_exporter:0.53.0"
 
 monitoring_options = values.switch(
     {

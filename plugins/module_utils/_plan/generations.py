@@ -1,0 +1,106 @@
+"""Which generation of the pod template each group gets, so that upgrading the collection restarts nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from .._data import Json, annotation, dig
+from .._errors import InputError, Refusal
+from .._manifests import meta
+from .._manifests.group import statefulset_entry
+from .._manifests.workload import Workload, build_workload
+from .._spec.model import CLAIM_TEMPLATE, GENERATION, Cluster, Group, Unit
+from . import pods
+from .hooks import hook_digests
+from .objects import Objects
+from .steps import Step
+from .workloads import plan_workloads
+
+# The ID of the line that mongod logs as it refuses a kernel.
+_KERNEL_REFUSED = "12257600"
+
+
+def generation_of(template: Json) -> int:
+    """Of a pod too."""
+    return int(annotation(template, meta.GENERATION) or 1)
+
+
+def with_generations(objects: Objects, cluster: Cluster) -> Cluster:
+    """A group keeps its generation for as long as nothing else would replace its pods."""
+
+    def chosen(unit: Unit, group: Group) -> int:
+        running = objects.numbered("Pod", group.statefulset, cluster.name).values()
+        # Pods outlive their StatefulSet while it is recreated.
+        live = _live_template(objects, cluster, group) or next(iter(running), None)
+        present = generation_of(live) if live else GENERATION
+        if present > GENERATION:
+            raise Refusal(
+                f"StatefulSet {group.statefulset} has a pod template of generation {present}, and this release of "
+                f"the collection knows up to {GENERATION}. Upgrade the collection."
+            )
+        if present == GENERATION or any(map(_refuses_kernel, running)):
+            return GENERATION
+        try:
+            stamp = template_stamp(objects, cluster, unit, replace(group, generation=present))
+        except InputError:  # For the plan to report, since other playbooks can do without the template.
+            return present
+        return present if stamp == annotation(live, meta.TEMPLATE) else GENERATION
+
+    return _regrouped(cluster, chosen)
+
+
+def plan_newest(objects: Objects, cluster: Cluster, statefulsets: list[str]) -> list[Step]:
+    """Gives them the newest template, and once no pod uses their earlier files, deletes those."""
+    workloads = [
+        _workload(objects, cluster, unit, replace(group, generation=GENERATION))
+        for unit in cluster.present
+        for group in unit.groups
+        if group.statefulset in statefulsets
+    ]
+    return plan_workloads(objects, cluster.name, workloads) if workloads else []
+
+
+def older_statefulsets(objects: Objects, cluster: Cluster, units: list[Unit]) -> list[str]:
+    """Those whose template lacks nothing from the inventory, but only the newest generation."""
+    return [
+        group.statefulset
+        for unit in units
+        for group in unit.groups
+        if (live := _live_template(objects, cluster, group)) and generation_of(live) < GENERATION
+        if annotation(live, meta.TEMPLATE)
+        == template_stamp(objects, cluster, unit, replace(group, generation=generation_of(live)))
+    ]
+
+
+def template_stamp(objects: Objects, cluster: Cluster, unit: Unit, group: Group) -> str:
+    template = dig(_workload(objects, cluster, unit, group).statefulset, "spec", "template")
+    return annotation(template, meta.TEMPLATE)
+
+
+def _workload(objects: Objects, cluster: Cluster, unit: Unit, group: Group) -> Workload:
+    entry = statefulset_entry(cluster, unit, group, group.size, hook_digests(objects, cluster, [unit]))
+    if group.storage:  # Left as it is.
+        entry["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": CLAIM_TEMPLATE}}]
+    return build_workload(cluster.name, entry, group.path)
+
+
+def _live_template(objects: Objects, cluster: Cluster, group: Group) -> Json | None:
+    live = objects.owned_by_name("StatefulSet", cluster.name).get(group.statefulset)
+    return live["spec"]["template"] if live else None
+
+
+def _refuses_kernel(pod: Json) -> bool:
+    """Only the newest generation can mend such a member."""
+    ends = (
+        dig(status, key, "terminated", "message") for status in pods.statuses(pod) for key in ("state", "lastState")
+    )
+    return not pods.is_ready(pod) and any(_KERNEL_REFUSED in message for message in ends if message)
+
+
+def _regrouped(cluster: Cluster, generation: Callable[[Unit, Group], int]) -> Cluster:
+    units = tuple(
+        replace(unit, groups=tuple(replace(group, generation=generation(unit, group)) for group in unit.groups))
+        for unit in cluster.units
+    )
+    return replace(cluster, units=units)
