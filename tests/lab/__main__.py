@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import sys
 
 from lab import host, launchers, network, orders, paths
@@ -15,6 +16,7 @@ def main() -> None:
     actions.add_parser("down", help="remove the cluster and its data; keep the downloads")
     actions.add_parser("env", help="print the export lines for a shell")
     actions.add_parser("minio", help="start an S3 server in the lab, and print how to reach it")
+    actions.add_parser("cert-manager", help="run cert-manager in the lab until interrupted")
     actions.add_parser("restart-api", help="kill the API server and start it again")
     node = actions.add_parser("node", help="power a node off or on; cut it off from the others, or join it again")
     node.add_argument("change", choices=("stop", "start", "cut", "heal"))
@@ -49,6 +51,13 @@ def _perform(action: str, command: list[str]) -> None:
         from lab import minio
 
         print(json.dumps(minio.start(), indent=2))
+    elif action == "cert-manager":
+        from lab import cert_manager
+
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with cert_manager.running():
+            say("cert-manager is ready. Ctrl-C removes it, with all its objects.")
+            signal.pause()
     elif action == "restart-api":
         orders.give("restart", "kube-apiserver")
     elif action == "up":

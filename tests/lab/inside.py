@@ -2,14 +2,20 @@
 
 import os
 import signal
+import socket
+import subprocess
 import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from lab import kernel, network, paths, record
 from lab.shell import say
 
 RESOLVER_FILES = ("resolv.conf", "nsswitch.conf")
+_T = TypeVar("_T")
 
 
 def write_resolver_files() -> None:
@@ -53,3 +59,38 @@ def execute(command: list[str]) -> NoReturn:
     except OSError as error:
         say(f"{command[0]}: {error.strerror}")
         sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+@contextmanager
+def background(command: Sequence[str | Path], log: Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs a program there until the block ends, or its caller is killed."""
+    words = ["setpriv", "--pdeathsig=KILL", str(paths.USER_BIN / "lab"), "exec", "--", *map(str, command)]
+    # The caller's proxies and cloud credentials stay out.
+    environment = {"PATH": os.environ["PATH"]}
+    with (
+        log.open("wb") as file,
+        subprocess.Popen(words, env=environment, stdin=subprocess.DEVNULL, stdout=file, stderr=file) as process,
+    ):
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def call(function: Callable[[], _T]) -> _T:
+    """Calls it in that network, but with the host's DNS. Only a thread of its own moves there."""
+
+    def joined() -> _T:
+        kernel.join(Path(f"/proc/{record.require_running()}/ns/net"))
+        return function()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(joined).result()
+
+
+def free_port() -> int:
+    def find() -> int:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return int(listener.getsockname()[1])
+
+    return call(find)
