@@ -58,3 +58,7 @@ rules:
   - apiGroups: [cert-manager.io]
     resources: [certificates]
     verbs: [get, create, patch, delete]
+  # To say why a certificate is not issued.
+  - apiGroups: [cert-manager.io]
+    resources: [certificaterequests]
+    verbs: [get]

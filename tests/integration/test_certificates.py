@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from integration.harness import eventually, kubectl, lab_only, long
+from integration.harness import eventually, lab_only, long
 from integration.rotations import served
+from lab import cert_manager
 from plugins.module_utils._manifests.certificates import new_authority, new_server_pair, validity
 from plugins.module_utils._spec.cluster import parse_cluster
 
@@ -91,17 +92,21 @@ def test_a_users_certificate_is_checked_and_then_loaded_even_from_another_author
     assert served(site) == {certificate}
 
 
+@pytest.mark.timeout(1200)  # It may wait for test_cert_manager.py to end.
 def test_cert_manager_is_asked_and_its_secret_is_awaited(site):
-    """The test fills the Secret, since no package offers cert-manager."""
+    """The test plays cert-manager's part, so that it runs without the program too."""
     site.variables["tls"] = {"issuer_ref": {"name": "company", "kind": "ClusterIssuer"}}
-    kubectl("delete", "crd", "certificates.cert-manager.io", "--ignore-not-found")
-    assert "has no cert-manager" in site.refused()
-    site.define("Certificate", "cert-manager.io")
-    with site.start() as run:
-        assert any("wait for cert-manager" in line for line in run.stdout)
-        wanted = site.get("certificate", "db-mongodb")["spec"]
-        assert f"*.db-rs0.{site.namespace}.svc.cluster.local" in wanted["dnsNames"]
-        certificate = issue(site, wanted["secretName"], authority())
-        site.finish(run)
-    assert served(site) == {certificate}
-    assert site.run().changed == 0
+    with cert_manager.absent():
+        assert "has no cert-manager" in site.refused()
+        site.define("Certificate", cert_manager.GROUP)
+        with site.start() as run:
+            assert any("wait for cert-manager" in line for line in run.stdout)
+            wanted = site.get("certificate", "db-mongodb")
+            assert f"*.db-rs0.{site.namespace}.svc.cluster.local" in wanted["spec"]["dnsNames"]
+            certificate = issue(site, wanted["spec"]["secretName"], authority())
+            # This definition has no status subresource, so the patch itself makes a generation.
+            ready = {"type": "Ready", "status": "True", "observedGeneration": wanted["metadata"]["generation"] + 1}
+            site.patch("certificate", "db-mongodb", {"status": {"conditions": [ready]}})
+            site.finish(run)
+        assert served(site) == {certificate}
+        assert site.run().changed == 0

@@ -20,8 +20,8 @@ HOST = "db-rs0-1.db-rs0.mongodb.svc.cluster.local:27017"
 
 
 @pytest.fixture(scope="module")
-def namespace():
-    limits = {"lag_seconds": 20, "oplog_hours": 2, "disk_percent": 80}
+def namespace(request):
+    limits = {"lag_seconds": 20, "oplog_hours": 2, "disk_percent": 80} | getattr(request, "param", {})
     return deployed(replsets=[{"name": "rs0"}, {"name": "rs1"}], monitoring=limits)
 
 
@@ -50,11 +50,11 @@ def holds(namespace, promtool, tmp_path):
         listed = ",".join(f'{key}="{value}"' for key, value in labels.items())
         return {"series": f"mongodb_{metric}{{{listed}}}", "values": values}
 
-    def run(alert, cases):
+    def run(alert, cases, interval="1m"):
         tests = [
             {
                 "name": name,
-                "interval": "1m",
+                "interval": interval,
                 "input_series": [scraped(*item) for item in series],
                 "alert_rule_test": [
                     {"eval_time": f"{minute}m", "alertname": alert, "exp_alerts": alerts}
@@ -139,3 +139,22 @@ def test_disk(holds):
 
     full = [firing("The volume of db-rs0-0 is more than 80% full.", pod="db-rs0-0")]
     holds("MongoDBDiskFilling", {"full": (disk("81x10"), {4: [], 5: full}), "at the limit": (disk("80x10"), {10: []})})
+
+
+@pytest.mark.parametrize("namespace", [{"interval": 600}], indirect=True)
+def test_alerts_hold_between_scrapes_that_are_further_apart_than_prometheus_looks_back(holds):
+    def check(alert, series, expected):
+        holds(alert, {"rare scrapes": (series, dict.fromkeys((29, 30, 34, 39), expected))}, "10m")
+
+    check("MongoDBNoPrimary", [("mongod_replset_my_state", f"db-{s}-0", "1x4", {}) for s in ("cfg", "rs0", "rs1")], [])
+    down = [
+        ("mongod_replset_my_state", f"db-{s}-0", "1 2x3" if s == "rs0" else "1x4", {}) for s in ("cfg", "rs0", "rs1")
+    ]
+    check("MongoDBNoPrimary", down, [firing("db-rs0 has no primary.", "critical", app_kubernetes_io_replset="rs0")])
+    lag = [("mongod_replset_member_replication_lag", "db-rs0-0", "21x4", {"name": HOST, "state": "SECONDARY"})]
+    check("MongoDBReplicationLag", lag, [firing(f"{HOST} is more than 20 s behind its primary.", name=HOST)])
+    ends = {"head": "2000+600x4", "tail": "1000+600x4"}
+    oplog = [(f"mongod_replset_oplog_{end}_timestamp", "db-rs0-0", values, {}) for end, values in ends.items()]
+    check("MongoDBShortOplogWindow", oplog, [firing("The oplog of db-rs0-0 holds less than 2 h.", pod="db-rs0-0")])
+    disk = [(f"dbstats_fs{amount}Size", "db-rs0-0", "100x4", {}) for amount in ("Used", "Total")]
+    check("MongoDBDiskFilling", disk, [firing("The volume of db-rs0-0 is more than 80% full.", pod="db-rs0-0")])

@@ -33,12 +33,14 @@ from plugins.module_utils._plan.certificates import (
 )
 from plugins.module_utils._plan.credentials import Asked, AwaitIssue, authority_secret, plan_credentials
 from plugins.module_utils._plan.identity import as_recorded
+from plugins.module_utils._plan.issuing import issuing_advice, unissued
 from plugins.module_utils._plan.passwords import plan_passwords
 from plugins.module_utils._plan.reports import Report
-from unit.namespace import NOW, Namespace, answering, cluster, plan, running, texts
+from unit.namespace import NOW, Namespace, answering, cluster, plan, resource, running, texts
 
 DAY, SECOND = timedelta(days=1), timedelta(seconds=1)
 OWN = {"secret_name": "own"}
+ISSUER = OWN | {"issuer_ref": {"name": "ca"}}
 AUTHORITY = new_authority(cluster(), NOW)
 SERVER = new_server_pair(cluster(), AUTHORITY, NOW)
 accepts = cache(is_signed)
@@ -240,8 +242,58 @@ def test_pods_get_a_certificate_from_cert_manager_only_once_it_is_issued():
     request = namespace.carry_out(steps).get("Certificate", "db-mongodb")["spec"]
     assert (request["secretName"], request["ipAddresses"]) == ("own", ["10.0.0.1"])
     assert isinstance(steps[-1], AwaitIssue) and namespace.get("Secret", spec.tls_secret) is None
-    namespace.carry_out(plan_credentials(namespace.add(own(SERVER, AUTHORITY)), spec, NOW))
+    namespace.carry_out(plan_credentials(judged(namespace.add(own(SERVER, AUTHORITY))), spec, NOW))
     assert Material.of(namespace.get("Secret", spec.tls_secret)) == Material(SERVER, AUTHORITY.certificate)
+
+
+def judged(namespace, *more, status="True", generation=1):
+    """As cert-manager leaves the Certificate once it has seen the first generation."""
+    ready = {"type": "Ready", "status": status, "observedGeneration": 1, "message": "It does not match."}
+    changes = {"metadata": {"generation": generation}, "status": {"conditions": [ready, *more], "revision": 4}}
+    return namespace.patch("Certificate", "db-mongodb", changes)
+
+
+def issued():
+    namespace = Namespace(own(SERVER, AUTHORITY))
+    for _before_and_after_the_wait in range(2):
+        judged(namespace.carry_out(plan_credentials(namespace, cluster(tls=ISSUER), NOW)))
+    assert plan_credentials(namespace, cluster(tls=ISSUER), NOW) == []
+    return namespace
+
+
+@pytest.mark.parametrize("change", [{"extra_names": "db.example"}, {"duration": "2d"}, {"issuer_ref": {"name": "new"}}])
+def test_a_changed_certificate_is_awaited_though_the_old_one_is_usable(change):
+    namespace, spec = issued(), cluster(tls=ISSUER | change)
+    update, wait = plan_credentials(namespace, spec, NOW)
+    assert isinstance(wait, AwaitIssue)
+    assert "has not looked at" in unissued(judged(namespace.carry_out([update]), generation=2), spec, NOW)
+    assert "not ready: It does not match" in unissued(judged(namespace, status="False"), spec, NOW)
+    assert plan_credentials(namespace, spec, NOW) == [wait]
+    assert plan_credentials(judged(namespace), spec, NOW) == []
+
+
+def test_a_failed_attempt_and_an_unusable_secret_are_told():
+    spec, failed = cluster(tls=ISSUER), {"type": "Issuing", "status": "False", "message": "The request was denied."}
+    assert unissued(judged(issued(), failed, status="False"), spec, NOW).endswith("The request was denied")
+    assert unissued(issued().patch("Secret", "own", {"data": {"ca.crt": None}}), spec, NOW).endswith("no key ca.crt")
+
+
+def test_the_advice_quotes_the_pending_request_only_if_it_may_be_read():
+    class Unprivileged(Namespace):
+        def may_read(self, kind, name):
+            return kind != "CertificateRequest"
+
+    status = {"conditions": [{"type": "Ready", "status": "False", "message": "No such issuer"}]}
+    namespace, spec = issued().add(resource("CertificateRequest", "db-mongodb-5", status=status)), cluster(tls=ISSUER)
+    assert "db-mongodb-5 says: No such issuer." in issuing_advice(namespace, spec)
+    advice = issuing_advice(Unprivileged(*namespace.items.values()), spec)
+    assert "may not get it" in advice and "Issuer ca exists in namespace mongodb" in advice
+
+
+def test_cert_manager_issues_for_an_hour_at_least():
+    assert plan_credentials(Namespace(), cluster(tls=ISSUER | {"duration": "1h"}), NOW)
+    with pytest.raises(InputError, match=r"^mongodb_tls.duration: .* less than 1h"):
+        plan_credentials(Namespace(), cluster(tls=ISSUER | {"duration": "59m59s"}), NOW)
 
 
 def test_an_issuer_needs_cert_manager():

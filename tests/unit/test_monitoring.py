@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from plugins.module_utils._errors import Refusal
+from plugins.module_utils._plan.builtin_accounts import builtin_users
 from plugins.module_utils._plan.exporters import exporter_restarts, plan_exporter_deadline
 from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.member_steps import Restart
@@ -75,6 +76,21 @@ def test_options_reach_the_exporter_and_the_objects():
     assert environment(exporter)["MONGODB_URI"].endswith("/?authSource=admin")
     (monitor,), (_rule,) = (namespace.select(kind, {"release": "p"}) for kind in ("PodMonitor", "PrometheusRule"))
     assert monitor["spec"]["podMetricsEndpoints"][0]["interval"] == "10s"
+
+
+def test_the_exporter_is_left_time_to_answer():
+    (endpoint,) = deployed(monitoring={"interval": 1}).get("PodMonitor", "db-mongodb")["spec"]["podMetricsEndpoints"]
+    assert endpoint["interval"] == "2s"
+
+
+@pytest.mark.parametrize(
+    ("variables", "sets"),
+    [(ON, {"rs0"}), (ON | {"image": "mine:1"}, {"rs0"}), (ON | {"image": "mongo:7.0.1"}, set()), ({}, set())],
+)
+def test_monitor_may_ask_a_shard_directly_only_where_an_exporter_must(variables, sets):
+    spec, direct = cluster(mongos={}, **variables), {"role": "directShardOperations", "db": "admin"}
+    found = {unit.name for unit in spec.replsets for user in builtin_users(spec, unit) if direct in user.roles}
+    assert found == sets
 
 
 def test_a_cluster_keeps_the_default_exporter_that_it_began_with():

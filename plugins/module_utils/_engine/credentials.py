@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import time
+from typing import NoReturn
 
-from .._data import Json, dig, name_of
-from .._errors import InputError, Transient
+from .._data import Json, name_of
+from .._errors import Transient
 from .._kube import writes
 from .._kube.streams import execute
 from .._manifests.certificates import fingerprints
 from .._manifests.scripts import REFRESH_CERTIFICATE
 from .._mongo.server import LoginRefused
-from .._plan.certificates import AwaitServers, Delay, Reload, served, until_servers, users_goal
+from .._plan.certificates import AwaitServers, Delay, Reload, served, until_servers
 from .._plan.credentials import Asked, AwaitIssue, plan_credentials
 from .._plan.identity import plan_record
+from .._plan.issuing import issuing_advice, unissued
 from .._plan.objects import Objects
 from .._plan.pods import tls_secret
 from .._plan.reports import Reports, all_of
@@ -54,8 +56,7 @@ def keep_credentials(run: ClusterRun, insist: bool, asked: Asked | None = None) 
                 )
                 raise LookAgain
             case AwaitIssue():
-                wait_until_clear(run, lambda: _unissued(run), "cert-manager")
-                raise LookAgain
+                await_issue(run)
             case _:
                 if isinstance(step, Patch) and step.name == run.cluster.tls_secret:
                     await_backups(run)  # PBM's agents restart when their authorities change.
@@ -74,14 +75,14 @@ def _silent(run: ClusterRun) -> str:
     return ", ".join(pod for pod, found in served(objects, run.cluster, _reports(run, objects)).items() if not found)
 
 
-def _unissued(run: ClusterRun) -> str:
-    try:
-        users_goal(run.look(), run.cluster, run.now())
-    except InputError as error:
-        request = run.kube.get("Certificate", run.cluster.plain_name)
-        said = [item.get("message", "") for item in dig(request, "status", "conditions", default=[])]
-        return " ".join([str(error).removesuffix(" Create it first."), *said]).rstrip(".")
-    return ""
+def await_issue(run: ClusterRun) -> NoReturn:
+    wait_until_clear(
+        run,
+        lambda: unissued(run.look(), run.cluster, run.now()),
+        "cert-manager",
+        lambda: issuing_advice(run.look(), run.cluster),
+    )
+    raise LookAgain
 
 
 def _reload(run: ClusterRun, step: Reload, insist: bool) -> None:

@@ -6,6 +6,7 @@ from .._data import is_terminating
 from .._errors import InputError
 from .._plan import rights
 from .._plan.claims import claims_of
+from .._plan.credentials import AwaitIssue
 from .._plan.lost_credentials import plan_restart, plan_secrets
 from .._plan.pods import unit_pods
 from .._plan.record import read_record
@@ -14,7 +15,7 @@ from .._plan.survey import Request
 from .._spec import values
 from .._spec.model import WORKLOAD_PARTS
 from .cluster_run import ClusterRun
-from .credentials import keep_credentials
+from .credentials import await_issue, keep_credentials
 from .members import Supervisor
 from .users import keep_users
 from .waiting import wait_until_clear
@@ -36,7 +37,10 @@ def recover_credentials(run: ClusterRun) -> None:
     if not secrets and not read_record(objects, cluster).data.keys() & {"recovering", "recovered"}:
         return run.say("no Secret is missing")
     run.hold_lock(rights.for_steps(steps))
-    run.converge(lambda objects: plan_secrets(objects, run.cluster, run.now()))
+    run.converge(
+        lambda objects: plan_secrets(objects, run.cluster, run.now()),
+        lambda step: await_issue(run) if isinstance(step, AwaitIssue) else run.write(step),
+    )
     run.reread_record()
     run.servers.forget_secrets()
     run.converge(lambda objects: plan_restart(objects, run.cluster))

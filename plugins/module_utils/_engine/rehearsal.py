@@ -26,7 +26,7 @@ def rehearse(kube: Kube, steps: Iterable[Step], must_be_allowed: bool) -> dict[s
                     writes.delete(kube, "StatefulSet", name_of(step.live), {}, "Orphan", rehearse=True)
                     # "Already exists" comes only after authorisation, validation and admission.
                     writes.create(kube, step.wanted, rehearse=True)
-                elif isinstance(step, Apply) and step.wanted["kind"] in ("CronJob", "Deployment"):
+                elif isinstance(step, Apply) and step.wanted["kind"] in ("Certificate", "CronJob", "Deployment"):
                     _rehearse_creation(kube, step.wanted)
                 elif isinstance(step, Apply) and step.wanted["kind"] == "PersistentVolumeClaim" and step.live:
                     writes.patch(kube, step.wanted["kind"], name_of(step.live), {"spec": step.wanted["spec"]}, True)

@@ -50,6 +50,8 @@ def rotation(task: Task) -> None:
     with cluster_run(task) as run:
         run.require_running()
         check_rotation(run.look(), run.cluster, begin)
+        if "certificates" in begin and (theirs := run.cluster.tls.secret_name):
+            task.warnings.append(f"No new certificate is made, since it comes from Secret {theirs}. Renew it there.")
         steps = run.persist(lambda: _forecast(run, run.look(), begin, names))
         check_disruption(steps, run.cluster.limits.allow_disruption)
         if task.check_mode:

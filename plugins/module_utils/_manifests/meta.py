@@ -29,6 +29,7 @@ NUDGED = f"{MANAGER}/nudged"
 
 API_VERSIONS = {
     "Certificate": "cert-manager.io/v1",
+    "CertificateRequest": "cert-manager.io/v1",
     "ConfigMap": "v1",
     "ControllerRevision": "apps/v1",
     "CronJob": "batch/v1",

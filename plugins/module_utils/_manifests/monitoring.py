@@ -13,6 +13,10 @@ from .container import Mount, container, mounts_of, volumes_of
 EXPORTER_CONTAINER = "metrics"
 _AUTHORITY_DIR = "/etc/operatorless/monitor"
 _REPLSET = "app_kubernetes_io_replset"
+# The exporter gives itself a second less than a scrape may take, and no scrape may outlast the interval.
+_SHORTEST_INTERVAL = 2
+# Prometheus forgets a sample after five minutes, and a scrape may be late.
+_LOOKBACK, _LATENESS = 300, 60
 
 
 def has_exporter(cluster: Cluster, group: Group) -> bool:
@@ -49,7 +53,7 @@ def monitoring_objects(cluster: Cluster, monitoring: Monitoring) -> list[Json]:
     scrape = {
         "selector": {"matchLabels": meta.owner_labels(cluster.name)},
         "podTargetLabels": [meta.INSTANCE, meta.REPLSET],
-        "podMetricsEndpoints": [{"port": "metrics", "interval": f"{monitoring.options.get('interval', 30)}s"}],
+        "podMetricsEndpoints": [{"port": "metrics", "interval": f"{_interval(monitoring.options)}s"}],
     }
     groups = [{"name": name, "rules": _rules(cluster, monitoring.options)}]
     return [
@@ -58,11 +62,23 @@ def monitoring_objects(cluster: Cluster, monitoring: Monitoring) -> list[Json]:
     ]
 
 
+def _interval(options: Json) -> int:
+    return max(int(options.get("interval", 30)), _SHORTEST_INTERVAL)
+
+
 def _rules(cluster: Cluster, options: Json) -> list[Json]:
     ours = f'namespace="{cluster.namespace}",app_kubernetes_io_instance="{cluster.name}"'
     lag, hours, disk = options.get("lag_seconds", 30), options.get("oplog_hours", 24), options.get("disk_percent", 85)
     head, tail = (f"mongodb_mongod_replset_oplog_{end}_timestamp{{{ours}}}" for end in ("head", "tail"))
     used, total = (f"mongodb_dbstats_fs{amount}Size{{{ours}}}" for amount in ("Used", "Total"))
+    behind = f'mongodb_mongod_replset_member_replication_lag{{{ours},state="SECONDARY"}}'
+
+    def latest(series: str) -> str:
+        gap = _interval(options) + _LATENESS
+        return f"last_over_time({series}[{gap}s])" if gap > _LOOKBACK else series
+
+    def state(unit: Unit) -> str:
+        return latest(f'mongodb_mongod_replset_my_state{{{ours},{_REPLSET}="{unit.name}"}}')
 
     def rule(alert: str, severity: str, lasting: str, expression: str, summary: str, **more: str) -> Json:
         labels = {"severity": severity, "namespace": cluster.namespace, "app_kubernetes_io_instance": cluster.name}
@@ -81,7 +97,7 @@ def _rules(cluster: Cluster, options: Json) -> list[Json]:
                 "MongoDBNoPrimary",
                 "critical",
                 "2m",
-                f'absent(mongodb_mongod_replset_my_state{{{ours},{_REPLSET}="{unit.name}"}} == 1)',
+                f"absent({state(unit)} == 1)",
                 f"{unit.service} has no primary.",
                 **{_REPLSET: unit.name},
             )
@@ -91,7 +107,7 @@ def _rules(cluster: Cluster, options: Json) -> list[Json]:
             "MongoDBReplicationLag",
             "warning",
             "5m",
-            f'max by (name) (mongodb_mongod_replset_member_replication_lag{{{ours},state="SECONDARY"}}) > {lag}',
+            f"max by (name) ({latest(behind)}) > {lag}",
             f"{{{{ $labels.name }}}} is more than {lag} s behind its primary.",
         ),
         rule(
@@ -99,14 +115,15 @@ def _rules(cluster: Cluster, options: Json) -> list[Json]:
             "warning",
             "15m",
             # A young oplog is short too, but its oldest entry stays.
-            f"max by (pod) ({head} - {tail}) < {hours * 3600} and max by (pod) (changes({tail}[{hours}h])) > 0",
+            f"max by (pod) ({latest(head)} - {latest(tail)}) < {hours * 3600} "
+            f"and max by (pod) (changes({tail}[{hours}h])) > 0",
             f"The oplog of {{{{ $labels.pod }}}} holds less than {hours} h.",
         ),
         rule(
             "MongoDBDiskFilling",
             "warning",
             "5m",
-            f"max by (pod) ({used} / {total}) > {disk / 100}",
+            f"max by (pod) ({latest(used)} / {latest(total)}) > {disk / 100}",
             f"The volume of {{{{ $labels.pod }}}} is more than {disk}% full.",
         ),
     ]

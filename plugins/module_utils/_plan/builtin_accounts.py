@@ -7,6 +7,7 @@ from dataclasses import replace
 from .._data import Json
 from .._spec.accounts import STANDING_USERS, is_standing
 from .._spec.model import BACKUP_USER, MANAGER_USER, Cluster, Role, Unit, User
+from .._spec.versions import image_series
 
 
 def _admin(*names: str) -> tuple[Json, ...]:
@@ -26,6 +27,9 @@ def standing_users(cluster: Cluster) -> list[User]:
 def builtin_users(cluster: Cluster, unit: Unit) -> list[User]:
     """A shard does not know the cluster's users, and monitoring and backups talk to its members directly."""
     users = [user for user in standing_users(cluster) if unit.name == cluster.home.name or user.name == "monitor"]
+    if unit.name != cluster.home.name and cluster.monitoring and image_series(cluster.image) != (7, 0):
+        # From 8.0 on, a shard refuses even the exporter's dbStats without it. It grants no access to data.
+        users = [replace(user, roles=user.roles + _admin("directShardOperations")) for user in users]
     if unit.name == cluster.home.name and cluster.sharded:
         users.append(User(MANAGER_USER, roles=_admin("root"), adopt=True, secret=cluster.manager_secret))
     backup = User(BACKUP_USER, "admin", _admin(BACKUP_USER), not cluster.backup, True, secret=cluster.backup_secret)

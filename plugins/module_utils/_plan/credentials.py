@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from .._data import Json, name_of
-from .._errors import InputError, Refusal
+from .._errors import Refusal
 from .._manifests import certificates, meta
 from .._manifests.secrets import KEYFILE_KEY, connection_secret, secret, secret_value
 from .._spec.accounts import is_standing
@@ -15,6 +15,7 @@ from .._spec.model import Cluster
 from .builtin_accounts import standing_users
 from .certificates import TLS_TYPE, Material, own_goal, plan_certificates, served, told, users_goal
 from .claims import claims_of
+from .issuing import check_issuing, unissued
 from .keyfile import changed_at, new_key
 from .objects import Objects, ensure, require_owned
 from .passwords import given_password
@@ -100,12 +101,9 @@ def _goal(objects: Objects, cluster: Cluster, now: datetime, asked: Asked) -> tu
         return [authority_secret(cluster, authority)], own_goal(objects, cluster, authority, now, asked.certificate)
     if cluster.tls.issuer is None:
         return [], users_goal(objects, cluster, now)
-    if not objects.serves("Certificate"):
-        raise InputError("mongodb_tls.issuer_ref", "the Kubernetes cluster has no cert-manager. Install it first.")
-    try:
-        return [certificates.certificate_request(cluster)], users_goal(objects, cluster, now)
-    except InputError:
-        return [certificates.certificate_request(cluster)], None
+    check_issuing(objects, cluster)
+    goal = None if unissued(objects, cluster, now) else users_goal(objects, cluster, now)
+    return [certificates.certificate_request(cluster)], goal
 
 
 def authority_secret(cluster: Cluster, authority: certificates.KeyPair) -> Json:

@@ -1,0 +1,157 @@
+"""Certificates from real cert-manager. The tests build on one another."""
+
+import json
+import os
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography import x509
+
+from integration.harness import ON_LAB, eventually, kubectl, long
+from integration.rotations import served
+from lab import cert_manager
+from plugins.module_utils._manifests.certificates import validity
+
+pytestmark = [
+    pytest.mark.skipif(not ON_LAB or not os.environ.get(cert_manager.VARIABLE), reason="needs LAB_CERT_MANAGER_DIR"),
+    pytest.mark.timeout(1200),  # It may wait for its turn.
+    long,
+]
+VERSION, ISSUED = "cert-manager.io/v1", "db-mongodb-issued"
+
+
+@pytest.fixture(scope="module")
+def site(new_site):
+    with cert_manager.running():
+        site = new_site(tls={"issuer_ref": {"name": "company"}}).confined()
+        site.create("Issuer", "root", VERSION, spec={"selfSigned": {}})
+        yield site
+
+
+def make_authority(site, name):
+    spec = {"isCA": True, "commonName": name, "secretName": name, "issuerRef": {"name": "root"}}
+    site.create("Certificate", name, VERSION, spec=spec)
+    site.kubectl("wait", "--for=condition=Ready", f"certificate/{name}")
+    return site.secret(name)
+
+
+def renew(site):
+    """As `cmctl renew` does."""
+    before = site.get("certificate", "db-mongodb")["status"]
+    issuing = {"type": "Issuing", "status": "True", "reason": "ManuallyTriggered", "message": "A test asks for it"}
+    patch = json.dumps([{"op": "add", "path": "/status/conditions/-", "value": issuing}])
+    site.kubectl("patch", "certificate", "db-mongodb", "--subresource=status", "--type=json", "-p", patch)
+    eventually(lambda: site.get("certificate", "db-mongodb")["status"]["revision"] > before["revision"])
+    return site.secret(ISSUED)["tls.crt"]
+
+
+def impatient(site, **tls):
+    with site.edited():
+        site.variables |= {"timeout": 10, "tls": site.variables["tls"] | tls}
+        return site.fails()
+
+
+def test_what_cert_manager_would_reject_is_refused_before_any_write(site):
+    for tls, says in (
+        ({"duration": "59m"}, "less than 1h"),
+        ({"issuer_ref": {"name": "company", "kind": "Isuer"}}, "must be one of Issuer or ClusterIssuer"),
+    ):
+        with site.edited():
+            site.variables["tls"] |= tls
+            assert says in site.refused()
+
+
+def test_a_missing_issuer_and_then_an_unready_one_are_named(site):
+    failure = impatient(site)
+    assert "company" in failure and "not found" in failure
+    site.create("Issuer", "company", VERSION, spec={"ca": {"secretName": "company"}})
+    failure = impatient(site)
+    assert "issuer does not have a Ready status" in failure and "Issuer company" in failure
+    assert site.all("statefulset") == {}
+
+
+def test_the_first_deploy_serves_what_is_issued_and_the_second_changes_nothing(site):
+    authority = make_authority(site, "company")
+    site.run()
+    assert served(site) == {site.secret(ISSUED)["tls.crt"]}
+    assert site.secret("db-admin-connection")["ca.crt"] == authority["tls.crt"]
+    assert site.probe()["with_secret"] == "hello"
+    before = site.versions(), site.get("certificate", "db-mongodb")
+    assert site.run().changed == 0
+    assert (site.versions(), site.get("certificate", "db-mongodb")) == before
+
+
+def test_deploy_loads_a_renewal_with_no_restart(site):
+    uids, old = site.uids(), served(site)
+    with site.writer():
+        new = renew(site)
+        assert served(site) == old != {new}
+        site.run()
+    assert served(site) == {new}
+    assert site.login() == ["root@admin"]
+    assert site.replaced_since(uids) == set()
+
+
+def test_rotate_loads_a_renewal_but_makes_no_certificate_and_no_authority(site):
+    before = served(site)
+    outcome = site.run(playbook="rotate", rotate="certificates")
+    assert "No new certificate is made" in outcome.output
+    assert (outcome.changed, served(site)) == (0, before)
+    new = renew(site)
+    site.run(playbook="rotate", rotate="certificates")
+    assert served(site) == {new}
+    assert "the authority is not ours to replace" in site.refused(playbook="rotate", rotate="ca")
+
+
+def test_one_deploy_serves_a_new_duration(site):
+    site.variables["tls"]["duration"] = "2d"
+    site.run()
+    (certificate,) = served(site)
+    assert timedelta(hours=47) < validity(certificate)[1] - datetime.now(UTC) <= timedelta(days=2)
+    assert site.run().changed == 0
+
+
+def test_a_move_to_a_missing_issuer_fails_and_can_be_taken_back(site):
+    before = served(site)
+    failure = impatient(site, issuer_ref={"name": "absent", "kind": "ClusterIssuer"})
+    assert "ClusterIssuer absent" in failure and "not found" in failure
+    assert served(site) == before
+    site.run()
+    assert site.login() == ["root@admin"]
+
+
+def test_one_deploy_moves_to_the_authority_of_a_cluster_issuer_with_no_restart(site):
+    uids, authority, name = site.uids(), make_authority(site, "group"), site.namespace
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": authority}
+    kubectl("-n", cert_manager.CLUSTER_NAMESPACE, "create", "-f", "-", stdin=json.dumps(secret))
+    try:
+        site.create("ClusterIssuer", name, VERSION, spec={"ca": {"secretName": name}})
+        site.variables["tls"]["issuer_ref"] = {"name": name, "kind": "ClusterIssuer"}
+        with site.writer():
+            site.run()
+        assert site.secret("db-admin-connection")["ca.crt"] == authority["tls.crt"]
+        assert site.login() == ["root@admin"]
+        assert site.replaced_since(uids) == set()
+    finally:
+        kubectl("-n", cert_manager.CLUSTER_NAMESPACE, "delete", "secret", name)
+    site.create("Issuer", "group", VERSION, spec={"ca": {"secretName": "group"}})
+    site.variables["tls"]["issuer_ref"] = {"name": "group"}
+
+
+def test_one_deploy_serves_added_names(site):
+    site.variables["tls"]["extra_names"] = ["db.example.test", "192.0.2.7"]
+    with site.writer():
+        site.run()
+    (certificate,) = served(site)
+    extensions = x509.load_pem_x509_certificate(certificate.encode()).extensions
+    names = {str(name.value) for name in extensions.get_extension_for_class(x509.SubjectAlternativeName).value}
+    assert {"db.example.test", "192.0.2.7"} <= names
+    assert site.run().changed == 0
+
+
+def test_recovery_waits_for_a_certificate_that_was_lost_with_the_other_secrets(site):
+    site.kubectl("delete", "certificate", "db-mongodb")
+    site.kubectl("delete", "secret", *(name for name in site.all("secret") if name.startswith("db-")))
+    site.run(playbook="recover", recover="credentials", confirm="db")
+    assert served(site) == {site.secret(ISSUED)["tls.crt"]}
+    assert site.probe()["with_secret"] == "hello"
