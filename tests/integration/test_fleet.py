@@ -7,7 +7,7 @@ import re
 import pytest
 
 from integration.harness import IMAGE, eventually, lab_only, long, replset
-from lab.network import NODE_IP
+from lab.network import NODES
 
 pytestmark = lab_only
 FIRST_PORT = random.randrange(30100, 32700)
@@ -40,8 +40,9 @@ def test_status_tells_the_states_apart_and_one_cluster_hides_no_other(site, tmp_
     states = {host: facts["state"] for host, facts in found.items()}
     assert states == {"away": "unreachable", "db": "ok", "typo": "invalid", "unborn": "unhealthy"}
     assert re.findall(r"^(\w+) .* failed=1", output, re.M) == ["typo"]
-    assert re.search(r"db-rs0-1 +secondary +0 s +8\.0\.\d+ +\d+% of 1Gi +lab", output)
-    assert "All voters of db-rs0 are in the node lab." in found["db"]["warnings"]
+    assert re.search(r"db-rs0-1 +secondary +0 s +8\.0\.\d+ +\d+% of 1Gi +node-(.) in zone-\1", output)
+    (warning,) = found["db"]["warnings"]
+    assert warning.startswith("There is no memory limit on db-rs0-0, db-rs0-1, db-rs0-2")
     assert found["db"]["certificate_days"] > 3000 and found["db"]["replsets"]["rs0"]["oplog_window"] > 0
     page = (tmp_path / "fleet.html").read_text()
     assert "db-rs0-2" in page and not [value for value in site.secret_values() if value in output + page]
@@ -62,7 +63,7 @@ def test_an_observer_sees_a_deleted_budget_and_a_changed_priority_and_deploy_men
 
 
 def test_a_client_without_cluster_dns_verifies_tls_and_follows_a_failover(site, tmp_path):
-    (hosts := tmp_path / "hosts").write_text(f"{NODE_IP} db.example.test\n")
+    (hosts := tmp_path / "hosts").write_text(f"{NODES['node-a'].address} db.example.test\n")
     script = f'mount --bind {hosts} /etc/hosts && mount --bind /dev/null /etc/resolv.conf && exec "$@"'
     site.client_prefix, secret = ["sh", "-c", script, "-"], site.secret("db-admin-connection")
     try:

@@ -11,6 +11,7 @@ from integration.shop import FINGERPRINT, assert_stocked, failed_restore, listed
 
 pytestmark = [with_pbm, long]
 IMAGE = "lab.invalid/pbm:2"
+SHARED = {"size": "1Gi", "class": "shared"}
 HOOK = {"script": "echo 'hook: agent'"}
 
 
@@ -19,7 +20,7 @@ def site(new_site):
     site = new_site(replsets=[replset(size=2, arbiter={}, hidden={"votes": 0})], allow_unsafe=True)
     site.run()
     stock(site)
-    site.variables["backup"] = {"image": IMAGE, "storage": {"volume": {"size": "1Gi"}}, "pitr": {"interval": 5}}
+    site.variables["backup"] = {"image": IMAGE, "storage": {"volume": SHARED}, "pitr": {"interval": 5}}
     site.variables["backup"]["hook_script"] = HOOK
     site.run()
     return site

@@ -8,7 +8,7 @@ from integration.harness import ON_LAB, Site, long
 from unit.percona_files import sample
 
 pytestmark = long
-# One node, with two cores, which can pull no image.
+# Three nodes that share two cores, and can pull no image.
 SMALL = {
     "storage": {"size": "1Gi"},
     "anti_affinity": "none",
@@ -63,7 +63,7 @@ def test_the_file_with_hidden_and_nonvoting_members(site):
 def test_the_sharded_file_with_its_hooks(site):
     # The lab has neither the file's RuntimeClass nor its sidecars' image.
     defaults = SMALL | {"size": 1, "runtime_class_name": None, "sidecars": []}
-    backup = WITH_PBM and {"image": "lab.invalid/pbm:2", "storage": {"volume": {"size": "1Gi"}}}
+    backup = WITH_PBM and {"image": "lab.invalid/pbm:2", "storage": {"volume": {"size": "1Gi", "class": "shared"}}}
     deploy(site, "sharded-backup-hooks.yaml", "some-name", member_defaults=defaults, backup=backup)
     assert sorted(shard["_id"] for shard in site.mongo("mongos", {"listShards": 1})["shards"]) == ["rs0", "rs1", "rs2"]
     for word in ("RS0", "RS1", "RS2", "CFG", "Mongos"):
