@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 COLLECTION := .venv/collections/ansible_collections/operatorless/mongodb
 LAB := PYTHONPATH=tests $(BIN)/python -m lab
+# More than two cores would suggest, because a test spends most of each restart waiting for the DNS cache.
+IN_PARALLEL := --numprocesses 4 --dist loadfile
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.venv/collections
@@ -34,11 +36,13 @@ unit: install
 	pytest tests/unit --numprocesses 2
 
 integration: $(CLUSTER)
-	$(ON_CLUSTER) pytest tests/integration --numprocesses 2 --dist loadfile -m "not long"
+	$(ON_CLUSTER) pytest tests/integration $(IN_PARALLEL) -m "not long and not alone"
+	$(ON_CLUSTER) pytest tests/integration -m "not long and alone"
 
 # The files that have tests too slow for `make test`, whole, since their tests build on one another.
 test-long: $(CLUSTER)
-	$(ON_CLUSTER) pytest $$(grep -lw long tests/integration/test_*.py) --numprocesses 2 --dist loadfile
+	$(ON_CLUSTER) pytest $$(grep -lw long tests/integration/test_*.py) $(IN_PARALLEL) -m "not alone"
+	$(ON_CLUSTER) pytest tests/integration -m alone
 
 molecule: $(CLUSTER)
 	$(ON_CLUSTER) ls extensions/molecule/*/molecule.yml | cut -d / -f 3 | \

@@ -32,7 +32,7 @@ KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,c
 with_pbm = pytest.mark.skipif(
     not ON_LAB or not os.environ.get("LAB_PBM_DIR"), reason="needs a lab that was started with LAB_PBM_DIR"
 )
-long = pytest.mark.long
+long, alone = pytest.mark.long, pytest.mark.alone
 lab_only = pytest.mark.skipif(not ON_LAB, reason="needs the lab's network, images or storage classes")
 
 
@@ -171,6 +171,12 @@ class Site:
     def info(self):
         return self.module("cluster_info", {})
 
+    def status(self, fails=False, **options):
+        """The playbook's output, and its facts by host."""
+        env = {"ANSIBLE_SHOW_CUSTOM_STATS": "1"} | options.pop("env", {})
+        output = self.finish(self.start(playbook="status", env=env, **options), fails).output
+        return output, json.loads(re.search(r"RUN: (.*)", output)[1])["mongodb_status"]
+
     def create_namespace(self, *labels):
         kubectl("create", "namespace", self.namespace)
         if labels:
@@ -237,6 +243,9 @@ class Site:
 
     def uids(self):
         return {name: pod["metadata"]["uid"] for name, pod in self.all("pod").items()}
+
+    def nodes(self):
+        return {name: pod["spec"].get("nodeName") for name, pod in self.all("pod").items()}
 
     def replaced_since(self, uids):
         return {name for name, uid in self.uids().items() if uids.get(name, uid) != uid}

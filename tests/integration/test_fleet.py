@@ -1,6 +1,5 @@
 """Status, add-ons, monitoring and access from outside, on one replica set. The tests build on one another."""
 
-import json
 import random
 import re
 
@@ -24,18 +23,12 @@ def site(new_site):
     return site
 
 
-def status(site, fails=False, **options):
-    env = {"ANSIBLE_SHOW_CUSTOM_STATS": "1"} | options.pop("env", {})
-    output = site.finish(site.start(playbook="status", env=env, **options), fails).output
-    return output, json.loads(re.search(r"RUN: (.*)", output)[1])["mongodb_status"]
-
-
 def test_status_tells_the_states_apart_and_one_cluster_hides_no_other(site, tmp_path):
     unreachable = {"clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}], "users": []}
     unreachable |= {"contexts": [{"name": "c", "context": {"cluster": "c"}}], "current-context": "c"}
     fleet = {"away": {"mongodb_kubeconfig": unreachable}, "db": {}, "typo": {"mongodb_replset": []}, "unborn": {}}
     before = site.versions()
-    output, found = status(site, fails=True, hosts=fleet, report=tmp_path / "fleet.html")
+    output, found = site.status(fails=True, hosts=fleet, report=tmp_path / "fleet.html")
     assert site.versions() == before
     states = {host: facts["state"] for host, facts in found.items()}
     assert states == {"away": "unreachable", "db": "ok", "typo": "invalid", "unborn": "unhealthy"}
@@ -53,13 +46,13 @@ def test_an_observer_sees_a_deleted_budget_and_a_changed_priority_and_deploy_men
     config = site.mongo("rs0", {"replSetGetConfig": 1})["config"]
     config["members"][2]["priority"], config["version"] = 0.5, config["version"] + 1
     site.mongo("rs0", {"replSetReconfig": config})
-    facts = status(site, fails=True, env=site.observer, fail_on="drift")[1]["db"]
+    facts = site.status(fails=True, env=site.observer, fail_on="drift")[1]["db"]
     assert facts["drift"] == ["create PodDisruptionBudget db-rs0", "set priority of db-rs0-2 to 1"]
     assert (facts["state"], facts["healthy"], facts["unchecked"]) == ("drifted", True, ["Secrets", "users and roles"])
     refusal = site.refused(env=site.observer)
     assert "create, delete, get, patch on leases" in refusal and "delete on pods;" in refusal
     site.run()
-    assert status(site, env=site.observer, fail_on="drift,unhealthy")[1]["db"]["state"] == "ok"
+    assert site.status(env=site.observer, fail_on="drift,unhealthy")[1]["db"]["state"] == "ok"
 
 
 def test_a_client_without_cluster_dns_verifies_tls_and_follows_a_failover(site, tmp_path):
@@ -114,7 +107,7 @@ def test_exporters_and_add_ons_get_a_rotated_password(site):
     site.variables["monitoring"] = {"image": IMAGE, "command": SLEEPER}
     site.run()
     assert [*site.all("podmonitor")] == [*site.all("prometheusrule")] == ["db-mongodb"]
-    assert status(site, env=site.observer)[1]["db"]["state"] == "ok"
+    assert site.status(env=site.observer)[1]["db"]["state"] == "ok"
     site.kill_at("restart db-rs0", playbook="rotate", rotate="passwords")
     site.expire_lock()
     site.run()
@@ -139,7 +132,7 @@ def test_members_that_join_an_exposed_set_get_outside_addresses_and_an_observer_
     site.run()
     horizons = {pod: member["horizons"]["operatorless"] for pod, member in site.members().items()}
     assert horizons["db-rs0-3"] == f"db.example.test:{FIRST_PORT + 3}"
-    facts = status(site, env=site.observer)[1]["db"]
+    facts = site.status(env=site.observer)[1]["db"]
     assert facts["state"] == "ok" and facts["replsets"]["rs0"]["members"][-1]["state"] == "arbiter"
 
 
@@ -157,5 +150,5 @@ def test_a_member_that_is_down_is_unhealthy_and_no_drift(site):
     eventually(lambda: site.get("resourcequota", "stranded")["status"].get("used"))
     down = min(site.members().keys() - {site.primary()})
     site.kubectl("delete", "pod", down, "--grace-period=1")
-    facts = status(site, fails=True, fail_on="unhealthy")[1]["db"]
+    facts = site.status(fails=True, fail_on="unhealthy")[1]["db"]
     assert (facts["problems"], facts["drifted"]) == ([f"{down}: there is no such pod"], False)

@@ -109,6 +109,14 @@ def test_on_an_offline_class_members_restart_one_by_one(fresh):
     fresh.run()
     primary, term = fresh.primary(), fresh.term()
     fresh.rs0["storage"]["size"] = "2Gi"
+    # The resizer leaves this attempt's error on the claim after the next one has worked.
+    resize(fresh, "fail", "db-rs0-1")
+    assert "Claim mongod-data-db-rs0-1 did not grow" in fresh.fails()
+    resize(fresh, None, "db-rs0-1")
+    stale = {"ControllerResizeError", "FileSystemResizePending"}
+    eventually(
+        lambda: stale <= {item["type"] for item in fresh.get("pvc", "mongod-data-db-rs0-1")["status"]["conditions"]}
+    )
     with fresh.writer():
         restarted = fresh.run().named("restart")
     assert (sorted(restarted), restarted[-1], fresh.term()) == (sorted(PODS), primary, term + 1)

@@ -48,15 +48,19 @@ class Workload:
         return kubectl(f"--namespace={self.namespace}", *arguments, stdin=stdin)
 
     def create(self, storage_class: str) -> None:
-        claim = {
-            "storageClassName": storage_class,
-            "accessModes": ["ReadWriteOnce"],
-            "resources": {"requests": {"storage": "512Mi"}},
-        }
-        self._create("PersistentVolumeClaim", "data", claim)
+        self.claim(storage_class, "ReadWriteOnce")
         self.start_pod()
 
-    def start_pod(self) -> None:
+    def claim(self, storage_class: str, mode: str) -> None:
+        request = {"requests": {"storage": "512Mi"}}
+        claim = {"storageClassName": storage_class, "accessModes": [mode], "resources": request}
+        self._create("PersistentVolumeClaim", "data", claim)
+
+    def start_pod(self, name: str = "pod", node: str = "") -> None:
+        self.add_pod(name, node)
+        self.kubectl("wait", "--for=condition=Ready", "--timeout=90s", f"pod/{name}")
+
+    def add_pod(self, name: str, node: str) -> None:
         container = {
             "name": "main",
             "image": "lab.invalid/mongo:8.0",
@@ -65,8 +69,7 @@ class Workload:
         }
         volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
         pod = {"containers": [container], "volumes": [volume], "terminationGracePeriodSeconds": 1}
-        self._create("Pod", "pod", pod)
-        self.kubectl("wait", "--for=condition=Ready", "--timeout=90s", "pod/pod")
+        self._create("Pod", name, pod | {"nodeSelector": {"kubernetes.io/hostname": node} if node else {}})
 
     def request(self, size: str) -> None:
         patch = {"spec": {"resources": {"requests": {"storage": size}}}}
@@ -83,6 +86,9 @@ class Workload:
 
     def mounted_mib(self) -> int:
         return int(self.kubectl("exec", "pod", "--", "df", "-m", "--output=size", "/data").split()[-1])
+
+    def warnings(self, name: str) -> str:
+        return self.kubectl("get", "events", f"--field-selector=involvedObject.name={name},type=Warning")
 
     def _create(self, kind: str, name: str, spec: object) -> None:
         manifest = {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
@@ -117,6 +123,44 @@ def test_exec_passes_on_arguments_input_folder_and_status(tmp_path: Path) -> Non
     command = [str(BIN / "lab"), "exec", "--", "sh", "-c", script, "sh", "--", "--help"]
     done = subprocess.run(command, input="in\n", cwd=tmp_path, capture_output=True, text=True, timeout=30)
     assert (done.returncode, done.stdout) == (7, f"in\n{tmp_path}\n-- --help\n")
+
+
+def test_dns_goes_on_denying_a_name_that_it_has_denied(workload: Workload) -> None:
+    def resolves(service: str) -> bool:
+        name = f"{service}.{workload.namespace}.svc.cluster.local"
+        command = [str(BIN / "lab"), "exec", "--", "getent", "ahostsv4", name]
+        return subprocess.run(command, capture_output=True, timeout=30).returncode == 0
+
+    assert not resolves("early")
+    for service in ("early", "late"):
+        workload.kubectl("create", "service", "clusterip", service, "--tcp=80")
+    eventually(lambda: resolves("late"))
+    assert not resolves("early")
+    eventually(lambda: resolves("early"))
+
+
+def test_the_default_class_waits_for_a_pod_and_ties_the_volume_to_its_node(workload: Workload) -> None:
+    workload.claim("standard", "ReadWriteOnce")
+    eventually(lambda: "WaitForFirstConsumer" in workload.kubectl("describe", "pvc/data"))
+    workload.start_pod(node="node-b")
+    workload.add_pod("elsewhere", "node-c")
+    eventually(lambda: "PersistentVolume's node affinity" in workload.warnings("elsewhere"))
+    assert "GLIBC_TUNABLES=glibc.pthread.rseq=0" in workload.kubectl("exec", "pod", "--", "env").splitlines()
+
+
+def test_the_default_class_refuses_to_share_a_volume(workload: Workload) -> None:
+    workload.claim("standard", "ReadWriteMany")
+    workload.add_pod("pod", "")
+    eventually(lambda: "ProvisioningFailed" in workload.warnings("data"))
+    assert workload.status()["phase"] == "Pending"
+
+
+def test_the_shared_class_serves_two_nodes(workload: Workload) -> None:
+    workload.claim("shared", "ReadWriteMany")
+    workload.start_pod("one", "node-a")
+    workload.start_pod("two", "node-c")
+    workload.kubectl("exec", "one", "--", "touch", "/data/hello")
+    assert "hello" in workload.kubectl("exec", "two", "--", "ls", "/data")
 
 
 def test_online_growth_can_fail_round_up_and_repeat(workload: Workload) -> None:

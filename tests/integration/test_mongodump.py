@@ -76,6 +76,9 @@ def test_a_rollout_waits_for_a_backup_and_a_killed_one_blocks_nothing_and_is_nev
         site.kill_at("dump db-rs0", playbook="backup")
         site.expire_lock()
         uids = site.uids()
+        (dump,) = site.all("job")
+        eventually(lambda: "Running" in site.kubectl("get", "pod", f"--selector=job-name={dump}"))
+        assert good in site.run(playbook="backups").output  # From a second Job, on the node that has the volume.
         with site.start(playbook="restart", members="db-rs0-2") as rollout:
             assert any("wait for the running backup" in line for line in rollout.stdout)
             assert site.replaced_since(uids) == set()

@@ -20,8 +20,9 @@ def site(new_site):
     site = new_site(replsets=[replset(size=2, arbiter={}, hidden={"votes": 0})], allow_unsafe=True)
     site.run()
     stock(site)
-    site.variables["backup"] = {"image": IMAGE, "storage": {"volume": SHARED}, "pitr": {"interval": 5}}
-    site.variables["backup"]["hook_script"] = HOOK
+    site.variables["backup"] = {"image": IMAGE, "storage": {"volume": {"size": "1Gi"}}, "pitr": {"interval": 5}}
+    assert "no member was changed" in site.fails()
+    site.variables["backup"] |= {"storage": {"volume": SHARED}, "hook_script": HOOK}
     site.run()
     return site
 

@@ -11,11 +11,14 @@ from pymongo.saslprep import saslprep
 
 from plugins.module_utils._data import merged, name_of, without_nulls
 from plugins.module_utils._plan.cluster import Observed, plan_cluster
+from plugins.module_utils._plan.generations import workload
+from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.objects import Objects, matches
 from plugins.module_utils._plan.reports import Report
 from plugins.module_utils._plan.steps import Apply, Delete, Patch
 from plugins.module_utils._plan.view import State
 from plugins.module_utils._plan.volumes import Grow, Recreate
+from plugins.module_utils._plan.workloads import plan_workloads
 from plugins.module_utils._spec.cluster import parse_cluster
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -110,6 +113,22 @@ def deployed(**variables):
     """A namespace with all the objects of a first deploy."""
     namespace = Namespace(storage_class())
     return namespace.carry_out(plan(namespace, cluster(**variables)).steps)
+
+
+def first_generation(**variables):
+    """Running, with the pod templates and the default image of release 0.2.1."""
+    namespace = running(**variables).patch(
+        "ConfigMap", "db-mongodb-record", {"data": {"default-image": "mongo:8.0.23"}}
+    )
+    spec = as_recorded(namespace, cluster(**variables))
+    workloads = [
+        workload(namespace, spec, unit, replace(group, generation=1)) for unit in spec.units for group in unit.groups
+    ]
+    for _apply_and_then_prune in range(2):
+        namespace.carry_out(plan_workloads(namespace, "db", workloads))
+        for name in namespace.names("Pod"):
+            start(namespace, name)
+    return namespace
 
 
 def start(namespace, name, now=NOW):

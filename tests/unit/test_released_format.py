@@ -1,10 +1,11 @@
-"""What the released version writes for a pod. Any difference restarts every user's members at their next deploy."""
+"""What released versions write for a pod. Any difference restarts every user's members at their next deploy."""
 
 import pytest
 
 from plugins.module_utils._data import annotation, name_of
 from plugins.module_utils._manifests import meta
-from unit.namespace import EVERY_KIND, deployed, replset
+from plugins.module_utils._plan.identity import as_recorded
+from unit.namespace import EVERY_KIND, cluster, deployed, first_generation, plan, replset
 
 HOOK = {"hook_script": {"script": "echo started"}}
 INVENTORIES = {
@@ -13,7 +14,7 @@ INVENTORIES = {
     "no TLS": {"tls": {"mode": "disabled"}},
 }
 # By StatefulSet: its pod template's stamp, and the ConfigMaps that it mounts.
-RELEASED = {
+FIRST = {
     "every kind": {
         "db-rs0": ["47914200f6", "db-rs0-config-17af1ff780", "db-rs0-mongod-hookscript-5be3cbd595"],
         "db-rs0-hidden": ["a2e76ccb78", "db-rs0-hidden-config-17af1ff780", "db-rs0-hidden-hookscript-5be3cbd595"],
@@ -30,11 +31,28 @@ RELEASED = {
         "db-rs0": ["eef5b21490", "db-rs0-config-d9729d8e8f"],
     },
 }
+SECOND = {
+    "every kind": {
+        "db-rs0": ["ad2a35d570", "db-rs0-config-dea7d7d2ac", "db-rs0-mongod-hookscript-5be3cbd595"],
+        "db-rs0-hidden": ["0eba7483dc", "db-rs0-hidden-config-dea7d7d2ac", "db-rs0-hidden-hookscript-5be3cbd595"],
+        "db-rs0-nv": ["16dbd3942a", "db-rs0-nv-config-dea7d7d2ac", "db-rs0-nonvoting-hookscript-5be3cbd595"],
+        "db-rs0-arbiter": ["dc382a5985", "db-rs0-arbiter-config-dea7d7d2ac", "db-rs0-arbiter-hookscript-5be3cbd595"],
+    },
+    "sharded": {
+        "db-cfg": ["445cf902b3", "db-cfg-config-ee3e66bdba"],
+        "db-rs0": ["2b618a515d", "db-rs0-config-ef7d636241"],
+        "db-rs1": ["e69c34a259", "db-rs1-config-a6051f8706"],
+        "db-mongos": ["f950bfc62a", "db-mongos-config-dc53b1072b"],
+    },
+    "no TLS": {
+        "db-rs0": ["6a79473eb3", "db-rs0-config-bccc5bd3c2"],
+    },
+}
 
 
-def written(variables):
+def written(namespace):
     found = {}
-    for statefulset in deployed(**variables).select("StatefulSet"):
+    for statefulset in namespace.select("StatefulSet"):
         template = statefulset["spec"]["template"]
         mounted = [volume["configMap"]["name"] for volume in template["spec"]["volumes"] if "configMap" in volume]
         found[name_of(statefulset)] = [annotation(template, meta.TEMPLATE), *mounted]
@@ -42,5 +60,12 @@ def written(variables):
 
 
 @pytest.mark.parametrize("name", INVENTORIES)
-def test_a_newer_collection_restarts_no_member(name):
-    assert written(INVENTORIES[name]) == RELEASED[name]
+def test_a_newer_collection_restarts_no_member_of_the_first_generation(name):
+    namespace = first_generation(**INVENTORIES[name])
+    namespace.carry_out(plan(namespace, as_recorded(namespace, cluster(**INVENTORIES[name]))).steps)
+    assert written(namespace) == FIRST[name]
+
+
+@pytest.mark.parametrize("name", INVENTORIES)
+def test_a_newer_collection_restarts_no_member_of_the_second_generation(name):
+    assert written(deployed(image="mongo:8.0.38", **INVENTORIES[name])) == SECOND[name]

@@ -53,7 +53,7 @@ def with_generations(objects: Objects, cluster: Cluster) -> Cluster:
 def plan_newest(objects: Objects, cluster: Cluster, statefulsets: list[str]) -> list[Step]:
     """Gives them the newest template, and once no pod uses their earlier files, deletes those."""
     workloads = [
-        _workload(objects, cluster, unit, replace(group, generation=GENERATION))
+        workload(objects, cluster, unit, replace(group, generation=GENERATION))
         for unit in cluster.present
         for group in unit.groups
         if group.statefulset in statefulsets
@@ -74,11 +74,11 @@ def older_statefulsets(objects: Objects, cluster: Cluster, units: list[Unit]) ->
 
 
 def template_stamp(objects: Objects, cluster: Cluster, unit: Unit, group: Group) -> str:
-    template = dig(_workload(objects, cluster, unit, group).statefulset, "spec", "template")
+    template = dig(workload(objects, cluster, unit, group).statefulset, "spec", "template")
     return annotation(template, meta.TEMPLATE)
 
 
-def _workload(objects: Objects, cluster: Cluster, unit: Unit, group: Group) -> Workload:
+def workload(objects: Objects, cluster: Cluster, unit: Unit, group: Group) -> Workload:
     entry = statefulset_entry(cluster, unit, group, group.size, hook_digests(objects, cluster, [unit]))
     if group.storage:  # Left as it is.
         entry["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": CLAIM_TEMPLATE}}]

@@ -1,0 +1,113 @@
+"""Claims that never had a volume, and the volume that PBM's agents would share."""
+
+import pytest
+
+from plugins.module_utils._data import merged
+from plugins.module_utils._errors import InputError
+from plugins.module_utils._plan.backup_volume import ProveVolume, plan_backup_volume
+from plugins.module_utils._plan.claims import resize_error
+from plugins.module_utils._plan.classes import default_class
+from plugins.module_utils._plan.identity import as_recorded
+from plugins.module_utils._plan.unbound import DropClaim
+from plugins.module_utils._plan.volumes import Recreate
+from unit.namespace import Namespace, claim, cluster, plan, replset, resource, running, storage_class
+
+CLAIM, PODS = "PersistentVolumeClaim", ["db-rs0-0", "db-rs0-1", "db-rs0-2"]
+PENDING = {"status": {"phase": "Pending"}}
+BETA = "storageclass.beta.kubernetes.io/is-default-class"
+
+
+def stored(name="standard", size="1Gi"):
+    return replset(storage={"size": size, "class": name})
+
+
+def waiting(last=None):
+    """A first deploy whose claims are all Pending, or all but the `last`, which has these changes."""
+    namespace = running(**stored()).add(storage_class("fast", default=False))
+    (template,) = namespace.get("StatefulSet", "db-rs0")["spec"]["volumeClaimTemplates"]
+    labels = namespace.get("Pod", PODS[0])["metadata"]["labels"]
+    for pod in PODS:
+        namespace.add(resource(CLAIM, f"mongod-data-{pod}", labels, spec=template["spec"]) | PENDING)
+    return namespace.patch(CLAIM, f"mongod-data-{PODS[-1]}", last or {})
+
+
+def replacing(namespace, **variables):
+    return [step for step in plan(namespace, cluster(**variables)).steps if isinstance(step, Recreate | DropClaim)]
+
+
+@pytest.mark.parametrize("wanted", [stored("fast"), stored(size="500Mi"), stored(size="2Gi")])
+def test_claims_that_never_had_a_volume_are_replaced_after_their_template(wanted):
+    assert [type(step) for step in replacing(waiting(), **wanted)] == [Recreate] + [DropClaim] * 3
+
+
+def test_claims_that_only_wait_for_their_pods_are_left_alone():
+    assert replacing(waiting(), **stored()) == []
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        {"status": {"phase": "Bound"}, "spec": {"volumeName": "pv"}},
+        {"status": {"phase": "Lost"}},
+        {"spec": {"volumeName": "chosen"}},
+        {"spec": {"dataSource": {"kind": "VolumeSnapshot", "name": "monday"}}},
+        {"spec": {"selector": {"matchLabels": {"disk": "old"}}}},
+        {"metadata": {"labels": None}},
+    ],
+)
+def test_one_claim_that_may_have_data_or_is_not_ours_refuses_another_class(last):
+    with pytest.raises(InputError, match="cannot move to fast"):
+        replacing(waiting(last), **stored("fast"))
+
+
+def test_the_beta_annotation_marks_a_default_class_and_the_newest_default_wins():
+    def marked(name, year):
+        metadata = {"annotations": {BETA: "true"}, "creationTimestamp": f"{year}-01-01T00:00:00Z"}
+        return merged(resource("StorageClass", name), {"metadata": metadata})
+
+    assert plan(Namespace(marked("gp2", 2019)), cluster()).steps
+    assert default_class(Namespace(marked("gp2", 2019), marked("gp3", 2024))) == "gp3"
+
+
+@pytest.mark.parametrize(
+    ("stage", "expected"),
+    [
+        ("NodeResizePending", ""),
+        ("NodeResizeInProgress", ""),
+        ("NodeResizeInfeasible", "NodeResizeInfeasible"),
+        ("ControllerResizeInProgress", "ControllerResizeError: rate exceeded"),
+    ],
+)
+def test_a_controllers_error_counts_only_while_the_controller_has_the_claim(stage, expected):
+    error = {"type": "ControllerResizeError", "status": "True", "message": "rate exceeded"}
+    assert resize_error(claim("data", conditions=[error], allocatedResourceStatuses={"storage": stage})) == expected
+
+
+def with_pbm(namespace, **volume):
+    return as_recorded(namespace, cluster(backup={"storage": {"volume": {"size": "1Gi", **volume}}}))
+
+
+def test_pbms_volume_is_tried_before_any_member_mounts_it_and_not_afterwards():
+    namespace = running()
+    steps = plan(namespace, with_pbm(namespace)).steps
+    (tried,) = (index for index, step in enumerate(steps) if isinstance(step, ProveVolume))
+    assert tried < min(index for index, step in enumerate(steps) if "StatefulSet" in step.text)
+    namespace.carry_out(steps).patch(CLAIM, "db-backups", {"status": {"phase": "Bound"}})
+    assert plan_backup_volume(namespace, with_pbm(namespace)) == []
+
+
+def test_a_backup_claim_that_never_bound_gives_way_to_another_class():
+    namespace = running().add(storage_class("nfs", default=False))
+    namespace.carry_out(plan_backup_volume(namespace, with_pbm(namespace))).patch(CLAIM, "db-backups", PENDING)
+    drop, create, probe = plan_backup_volume(namespace, with_pbm(namespace, **{"class": "nfs"}))
+    assert (type(drop), create.wanted["spec"]["storageClassName"], type(probe)) == (DropClaim, "nfs", ProveVolume)
+
+
+def test_a_volume_for_one_node_serves_pbm_only_where_the_members_share_a_node():
+    namespace = running()
+    for pod in PODS:
+        namespace.patch("Pod", pod, {"spec": {"nodeName": "laptop"}})
+    spec = with_pbm(namespace, access_mode="ReadWriteOnce")
+    assert isinstance(plan_backup_volume(namespace, spec)[-1], ProveVolume)
+    with pytest.raises(InputError, match="serves one node at a time"):
+        plan_backup_volume(namespace.patch("Pod", PODS[0], {"spec": {"nodeName": "other"}}), spec)
