@@ -63,3 +63,32 @@ releases:
         - A restarted pod is the canary even if the reply to its deletion was lost.
         - A restore waits for the balancer to stop, and a plan that keeps repeating a step runs into ``mongodb_timeout``.
         - An interrupted restore no longer leaves its completed Job behind.
+  0.3.0:
+    release_date: "2026-12-26"
+    changes:
+      release_summary: Starts on current Linux kernels, spreads voters over zones, and handles lost nodes. Upgrading
+        restarts nothing. Run the playbook ``restart`` before your nodes get Linux 6.19 or newer.
+      major_changes:
+        - Pod templates have a generation. New clusters get the newest, and older ones take it with their next rollout or
+          ``restart``. ``status`` says what they would gain.
+        - New clusters spread their voters over zones as well as nodes.
+        - The playbook ``status`` names a lost node and the way out, and ``resync`` replaces a volume that was tied to it.
+          A member that may only be cut off is never taken for dead.
+      minor_changes:
+        - The default images name their registry, and the default server is MongoDB 8.0.38. A cluster keeps the default
+          that it began with, and ``status`` notes the newer one.
+        - The playbook ``status`` warns of members with no memory limit.
+        - A new pod is ready only once DNS leads to it, so that a drain does not outrun a DNS cache.
+        - A claim that never had a volume is replaced when the inventory names another class or size.
+        - The playbook ``resync`` takes an arbiter by name.
+        - The ClusterRole in ``rbac/nodes.yml`` lets runs see zones and lost nodes.
+      bugfixes:
+        - MongoDB 8.0 starts on Linux 6.19 and newer from images that set ``glibc.pthread.rseq=0``.
+        - A volume for PBM is tried before any member mounts it, so one that cannot bind no longer stops the members.
+        - The playbook ``backups`` answers during a dump on a cluster with several nodes.
+        - Growth no longer fails on an error that the resizer left from an earlier attempt.
+        - A default StorageClass that is marked by the beta annotation is honoured.
+        - The reason ``ImageInspectError``, an image without ``openssl`` and a failing readiness probe are named at once.
+        - Routers export their full metrics, and shards the sizes of their databases.
+        - Alerts hold between scrapes that are more than four minutes apart.
+        - With cert-manager, one ``deploy`` serves a new name, duration or issuer, and a failure says why nothing is issued.

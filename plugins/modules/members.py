@@ -31,7 +31,7 @@ options:
     type: str
     choices:
       converge: Make the members what the inventory says.
-      restart: Restart O(pods), or all.
+      restart: Restart O(pods), or else all, which then take the newest generation of their pod template.
       switchover: Make one of O(pods) primary, or move every primary.
       resync: Delete the volumes of O(pods), or of all data-bearing members, and refill them one at a time.
     default: converge

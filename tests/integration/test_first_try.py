@@ -77,7 +77,7 @@ def test_pbm_on_a_class_that_cannot_share_a_volume_is_refused_and_no_member_is_t
 def test_claims_that_a_class_never_provisioned_give_way_to_another_class(fresh, barren):
     fresh.confined().rs0["storage"]["class"] = barren
     output = fresh.fails(timeout=10)
-    assert f"Claim mongod-data-db-rs0-0 has no volume. Its StorageClass is {barren}" in output
+    assert f"Claim mongod-data-db-rs0-0 has no volume. Its class is {barren}" in output
     fresh.rs0["storage"]["class"] = "standard"
     fresh.kill_at("replace claim mongod-data-db-rs0-0")
     fresh.expire_lock()

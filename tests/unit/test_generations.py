@@ -6,7 +6,8 @@ from plugins.module_utils._errors import Refusal
 from plugins.module_utils._manifests import meta
 from plugins.module_utils._manifests.images import DEFAULT_IMAGES
 from plugins.module_utils._plan.advice import advice
-from plugins.module_utils._plan.generations import older_statefulsets, plan_newest
+from plugins.module_utils._plan.builtin_accounts import builtin_users
+from plugins.module_utils._plan.generations import plan_newest, unchanged_statefulsets
 from plugins.module_utils._plan.identity import as_recorded
 from unit.namespace import cluster, first_generation, replset, running, start
 
@@ -66,10 +67,42 @@ def test_a_template_from_a_later_release_is_never_turned_back():
 def test_restart_brings_the_newest_template_but_no_change_of_the_inventory():
     namespace, variables = first_generation(**HIDDEN), replset(hidden={"env": {"NOT": "deployed"}})
     spec = as_recorded(namespace, cluster(**variables))
-    older = older_statefulsets(namespace, spec, list(spec.units))
+    older = unchanged_statefulsets(namespace, spec, list(spec.units))
     assert older == ["db-rs0"]
     namespace.carry_out(plan_newest(namespace, spec, older))
     assert generations(namespace, **HIDDEN) == {"db-rs0": 2, "db-rs0-hidden": 1}
+
+
+def test_restart_leaves_a_template_that_was_edited_by_hand_or_whose_hook_is_missing():
+    edited, spec = first_generation(), as_recorded(first_generation(), cluster())
+    edited.get("StatefulSet", "db-rs0")["spec"]["template"]["spec"]["containers"][0]["image"] = "mongo:8.2.1"
+    assert unchanged_statefulsets(edited, spec, list(spec.units)) == []
+    spec = as_recorded(first_generation(), cluster(**replset(hook_script={"config_map_ref": {"name": "absent"}})))
+    assert unchanged_statefulsets(first_generation(), spec, list(spec.units)) == []
+
+
+def test_a_restart_that_follows_a_killed_one_deletes_the_earlier_files():
+    namespace, spec = first_generation(), as_recorded(first_generation(), cluster())
+    namespace.carry_out(plan_newest(namespace, spec, ["db-rs0"]))
+    for pod in namespace.names("Pod"):
+        start(namespace, pod)
+    (step,) = plan_newest(namespace, spec, unchanged_statefulsets(namespace, spec, list(spec.units)))
+    assert step.text.startswith("delete ConfigMap db-rs0-config-")
+
+
+def test_a_paused_cluster_is_not_told_to_restart_and_starts_again_on_the_newest_template():
+    namespace = first_generation().patch("StatefulSet", "db-rs0", {"spec": {"replicas": 0}})
+    for pod in namespace.names("Pod"):
+        del namespace.items["Pod", pod]
+    assert warnings(namespace, "restart", paused=True) == []
+    assert generations(namespace) == {"db-rs0": 2}
+
+
+def test_an_upgrade_alone_changes_no_users_rights():
+    variables = {"mongos": {}, "monitoring": True}
+    spec = as_recorded(first_generation(**variables), cluster(**variables))
+    (monitor,) = (user for user in builtin_users(spec, spec.replsets[-1]) if user.name == "monitor")
+    assert "directShardOperations" not in [role["role"] for role in monitor.roles]
 
 
 def test_status_says_what_is_to_gain_until_the_last_pod_has_it():

@@ -84,6 +84,17 @@ def test_a_member_that_fails_on_a_working_node_is_down(may_read_nodes):
     assert is_down(scene) and resync(scene)
 
 
+def test_without_the_right_to_read_nodes_a_member_that_was_unready_before_the_loss_is_spared_too():
+    silent, evicted = (losing(reason="ContainersNotReady", may_read_nodes=False) for _ in range(2))
+    silent.namespace.kubelet_answers = lambda pod: False
+    mark = {"type": "DisruptionTarget", "status": "True", "reason": "DeletionByTaintManager"}
+    evicted.namespace.get("Pod", LOST)["status"]["conditions"].append(mark)
+    assert not is_down(evicted)
+    for scene in (silent, evicted):
+        with pytest.raises(Refusal, match="may only be cut off"):
+            resync(scene)
+
+
 def test_a_member_that_only_kubernetes_has_lost_gets_no_advice_to_remove_its_node():
     (problem,) = losing(heard=True).judged()["problems"]
     assert "the primary still hears it" in problem and "delete" not in problem

@@ -1,13 +1,18 @@
 """Claims that never had a volume, and the volume that PBM's agents would share."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from plugins.module_utils._data import merged
 from plugins.module_utils._errors import InputError
+from plugins.module_utils._manifests import meta
 from plugins.module_utils._plan.backup_volume import ProveVolume, plan_backup_volume
+from plugins.module_utils._plan.backups import require_deployed
 from plugins.module_utils._plan.claims import resize_error
 from plugins.module_utils._plan.classes import default_class
 from plugins.module_utils._plan.identity import as_recorded
+from plugins.module_utils._plan.record import read_record
 from plugins.module_utils._plan.unbound import DropClaim
 from plugins.module_utils._plan.volumes import Recreate
 from unit.namespace import Namespace, claim, cluster, plan, replset, resource, running, storage_class
@@ -53,6 +58,7 @@ def test_claims_that_only_wait_for_their_pods_are_left_alone():
         {"spec": {"dataSource": {"kind": "VolumeSnapshot", "name": "monday"}}},
         {"spec": {"selector": {"matchLabels": {"disk": "old"}}}},
         {"metadata": {"labels": None}},
+        {"metadata": {"annotations": {meta.SET_ID: "rs0"}}},
     ],
 )
 def test_one_claim_that_may_have_data_or_is_not_ours_refuses_another_class(last):
@@ -111,3 +117,30 @@ def test_a_volume_for_one_node_serves_pbm_only_where_the_members_share_a_node():
     assert isinstance(plan_backup_volume(namespace, spec)[-1], ProveVolume)
     with pytest.raises(InputError, match="serves one node at a time"):
         plan_backup_volume(namespace.patch("Pod", PODS[0], {"spec": {"nodeName": "other"}}), spec)
+
+
+@pytest.mark.parametrize(
+    ("options", "may_read_nodes", "refused"),
+    [
+        ({}, True, True),
+        ({"node_selector": {"os": "linux"}}, True, True),
+        ({"anti_affinity": "required"}, False, True),
+        ({"node_selector": {"host": "a"}}, True, False),
+        ({"size": 1}, True, False),
+    ],
+)
+def test_a_first_deploy_refuses_that_volume_where_the_members_will_spread(options, may_read_nodes, refused):
+    nodes = [resource("Node", name, {"os": "linux", "host": name}) for name in "abc"]
+    namespace = Namespace(storage_class(), *nodes, forbidden=() if may_read_nodes else ["Node"])
+    backup = {"storage": {"volume": {"size": "1Gi", "access_mode": "ReadWriteOnce"}}}
+    with pytest.raises(InputError, match="serves one node at a time") if refused else nullcontext():
+        steps = plan_backup_volume(namespace, as_recorded(namespace, cluster(backup=backup, **replset(**options))))
+        assert isinstance(steps[-1], ProveVolume)
+
+
+def test_a_new_default_class_stops_no_dump_to_a_claim_that_waits_for_its_first():
+    backup = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
+    namespace, spec = running(backup=backup), cluster(backup=backup)
+    namespace.patch(CLAIM, "db-backups", PENDING | {"spec": {"storageClassName": "former"}})
+    assert isinstance(plan_backup_volume(namespace, spec)[0], DropClaim)
+    assert require_deployed(namespace, spec, read_record(namespace, spec)) is spec.backup

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
+from .._data import dig
 from .._errors import Failure, Refusal, Transient
 from .._manifests.agent import AGENT_CONTAINER
 from .._mongo import pbm
@@ -147,10 +148,18 @@ def _prove_volume(run: ClusterRun, backup: Backup) -> None:
     except Transient:
         raise
     except Failure as failure:
+        store, advice = backup.store, "Mend that and run again."
+        claim = run.kube.get("PersistentVolumeClaim", store.claim_name) if store.claim_name else None
+        if dig(claim, "status", "phase") == "Pending":
+            advice = (
+                "If its class does not offer ReadWriteMany, name one that does, "
+                "or use object storage such as s3, or the engine mongodump."
+            )
+        elif store.claim:
+            advice += f" To try another class or engine, first delete claim {store.claim_name}, if it holds no backup."
         raise Failure(
-            f"{backup.store.path}: a pod could not write to it, so no member was changed.\n{failure}\n"
-            "Every member would mount this volume. If its class does not offer ReadWriteMany, name one that does, "
-            "or use object storage such as s3, or the engine mongodump."
+            f"{store.path}: a pod could not write to it, so no member was changed.\n{failure}\n"
+            f"Every member would mount this volume. {advice}"
         ) from failure
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from .._data import Json, dig, name_of
 from .._kube.client import ApiError, Kube
@@ -32,7 +33,12 @@ def _time(event: Json) -> str:
     return str(event.get("lastTimestamp") or event.get("eventTime") or "")
 
 
-def claim_warnings(kube: Kube, pod: Json | None) -> list[str]:
+def event_time(kube: Kube) -> str:
+    """The present, for `since`."""
+    return f"{datetime.fromtimestamp(kube.now(), UTC):%Y-%m-%dT%H:%M:%S}"
+
+
+def claim_warnings(kube: Kube, pod: Json | None, since: str = "") -> list[str]:
     """About the claims that keep a pod from being scheduled."""
     volumes = [] if dig(pod, "spec", "nodeName") else dig(pod, "spec", "volumes", default=[])
     names = filter(None, (dig(volume, "persistentVolumeClaim", "claimName") for volume in volumes))
@@ -40,12 +46,13 @@ def claim_warnings(kube: Kube, pod: Json | None) -> list[str]:
         f"Claim {name} has no volume. {line}"
         for name in names
         if dig(claim := kube.get("PersistentVolumeClaim", name), "status", "phase") == "Pending"
-        for line in warnings_about(kube, claim)[-1:] or [f"Its StorageClass is {class_of(claim or {}) or 'not set'}."]
+        for line in warnings_about(kube, claim, since)[-1:] or [f"Its class is {class_of(claim or {}) or 'not set'}."]
     ]
 
 
-def is_never_provisioned(kube: Kube, pod: Json | None) -> bool:
-    return any(map(_NEVER_PROVISIONED.search, claim_warnings(kube, pod)))
+def is_never_provisioned(kube: Kube, pod: Json | None, since: str) -> bool:
+    """The cause of an earlier refusal may have been mended."""
+    return any(map(_NEVER_PROVISIONED.search, claim_warnings(kube, pod, since)))
 
 
 def explain_pod(kube: Kube, pod: Json) -> list[str]:

@@ -87,7 +87,8 @@ class Jobs:
                 return []
             if live is None or "terminated" in state or condition(live, "Failed") or condition(live, "FailureTarget"):
                 raise self._failure(name, live, log)
-            hopeless = pods.is_failing(pod) or is_never_provisioned(self._kube, pod)
+            created = live["metadata"]["creationTimestamp"].removesuffix("Z")
+            hopeless = pods.is_failing(pod) or is_never_provisioned(self._kube, pod, created)
             if not running and (hopeless or now - started > self._run.timeout):
                 events = claim_warnings(self._kube, pod) + warnings_about(self._kube, pod or live)
                 self.discard(name)  # Or it might start later, with nobody watching.

@@ -10,7 +10,7 @@ from .._data import Json
 from .._errors import Failure, Transient
 from .._plan import rights
 from .._plan.compatibility import check_image
-from .._plan.generations import older_statefulsets, plan_newest
+from .._plan.generations import plan_newest, unchanged_statefulsets
 from .._plan.member_steps import Restart, takes_away
 from .._plan.objects import Objects
 from .._plan.reports import Reports
@@ -39,7 +39,7 @@ def members(task: Task) -> None:
     options: Json = task.options
     with cluster_run(task) as run:
         cluster, request = run.cluster, Request()
-        older: list[str] = []
+        renewed: list[str] = []
         if cluster.paused and options["action"] == "converge":
             return stop(run)
         if cluster.paused:
@@ -50,15 +50,15 @@ def members(task: Task) -> None:
 
         def plan(objects: Objects) -> list[Step]:
             """Everything that can be refused is refused here, before the first step."""
-            nonlocal request, older
+            nonlocal request, renewed
             reports = run.servers.reports(objects, units, thorough=True)
             request = request_for(objects, cluster, units, reports, options)
             if request.reshape and cluster.home in units:
                 check_image(cluster, reports[cluster.home.name], reports[cluster.home.name])
             # A restart of every pod is the moment at which a newer template costs nothing.
             whole = options["action"] == "restart" and not request.named
-            older = older_statefulsets(objects, cluster, units) if whole else []
-            templates = plan_newest(objects, cluster, older)
+            renewed = unchanged_statefulsets(objects, cluster, units) if whole else []
+            templates = plan_newest(objects, cluster, renewed)
             steps = templates + [
                 step
                 for unit in units
@@ -79,7 +79,7 @@ def members(task: Task) -> None:
 
         run.converge(plan)
         for stage in [] if task.check_mode else stages:
-            names = [name for unit in stage for name in unit.statefulsets if name in older]
+            names = [name for unit in stage for name in unit.statefulsets if name in renewed]
             newest = partial(plan_newest, cluster=cluster, statefulsets=names)
             run.converge(newest)
             Supervisor(run, list(filter(request.concerns, stage)), request).supervise()

@@ -5,17 +5,16 @@ from __future__ import annotations
 import re
 import time
 from collections import Counter
-from datetime import UTC, datetime
 
 from .._errors import Failure
 from .._plan import pods
-from .._plan.nodes import node_trouble
+from .._plan.nodes import lost_node, node_trouble
 from .._plan.objects import Objects
 from .._plan.reports import Report, Reports, leader
 from .._plan.steps import Step, Wait
 from .._plan.view import Goal, State, statefulset_of
 from .._spec.model import claim_name
-from .diagnosis import claim_warnings, explain_pod, is_never_provisioned, warnings_about
+from .diagnosis import claim_warnings, event_time, explain_pod, is_never_provisioned, warnings_about
 from .run import Run
 
 _NEWS_SECONDS = 15
@@ -35,7 +34,7 @@ class Patience:
         self._seen: set[object] = set()
         self._least_lag: dict[str, float] = {}
         self._progressed = self._spoke = time.monotonic()
-        self._began = f"{datetime.fromtimestamp(run.kube.now(), UTC):%Y-%m-%dT%H:%M:%S}"
+        self._began = event_time(run.kube)
 
     def succeeded(self, step: Step) -> None:
         self._done[step.text] += 1
@@ -70,7 +69,7 @@ class Patience:
             for pod in wanted:
                 if objects.get("Pod", pod) is None and self._creation_errors(objects, pod):
                     raise PodFailure(self._account(f"Pod {pod} cannot be created.", [pod], objects, reports))
-                if is_never_provisioned(self._run.kube, objects.get("Pod", pod)):
+                if is_never_provisioned(self._run.kube, objects.get("Pod", pod), self._began):
                     raise PodFailure(self._account(f"Pod {pod} gets no volume.", [pod], objects, reports))
             self._run.say("still waiting: " + "; ".join(_state(objects, reports, pod) for pod in step.pods))
 
@@ -101,6 +100,8 @@ class Patience:
         lines = [headline, *(_state(objects, reports, name) for name in names)]
         for name in names[:1]:
             pod = objects.get("Pod", name)
+            if lost_node(objects, pod):  # Its logs are out of reach.
+                continue
             lines += explain_pod(self._run.kube, pod) if pod else self._creation_errors(objects, name)
             lines += claim_warnings(self._run.kube, pod) or warnings_about(
                 self._run.kube, objects.get("PersistentVolumeClaim", claim_name(name))

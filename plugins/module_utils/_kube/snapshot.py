@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from http import HTTPStatus
 
-from .._data import Json, by_name
+from .._data import Json, by_name, name_of
+from .._errors import Failure
 from .._manifests import meta
 from .._plan.objects import Frozen
 from .._plan.rights import EXEC
@@ -62,6 +63,14 @@ class Snapshot(Frozen):
 
     def may_exec(self) -> bool:
         return not lacking(self._kube, EXEC)
+
+    def kubelet_answers(self, pod: Json) -> bool:
+        query = {"container": pod["spec"]["containers"][0]["name"], "tailLines": 1}
+        try:
+            self._kube.send("GET", f"{self._kube.url('Pod', name_of(pod))}/log", query)
+        except Failure as error:
+            return isinstance(error, ApiError) and error.status < HTTPStatus.INTERNAL_SERVER_ERROR
+        return True
 
     def serves(self, kind: str) -> bool:
         try:

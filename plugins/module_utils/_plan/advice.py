@@ -50,10 +50,10 @@ def _generations(objects: Objects, cluster: Cluster, status: Json) -> list[str]:
         return any(generation_of(item) < GENERATION for item in (dig(live, "spec", "template"), *running) if item)
 
     older = [group for unit in cluster.present for group in unit.groups if is_older(group)]
-    if not older:
+    if not older or cluster.paused:  # It gets the newest as it starts again.
         return []
     gains = ["a start on Linux 6.19 and newer", "voters spread over zones", "readiness that waits for DNS"]
-    gains += ["the routers' full metrics"] * bool(cluster.monitoring and cluster.sharded)
+    gains += ["full metrics from routers and shards"] * bool(cluster.monitoring and cluster.sharded)
     found = [
         f"The pod template of {_listed(group.statefulset for group in older)} is of an earlier generation. The next "
         f"rollout, or the restart playbook, brings the newest, and with it: {'; '.join(gains)}."

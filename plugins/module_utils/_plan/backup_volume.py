@@ -10,7 +10,7 @@ from .._manifests import meta
 from .._manifests.agent import OWN_VOLUME, has_agent
 from .._manifests.compare import differences
 from .._quantity import from_bytes
-from .._spec.model import Cluster, Store
+from .._spec.model import Cluster, Group, Store
 from .claims import requested
 from .classes import require_class
 from .objects import Objects, creation, ensure
@@ -35,11 +35,9 @@ def plan_backup_volume(objects: Objects, cluster: Cluster) -> list[Step]:
     if not backup.uses_pbm:
         return steps
     bound = not store.claim_name or dig(objects.get(_CLAIM, store.claim_name), "status", "phase") == "Bound"
-    if mounted := _is_mounted(objects, cluster, store):
-        if bound:
-            return steps
-    else:
-        _require_one_node(objects, cluster, store)
+    if (mounted := _is_mounted(objects, cluster, store)) and bound:
+        return steps
+    _require_one_node(objects, cluster, store)
     text = f"check that a pod can write to {f'claim {store.claim_name}' if store.claim_name else 'the backup volume'}"
     return [*steps, *([] if mounted else _plan_account(objects, cluster)), ProveVolume(text)]
 
@@ -77,14 +75,20 @@ def _require_one_node(objects: Objects, cluster: Cluster, store: Store) -> None:
     groups = [(unit, group) for unit in cluster.replsets for group in unit.groups if has_agent(cluster, group)]
     running = [unit_pods(objects, cluster, unit).get(name) for unit, group in groups for name in group.pods]
     nodes = {dig(pod, "spec", "nodeName") for pod in running} - {None}
-    pinned = any(group.pod.keys() & {"node_selector", "affinity"} for _unit, group in groups)
-    will_spread = not nodes and not pinned and len(running) > 1 and len(objects.select_if_allowed("Node") or []) > 1
-    if len(nodes) > 1 or will_spread:
+    if len(nodes) > 1 or any(_will_spread(objects, group, bool(nodes)) for _unit, group in groups):
         raise InputError(
             store.path,
             f"every member would mount claim {store.claim_name}, which serves one node at a time, and the members "
             "are to run on several. Use a ReadWriteMany volume, object storage such as s3, or the engine mongodump.",
         )
+
+
+def _will_spread(objects: Objects, group: Group, placed: bool) -> bool:
+    if group.size < 2 or group.pod.get("anti_affinity") == "required":
+        return group.size > 1
+    if placed or "affinity" in group.pod:
+        return False
+    return len(objects.select_if_allowed("Node", group.pod.get("node_selector")) or []) > 1
 
 
 def _plan_account(objects: Objects, cluster: Cluster) -> list[Apply]:

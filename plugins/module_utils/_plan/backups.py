@@ -19,6 +19,7 @@ from .pbm import Pbm, has_base, is_configured, storage_config
 from .pods import has_container
 from .record import Record, read_record
 from .steps import Patch, Step, Wait
+from .unbound import DropClaim
 
 _CLAIM = "PersistentVolumeClaim"
 
@@ -155,7 +156,10 @@ def require_deployed(objects: Objects, cluster: Cluster, record: Record) -> Back
     """For the modules that use backups, as against those that set them up."""
     if cluster.backup is None:
         raise InputError("mongodb_backup", f"cluster {cluster.name} has no backups. Set this variable, and deploy.")
-    if pending := plan_backup_storage(objects, cluster, record) or plan_backup_volume(objects, cluster):
+    volume = plan_backup_volume(objects, cluster)
+    # A claim that waits for its first Job may serve, though deploy would now ask for another class.
+    usable = not cluster.backup.uses_pbm and any(isinstance(step, DropClaim) for step in volume)
+    if pending := plan_backup_storage(objects, cluster, record) or ([] if usable else volume):
         raise Refusal(f"mongodb_backup is not deployed as it stands. Run deploy first, which will {pending[0].text}.")
     return cluster.backup
 

@@ -27,7 +27,8 @@ def standing_users(cluster: Cluster) -> list[User]:
 def builtin_users(cluster: Cluster, unit: Unit) -> list[User]:
     """A shard does not know the cluster's users, and monitoring and backups talk to its members directly."""
     users = [user for user in standing_users(cluster) if unit.name == cluster.home.name or user.name == "monitor"]
-    if unit.name != cluster.home.name and cluster.monitoring and image_series(cluster.image) != (7, 0):
+    exported = unit.name != cluster.home.name and cluster.monitoring and image_series(cluster.image) != (7, 0)
+    if exported and unit.groups[0].generation > 1:  # So that an upgrade of the collection is no drift.
         # From 8.0 on, a shard refuses even the exporter's dbStats without it. It grants no access to data.
         users = [replace(user, roles=user.roles + _admin("directShardOperations")) for user in users]
     if unit.name == cluster.home.name and cluster.sharded:

@@ -14,7 +14,7 @@ from .._spec.model import CLAIM_TEMPLATE, GENERATION, Cluster, Group, Unit
 from . import pods
 from .hooks import hook_digests
 from .objects import Objects
-from .steps import Step
+from .steps import Apply, Step
 from .workloads import plan_workloads
 
 # The ID of the line that mongod logs as it refuses a kernel.
@@ -39,7 +39,8 @@ def with_generations(objects: Objects, cluster: Cluster) -> Cluster:
                 f"StatefulSet {group.statefulset} has a pod template of generation {present}, and this release of "
                 f"the collection knows up to {GENERATION}. Upgrade the collection."
             )
-        if present == GENERATION or any(map(_refuses_kernel, running)):
+        stopped = group.size and not running and _is_scaled_to_nothing(objects, group)
+        if present == GENERATION or stopped or any(map(_refuses_kernel, running)):
             return GENERATION
         try:
             stamp = template_stamp(objects, cluster, unit, replace(group, generation=present))
@@ -61,16 +62,19 @@ def plan_newest(objects: Objects, cluster: Cluster, statefulsets: list[str]) -> 
     return plan_workloads(objects, cluster.name, workloads) if workloads else []
 
 
-def older_statefulsets(objects: Objects, cluster: Cluster, units: list[Unit]) -> list[str]:
-    """Those whose template lacks nothing from the inventory, but only the newest generation."""
-    return [
-        group.statefulset
-        for unit in units
-        for group in unit.groups
-        if (live := _live_template(objects, cluster, group)) and generation_of(live) < GENERATION
-        if annotation(live, meta.TEMPLATE)
-        == template_stamp(objects, cluster, unit, replace(group, generation=generation_of(live)))
-    ]
+def unchanged_statefulsets(objects: Objects, cluster: Cluster, units: list[Unit]) -> list[str]:
+    """Those that are as the inventory says, so that the newest template brings no other change with it."""
+
+    def is_unchanged(unit: Unit, group: Group) -> bool:
+        if not (live := _live_template(objects, cluster, group)):
+            return False
+        try:
+            present = workload(objects, cluster, unit, replace(group, generation=generation_of(live)))
+            return not any(isinstance(step, Apply) for step in plan_workloads(objects, cluster.name, [present]))
+        except (InputError, Refusal):
+            return False
+
+    return [group.statefulset for unit in units for group in unit.groups if is_unchanged(unit, group)]
 
 
 def template_stamp(objects: Objects, cluster: Cluster, unit: Unit, group: Group) -> str:
@@ -88,6 +92,11 @@ def workload(objects: Objects, cluster: Cluster, unit: Unit, group: Group) -> Wo
 def _live_template(objects: Objects, cluster: Cluster, group: Group) -> Json | None:
     live = objects.owned_by_name("StatefulSet", cluster.name).get(group.statefulset)
     return live["spec"]["template"] if live else None
+
+
+def _is_scaled_to_nothing(objects: Objects, group: Group) -> bool:
+    """As in a pause, after which every pod is new anyway."""
+    return bool(dig(objects.get("StatefulSet", group.statefulset), "spec", "replicas") == 0)
 
 
 def _refuses_kernel(pod: Json) -> bool:

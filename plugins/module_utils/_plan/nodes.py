@@ -32,7 +32,9 @@ def lost_node(objects: Objects, pod: Json | None) -> str:
     # A kubelet gives a reason when it calls a pod unready. The node controller gives none.
     found = dig(pod, "status", "conditions", default=[])
     marked = any(item["type"] == "Ready" and item["status"] != "True" and not item.get("reason") for item in found)
-    return node if marked else ""
+    # A pod that was unready already keeps its reason, and shows the loss only when it is evicted.
+    evicted = dig(condition(pod, "DisruptionTarget"), "reason") == "DeletionByTaintManager"
+    return node if marked or evicted else ""
 
 
 def node_trouble(objects: Objects, name: str, refillable: bool) -> str:
@@ -56,7 +58,10 @@ def node_trouble(objects: Objects, name: str, refillable: bool) -> str:
 
 def require_stoppable(objects: Objects, pod: Json | None) -> None:
     """Only a person can know that a silent node is off, and Kubernetes has two ways for them to say so."""
-    if not (pod and (node := lost_node(objects, pod))):
+    if not (pod and (node := dig(pod, "spec", "nodeName"))):
+        return
+    doubtful = not pods.is_ready(pod) and not objects.may_read("Node", node)
+    if not (lost_node(objects, pod) or (doubtful and not objects.kubelet_answers(pod))):
         return
     live = objects.get_if_allowed("Node", node)
     deleted = live is None and objects.may_read("Node", node)

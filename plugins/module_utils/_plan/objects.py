@@ -46,6 +46,10 @@ class Objects(ABC):
     def may_exec(self) -> bool:
         return True
 
+    def kubelet_answers(self, pod: Json) -> bool:
+        """Finding out that it does not takes a long time."""
+        return True
+
     def get_if_allowed(self, kind: str, name: str) -> Json | None:
         return self.get(kind, name) if self.may_read(kind, name) else None
 

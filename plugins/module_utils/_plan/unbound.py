@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._data import Json, dig, is_terminating, label, name_of
+from .._data import Json, annotation, dig, is_terminating, label, name_of
 from .._manifests import meta
 from .claims import class_of, requested
 from .classes import default_class
@@ -28,7 +28,8 @@ def is_clusters(live: Json, owner: str | None) -> bool:
 
 def is_replaceable(claim: Json, owner: str | None) -> bool:
     pending = dig(claim, "status", "phase") == "Pending" and not any(claim["spec"].get(key) for key in _SOURCES)
-    return pending and is_clusters(claim, owner)
+    # One with a replica set's ID had a volume once, and has been restored without it.
+    return pending and is_clusters(claim, owner) and not annotation(claim, meta.SET_ID)
 
 
 def plan_replacement(objects: Objects, claim: Json, wanted: Json, pod: Json | None = None) -> list[Step]:
