@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from integration.harness import IMAGE, eventually, lab_only, long, replset
+from integration.harness import IMAGE, eventually, kubectl, lab_only, long, replset
+from integration.package import ROOT
 from lab.network import NODES
 
 pytestmark = lab_only
@@ -27,8 +28,13 @@ def test_status_tells_the_states_apart_and_one_cluster_hides_no_other(site, tmp_
     unreachable = {"clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}], "users": []}
     unreachable |= {"contexts": [{"name": "c", "context": {"cluster": "c"}}], "current-context": "c"}
     fleet = {"away": {"mongodb_kubeconfig": unreachable}, "db": {}, "typo": {"mongodb_replset": []}, "unborn": {}}
+    kubectl("apply", "-f", str(ROOT / "rbac/nodes.yml"))
+    kubectl("create", "clusterrolebinding", site.namespace, "--clusterrole=mongodb-nodes", "--user=deploy")
     before = site.versions()
-    output, found = site.status(fails=True, hosts=fleet, report=tmp_path / "fleet.html")
+    try:
+        output, found = site.status(fails=True, hosts=fleet, report=tmp_path / "fleet.html")
+    finally:
+        kubectl("delete", "clusterrolebinding", site.namespace)
     assert site.versions() == before
     states = {host: facts["state"] for host, facts in found.items()}
     assert states == {"away": "unreachable", "db": "ok", "typo": "invalid", "unborn": "unhealthy"}

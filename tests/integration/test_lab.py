@@ -15,7 +15,7 @@ from typing import Any
 import pytest
 
 HOME = Path(__file__).resolve().parents[2] / ".lab"
-KUBECONFIG = HOME / "state/kubeconfig"
+KUBECONFIG = (HOME / "state/kubeconfig").resolve()
 BIN = HOME / "tools/bin"
 
 pytestmark = pytest.mark.skipif(
