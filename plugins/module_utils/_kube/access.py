@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import os
-import ssl
-import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
-
-import urllib3
-import yaml
-from kubernetes import client, config
-from requests.utils import should_bypass_proxies
+from urllib.parse import quote, urlsplit
 
 from .._data import Json
 from .._errors import Failure, InputError
 from .._spec import values
 from .._task import CONNECTION_OPTIONS
+from . import kubeconfig, proxies
+from .login import Credential, Login, PlainLogin, Tls, basic, bearer
 
 _SERVER_AND_LOGIN = (
     "host",
@@ -36,42 +29,47 @@ _SERVER_AND_LOGIN = (
 @dataclass(frozen=True, repr=False)
 class Access:
     server: str
-    tls: ssl.SSLContext
     tls_server_name: str | None
-    authorization: Callable[[], str | None]
+    login: Login
     impersonation: list[tuple[str, str]]
-    proxy: str | None
-    proxy_headers: dict[str, str]
+    proxy: proxies.Proxy | None
 
-    def headers(self) -> list[tuple[str, str]]:
-        authorization = self.authorization()
+    @property
+    def route(self) -> str:
+        """For messages."""
+        return f" through the proxy {self.proxy.address}" if self.proxy else ""
+
+    def headers(self, credential: Credential) -> list[tuple[str, str]]:
+        authorization = credential.authorization
         return [*([("Authorization", authorization)] if authorization else []), *self.impersonation]
 
 
 def resolve(given: Json) -> Access:
     options = _with_environment(given)
-    settings = client.Configuration()
-    # The library spills inline keys to files; they last only until OpenSSL has read them.
-    with tempfile.TemporaryDirectory() as folder:
-        if options.get("kubeconfig") or options.get("context") or not options.get("host"):
-            _load_kubeconfig(options, settings, folder)
-        tls = _tls_context(options, settings)
-    server = str(options.get("host") or settings.host).strip().rstrip("/")
+    if options.get("kubeconfig") or options.get("context") or not options.get("host"):
+        with kubeconfig.reading(options) as context:
+            return _access(options, context)
+    return _access(options, kubeconfig.Context())
+
+
+def _access(options: Json, context: kubeconfig.Context) -> Access:
+    cluster = context.cluster
+    server = str(options.get("host") or cluster.text("server")).strip().rstrip("/")
+    if not server:
+        raise Failure("The kubeconfig's cluster has no server.")
     server = server if "://" in server else f"https://{server}"
     expected = options.get("expected_server")
     if expected and _origin(expected) != _origin(server):
         raise InputError("mongodb_kube_server", f"it is {expected}, but the credentials at hand are for {server}.")
-    proxy = options.get("proxy") or settings.proxy
-    impersonation = [("Impersonate-User", options["impersonate_user"])] if "impersonate_user" in options else []
-    return Access(
+    access = Access(
         server=server,
-        tls=tls,
-        tls_server_name=settings.tls_server_name,
-        authorization=lambda: _authorization(options, settings),
-        impersonation=impersonation + [("Impersonate-Group", name) for name in options.get("impersonate_groups", [])],
-        proxy=None if not proxy or should_bypass_proxies(server, options.get("no_proxy")) else proxy,
-        proxy_headers=urllib3.make_headers(**options.get("proxy_headers", {})),
+        tls_server_name=cluster.text("tls-server-name") or None,
+        login=_login(options, context, server.startswith("https://")),
+        impersonation=_impersonation(options, context.user),
+        proxy=proxies.choose(server, options, cluster.text("proxy-url")),
     )
+    access.login.credential()  # A login that cannot work fails here, before any request.
+    return access
 
 
 def _origin(url: str) -> tuple[str, str]:
@@ -96,57 +94,38 @@ def _with_environment(given: Json) -> Json:
     return options
 
 
-def _load_kubeconfig(options: Json, settings: Any, folder: str) -> None:
-    source = options.get("kubeconfig") or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    common = {"context": options.get("context"), "client_configuration": settings, "temp_file_path": folder}
-    inline = isinstance(source, dict) or "\n" in source
-    name = "the inline kubeconfig" if inline else f"the kubeconfig {source}"
-    if not inline and not any(Path(part).expanduser().is_file() for part in source.split(os.pathsep)):
-        raise Failure(
-            f"There is no kubeconfig at {source}. Set mongodb_kubeconfig or KUBECONFIG, "
-            "or K8S_AUTH_HOST with K8S_AUTH_API_KEY."
-        )
-    try:
-        if inline:
-            config.load_kube_config_from_dict(yaml.safe_load(source) if isinstance(source, str) else source, **common)
-        else:
-            config.load_kube_config(source, persist_config=options.get("persist_config", False), **common)
-    except (config.ConfigException, OSError) as error:
-        raise Failure(f"Cannot use {name}: {error}") from error
-    except (yaml.YAMLError, TypeError, ValueError, AttributeError, KeyError) as error:
-        # These quote the text, which holds credentials.
-        raise Failure(f"Cannot use {name}: it is not a well-formed kubeconfig.") from error
-
-
-def _tls_context(options: Json, settings: Any) -> ssl.SSLContext:
-    authority = options.get("ca_cert") or settings.ssl_ca_cert
-    # A client certificate would win over the token or password that was given.
-    own_login = options.keys() & {"api_key", "username", "client_cert"}
-    pair = (options.get("client_cert"), options.get("client_key")) if own_login else None
-    certificate, key = pair or (settings.cert_file, settings.key_file)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        if not options.get("validate_certs", settings.verify_ssl):
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        elif authority:
-            context.load_verify_locations(authority)
-        else:
-            context.load_default_certs()
-        if certificate:
-            context.load_cert_chain(certificate, key)
-    except OSError as error:
-        files = ", ".join(str(path) for path in (authority, certificate, key) if path)
-        raise Failure(f"Cannot load the certificates for the Kubernetes API ({files}): {error}") from error
-    return context
-
-
-def _authorization(options: Json, settings: Any) -> str | None:
+def _login(options: Json, context: kubeconfig.Context, encrypted: bool) -> Login:
+    cluster, user = (context.cluster, context.user) if encrypted else (kubeconfig.Entry(), kubeconfig.Entry())
+    files = {name: Path(options[name]) for name in ("ca_cert", "client_cert", "client_key") if name in options}
+    verify = options.get("validate_certs", not cluster.fields.get("insecure-skip-tls-verify"))
+    tls = Tls(verify, files.get("ca_cert") or cluster.pem("certificate-authority"))
+    if not options.keys() & {"api_key", "username", "client_cert"}:
+        return context.login(replace(tls, certificate=user.pem("client-certificate"), key=user.pem("client-key")))
+    # The kubeconfig's client certificate would win over the token or password that was given.
+    tls = replace(tls, certificate=files.get("client_cert"), key=files.get("client_key"))
     if "api_key" in options:
-        return f"Bearer {options['api_key'].strip()}"
+        return PlainLogin(lambda: bearer(options["api_key"]), tls.context())
     if "username" in options:
-        login = f"{options['username']}:{options.get('password', '')}"
-        return urllib3.make_headers(basic_auth=login)["authorization"]
-    if "client_cert" in options:
-        return None
-    # This renews an expired token. The key's name differs between releases of the library.
-    return next((settings.get_api_key_with_prefix(key) for key in list(settings.api_key)), None)
+        return PlainLogin(lambda: basic(options["username"], options.get("password", "")), tls.context())
+    return PlainLogin(lambda: None, tls.context())
+
+
+def _impersonation(options: Json, user: kubeconfig.Entry) -> list[tuple[str, str]]:
+    """Each option replaces its own field of the kubeconfig, as kubectl's --as and --as-group do."""
+    name = options.get("impersonate_user") or user.text("as")
+    wanted = {
+        "User": [name] if name else [],
+        "Uid": [user.text("as-uid")] if user.text("as-uid") else [],
+        "Group": options.get("impersonate_groups") or user.fields.get("as-groups") or [],
+    }
+    for key, entries in (user.fields.get("as-user-extra") or {}).items():
+        wanted[f"Extra-{quote(key, safe='')}"] = entries or []
+    if not all(isinstance(entries, list) for entries in wanted.values()):
+        raise Failure("The kubeconfig's as-groups, and each value in its as-user-extra, must be a list.")
+    headers = [(f"Impersonate-{key}", str(entry)) for key, entries in wanted.items() for entry in entries]
+    if headers and not name:
+        raise Failure("Impersonation needs a user. Set impersonate_user, or `as` in the kubeconfig.")
+    for header, value in headers:
+        if not value.isprintable():
+            raise Failure(f"{header} cannot be sent: {value!r} holds a control character.")
+    return headers

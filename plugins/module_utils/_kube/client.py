@@ -12,11 +12,13 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 import urllib3
+from urllib3._collections import HTTPHeaderDict  # Version 1.26 has it nowhere else.
 
 from .._data import Json
 from .._errors import Failure, Transient
 from .._manifests.meta import API_VERSIONS
 from .access import Access
+from .login import Credential
 
 _CLUSTER_WIDE = ("Namespace", "Node", "StorageClass")
 _PASSING = (429, 500, 502, 503, 504)
@@ -24,7 +26,7 @@ _TIMEOUT = urllib3.Timeout(connect=5, read=15)
 # An API server that has answered is probably restarting; one that never has is probably the wrong one.
 _PATIENCE, _FIRST_PATIENCE = 90, 2
 # A write is decided on what was seen just before, under a lock that may since have lapsed.
-_WRITE_PATIENCE = 2
+_WRITE_PATIENCE, _WRITE_LOGIN_PATIENCE = 2, 5
 
 
 class ApiError(Failure):
@@ -42,14 +44,7 @@ class Kube:
     def __init__(self, access: Access, namespace: str) -> None:
         self.access, self.namespace = access, namespace
         self._clock_offset: float | None = None
-        pool: Json = {"ssl_context": access.tls, "cert_reqs": access.tls.verify_mode, "maxsize": 16}
-        pool |= {"server_hostname": access.tls_server_name} if access.tls_server_name else {}
-        if access.tls.verify_mode == ssl.CERT_NONE:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-        self._http = urllib3.PoolManager(**pool)
-        if access.proxy:
-            login = urllib3.make_headers(proxy_basic_auth=urllib3.util.parse_url(access.proxy).auth)
-            self._http = urllib3.ProxyManager(access.proxy, proxy_headers=login | access.proxy_headers, **pool)
+        self._pools: dict[ssl.SSLContext, urllib3.PoolManager] = {}
 
     def now(self) -> float:
         """The API server's clock, which all control hosts share."""
@@ -87,19 +82,27 @@ class Kube:
     def send(self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "") -> bytes:
         url += "?" + urlencode({key: value for key, value in (query or {}).items() if value})
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
-        started, pause = time.monotonic(), 0.1
+        started, pause, renewed = time.monotonic(), 0.1, False
         while True:
-            headers = urllib3.HTTPHeaderDict([*self.access.headers(), ("Accept", "application/json, */*")])
+            credential = self._credential(method)
+            # Kubernetes reads UTF-8, and the library writes Latin-1.
+            pairs = [(name, value.encode().decode("latin-1")) for name, value in self.access.headers(credential)]
+            headers = HTTPHeaderDict([*pairs, ("Accept", "application/json, */*")])
             headers.extend({"Content-Type": media} if data else {})
             try:
-                response = self._http.request(method, url, body=data, headers=headers, timeout=_TIMEOUT, retries=False)
+                pool = self._pool(credential.tls)
+                response = pool.request(method, url, body=data, headers=headers, timeout=_TIMEOUT, retries=False)
             except urllib3.exceptions.HTTPError as error:
-                problem: Failure = Failure(f"Cannot reach the Kubernetes API at {self.access.server}: {_cause(error)}")
+                where = self.access.server + self.access.route
+                problem: Failure = Failure(f"Cannot reach the Kubernetes API at {where}: {_cause(error)}")
             else:
                 if date := response.headers.get("Date"):
                     self._clock_offset = parsedate_to_datetime(date).timestamp() + 0.5 - time.time()
                 if response.status < HTTPStatus.MULTIPLE_CHOICES:
                     return response.data
+                if response.status == HTTPStatus.UNAUTHORIZED and not renewed and self.access.login.discard(credential):
+                    renewed = True
+                    continue
                 problem = self._refusal(response.status, response.data)
                 if response.status not in _PASSING:
                     raise problem
@@ -108,6 +111,25 @@ class Kube:
             if time.monotonic() - started > (_FIRST_PATIENCE if self._clock_offset is None else _PATIENCE):
                 raise problem
             time.sleep(pause := min(pause * 2, 2))
+
+    def _credential(self, method: str) -> Credential:
+        asked = time.monotonic()
+        credential = self.access.login.credential()
+        if method != "GET" and time.monotonic() - asked > _WRITE_LOGIN_PATIENCE:
+            raise Transient("Renewing the credentials took so long that the cluster may have changed.")
+        return credential
+
+    def _pool(self, tls: ssl.SSLContext) -> urllib3.PoolManager:
+        """A renewed client certificate needs new connections."""
+        if tls not in self._pools:
+            access = self.access
+            settings: Json = {"ssl_context": tls, "cert_reqs": tls.verify_mode, "maxsize": 16}
+            if access.tls_server_name and access.server.startswith("https://"):
+                settings["server_hostname"] = access.tls_server_name
+            if tls.verify_mode == ssl.CERT_NONE:
+                urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+            self._pools[tls] = access.proxy.pool(settings) if access.proxy else urllib3.PoolManager(**settings)
+        return self._pools[tls]
 
     def _refusal(self, status: int, body: bytes) -> ApiError:
         if status == HTTPStatus.UNAUTHORIZED:

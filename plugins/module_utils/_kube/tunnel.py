@@ -136,5 +136,6 @@ class Tunnel:
                 threading.Thread(target=self._serve, args=(client, spare), daemon=True).start()
 
     def _serve(self, client: socket.socket, stream: _Stream | None) -> None:
-        with client, suppress(*BROKEN):
+        # A login that has failed is reported by the next request to Kubernetes.
+        with client, suppress(Failure, *BROKEN):
             (stream or self._connect()).relay(client)
