@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import urllib3
 import yaml
 
 from plugins.module_utils._errors import Failure, Transient
@@ -239,6 +240,17 @@ def test_each_of_several_kubeconfigs_has_its_own_folder(api, tmp_path):
     (other / "token").write_text("t")
     request(connect(os.pathsep.join([saved(tmp_path, config | {"users": []}), saved(other, config)])))
     assert tokens(api) == ["t"]
+
+
+def test_urllib3_1_is_refused_with_the_way_out(api, monkeypatch):
+    monkeypatch.delattr(urllib3, "HTTPHeaderDict")
+    assert "pip install 'urllib3>=2" in refusal(api, kubeconfig(api.url, {}))
+
+
+@both_ways
+def test_a_server_may_be_named_by_its_address(api, send):
+    send(connect(kubeconfig(f"https://127.0.0.1:{api.port}", {})))
+    assert len(api.seen) == 1
 
 
 @both_ways

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import ssl
+import sys
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
@@ -12,7 +13,6 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 import urllib3
-from urllib3._collections import HTTPHeaderDict  # Version 1.26 has it nowhere else.
 
 from .._data import Json
 from .._errors import Failure, Transient
@@ -42,6 +42,9 @@ class ApiError(Failure):
 
 class Kube:
     def __init__(self, access: Access, namespace: str) -> None:
+        # The kubernetes library admits version 1, so pip may have left one in place.
+        if not hasattr(urllib3, "HTTPHeaderDict"):
+            raise Failure(f"The library urllib3 is too old. Run: {sys.executable} -m pip install 'urllib3>=2.0.2'")
         self.access, self.namespace = access, namespace
         self._clock_offset: float | None = None
         self._pools: dict[ssl.SSLContext, urllib3.PoolManager] = {}
@@ -87,7 +90,7 @@ class Kube:
             credential = self._credential(method)
             # Kubernetes reads UTF-8, and the library writes Latin-1.
             pairs = [(name, value.encode().decode("latin-1")) for name, value in self.access.headers(credential)]
-            headers = HTTPHeaderDict([*pairs, ("Accept", "application/json, */*")])
+            headers = urllib3.HTTPHeaderDict([*pairs, ("Accept", "application/json, */*")])
             headers.extend({"Content-Type": media} if data else {})
             try:
                 pool = self._pool(credential.tls)
