@@ -55,9 +55,29 @@ def site(new_site):
     site = new_site(image="mongo:8.0", image_pull_secrets="mirror").create_namespace()
     site.env = site.account("deploy")
     site.rs0 |= {"configuration": {"net": {"port": PORT}}, "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}}}
+    site.rs0["tolerations"] = [{"key": "dedicated", "operator": "Exists"}]
     site.rs0["pod_security_context"] = dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"))
     with admission(site):
         yield site
+
+
+def test_a_toleration_from_admission_is_no_drift_and_ours_can_still_be_removed(site):
+    ours = [{"key": key, "operator": "Exists"} for key in "ab"]
+
+    def apply(tolerations):
+        pod = {"containers": [{"name": "web", "image": IMAGE}]} | ({"tolerations": tolerations} if tolerations else {})
+        template = {"metadata": {"labels": {"app": "web"}}, "spec": pod}
+        entry = {"name": "web", "spec": {"replicas": 0, "template": template}}
+        result = site.module("statefulset", {"namespace": site.namespace, "owner": "web", "statefulsets": [entry]})
+        return result["changed"], site.get("statefulset", "web")["spec"]["template"]["spec"]["tolerations"]
+
+    added = webhook.TOLERATION
+    assert apply(ours) == (True, [added, *ours])
+    assert apply(ours) == (False, [added, *ours])
+    site.patch("statefulset", "web", {"spec": {"template": {"spec": {"tolerations": [*ours, {"operator": "Exists"}]}}}})
+    assert apply(ours) == (True, [added, *ours])
+    assert apply(ours[:1]) == (True, [added, ours[0]])
+    assert apply([]) == (True, [added])
 
 
 def test_every_missing_right_is_listed_before_the_first_write(site):

@@ -1,4 +1,4 @@
-"""A platform's admission webhook: a mesh, a registry mirror, a resource policy, and OpenShift's assigned UIDs."""
+"""A platform's admission webhook: a mesh, a registry mirror, resource and placement policies, and assigned UIDs."""
 
 import base64
 import json
@@ -8,11 +8,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 ASSIGNED_ID = 1000680000
 WITHOUT_IPV6 = "db-rs0-2"
+TOLERATION = {"key": "platform.example.test/pool", "operator": "Exists"}
 
 
 def admitted(item, image):
     spec = item["spec"] if item["kind"] == "Pod" else item["spec"]["template"]["spec"]
     spec["containers"][0] |= {"image": image, "resources": {"requests": {"cpu": "7m"}}}
+    if TOLERATION not in spec.setdefault("tolerations", []):
+        spec["tolerations"].insert(0, TOLERATION)
     if item["kind"] == "Pod":
         spec["securityContext"] = {"runAsUser": ASSIGNED_ID, "fsGroup": ASSIGNED_ID} | spec["securityContext"]
         proxy = {"name": "istio-proxy", "image": image, "command": ["bash", "-c", "trap exit TERM; sleep 1d & wait"]}

@@ -8,6 +8,7 @@ from plugins.module_utils._manifests.compare import differences, shaped_like
 from plugins.module_utils._manifests.workload import build_workload
 from plugins.module_utils._plan.objects import ensure
 from plugins.module_utils._plan.workloads import plan_workloads
+from plugins.module_utils._spec.model import MANAGER
 from unit.namespace import OURS, Namespace, resource, texts
 
 SERVICE = resource("Service", "web", OURS, spec={"clusterIP": "None", "publishNotReadyAddresses": True})
@@ -101,6 +102,36 @@ def test_a_workloads_companions_come_first():
 )
 def test_only_a_template_change_needs_new_pods(entry, new_pods):
     assert [step.new_pods for step in steps(running(), entry)] == new_pods
+
+
+A, B, ADDED = ({"key": key, "operator": "Exists"} for key in ("a", "b", "added"))
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def placed(*tolerations, terms=(A,)):
+    affinity = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": list(terms)}]}}}
+    pod = {"affinity": affinity} | ({"tolerations": list(tolerations)} if tolerations else {})
+    return {"spec": {"template": {"spec": pod}}}
+
+
+@pytest.mark.parametrize(
+    ("stored", "manager", "wanted", "new_pods"),
+    [
+        pytest.param(placed(A, B, ADDED), MANAGER, placed(A, B), [], id="appended"),
+        pytest.param(placed(ADDED, B, A), MANAGER, placed(A, B), [], id="put first"),
+        pytest.param(placed(B, A), MANAGER, placed(A, B), [], id="sorted"),
+        pytest.param(placed(A, B, terms=(A, ADDED)), MANAGER, placed(A, B), [], id="affinity"),
+        pytest.param(placed(A, B, ADDED), "kubectl-edit", placed(A, B), [True], id="added by hand"),
+        pytest.param(placed(A, B, terms=(B,)), "kubectl-edit", placed(A, B), [True], id="affinity by hand"),
+        pytest.param(placed(A, B, ADDED), MANAGER, placed(A), [True], id="one left the inventory"),
+        pytest.param(placed(A, B, ADDED), MANAGER, placed(), [True], id="all left the inventory"),
+    ],
+)
+def test_what_admission_adds_to_placement_is_no_drift(stored, manager, wanted, new_pods):
+    pod = {"f:tolerations": {}, "f:affinity": {"f:nodeAffinity": {f"f:{REQUIRED}": {}}}}
+    owners = [{"manager": manager, "fieldsV1": {"f:spec": {"f:template": {"f:spec": pod}}}}]
+    namespace = running(placed(A, B)).patch("StatefulSet", "web", stored | {"metadata": {"managedFields": owners}})
+    assert [step.new_pods for step in steps(namespace, wanted)] == new_pods
 
 
 @pytest.mark.parametrize(

@@ -10,18 +10,24 @@ from .._data import Json, dig
 from .._spec.model import MANAGER
 from . import meta
 
-# Registry mirrors and resource policies rewrite these at every write, so writing again would never end.
-_REWRITTEN = re.compile(r".*[cC]ontainers\[[^]]+\]\.(image|imagePullPolicy|resources(\..*)?)")
+# Admission rewrites these at every write, so writing again would never end. Each group is a field that has one owner.
+_REWRITTEN = (
+    # Registry mirrors and resource policies.
+    re.compile(r"(.*[cC]ontainers\[[^]]+\]\.(?:image|imagePullPolicy|resources(?:\..*)?))"),
+    # Placement policies add to these lists, which Kubernetes owns and replaces whole.
+    re.compile(r"(.*\.spec\.(?:tolerations|affinity\.\w+\.\w+DuringExecution))(?:[.\[].*)?"),
+)
 
 
 def without_rewrites(changed: list[str], live: Json) -> list[str]:
     """Kubernetes notes who owns a field before admission runs. A later edit takes the field from us."""
     stamp = meta.TEMPLATE if dig(live, "spec", "template") else meta.APPLIED
-    if not any(map(_REWRITTEN.fullmatch, changed)) or any(path.endswith(stamp) for path in changed):
+    fields = {path: found[1] for path in changed for pattern in _REWRITTEN if (found := pattern.fullmatch(path))}
+    if not fields or any(path.endswith(stamp) for path in changed):
         return changed
     entries = [entry for entry in dig(live, "metadata", "managedFields", default=[]) if entry["manager"] == MANAGER]
     ours = {path for entry in entries for path in _paths(entry.get("fieldsV1", {}), "")}
-    return [path for path in changed if not (_REWRITTEN.fullmatch(path) and path in ours)]
+    return [path for path in changed if fields.get(path) not in ours]
 
 
 def _paths(fields: Json, parent: str) -> Iterator[str]:
