@@ -48,21 +48,24 @@ molecule: $(CLUSTER)
 	$(ON_CLUSTER) ls extensions/molecule/*/molecule.yml | cut -d / -f 3 | \
 		xargs --max-procs 2 --max-args 1 timeout 600 molecule test --scenario-name
 
-# The oldest and the newest ansible-core, each in a venv of its own. NEWEST_PYTHON spares the download of one.
+# The oldest and the newest ansible-core and libraries, each in a venv of its own.
+# NEWEST_PYTHON spares the download of a Python.
 NEWEST_PYTHON ?= $$(PYTHONPATH=tests $(BIN)/python -c 'from lab import tools; print(tools.newest_python())')
-CORE_TESTS ?= $(patsubst %,tests/integration/test_%.py,package awx bad_input general_modules)
+CORE_TESTS ?= $(patsubst %,tests/unit/test_%.py,access proxies atlas_http certificates) \
+	$(patsubst %,tests/integration/test_%.py,access package awx bad_input general_modules)
+FLOORS = $(shell sed -n 's/>=/==/p' requirements.txt)
 
 define on_core
 $(2) -m venv .venv/cores/$(1)
-.venv/cores/$(1)/bin/pip install --quiet --upgrade "$(3)" -r requirements.txt ansible-builder ansible-runner pytest-timeout
-.venv/cores/$(1)/bin/pip list --format freeze | grep ansible-core
+.venv/cores/$(1)/bin/pip install --quiet --upgrade $(3) -r requirements.txt ansible-builder ansible-runner pytest-timeout
+.venv/cores/$(1)/bin/pip list --format freeze | grep -iE "^(ansible-core$$(sed -n 's/>=.*//p' requirements.txt | xargs printf '|%s'))=="
 $(ON_CLUSTER) PATH="$(CURDIR)/.venv/cores/$(1)/bin:$$PATH" pytest -m "not long" $(CORE_TESTS)
 endef
 
 cores: core-oldest core-newest
 
 core-oldest: $(CLUSTER)
-	$(call on_core,oldest,$(PYTHON),ansible-core==2.18.*)
+	$(call on_core,oldest,$(PYTHON),ansible-core==2.18.0 $(FLOORS))
 
 core-newest: $(CLUSTER)
 	$(call on_core,newest,"$(NEWEST_PYTHON)",ansible-core)

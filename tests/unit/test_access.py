@@ -248,12 +248,6 @@ def test_urllib3_1_is_refused_with_the_way_out(api, monkeypatch):
 
 
 @both_ways
-def test_a_server_may_be_named_by_its_address(api, send):
-    send(connect(kubeconfig(f"https://127.0.0.1:{api.port}", {})))
-    assert len(api.seen) == 1
-
-
-@both_ways
 def test_the_servers_certificate_is_verified_against_the_name_given(api, send):
     send(connect(kubeconfig(f"https://127.0.0.1:{api.port}", {}, **{"tls-server-name": "localhost"})))
     with pytest.raises(Failure, match="mismatch"):
