@@ -82,6 +82,10 @@ releases:
         - A claim that never had a volume is replaced when the inventory names another class or size.
         - The playbook ``resync`` takes an arbiter by name.
         - The ClusterRole in ``rbac/nodes.yml`` lets runs see zones and lost nodes.
+        - SOCKS5 proxies serve requests, port-forward and exec.
+        - A kubeconfig's ``tokenFile`` is read again for every request, and a context that names a missing user is refused.
+        - The collection needs urllib3 2.0.2, websocket-client 1.6, PyYAML 6.0.1 and requests 2.32.2 or newer, and PySocks
+          for a SOCKS proxy.
       bugfixes:
         - MongoDB 8.0 starts on Linux 6.19 and newer from images that set ``glibc.pthread.rseq=0``.
         - A volume for PBM is tried before any member mounts it, so one that cannot bind no longer stops the members.
@@ -92,3 +96,9 @@ releases:
         - Routers export their full metrics, and shards the sizes of their databases.
         - Alerts hold between scrapes that are more than four minutes apart.
         - With cert-manager, one ``deploy`` serves a new name, duration or issuer, and a failure says why nothing is issued.
+        - An exec plugin that is missing, fails or hangs stops the run with its own message. It runs once for each task,
+          and again only when its credential expires or is refused.
+        - A kubeconfig's ``as``, ``as-groups``, ``as-uid`` and ``as-user-extra`` are honoured, so such runs now have the
+          impersonated user's rights.
+        - The variable ``HTTPS_PROXY`` is not used for a loopback server, and ``NO_PROXY`` does not override ``proxy-url``.
+        - Tolerations and affinity that admission adds are no drift.

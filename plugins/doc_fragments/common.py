@@ -64,7 +64,7 @@ options:
     type: path
     aliases: [key_file]
   proxy:
-    description: The URL of an HTTP proxy.
+    description: The URL of an HTTP or SOCKS5 proxy.
     type: str
   no_proxy:
     description: Hosts, domains and networks to reach without the proxy, separated by commas.

@@ -108,7 +108,8 @@ def test_the_builder_accepts_the_image_and_finds_the_libraries(from_git: Path, t
         from_git,
         cwd=project,
     )
-    assert re.findall(r"^\w+", found.read_text(), re.MULTILINE) == ["cryptography", "kubernetes", "pymongo", "requests"]
+    needed = ["cryptography", "kubernetes", "pymongo", "PySocks", "requests", "urllib3", "websocket"]
+    assert re.findall(r"^\w+", found.read_text(), re.MULTILINE) == needed
 
 
 def without(folder: Path, *modules: str) -> dict[str, str]:
