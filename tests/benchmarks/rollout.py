@@ -6,7 +6,7 @@ from collections import defaultdict
 from benchmarks.measuring import new_site, show, timed
 from integration.harness import replset
 
-ROUNDS, STOCK_ROUNDS = 20, 3
+ROUNDS, STOCK_ROUNDS = 5, 3
 
 
 def ours(site):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.harness import eventually, lab_only, long, replset
+from integration.harness import IMAGE, eventually, lab_only, long, replset
 from integration.shop import FINGERPRINT, assert_stocked, failed_restore, listed, restore, states, stock, take
 
 YEARLY = {"name": "main", "schedule": "@yearly", "keep": 2}
@@ -89,6 +89,17 @@ def test_a_rollout_waits_for_a_backup_and_a_killed_one_blocks_nothing_and_is_nev
     assert "is not whole" in failed_restore(site, restore_from=partial)
     assert take(site) > partial
     assert not site.get("cronjob", "db-backup-main")["spec"]["suspend"]
+
+
+@long
+def test_a_backup_image_without_openssl_is_suspected(site):
+    hide = 'mkdir /tmp/bin; ln -s /bin/false /tmp/bin/openssl; echo "PATH=/tmp/bin:$PATH" >>"$HOOK_ENV_FILE"'
+    with site.edited():
+        site.variables["backup"] |= {"image": IMAGE, "hook_script": {"script": hide}}
+        site.run()
+        assert "mongodb_backup.image has openssl" in site.fails(playbook="backup")
+    site.kubectl("delete", "job", "--all", "--cascade=foreground")
+    site.run()
 
 
 def test_a_damaged_backup_is_refused_and_no_data_is_touched(site):

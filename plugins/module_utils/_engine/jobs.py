@@ -106,7 +106,10 @@ class Jobs:
         ending = (
             "ran past mongodb_backup.timeout" if reason == "DeadlineExceeded" else "failed" if live else "was deleted"
         )
-        return Failure("\n".join([f"Job {name} {ending}.", *(f"  {line}" for line in last_words(log))]))
+        lines = [f"Job {name} {ending}.", *(f"  {line}" for line in last_words(log))]
+        if "No member is in touch" in log and self._backup.image and self._run.cluster.tls.enabled:
+            lines.append("If the set has a primary, check that mongodb_backup.image has openssl, which the Job needs.")
+        return Failure("\n".join(lines))
 
 
 def _marked(log: str, mark: str) -> list[str]:
