@@ -16,30 +16,48 @@ def ours(site):
 
 def stock(site):
     site.kubectl("rollout", "restart", "statefulset/db-rs0")
-    site.kubectl("rollout", "status", "statefulset/db-rs0")
+    site.kubectl("rollout", "status", "statefulset/db-rs0", timeout=600)
+
+
+def ignore_dns(site):
+    """Makes the probe ask only the server, as the usual charts' probes do."""
+    server = site.get("statefulset", "db-rs0")["spec"]["template"]["spec"]["containers"][0]
+    probe = server["readinessProbe"]["exec"]
+    probe["command"] = ["bash", "-c", ': >/run/operatorless/found; exec "$@"', "probe", *probe["command"]]
+    site.patch("statefulset", "db-rs0", {"spec": {"template": {"spec": {"containers": [server]}}}})
 
 
 def measure(site, restart, figures):
     term = site.term()
-    with site.writer() as tally:
+    with site.tallied_writer() as tally:
         figures["s"].append(timed(lambda: restart(site)))
     figures["elections"].append(site.term() - term)
     figures["stall"].append(tally["longest_stall"])
+    for fate in ("failed", "lost"):
+        figures[fate].append(len(tally[fate]))
 
 
 def rollout():
     results = defaultdict(lambda: defaultdict(list))
-    with new_site() as own, new_site() as quick, new_site(replsets=[replset(quiesce_period=15)]) as usual:
-        for site in (own, quick, usual):
+    with (
+        new_site() as own,
+        new_site(replsets=[replset(quiesce_period=15)]) as patient,
+        new_site(replsets=[replset(quiesce_period=15)]) as hasty,
+    ):
+        for site in (own, patient, hasty):
             site.run()
-        for site in (quick, usual):
+        ignore_dns(hasty)
+        for site in (patient, hasty):
             site.patch("statefulset", "db-rs0", {"spec": {"updateStrategy": {"type": "RollingUpdate"}}})
+        hasty.kubectl("rollout", "status", "statefulset/db-rs0", timeout=600)
         for number in range(ROUNDS):
             measure(own, ours, results["deploy"])
             if number % (ROUNDS // STOCK_ROUNDS + 1) == 0:
-                measure(usual, stock, results["stock, MongoDB's 15 s quiesce"])
-                measure(quick, stock, results["stock, our 2 s quiesce"])
+                measure(patient, stock, results["stock, with our probe"])
+                measure(hasty, stock, results["stock, with a probe that ignores DNS"])
     for name, figures in results.items():
         show(f"Rollout: {name}", figures["s"], beside=None if name == "deploy" else ("deploy", results["deploy"]["s"]))
         show("    elections", figures["elections"], "")
         show("    longest write stall", figures["stall"])
+        show("    failed writes", figures["failed"], "")
+        show("    lost writes", figures["lost"], "")

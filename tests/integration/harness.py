@@ -44,8 +44,8 @@ def eventually(condition, seconds=120):
     return result
 
 
-def kubectl(*arguments, stdin=None, check=True):
-    done = subprocess.run(["kubectl", *arguments], input=stdin, capture_output=True, text=True, timeout=150)
+def kubectl(*arguments, stdin=None, check=True, timeout=150):
+    done = subprocess.run(["kubectl", *arguments], input=stdin, capture_output=True, text=True, timeout=timeout)
     assert done.returncode == 0 or not check, done.stderr
     return done.stdout if done.returncode == 0 else done.stderr
 
@@ -370,12 +370,9 @@ class Site:
         return outcome
 
     @contextmanager
-    def writer(self, mode="write", user="admin", secret=None):
-        """Writes with `w: majority` all through the block, and fails the test if one fails or is lost."""
+    def tallied_writer(self, mode="write", user="admin", secret=None):
+        """Writes with `w: majority` all through the block, and then fills in what became of the writes."""
         tally = {}
-        if not ON_LAB:  # Only the lab lets a client reach the pods.
-            yield tally
-            return
         with self.client(mode, user, secret) as process:
             try:
                 assert process.stdout.readline() == "writing\n"
@@ -384,5 +381,14 @@ class Site:
             finally:
                 process.kill()
         print(tally)
+
+    @contextmanager
+    def writer(self, mode="write", user="admin", secret=None):
+        """Fails the test if a write in the block fails or is lost."""
+        if not ON_LAB:  # Only the lab lets a client reach the pods.
+            yield {}
+            return
+        with self.tallied_writer(mode, user, secret) as tally:
+            yield tally
         assert tally["acknowledged"] > 0
         assert (tally["failed"], tally["lost"]) == ([], [])
