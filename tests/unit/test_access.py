@@ -242,6 +242,53 @@ def test_each_of_several_kubeconfigs_has_its_own_folder(api, tmp_path):
     assert tokens(api) == ["t"]
 
 
+@pytest.mark.parametrize(
+    ("contexts", "token"),
+    [(("a", "b"), "a"), (("b", "a"), "b"), (("a", ""), "a"), (("", "b"), "b"), ((None, "a"), "a")],
+)
+def test_the_first_kubeconfig_with_a_current_context_decides_as_with_kubectl(api, tmp_path, contexts, token):
+    (tmp_path / "empty").touch()
+    paths = [str(tmp_path / "empty"), str(tmp_path / "missing"), ""]
+    for name, current in zip("ab", contexts, strict=True):
+        config = kubeconfig(api.url, {"token": name}) | {"current-context": current}
+        config["contexts"] = [{"name": name, "context": {"cluster": "api", "user": name}}]
+        config["users"][0]["name"] = name
+        (tmp_path / name).mkdir()
+        paths.append(saved(tmp_path / name, config))
+    request(connect(os.pathsep.join(paths)))
+    assert tokens(api) == [token]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_kubeconfig_that_windows_saved_is_read(api, tmp_path, encoding):
+    (path := tmp_path / "config").write_text(
+        yaml.safe_dump(kubeconfig(api.url, {"token": "t"})), encoding, newline="\r\n"
+    )
+    request(connect(str(path)))
+    assert tokens(api) == ["t"]
+
+
+def test_a_kubeconfig_that_is_not_yaml_is_refused_with_the_line_but_not_its_text(api, tmp_path):
+    (path := tmp_path / "config").write_text("users:\n- name: me\n\ttoken: s3cret\n")
+    assert f"{path} is not well-formed YAML at line 3" in refusal(api, str(path))
+    assert "no current-context" in refusal(api, kubeconfig(api.url, {}) | {"current-context": ""})
+
+
+@pytest.mark.parametrize("persist", [True, False])
+def test_a_providers_renewed_token_is_saved_on_request_in_the_file_that_it_came_from(api, tmp_path, persist):
+    provider = {"name": "gcp", "config": {"cmd-path": "echo", "access-token": "old", "expiry": "2000-01-01T00:00:00Z"}}
+    answer = {"credential": {"access_token": "new", "token_expiry": "2999-01-01T00:00:00Z"}}
+    provider["config"]["cmd-args"] = json.dumps(answer)
+    config = kubeconfig(api.url, {"auth-provider": provider})
+    (other := tmp_path / "other").mkdir()
+    paths = [saved(tmp_path, config | {"users": []}), saved(other, config)]
+    request(connect(os.pathsep.join(paths), persist_config=persist))
+    provider["config"] |= {"access-token": "new", "expiry": "2999-01-01T00:00:00Z"} if persist else {}
+    assert tokens(api) == ["new"]
+    assert yaml.safe_load((tmp_path / "config").read_text())["users"] == []
+    assert yaml.safe_load((other / "config").read_text()) == config
+
+
 def test_urllib3_1_is_refused_with_the_way_out(api, monkeypatch):
     monkeypatch.delattr(urllib3, "HTTPHeaderDict")
     assert "pip install 'urllib3>=2" in refusal(api, kubeconfig(api.url, {}))

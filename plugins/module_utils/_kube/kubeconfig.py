@@ -1,4 +1,4 @@
-"""One context of a kubeconfig. The library merges the files; its loader drops fields and failures, so we read them."""
+"""One context of a kubeconfig. The library drops fields and failures, and merges unlike kubectl, so we read it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 from kubernetes.client import Configuration
 from kubernetes.config import ConfigException
-from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader, KubeConfigMerger
+from kubernetes.config.kube_config import KubeConfigLoader
 
 from .._data import Json
 from .._errors import Failure
@@ -24,11 +24,26 @@ _PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
 
 
 @dataclass(frozen=True, repr=False)
+class File:
+    content: Json = field(default_factory=dict)
+    path: Path | None = None  # An inline kubeconfig has none.
+
+    def save(self) -> None:
+        if self.path:
+            self.path.write_text(yaml.safe_dump(self.content))
+
+
+@dataclass(frozen=True, repr=False)
 class Entry:
-    """A cluster or a user. Its paths are relative to the file that it came from."""
+    """A context, a cluster or a user."""
 
     fields: Json = field(default_factory=dict)
-    folder: Path = field(default_factory=Path)
+    file: File = field(default_factory=File)
+
+    @property
+    def folder(self) -> Path:
+        """What its paths are relative to."""
+        return self.file.path.absolute().parent if self.file.path else Path()
 
     def text(self, key: str) -> str:
         return str(self.fields.get(key) or "")
@@ -44,14 +59,14 @@ class Context:
     cluster: Entry = field(default_factory=Entry)
     user: Entry = field(default_factory=Entry)
     missing_user: str | None = None
-    save: Callable[[], None] | None = None
+    persist: bool = False
 
     def login(self, tls: Tls) -> Login:
         user, provider = self.user, self.user.fields.get("auth-provider")
         # Plain HTTP, as to `kubectl proxy`, needs no user.
         if self.missing_user and not self.cluster.text("server").startswith("http://"):
             raise ConfigException(f"it has no user '{self.missing_user}', which its context names.")
-        if provider and (from_provider := _from_provider(provider, self.save)):
+        if provider and (from_provider := _from_provider(provider, user.file.save if self.persist else None)):
             return PlainLogin(from_provider, tls.context())
         if user.text("token"):
             return PlainLogin(lambda: bearer(user.text("token")), tls.context())
@@ -85,18 +100,19 @@ def reading(options: Json) -> Iterator[Context]:
     source = options.get("kubeconfig") or os.environ.get("KUBECONFIG") or "~/.kube/config"
     inline = isinstance(source, dict) or "\n" in source
     name = "the inline kubeconfig" if inline else f"the kubeconfig {source}"
-    if not inline and not any(Path(part).expanduser().is_file() for part in source.split(os.pathsep)):
+    named = [] if inline else [Path(part).expanduser() for part in source.split(os.pathsep)]
+    paths = [path for path in named if path.is_file()]
+    if not (inline or paths):
         raise Failure(
             f"There is no kubeconfig at {source}. Set mongodb_kubeconfig or KUBECONFIG, "
             "or K8S_AUTH_HOST with K8S_AUTH_API_KEY."
         )
     try:
         if inline:
-            root, save = ConfigNode("kube-config", yaml.safe_load(source) if isinstance(source, str) else source), None
+            files = [File(source if isinstance(source, dict) else _parse(source, "it"))]
         else:
-            files = KubeConfigMerger(source)
-            root, save = files.config, files.save_changes if options.get("persist_config") else None
-        yield _context(root, options.get("context") or root["current-context"], save)
+            files = [File(_parse(path.read_bytes(), str(path)), path) for path in paths]
+        yield _context(files, options.get("context"), bool(options.get("persist_config")))
     except (ConfigException, OSError) as error:
         raise Failure(f"Cannot use {name}: {error}") from error
     except (yaml.YAMLError, TypeError, ValueError, AttributeError, KeyError) as error:
@@ -104,22 +120,34 @@ def reading(options: Json) -> Iterator[Context]:
         raise Failure(f"Cannot use {name}: it is not a well-formed kubeconfig.") from error
 
 
-def _context(root: ConfigNode, name: str, save: Callable[[], None] | None) -> Context:
-    names = _entry(root, "context", name)
+def _parse(text: str | bytes, name: str) -> Json:
+    try:
+        return yaml.safe_load(text) or {}
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ConfigException(f"{name} is not well-formed YAML{line}.") from None
+
+
+def _context(files: list[File], name: str | None, persist: bool) -> Context:
+    """As with kubectl, the first file that has a value or an entry decides."""
+    name = name or next(filter(None, (file.content.get("current-context") for file in files)), None)
+    if not name:
+        raise ConfigException("it has no current-context. Set one, or mongodb_context.")
+    names = _entry(files, "context", name)
     if names is None:
         raise ConfigException(f"it has no context '{name}'.")
-    cluster, user = (_entry(root, kind, names.text(kind)) for kind in ("cluster", "user"))
+    cluster, user = (_entry(files, kind, names.text(kind)) for kind in ("cluster", "user"))
     if cluster is None:
         raise ConfigException(f"it has no cluster '{names.text('cluster')}', which its context names.")
-    return Context(cluster, user or Entry(), None if user else names.text("user"), save)
+    return Context(cluster, user or Entry(), None if user else names.text("user"), persist)
 
 
-def _entry(root: ConfigNode, kind: str, name: str) -> Entry | None:
-    # The library's messages about a node quote it whole, credentials and all, so only its values are used.
-    node = root[f"{kind}s"].get_with_name(name, safe=True) if root.safe_get(f"{kind}s") else None
-    if node is None or node.safe_get(kind) is None:
-        return None
-    return Entry(node.safe_get(kind), Path(node.path).absolute().parent if node.path else Path())
+def _entry(files: list[File], kind: str, name: str) -> Entry | None:
+    for file in files:
+        for item in file.content.get(f"{kind}s") or []:
+            if str(item["name"]) == str(name):
+                return None if item.get(kind) is None else Entry(item[kind], file)
+    return None
 
 
 def _from_file(path: Path) -> str:
