@@ -100,5 +100,8 @@ releases:
           and again only when its credential expires or is refused.
         - A kubeconfig's ``as``, ``as-groups``, ``as-uid`` and ``as-user-extra`` are honoured, so such runs now have the
           impersonated user's rights.
+        - With several files in ``KUBECONFIG``, the first ``current-context`` applies, as with kubectl. It was the last.
+          If your files name different ones, check which cluster you mean, and set ``mongodb_context``.
+        - A first deploy whose pods do not all fit finishes once the inventory asks for fewer.
         - The variable ``HTTPS_PROXY`` is not used for a loopback server, and ``NO_PROXY`` does not override ``proxy-url``.
         - Tolerations and affinity that admission adds are no drift.

@@ -88,6 +88,19 @@ def test_claims_that_a_class_never_provisioned_give_way_to_another_class(fresh, 
     assert "have the class standard and cannot move" in fresh.refused()
 
 
+@long
+def test_more_members_than_nodes_can_be_taken_back_at_the_first_deploy_and_later(fresh):
+    fresh.variables["allow_unsafe"] = True
+    fresh.rs0["anti_affinity"] = "required"
+    for _first_and_later in range(2):
+        fresh.rs0["size"] = 4
+        assert "db-rs0-3: it cannot be scheduled" in fresh.fails(timeout=20)
+        fresh.rs0["size"] = 3
+        assert "scale db-rs0 from 4 to 3" in fresh.run().steps
+        assert fresh.ready() == {"db-rs0-0", "db-rs0-1", "db-rs0-2"}
+    assert fresh.run().changed == 0
+
+
 def test_an_image_without_openssl_is_named_and_a_server_keeps_its_other_tunables(fresh):
     fresh.create_namespace().create("ConfigMap", "empty", data={"file": ""})
     fresh.rs0 |= {"size": 1, "env": {"GLIBC_TUNABLES": "glibc.malloc.arena_max=2:glibc.pthread.rseq=0"}}

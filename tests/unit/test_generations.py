@@ -130,9 +130,9 @@ def test_status_warns_where_the_first_generation_would_not_start_on_a_new_kernel
 
 
 def test_status_notes_an_older_default_image_unless_the_inventory_chose_it():
-    (warning,) = warnings(first_generation(), "default")
+    (warning,) = warnings(first_generation(), "stays on")
     assert "stays on mongo:8.0.23" in warning and DEFAULT_IMAGES["mongodb_image"] in warning
-    assert warnings(first_generation(), "default", image="mongo:8.0.23") == warnings(running(), "default") == []
+    assert warnings(first_generation(), "stays on", image="mongo:8.0.23") == warnings(running(), "stays on") == []
 
 
 def test_a_cluster_that_lost_its_record_stays_on_the_former_default_image():

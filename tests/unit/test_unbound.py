@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from plugins.module_utils._data import merged
-from plugins.module_utils._errors import InputError
+from plugins.module_utils._errors import InputError, Refusal
 from plugins.module_utils._manifests import meta
 from plugins.module_utils._plan.backup_volume import ProveVolume, plan_backup_volume
 from plugins.module_utils._plan.backups import require_deployed
@@ -15,7 +15,7 @@ from plugins.module_utils._plan.identity import as_recorded
 from plugins.module_utils._plan.record import read_record
 from plugins.module_utils._plan.unbound import DropClaim
 from plugins.module_utils._plan.volumes import Recreate
-from unit.namespace import Namespace, claim, cluster, plan, replset, resource, running, storage_class
+from unit.namespace import Namespace, claim, cluster, plan, replset, resource, running, storage_class, texts
 
 CLAIM, PODS = "PersistentVolumeClaim", ["db-rs0-0", "db-rs0-1", "db-rs0-2"]
 PENDING = {"status": {"phase": "Pending"}}
@@ -64,6 +64,33 @@ def test_claims_that_only_wait_for_their_pods_are_left_alone():
 def test_one_claim_that_may_have_data_or_is_not_ours_refuses_another_class(last):
     with pytest.raises(InputError, match="cannot move to fast"):
         replacing(waiting(last), **stored("fast"))
+
+
+def crowded(last=None):
+    """A first deploy whose last pod fits on no node."""
+    unschedulable = {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}
+    namespace = waiting(last).patch("Pod", PODS[-1], {"status": {"phase": "Pending", **unschedulable}})
+    return namespace.patch("ConfigMap", "db-mongodb-record", {"data": {"id.rs0": None}})
+
+
+def shrinking(namespace):
+    return texts(plan(namespace, cluster(**replset(size=1, storage={"size": "1Gi", "class": "standard"}))).steps)
+
+
+def test_a_first_deploy_that_did_not_fit_sheds_its_surplus_before_it_waits_for_anyone():
+    steps = shrinking(crowded())
+    assert steps.index("scale db-rs0 from 3 to 1") < steps.index("wait for db-rs0-0 to start")
+    assert "record the replica set's ID on the claims of db-rs0-0" in steps
+
+
+def test_a_surplus_claim_with_a_volume_is_not_taken_for_empty():
+    with pytest.raises(Refusal, match="mongod-data-db-rs0-2 may hold an earlier replica set"):
+        shrinking(crowded({"status": {"phase": "Bound"}, "spec": {"volumeName": "pv"}}))
+
+
+def test_a_set_that_was_initiated_waits_for_its_surplus_which_may_hold_the_only_copy():
+    steps = shrinking(crowded().patch("ConfigMap", "db-mongodb-record", {"data": {"id.rs0": "rs0"}}))
+    assert steps.index(f"wait for {', '.join(PODS)} to start") < steps.index("scale db-rs0 from 3 to 1")
 
 
 def test_the_beta_annotation_marks_a_default_class_and_the_newest_default_wins():

@@ -89,7 +89,7 @@ def _memory(objects: Objects, cluster: Cluster) -> list[str]:
         return []
     return [
         f"There is no memory limit on {_listed(unlimited)}, so each sizes its cache for the whole node. "
-        "Set resources.limits.memory."
+        "Set resources.limits.memory in each group, or in mongodb_member_defaults."
     ]
 
 

@@ -66,6 +66,11 @@ def is_failing(pod: Json | None) -> bool:
     return any(hopeless) and not is_terminating(pod)
 
 
+def is_unschedulable(pod: Json) -> bool:
+    found = dig(pod, "status", "conditions", default=[])
+    return any(item["type"] == "PodScheduled" and item["status"] == "False" for item in found)
+
+
 def is_struggling(pod: Json | None) -> bool:
     """Failing, or caught in the moment between two crashes."""
     relapsed = any(dig(status, "lastState", "terminated", "exitCode") for status in statuses(pod))

@@ -83,11 +83,13 @@ def _restore_pods(goal: Goal, view: View) -> Step | None:
 
 def _found(goal: Goal, view: View) -> Step:
     """No member that answers has a config."""
+    initiated = view.recorded_id or any(view.claims.values())
+    # A first deploy that asked for more than the nodes can hold is mended by asking for less.
+    crowded = not initiated and any(node.unschedulable for node in view.nodes.values())
     unsure = [pod for pod in view.pods if view.node(pod).state is not State.EMPTY]
-    if step := scale_up(goal, view) or wait_for(unsure, "to start"):
+    if step := (scale_down(goal, view) if crowded else None) or scale_up(goal, view) or wait_for(unsure, "to start"):
         return step
-    marked = [claim_name(pod) for pod, set_id in view.claims.items() if set_id]
-    if view.recorded_id or marked:
+    if initiated:
         raise Refusal(
             f"{goal.name} was initiated before, but none of its running members holds its data. A new, empty "
             "set would hide that loss. Restore the volumes, or remove the cluster's objects to start afresh."

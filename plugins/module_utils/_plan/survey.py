@@ -18,6 +18,7 @@ from .pods import unit_pods, unit_statefulsets
 from .record import read_record
 from .reports import Report, Reports, is_outdated_view, leader, newest_config, voting_hosts
 from .steps import Apply, Step
+from .unbound import is_replaceable
 from .view import HORIZON, Goal, Node, State, View, statefulset_of
 
 MOST_LAG_SECONDS = 2
@@ -70,13 +71,14 @@ def survey(
         if not is_terminating(pod):
             node = replace(node, restart=reason, wipe=wipe, losing_claim=is_terminating(claim))
         nodes[name] = node
+    holding = {pod: c for pod, c in claims.items() if not (is_terminating(c) or is_replaceable(c, cluster.name))}
     view = View(
         replicas={name: item["spec"]["replicas"] for name, item in statefulsets.items()},
         nodes=nodes,
         seats=_seats(unit, newest_config(reports)),
         horizons=horizons_in(newest_config(reports)),
         recorded_id=read_record(objects, cluster).set_id(unit),
-        claims={pod: annotation(claim, meta.SET_ID) for pod, claim in claims.items() if not is_terminating(claim)},
+        claims={pod: annotation(claim, meta.SET_ID) for pod, claim in holding.items()},
         write_concern=reports[primary].write_concern if primary else None,
         settled=all(
             dig(item, "status", "observedGeneration") == item["metadata"].get("generation") for item in live.values()
@@ -129,6 +131,7 @@ def _node(unit: Unit, name: str, pod: Json, reports: Reports, primary: str | Non
         caught_up=report.state is State.ARBITER or following,
         seen_by_primary=sees(head, head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
         seen_by_all=all(sees(reports[voter], reports[voter].reachable_peers) for voter in voters),
+        unschedulable=pods.is_unschedulable(pod),
         set_id=report.set_id,
     )
 

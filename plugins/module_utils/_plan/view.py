@@ -38,6 +38,7 @@ class Node:
     wipe: str = ""  # The UID of its claim, if that must go too.
     losing_claim: bool = False
     cut_off: bool = False  # Its Kubernetes node has stopped reporting, so nobody knows whether it runs.
+    unschedulable: bool = False
     set_id: str = ""
 
     @property
@@ -65,7 +66,7 @@ class View:
     nodes: dict[str, Node]
     seats: dict[str, Seat] | None = None  # The replica set config, if any member has one.
     recorded_id: str = ""
-    claims: dict[str, str] = field(default_factory=dict)  # The set ID on each pod's claim.
+    claims: dict[str, str] = field(default_factory=dict)  # The set ID on each claim that has had a volume, by pod.
     write_concern: Json | None = None
     budget: Step | None = None  # What the disruption budget needs.
     budget_loosens: bool = False
