@@ -103,5 +103,6 @@ releases:
         - With several files in ``KUBECONFIG``, the first ``current-context`` applies, as with kubectl. It was the last.
           If your files name different ones, check which cluster you mean, and set ``mongodb_context``.
         - A first deploy whose pods do not all fit finishes once the inventory asks for fewer.
+        - A bad change is undone even when its pod crashes before the primary has missed it.
         - The variable ``HTTPS_PROXY`` is not used for a loopback server, and ``NO_PROXY`` does not override ``proxy-url``.
         - Tolerations and affinity that admission adds are no drift.

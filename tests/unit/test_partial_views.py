@@ -7,6 +7,7 @@ from plugins.module_utils._manifests.compare import differences
 from plugins.module_utils._plan import routers
 from plugins.module_utils._plan.member_steps import unfold
 from plugins.module_utils._plan.replset import next_step
+from plugins.module_utils._plan.rollout import is_nearly_mended
 from plugins.module_utils._plan.steps import Apply
 from plugins.module_utils._plan.view import Goal, Node, State, View
 from plugins.module_utils._spec.model import Seat
@@ -72,6 +73,20 @@ def test_the_primary_steps_down_only_once_all_voters_hear_each_other():
     }
     steps = unfold(next_step, Goal("db", {"db": 3}, seats), View({"db": 3}, nodes, seats, recorded_id="set"))
     assert texts(steps)[:2] == ["wait for db-1 to be heard by every voter", "step down db-0: it must restart"]
+
+
+def test_a_crashed_canary_that_the_primary_still_vouches_for_is_waited_for_and_then_mended():
+    seats = dict.fromkeys(("db-0", "db-1", "db-2"), Seat())
+    well = {"ready": True, "caught_up": True, "seen_by_primary": True}
+    nodes = {"db-0": Node("db-0", state=State.PRIMARY, **well), "db-1": Node("db-1", state=State.SECONDARY, **well)}
+
+    def step(canary):
+        view = View({"db": 3}, nodes | {"db-2": canary}, seats, recorded_id="set")
+        return next_step(Goal("db", {"db": 3}, seats, reshape=False), view).text, is_nearly_mended(canary)
+
+    assert step(Node("db-2", restart="it is outdated", seen_by_primary=True)) == ("wait for db-2 to answer", True)
+    assert step(Node("db-2", restart="it is outdated")) == ("restart db-2: it is outdated", False)
+    assert step(Node("db-2", seen_by_primary=True)) == ("wait for db-2 to be ready", False)
 
 
 def test_new_routers_wait_for_the_restarted_one():

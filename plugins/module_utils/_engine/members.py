@@ -137,7 +137,7 @@ class Supervisor:
             busy = [turn.unit for turn in turns if turn.step]
             for turn in turns:
                 if isinstance(turn.step, Wait):
-                    patience[turn.unit.name].wait(turn.step, turn.goal, objects, turn.reports)
+                    patience[turn.unit.name].wait(turn.step, turn.goal, turn.view, objects, turn.reports)
                     self._shortcuts.take(objects, turn.unit, turn.reports, list(map(turn.view.node, turn.step.pods)))
             if self._act(self._admitted(turns), patience):
                 acted = time.monotonic()

@@ -11,8 +11,9 @@ from .._plan import pods
 from .._plan.nodes import lost_node, node_trouble
 from .._plan.objects import Objects
 from .._plan.reports import Report, Reports, leader
+from .._plan.rollout import is_nearly_mended
 from .._plan.steps import Step, Wait
-from .._plan.view import Goal, State, statefulset_of
+from .._plan.view import Goal, State, View, statefulset_of
 from .._spec.model import claim_name
 from .diagnosis import claim_warnings, event_time, explain_pod, is_never_provisioned, warnings_about
 from .run import Run
@@ -52,13 +53,13 @@ class Patience:
         if self._has_news():
             self._run.say(f"still trying to {step.text}: {error}")
 
-    def wait(self, step: Wait, goal: Goal, objects: Objects, reports: Reports) -> None:
+    def wait(self, step: Wait, goal: Goal, view: View, objects: Objects, reports: Reports) -> None:
         if step.text not in self._seen:
             self._run.say(step.text)
         self._note_progress(step, reports)
         wanted = [pod for pod in step.pods if pod in goal.pods]
         for pod in wanted:
-            if pods.is_failing(objects.get("Pod", pod)):
+            if pods.is_failing(objects.get("Pod", pod)) and not is_nearly_mended(view.node(pod)):
                 raise PodFailure(self._account(f"Pod {pod} does not start.", [pod], objects, reports))
         if self._has_run_out():
             headline = f"Gave up after {self._run.timeout} s without progress, trying to {step.text}."

@@ -33,6 +33,11 @@ def mend(goal: Goal, view: View) -> Step | None:
     return None
 
 
+def is_nearly_mended(node: Node) -> bool:
+    """A heartbeat to a replaced pod can hang for 10 s, so the primary may vouch for one that never started."""
+    return bool(node.restart) and node.state is State.SILENT and node.seen_by_primary
+
+
 def break_deadlock(goal: Goal, view: View) -> Step | None:
     """With no primary for long, the old template may be what keeps members apart, and no write is at stake."""
     due = [node for node in _due(goal, view) if node.state is not State.SILENT and not node.wipe]
