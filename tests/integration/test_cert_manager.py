@@ -103,12 +103,30 @@ def test_rotate_loads_a_renewal_but_makes_no_certificate_and_no_authority(site):
     assert "the authority is not ours to replace" in site.refused(playbook="rotate", rotate="ca")
 
 
-def test_one_deploy_serves_a_new_duration(site):
-    site.variables["tls"]["duration"] = "2d"
-    site.run()
+def days_left(site):
     (certificate,) = served(site)
-    assert timedelta(hours=47) < validity(certificate)[1] - datetime.now(UTC) <= timedelta(days=2)
-    assert site.run().changed == 0
+    return pytest.approx((validity(certificate)[1] - datetime.now(UTC)) / timedelta(days=1), abs=1 / 24)
+
+
+def test_one_deploy_serves_a_new_duration_and_one_the_default_again(site):
+    with site.edited():
+        site.variables["tls"]["duration"] = "2d"
+        assert "cmctl renew" not in site.run().output
+        assert days_left(site) == 2
+        assert site.run().changed == 0
+    site.run()
+    assert days_left(site) == 90
+
+
+def test_the_first_duration_of_a_certificate_that_had_none_is_said_to_need_a_renewal(site):
+    site.kubectl("patch", "certificate", "db-mongodb", "--type=merge", "-p", '{"spec": {"duration": null}}')
+    renew(site)
+    site.variables["tls"]["duration"] = "2d"
+    assert "cmctl renew" in site.run().output
+    assert days_left(site) == 90
+    renew(site)
+    assert "cmctl renew" not in site.run().output
+    assert days_left(site) == 2
 
 
 def test_a_move_to_a_missing_issuer_fails_and_can_be_taken_back(site):

@@ -15,7 +15,7 @@ from .._spec.model import Cluster
 from .builtin_accounts import standing_users
 from .certificates import TLS_TYPE, Material, own_goal, plan_certificates, served, told, users_goal
 from .claims import claims_of
-from .issuing import check_issuing, unissued
+from .issuing import check_issuing, unissued, wanted_certificate
 from .keyfile import changed_at, new_key
 from .objects import Objects, ensure, require_owned
 from .passwords import given_password
@@ -103,7 +103,7 @@ def _goal(objects: Objects, cluster: Cluster, now: datetime, asked: Asked) -> tu
         return [], users_goal(objects, cluster, now)
     check_issuing(objects, cluster)
     goal = None if unissued(objects, cluster, now) else users_goal(objects, cluster, now)
-    return [certificates.certificate_request(cluster)], goal
+    return [wanted_certificate(objects, cluster)], goal
 
 
 def authority_secret(cluster: Cluster, authority: certificates.KeyPair) -> Json:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from .._data import Json, dig
 from .._errors import InputError
-from .._manifests.certificates import certificate_request
+from .._manifests.certificates import certificate_request, fingerprints, validity
+from .._manifests.secrets import secret_value
 from .._spec.model import Cluster
 from .certificates import users_goal
 from .objects import Objects, ensure
 
+_GROUP = "cert-manager.io"
 _SHORTEST_SECONDS = 3600
+_DEFAULT_SECONDS = 90 * 86400
+_BACKDATING = timedelta(minutes=65)  # Some issuers begin a certificate's life an hour early.
 
 
 def check_issuing(objects: Objects, cluster: Cluster) -> None:
@@ -21,10 +26,37 @@ def check_issuing(objects: Objects, cluster: Cluster) -> None:
         raise InputError("mongodb_tls.duration", "cert-manager issues no certificate for less than 1h.")
 
 
+def wanted_certificate(objects: Objects, cluster: Cluster) -> Json:
+    """cert-manager reissues for a new duration only if the old one was set too, so its default is spelled out."""
+    plain = certificate_request(cluster)
+    external = (cluster.tls.issuer or {}).get("group", _GROUP) != _GROUP  # Those have defaults of their own.
+    if cluster.tls.seconds or external or not ensure(objects, cluster.name, plain):
+        return plain
+    return certificate_request(replace(cluster, tls=replace(cluster.tls, seconds=_DEFAULT_SECONDS)))
+
+
+def unheeded_duration(objects: Objects, cluster: Cluster, now: datetime) -> list[str]:
+    """A warning where the certificate has another life than is asked, and no new one is coming."""
+    if not (cluster.tls.issuer and cluster.tls.seconds):
+        return []
+    live = objects.get("Certificate", cluster.plain_name)
+    issued = secret_value(objects.get("Secret", cluster.tls.secret_name or ""), "tls.crt")
+    if not live or not fingerprints(issued) or ("duration" in live["spec"] and unissued(objects, cluster, now)):
+        return []
+    start, end = validity(issued)
+    if abs(end - start - timedelta(seconds=cluster.tls.seconds)) <= _BACKDATING:
+        return []
+    return [
+        f"The certificate does not have the life in mongodb_tls.duration: it ends at {end:%Y-%m-%d %H:%M} UTC. "
+        f"cert-manager applies a first duration only when it renews. After this deploy, run `cmctl renew "
+        f"{cluster.plain_name} -n {cluster.namespace}` and deploy again. If this stays, the issuer sets its own life."
+    ]
+
+
 def unissued(objects: Objects, cluster: Cluster, now: datetime) -> str:
     """What is still lacking. A usable Secret is not enough: it may be from before a new name, issuer or duration."""
     live = objects.get("Certificate", cluster.plain_name)
-    if live is None or ensure(objects, cluster.name, certificate_request(cluster)):
+    if live is None or ensure(objects, cluster.name, wanted_certificate(objects, cluster)):
         return f"Certificate {cluster.plain_name} is not as the inventory says"
     ready = _condition(live, "Ready")
     if not ready or ready.get("observedGeneration") != live["metadata"].get("generation"):
