@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from integration.harness import IMAGE, Site, kubectl, lab_only, long
+from integration.harness import IMAGE, Site, alone, kubectl, lab_only, long
+from integration.nodes import only_node
 from integration.package import ROOT
 from integration.shop import take
 from lab.network import NODES
@@ -27,8 +28,8 @@ def barren(fresh):
     kubectl("delete", "storageclass", fresh.namespace)
 
 
-def deploy_as_written(folder, text):
-    """But for the image and the namespace. Each set's voters must be as far apart as three nodes allow."""
+def deploy_as_written(folder, text, nodes=NODES):
+    """But for the image and the namespace. Each set's voters must be as far apart as the nodes allow."""
     group = yaml.safe_load(text)["mongodb"]
     ((name, own),) = group["hosts"].items()
     site = Site(folder, name)
@@ -38,15 +39,25 @@ def deploy_as_written(folder, text):
         site.run()
         for found in site.status()[1][name]["replsets"].values():
             voters = Counter(member["node"] for member in found["members"] if member["votes"])
-            assert voters.keys() == NODES.keys() and max(voters.values()) - min(voters.values()) <= 1
+            assert voters.keys() == set(nodes) and max(voters.values()) - min(voters.values()) <= 1
         assert site.probe()["with_secret"] == "hello"
         assert site.run().changed == 0
     finally:
         site.remove()
 
 
+def readmes_inventory():
+    return re.search(r"<<'EOF'\n(.*?)^EOF", (ROOT / "README.md").read_text(), re.S | re.M)[1]
+
+
 def test_the_readmes_inventory_deploys_with_a_voter_on_each_node(tmp_path):
-    deploy_as_written(tmp_path, re.search(r"<<'EOF'\n(.*?)^EOF", (ROOT / "README.md").read_text(), re.S | re.M)[1])
+    deploy_as_written(tmp_path, readmes_inventory())
+
+
+@alone
+def test_the_readmes_inventory_fits_one_node_with_no_zone(tmp_path):
+    with only_node("node-a"):
+        deploy_as_written(tmp_path, readmes_inventory(), ["node-a"])
 
 
 @long
