@@ -96,7 +96,7 @@ releases:
         - Routers export their full metrics, and shards the sizes of their databases.
         - Alerts hold between scrapes that are more than four minutes apart.
         - With cert-manager, one ``deploy`` serves a new name, duration or issuer, and a failure says why nothing is issued.
-          A duration that cert-manager has not applied is warned of.
+          ``deploy`` warns if the certificate does not match ``mongodb_tls.duration``.
         - An exec plugin that is missing, fails or hangs stops the run with its own message. It runs once for each task,
           and again only when its credential expires or is refused.
         - A kubeconfig's ``as``, ``as-groups``, ``as-uid`` and ``as-user-extra`` are honoured, so such runs now have the

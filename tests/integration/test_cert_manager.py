@@ -124,6 +124,7 @@ def test_the_first_duration_of_a_certificate_that_had_none_is_said_to_need_a_ren
     site.variables["tls"]["duration"] = "2d"
     assert "cmctl renew" in site.run().output
     assert days_left(site) == 90
+    assert any("cmctl renew" in warning for warning in site.status()[1]["db"]["warnings"])
     renew(site)
     assert "cmctl renew" not in site.run().output
     assert days_left(site) == 2

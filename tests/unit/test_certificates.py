@@ -34,7 +34,7 @@ from plugins.module_utils._plan.certificates import (
 )
 from plugins.module_utils._plan.credentials import Asked, AwaitIssue, authority_secret, plan_credentials
 from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.issuing import issuing_advice, unheeded_duration, unissued
+from plugins.module_utils._plan.issuing import duration_warnings, issuing_advice, unissued
 from plugins.module_utils._plan.objects import ensure
 from plugins.module_utils._plan.passwords import plan_passwords
 from plugins.module_utils._plan.reports import Report
@@ -283,16 +283,16 @@ def test_the_default_duration_is_spelled_out_for_cert_managers_own_issuers(group
 
 def test_a_certificate_with_no_duration_is_left_so_and_its_first_one_is_said_to_wait_for_a_renewal():
     namespace, spec, short = issued(), cluster(tls=ISSUER), cluster(tls=ISSUER | {"duration": "2d"})
-    assert unheeded_duration(namespace, short, NOW) == []  # cert-manager is about to reissue.
+    assert duration_warnings(namespace, short, NOW) == []  # cert-manager is about to reissue.
     del namespace.items["Certificate", "db-mongodb"]
     judged(namespace.carry_out(ensure(namespace, "db", certificate_request(spec))))
-    assert plan_credentials(namespace, spec, NOW) == unheeded_duration(namespace, spec, NOW) == []
-    (warning,) = unheeded_duration(namespace, short, NOW)
+    assert plan_credentials(namespace, spec, NOW) == duration_warnings(namespace, spec, NOW) == []
+    (warning,) = duration_warnings(namespace, short, NOW)
     assert "cmctl renew db-mongodb -n mongodb" in warning
     judged(namespace.carry_out(plan_credentials(namespace, short, NOW)))
-    assert unheeded_duration(namespace, short, NOW) == [warning]
+    assert duration_warnings(namespace, short, NOW) == [warning]
     namespace.add(own(new_server_pair(short, AUTHORITY, NOW), AUTHORITY))
-    assert unheeded_duration(namespace, short, NOW) == []
+    assert duration_warnings(namespace, short, NOW) == []
 
 
 def test_a_failed_attempt_and_an_unusable_secret_are_told():

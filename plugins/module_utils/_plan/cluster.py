@@ -20,7 +20,7 @@ from .credentials import plan_credentials
 from .exposure import plan_exposure
 from .hooks import hook_digests, plan_hooks
 from .identity import plan_record
-from .issuing import unheeded_duration
+from .issuing import duration_warnings
 from .member_steps import Restart
 from .monitoring import plan_monitoring, require_exporters
 from .objects import Objects, foresee, title
@@ -117,7 +117,7 @@ def _plan_credentials(cluster: Cluster, observed: Observed, plan: Plan) -> None:
     if not observed.blind:
         plan.tasks["credentials"] += plan_credentials(objects, cluster, observed.now, everyone)
         plan.warnings += unloaded(foresee(objects, plan.tasks["credentials"]), cluster, everyone)
-        plan.warnings += unheeded_duration(objects, cluster, observed.now)
+        plan.warnings += duration_warnings(objects, cluster, observed.now)
 
 
 def _plan_backup_storage(cluster: Cluster, observed: Observed, record: Record, plan: Plan, first: list[Step]) -> None:

@@ -35,8 +35,8 @@ def wanted_certificate(objects: Objects, cluster: Cluster) -> Json:
     return certificate_request(replace(cluster, tls=replace(cluster.tls, seconds=_DEFAULT_SECONDS)))
 
 
-def unheeded_duration(objects: Objects, cluster: Cluster, now: datetime) -> list[str]:
-    """A warning where the certificate has another life than is asked, and no new one is coming."""
+def duration_warnings(objects: Objects, cluster: Cluster, now: datetime) -> list[str]:
+    """For a certificate that was not issued for the inventory's duration, when no new one is coming."""
     if not (cluster.tls.issuer and cluster.tls.seconds):
         return []
     live = objects.get("Certificate", cluster.plain_name)
@@ -47,9 +47,10 @@ def unheeded_duration(objects: Objects, cluster: Cluster, now: datetime) -> list
     if abs(end - start - timedelta(seconds=cluster.tls.seconds)) <= _BACKDATING:
         return []
     return [
-        f"The certificate does not have the life in mongodb_tls.duration: it ends at {end:%Y-%m-%d %H:%M} UTC. "
-        f"cert-manager applies a first duration only when it renews. After this deploy, run `cmctl renew "
-        f"{cluster.plain_name} -n {cluster.namespace}` and deploy again. If this stays, the issuer sets its own life."
+        f"The certificate ends at {end:%Y-%m-%d %H:%M} UTC, which does not match mongodb_tls.duration. "
+        "cert-manager may apply a newly set duration only when it renews. Once the setting is deployed, run "
+        f"`cmctl renew {cluster.plain_name} -n {cluster.namespace}` and deploy again. "
+        "If this warning stays, the issuer overrides the duration."
     ]
 
 
