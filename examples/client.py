@@ -15,10 +15,10 @@ from pymongo import MongoClient
 def main(namespace: str, name: str) -> None:
     stored = subprocess.check_output(["kubectl", "-n", namespace, "get", "secret", name, "-o", "json"])
     secret = {key: base64.b64decode(value).decode() for key, value in json.loads(stored)["data"].items()}
-    with tempfile.NamedTemporaryFile("w") as authority:
-        print(secret["ca.crt"], file=authority, flush=True)
+    with tempfile.NamedTemporaryFile("w") as ca:
+        print(secret["ca.crt"], file=ca, flush=True)
         client: MongoClient[dict[str, object]] = MongoClient(
-            secret["connectionStringStandard"], tlsCAFile=authority.name
+            secret["connectionStringStandard"], tlsCAFile=ca.name
         )
     with client:
         written = client.demo.greetings.insert_one({"text": "Hello from operatorless.mongodb"})

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from plugins.module_utils._data import Json, digest
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._quantity import _QUANTITY
-from plugins.module_utils._spec import values, variables
-from plugins.module_utils._spec.cluster import _FEATURES, FIELDS
-from plugins.module_utils._spec.restore import _source_options
+from plugins.module_utils._base import values
+from plugins.module_utils._base.data import Json, digest
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._base.quantity import _QUANTITY
+from plugins.module_utils._cluster.spec import variables
+from plugins.module_utils._cluster.spec.cluster import _FEATURES, FIELDS
+from plugins.module_utils._features.backups.spec.restore import _source_options
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 DRAFT = "http://json-schema.org/draft-07/schema#"  # The newest that every editor reads.

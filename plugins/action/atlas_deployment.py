@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ansible.utils.display import Display
 
-from ..module_utils._data import Json, dig
-from ..module_utils._errors import InputError
-from ..module_utils._spec import values, variables
+from ..module_utils._base import values
+from ..module_utils._base.data import Json, dig
+from ..module_utils._base.errors import InputError
+from ..module_utils._cluster.spec import variables
 from ..modules import atlas_deployment
 from ..plugin_utils._action import ModuleAction
 from ..plugin_utils._inventory import Inventory, plain

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from ..module_utils._data import Json
+from ..module_utils._base.data import Json
 from ..modules import cluster_info
 from ..plugin_utils._action import ModuleAction
 from ..plugin_utils._inventory import Inventory

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from ansible.utils.display import Display
 
-from ..module_utils._data import Json
+from ..module_utils._base.data import Json
 from ..modules import fleet_report
 from ..plugin_utils._action import ModuleAction
 from ..plugin_utils._inventory import plain

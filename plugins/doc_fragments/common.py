@@ -52,7 +52,7 @@ options:
     type: bool
     aliases: [verify_ssl]
   ca_cert:
-    description: The path of the API server's certificate authority.
+    description: The path of the API server's CA.
     type: path
     aliases: [ssl_ca_cert]
   client_cert:

@@ -57,12 +57,12 @@ import yaml
 from ansible.errors import AnsibleFilterError
 from ansible.utils.display import Display
 
-from ..module_utils._errors import Failure
-from ..module_utils._spec import bounds, values
-from ..module_utils._spec.cluster import parse_cluster
-from ..module_utils._spec.percona.convert import convert
-from ..module_utils._spec.percona.reading import documents
-from ..module_utils._spec.variables import PREFIX
+from ..module_utils._base import bounds, values
+from ..module_utils._base.errors import Failure
+from ..module_utils._cluster.spec.cluster import parse_cluster
+from ..module_utils._cluster.spec.variables import PREFIX
+from ..module_utils._percona.convert import convert
+from ..module_utils._percona.reading import documents
 from ..plugin_utils._inventory import plain
 
 _SOURCE = "from_percona"

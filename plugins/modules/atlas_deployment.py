@@ -194,7 +194,7 @@ conditions:
   elements: dict
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,

@@ -36,7 +36,7 @@ backup:
   sample: "2026-03-01T02:30:04Z"
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -46,7 +46,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.backups import backup
+    from ..module_utils._features.backups.run.backups import backup
 
     backup(task)
 

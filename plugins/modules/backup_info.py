@@ -53,7 +53,7 @@ lines:
   elements: str
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -62,7 +62,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.backups import backup_info
+    from ..module_utils._features.backups.run.backups import backup_info
 
     backup_info(task)
 

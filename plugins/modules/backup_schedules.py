@@ -31,7 +31,7 @@ steps:
   elements: str
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -41,7 +41,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.backups import backup_schedules
+    from ..module_utils._features.backups.run.backups import backup_schedules
 
     backup_schedules(task)
 

@@ -103,7 +103,7 @@ connection_secrets:
   type: dict
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -113,7 +113,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.info import cluster_info
+    from ..module_utils._features.status.run.info import cluster_info
 
     cluster_info(task)
 

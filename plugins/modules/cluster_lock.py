@@ -53,7 +53,7 @@ lock:
   type: dict
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -64,7 +64,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.upkeep import cluster_lock
+    from ..module_utils._cluster.run.upkeep import cluster_lock
 
     cluster_lock(task)
 

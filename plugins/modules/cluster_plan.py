@@ -84,7 +84,7 @@ connect:
   elements: str
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -110,7 +110,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.planning import cluster_plan
+    from ..module_utils._cluster.run.deploy import cluster_plan
 
     cluster_plan(task)
 

@@ -44,7 +44,7 @@ alarm:
   type: str
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -54,7 +54,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.status import cluster_status
+    from ..module_utils._features.status.run.status import cluster_status
 
     cluster_status(task)
 

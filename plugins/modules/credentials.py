@@ -10,10 +10,10 @@ version_added: 0.1.0
 author: The operatorless.mongodb contributors
 description:
   - Records the cluster's identity, and generates whichever of its Secrets are missing.
-  - Once the cluster has data, a missing keyfile, authority or password is an error, which
+  - Once the cluster has data, a missing keyfile, CA or password is an error, which
     M(operatorless.mongodb.recover) mends. M(operatorless.mongodb.rotation) replaces those that are there.
   - Renews a generated certificate at two thirds of its life. One of yours or of cert-manager's is checked and copied.
-  - Running servers load a new certificate with no restart. A new authority goes through a phase that trusts both.
+  - Running servers load a new certificate with no restart. A new CA goes through a phase that trusts both.
 extends_documentation_fragment:
   - operatorless.mongodb.common
   - operatorless.mongodb.common.spec
@@ -33,7 +33,7 @@ steps:
   elements: str
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -43,7 +43,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.credentials import credentials
+    from ..module_utils._features.accounts.run.credentials import credentials
 
     credentials(task)
 

@@ -43,7 +43,7 @@ clusters:
   type: dict
 """
 
-from ..module_utils._task import Task, run_as_module
+from ..module_utils._base.task import Task, run_as_module
 
 OPTIONS = {
     "results": {"type": "dict", "required": True},
@@ -52,7 +52,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.fleet import fleet_report
+    from ..module_utils._features.status.run.fleet import fleet_report
 
     fleet_report(task)
 

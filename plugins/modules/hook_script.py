@@ -99,7 +99,7 @@ hooks:
   sample: {web-hook: {config_map: web-hook-3f1c9a77e0, digest: 9be2d41c05}}
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -123,7 +123,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.general import hook_script
+    from ..module_utils._features.hooks.run import hook_script
 
     hook_script(task)
 

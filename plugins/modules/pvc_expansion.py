@@ -88,7 +88,7 @@ missing:
   elements: str
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -111,7 +111,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.volumes import pvc_expansion
+    from ..module_utils._features.volumes.run import pvc_expansion
 
     pvc_expansion(task)
 

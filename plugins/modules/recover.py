@@ -54,7 +54,7 @@ members:
   elements: dict
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -67,7 +67,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.recovery import recover
+    from ..module_utils._features.recovery.run.majority import recover
 
     recover(task)
 

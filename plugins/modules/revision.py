@@ -150,7 +150,7 @@ workloads:
   sample: {dashboard: dashboard-v2}
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -200,7 +200,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.revisions import revision
+    from ..module_utils._features.revisions.run import revision
 
     revision(task)
 

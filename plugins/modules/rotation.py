@@ -10,7 +10,7 @@ version_added: 0.2.0
 author: The operatorless.mongodb contributors
 description:
   - Begins the rotations in O(begin), and finishes any that a killed run left.
-  - Certificates and authorities are loaded with no restart. The keyfile takes two rollouts. Passwords come last.
+  - Certificates and CAs are loaded with no restart. The keyfile takes two rollouts. Passwords come last.
   - Without O(begin), it only finishes what is under way, which is how the C(cluster) role uses it.
 extends_documentation_fragment:
   - operatorless.mongodb.common
@@ -40,7 +40,7 @@ steps:
   elements: str
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, SPEC_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -52,7 +52,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.rotation import rotation
+    from ..module_utils._features.accounts.run.rotation import rotation
 
     rotation(task)
 

@@ -144,7 +144,7 @@ statefulsets:
   sample: {cache: {change: pods}}
 """
 
-from ..module_utils._task import CONNECTION_OPTIONS, LOCK_OPTION, Task, run_as_module
+from ..module_utils._base.task import CONNECTION_OPTIONS, LOCK_OPTION, Task, run_as_module
 
 OPTIONS = {
     **CONNECTION_OPTIONS,
@@ -178,7 +178,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._engine.general import statefulset
+    from ..module_utils._features.statefulsets.run import statefulset
 
     statefulset(task)
 

@@ -15,10 +15,10 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._data import Json
-from ..module_utils._errors import Failure, InputError
-from ..module_utils._spec import values
-from ..module_utils._task import Task, attempt, unmasked
+from ..module_utils._base import values
+from ..module_utils._base.data import Json
+from ..module_utils._base.errors import Failure, InputError
+from ..module_utils._base.task import Task, attempt, unmasked
 from ._inventory import Inventory, plain
 
 
@@ -38,7 +38,7 @@ def _without_collection() -> Iterator[None]:
 # Ansible loads actions before it forks a worker for each task, so this is paid once a run. If a library
 # is missing, the operation says so; a bastion's control host does not need them.
 with suppress(ImportError), _without_collection():
-    from ..module_utils._engine import planning  # noqa: F401
+    from ..module_utils._cluster.run import deploy as planning  # noqa: F401
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]

@@ -10,11 +10,12 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from ..module_utils._data import Json
-from ..module_utils._errors import InputError
-from ..module_utils._spec import bounds, variables
-from ..module_utils._spec.percona import convert, reading
-from ..module_utils._spec.values import is_on
+from ..module_utils._base import bounds
+from ..module_utils._base.data import Json
+from ..module_utils._base.errors import InputError
+from ..module_utils._base.values import is_on
+from ..module_utils._cluster.spec import variables
+from ..module_utils._percona import convert, reading
 
 _PERCONA_CR = "mongodb_percona_cr"
 

@@ -6,17 +6,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from benchmarks.measuring import new_site, show, timed
-from plugins.module_utils._engine.servers import Servers
-from plugins.module_utils._errors import Failure
-from plugins.module_utils._kube import writes
-from plugins.module_utils._kube.access import resolve
-from plugins.module_utils._kube.client import Kube
-from plugins.module_utils._kube.snapshot import Snapshot
-from plugins.module_utils._plan.cluster import Observed, plan_cluster
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.pods import is_ready
-from plugins.module_utils._plan.steps import Apply
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._base.errors import Failure
+from plugins.module_utils._cluster.plan.deploy import Observed, plan_cluster
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._kubernetes import writes
+from plugins.module_utils._kubernetes.access import resolve
+from plugins.module_utils._kubernetes.client import Kube
+from plugins.module_utils._kubernetes.snapshot import Snapshot
+from plugins.module_utils._model.kubernetes.pods import is_ready
+from plugins.module_utils._model.steps import Apply
+from plugins.module_utils._mongodb.servers import Servers
 from unit.namespace import Namespace, storage_class
 
 ROUNDS = 5
@@ -38,22 +38,22 @@ def script(site):
     cluster = as_recorded(empty, parse_cluster({"name": "db", **site.variables}))
     steps = plan_cluster(cluster, Observed(empty, datetime.now(UTC), {"rs0": {}}, {}, None)).steps
     objects = {"apiVersion": "v1", "kind": "List", "items": [step.wanted for step in steps if isinstance(step, Apply)]}
-    kube, unit = Kube(resolve({}), site.namespace), cluster.home
-    servers, pods = Servers(kube, cluster), list(unit.seats)
+    kube, component = Kube(resolve({}), site.namespace), cluster.home
+    servers, pods = Servers(kube, cluster), list(component.configs)
 
     def reports():
-        return servers.reports(Snapshot(kube, "db"), [unit])["rs0"]
+        return servers.reports(Snapshot(kube, "db"), [component])["rs0"]
 
     def reconfigure(members):
         config = first().run({"replSetGetConfig": 1})["config"]
         return first().run({"replSetReconfig": config | {"members": members, "version": config["version"] + 1}})
 
     def first():
-        return servers.member(unit, pods[0])
+        return servers.member(component, pods[0])
 
-    def seats(voters):
+    def configs(voters):
         return [
-            {"_id": n, "host": unit.address(pod), "votes": int(n < voters), "priority": int(n < voters)}
+            {"_id": n, "host": component.address(pod), "votes": int(n < voters), "priority": int(n < voters)}
             for n, pod in enumerate(pods)
         ]
 
@@ -67,13 +67,13 @@ def script(site):
         site.kubectl("create", "namespace", site.namespace)
         site.kubectl("create", "-f", "-", stdin=json.dumps(objects))
         until(lambda: [report.state for report in reports().values()] == ["uninitiated"] * 3)
-        until(lambda: first().run({"replSetInitiate": {"_id": "rs0", "members": seats(1)[:1]}}, seconds=60))
-        until(lambda: reconfigure(seats(1)))
+        until(lambda: first().run({"replSetInitiate": {"_id": "rs0", "members": configs(1)[:1]}}, seconds=60))
+        until(lambda: reconfigure(configs(1)))
         for user, role in (("admin", "root"), ("monitor", "clusterMonitor")):
             first().run({"createUser": user, "pwd": "a password", "roles": [role]})
         until(lambda: [report.state for report in reports().values()] == ["primary", "secondary", "secondary"])
         for voters in (2, 3):
-            until(lambda voters=voters: reconfigure(seats(voters)))
+            until(lambda voters=voters: reconfigure(configs(voters)))
         until(ready)
         servers.close()
 

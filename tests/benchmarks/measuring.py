@@ -51,10 +51,10 @@ def peak_megabytes(site, *arguments):
     return int(output.split()[-1]) / 1024
 
 
-def show(name, values, unit="s", beside=None):
+def show(name, values, component="s", beside=None):
     middle = statistics.median(values)
     ratio = f"  {middle / statistics.median(beside[1]):.2f} x {beside[0]}" if beside else ""
-    say(f"{name:66} {middle:7.2f} {unit:2} ({min(values):.2f} to {max(values):.2f}, n={len(values)}){ratio}")
+    say(f"{name:66} {middle:7.2f} {component:2} ({min(values):.2f} to {max(values):.2f}, n={len(values)}){ratio}")
 
 
 def say(line):

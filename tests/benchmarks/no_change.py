@@ -10,9 +10,9 @@ from pathlib import Path
 from benchmarks.measuring import SMALL, interleaved, new_site, peak_megabytes, say, sharded, show, timed
 from integration.api_proxy import proxied
 from integration.harness import eventually, replset
-from plugins.module_utils._manifests.budget import budget
-from plugins.module_utils._plan.objects import ensure
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.members.manifests.disruption_budget import disruption_budget
+from plugins.module_utils._model.kubernetes.objects import ensure
 from unit.namespace import Namespace
 
 ROUNDS = 7
@@ -76,7 +76,11 @@ def lay_out_without_pods(site):
         ]
     )
     spec = parse_cluster({"name": "db", **site.variables})
-    budgets = [step.wanted for unit in spec.present for step in ensure(Namespace(), "db", budget(spec, unit))]
+    budgets = [
+        step.wanted
+        for component in spec.present
+        for step in ensure(Namespace(), "db", disruption_budget(spec, component))
+    ]
     site.kubectl("create", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": budgets}))
 
 

@@ -33,10 +33,10 @@ def member(site, primary):
     """Before a set has a primary, any member stands for either."""
     running = sorted(name for name, pod in site.all("pod").items() if "rs0" in name and pod["status"].get("podIP"))
     try:
-        leader = site.primary()
+        current_primary = site.primary()
     except Exception:
-        leader = None
-    return next((name for name in running if (name == leader) == primary), None) or next(iter(running), None)
+        current_primary = None
+    return next((name for name in running if (name == current_primary) == primary), None) or next(iter(running), None)
 
 
 def _crash(site, primary):

@@ -206,7 +206,7 @@ def main():
     results = [result for found, _kinds in outcomes for result in found]
     for title, column in (("Operations", 0), ("Faults", 1)):
         print(f"{title}: {dict(Counter(result[column] for result in results))}")
-    spared = {kind for _found, kinds in outcomes for kind in kinds} - killed
+    spared = {kind for _initiate, kinds in outcomes for kind in kinds} - killed
     print(f"Killed right after {len(killed)} kinds of step. Seen, and not killed after: {sorted(spared)}")
     if proof:
         print(f"In an unsafe rollout, the checker found: {caught}")

@@ -54,13 +54,13 @@ def bearer_token(site: Site) -> dict[str, str]:
     site.kubectl("create", "serviceaccount", "awx")
     site.account("deploy")
     site.kubectl("create", "rolebinding", "awx", "--role=mongodb-deploy", f"--serviceaccount={site.namespace}:awx")
-    cluster, authority = current_kubeconfig()["clusters"][0]["cluster"], site.folder / "ca.crt"
-    authority.write_bytes(base64.b64decode(cluster["certificate-authority-data"]))
+    cluster, ca = current_kubeconfig()["clusters"][0]["cluster"], site.folder / "ca.crt"
+    ca.write_bytes(base64.b64decode(cluster["certificate-authority-data"]))
     return {
         "K8S_AUTH_HOST": cluster["server"],
         "K8S_AUTH_API_KEY": site.kubectl("create", "token", "awx").strip(),
         "K8S_AUTH_VERIFY_SSL": "True",
-        "K8S_AUTH_SSL_CA_CERT": str(authority),
+        "K8S_AUTH_SSL_CA_CERT": str(ca),
     }
 
 

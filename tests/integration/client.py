@@ -99,8 +99,8 @@ def transfer(uri, tls):
 
 if __name__ == "__main__":
     secret = json.loads(sys.stdin.readline())
-    with tempfile.NamedTemporaryFile("w") as authority:
-        print(secret.get("ca.crt"), file=authority, flush=True)
-        trust = {"tlsCAFile": authority.name} if "ca.crt" in secret else {}
+    with tempfile.NamedTemporaryFile("w") as ca:
+        print(secret.get("ca.crt"), file=ca, flush=True)
+        trust = {"tlsCAFile": ca.name} if "ca.crt" in secret else {}
         modes = {mode.__name__: mode for mode in (probe, login, write, record, transfer)}
         print(json.dumps(modes[sys.argv[1]](secret["connectionStringStandard"], trust)))

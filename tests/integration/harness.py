@@ -17,12 +17,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils._engine.servers import Servers
-from plugins.module_utils._kube.access import resolve
-from plugins.module_utils._kube.client import Kube
-from plugins.module_utils._kube.snapshot import Snapshot
-from plugins.module_utils._manifests.container import pod_security
-from plugins.module_utils._plan.state import discover
+from plugins.module_utils._cluster.plan.identity import discover
+from plugins.module_utils._kubernetes.access import resolve
+from plugins.module_utils._kubernetes.client import Kube
+from plugins.module_utils._kubernetes.snapshot import Snapshot
+from plugins.module_utils._model.kubernetes.container import pod_security
+from plugins.module_utils._mongodb.servers import Servers
 
 IMAGE = os.environ.get("TEST_IMAGE") or "lab.invalid/mongo:8.0"
 OLD_IMAGE = "lab.invalid/mongo:7.0"
@@ -276,14 +276,18 @@ class Site:
     def server(self, target):
         """A member by its pod's name, a replset's primary by the replset's name, or "mongos"."""
         with self.servers() as (servers, cluster, objects):
-            unit = next(unit for unit in cluster.units if target == unit.name or target.startswith(f"{unit.service}-"))
+            component = next(
+                component
+                for component in cluster.components
+                if target == component.name or target.startswith(f"{component.service}-")
+            )
             if target == "mongos":
                 yield servers.router(objects)
-            elif target == unit.name:
-                yield servers.primary(objects, unit)
+            elif target == component.name:
+                yield servers.primary(objects, component)
             else:
-                servers.reports(objects, [unit])
-                yield servers.member(unit, target)
+                servers.reports(objects, [component])
+                yield servers.member(component, target)
 
     def mongo(self, target, command, database="admin"):
         with self.server(target) as server:

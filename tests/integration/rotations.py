@@ -2,15 +2,15 @@
 
 import pytest
 
-from plugins.module_utils._mongo.server import LoginRefused
-from plugins.module_utils._plan.pods import unit_pods
+from plugins.module_utils._model.kubernetes.pods import component_pods
+from plugins.module_utils._mongodb.server import LoginRefused
 
 
 def served(site):
     with site.servers() as (servers, cluster, objects):
         return {
             report.certificate
-            for found in servers.reports(objects, cluster.units).values()
+            for found in servers.reports(objects, cluster.components).values()
             for report in found.values()
         }
 
@@ -29,7 +29,7 @@ def certificates(site):
     assert site.replaced_since(uids) == set()
 
 
-def authority(site):
+def ca(site):
     uids, old = site.uids(), site.secret("db-admin-connection")
     with site.writer():
         site.kill_at("write the new certificate", playbook="rotate", rotate="ca")
@@ -53,10 +53,10 @@ def keyfile(site):
         site.expire_lock()
         site.quietly()
     with site.servers() as (servers, cluster, objects):
-        for unit in cluster.replsets:
-            for pod in unit_pods(objects, cluster, unit).values():
+        for component in cluster.replsets:
+            for pod in component_pods(objects, cluster, component).values():
                 with pytest.raises(LoginRefused):
-                    servers.try_key(unit, pod, old)
+                    servers.try_key(component, pod, old)
     assert site.run().changed == 0
 
 

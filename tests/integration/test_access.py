@@ -7,8 +7,8 @@ import pytest
 
 from integration.harness import kubectl
 from integration.proxy import current_kubeconfig
-from plugins.module_utils._kube.access import resolve
-from plugins.module_utils._kube.client import Kube
+from plugins.module_utils._kubernetes.access import resolve
+from plugins.module_utils._kubernetes.client import Kube
 
 VERSION = "client.authentication.k8s.io/v1"
 

@@ -14,7 +14,7 @@ import yaml
 from integration.awx import Controller, Job, Json, Launcher
 from integration.harness import Site, long, replset
 from integration.package import ROOT, build, install, run
-from plugins.module_utils._spec.variables import SPEC_VARIABLES
+from plugins.module_utils._cluster.spec.variables import SPEC_VARIABLES
 
 PROJECT = ROOT / "examples/awx"
 TEMPLATES = yaml.safe_load((PROJECT / "vars/templates.yml").read_text())["awx_templates"]

@@ -10,7 +10,7 @@ from cryptography import x509
 from integration.harness import ON_LAB, eventually, kubectl, long
 from integration.rotations import served
 from lab import cert_manager
-from plugins.module_utils._manifests.certificates import validity
+from plugins.module_utils._features.tls.manifests import validity
 
 pytestmark = [
     pytest.mark.skipif(not ON_LAB or not os.environ.get(cert_manager.VARIABLE), reason="needs LAB_CERT_MANAGER_DIR"),
@@ -28,7 +28,7 @@ def site(new_site):
         yield site
 
 
-def make_authority(site, name):
+def make_ca(site, name):
     spec = {"isCA": True, "commonName": name, "secretName": name, "issuerRef": {"name": "root"}}
     site.create("Certificate", name, VERSION, spec=spec)
     site.kubectl("wait", "--for=condition=Ready", f"certificate/{name}")
@@ -71,10 +71,10 @@ def test_a_missing_issuer_and_then_an_unready_one_are_named(site):
 
 
 def test_the_first_deploy_serves_what_is_issued_and_the_second_changes_nothing(site):
-    authority = make_authority(site, "company")
+    ca = make_ca(site, "company")
     site.run()
     assert served(site) == {site.secret(ISSUED)["tls.crt"]}
-    assert site.secret("db-admin-connection")["ca.crt"] == authority["tls.crt"]
+    assert site.secret("db-admin-connection")["ca.crt"] == ca["tls.crt"]
     assert site.probe()["with_secret"] == "hello"
     before = site.versions(), site.get("certificate", "db-mongodb")
     assert site.run().changed == 0
@@ -92,7 +92,7 @@ def test_deploy_loads_a_renewal_with_no_restart(site):
     assert site.replaced_since(uids) == set()
 
 
-def test_rotate_loads_a_renewal_but_makes_no_certificate_and_no_authority(site):
+def test_rotate_loads_a_renewal_but_makes_no_certificate_and_no_ca(site):
     before = served(site)
     outcome = site.run(playbook="rotate", rotate="certificates")
     assert "No new certificate is made" in outcome.output
@@ -100,7 +100,7 @@ def test_rotate_loads_a_renewal_but_makes_no_certificate_and_no_authority(site):
     new = renew(site)
     site.run(playbook="rotate", rotate="certificates")
     assert served(site) == {new}
-    assert "the authority is not ours to replace" in site.refused(playbook="rotate", rotate="ca")
+    assert "the CA is not ours to replace" in site.refused(playbook="rotate", rotate="ca")
 
 
 def days_left(site):
@@ -139,16 +139,16 @@ def test_a_move_to_a_missing_issuer_fails_and_can_be_taken_back(site):
     assert site.login() == ["root@admin"]
 
 
-def test_one_deploy_moves_to_the_authority_of_a_cluster_issuer_with_no_restart(site):
-    uids, authority, name = site.uids(), make_authority(site, "group"), site.namespace
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": authority}
+def test_one_deploy_moves_to_the_ca_of_a_cluster_issuer_with_no_restart(site):
+    uids, ca, name = site.uids(), make_ca(site, "group"), site.namespace
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": ca}
     kubectl("-n", cert_manager.CLUSTER_NAMESPACE, "create", "-f", "-", stdin=json.dumps(secret))
     try:
         site.create("ClusterIssuer", name, VERSION, spec={"ca": {"secretName": name}})
         site.variables["tls"]["issuer_ref"] = {"name": name, "kind": "ClusterIssuer"}
         with site.writer():
             site.run()
-        assert site.secret("db-admin-connection")["ca.crt"] == authority["tls.crt"]
+        assert site.secret("db-admin-connection")["ca.crt"] == ca["tls.crt"]
         assert site.login() == ["root@admin"]
         assert site.replaced_since(uids) == set()
     finally:

@@ -8,8 +8,8 @@ import pytest
 from integration.harness import eventually, lab_only, long
 from integration.rotations import served
 from lab import cert_manager
-from plugins.module_utils._manifests.certificates import new_authority, new_server_pair, validity
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair, validity
 
 pytestmark = [lab_only, long]
 
@@ -21,18 +21,16 @@ def site(new_site):
     return site
 
 
-def issue(site, name, authority, namespace=None, age=timedelta()):
+def issue(site, name, ca, namespace=None, age=timedelta()):
     spec = parse_cluster({"name": "db", "namespace": namespace or site.namespace, "tls": {"duration": "30d"}})
-    pair = new_server_pair(spec, authority, datetime.now(UTC) - age)
+    pair = new_server_pair(spec, ca, datetime.now(UTC) - age)
     site.kubectl("delete", "secret", name, "--ignore-not-found")
-    site.create(
-        "Secret", name, stringData={"tls.crt": pair.certificate, "tls.key": pair.key, "ca.crt": authority.certificate}
-    )
+    site.create("Secret", name, stringData={"tls.crt": pair.certificate, "tls.key": pair.key, "ca.crt": ca.certificate})
     return pair.certificate
 
 
-def authority():
-    return new_authority(parse_cluster({"name": "company"}), datetime.now(UTC) - timedelta(days=99))
+def ca():
+    return new_ca(parse_cluster({"name": "company"}), datetime.now(UTC) - timedelta(days=99))
 
 
 def test_the_mode_moves_one_step_with_each_deploy(site):
@@ -73,11 +71,11 @@ def test_ours_is_renewed_at_two_thirds_of_its_life_and_even_once_it_has_expired(
     assert site.replaced_since(uids) == set()
 
 
-def test_a_users_certificate_is_checked_and_then_loaded_even_from_another_authority(site):
-    uids, company = site.uids(), authority()
+def test_a_users_certificate_is_checked_and_then_loaded_even_from_another_ca(site):
+    uids, company = site.uids(), ca()
     site.variables["tls"]["secret_name"] = "theirs"
     with site.writer():
-        for signer in (company, company, authority()):
+        for signer in (company, company, ca()):
             certificate = issue(site, "theirs", signer)
             site.run()
             assert served(site) == {certificate}
@@ -103,7 +101,7 @@ def test_cert_manager_is_asked_and_its_secret_is_awaited(site):
             assert any("wait for cert-manager" in line for line in run.stdout)
             wanted = site.get("certificate", "db-mongodb")
             assert f"*.db-rs0.{site.namespace}.svc.cluster.local" in wanted["spec"]["dnsNames"]
-            certificate = issue(site, wanted["spec"]["secretName"], authority())
+            certificate = issue(site, wanted["spec"]["secretName"], ca())
             # This definition has no status subresource, so the patch itself makes a generation.
             ready = {"type": "Ready", "status": "True", "observedGeneration": wanted["metadata"]["generation"] + 1}
             site.patch("certificate", "db-mongodb", {"status": {"conditions": [ready]}})

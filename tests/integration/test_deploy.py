@@ -7,7 +7,7 @@ import pytest
 
 from integration.harness import eventually, kubectl, lab_only, replset
 from integration.proxy import current_kubeconfig
-from plugins.module_utils._errors import Transient
+from plugins.module_utils._base.errors import Transient
 
 PODS = {"db-rs0-0", "db-rs0-1", "db-rs0-2"}
 HOOK = '#!/usr/bin/env bash\r\necho "hook: on $HOSTNAME"\r\necho "GREETING=it\'s \\$1" >>"$HOOK_ENV_FILE"\r\n'

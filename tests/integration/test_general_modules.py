@@ -3,10 +3,10 @@
 import pytest
 
 from integration.harness import IMAGE, eventually
+from plugins.module_utils._base.task import Task
 from plugins.module_utils._engine.run import Run
-from plugins.module_utils._manifests.workload import build_workload
-from plugins.module_utils._plan.workloads import plan_workloads
-from plugins.module_utils._task import Task
+from plugins.module_utils._features.statefulsets.manifests import build_workload
+from plugins.module_utils._features.statefulsets.plan import plan_workloads
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ def site(new_site):
     return site
 
 
-def seats(site):
+def configs(site):
     return {
         pod.removeprefix("db-rs0-"): (member["votes"], member["priority"]) for pod, member in site.members().items()
     }
@@ -28,10 +28,10 @@ def test_five_to_one_to_three_removes_members_before_pods_and_keeps_a_primary(si
         site.rs0["size"] = 1
         steps = site.run().steps
         assert steps.index("remove db-rs0-4 from the replica set") < steps.index("scale db-rs0 from 5 to 1")
-        assert (seats(site), site.all("pod").keys(), len(site.all("pvc"))) == ({"0": (1, 1)}, {"db-rs0-0"}, 5)
+        assert (configs(site), site.all("pod").keys(), len(site.all("pvc"))) == ({"0": (1, 1)}, {"db-rs0-0"}, 5)
         site.rs0["size"] = 3
         site.run()
-    assert seats(site) == dict.fromkeys("012", (1, 1))
+    assert configs(site) == dict.fromkeys("012", (1, 1))
     assert site.get("pdb", "db-rs0")["spec"]["minAvailable"] == 2
 
 
@@ -50,7 +50,7 @@ def test_every_kind_of_member_joins_with_its_own_hook_after_a_pending_rollout(si
     assert "restart" in steps[: steps.index("scale")] and "restart" not in steps[steps.index("scale") :]
     assert site.term() == term + 1
     members = site.members()
-    assert seats(site) == dict.fromkeys("012", (1, 1)) | {"hidden-0": (1, 0), "nv-0": (0, 0), "arbiter-0": (1, 0)}
+    assert configs(site) == dict.fromkeys("012", (1, 1)) | {"hidden-0": (1, 0), "nv-0": (0, 0), "arbiter-0": (1, 0)}
     assert members["db-rs0-hidden-0"]["hidden"] and members["db-rs0-hidden-0"]["tags"] == {"use": "reports"}
     assert members["db-rs0-arbiter-0"]["arbiterOnly"]
     assert {pod: lines for pod in members if (lines := site.lines(pod, "hook:"))} == {
@@ -82,7 +82,7 @@ def test_removed_groups_leave_only_their_claims(site):
         for kind in ("hidden", "nonvoting", "arbiter"):
             del site.rs0[kind]
         site.run()
-    assert seats(site) == dict.fromkeys("012", (1, 1))
+    assert configs(site) == dict.fromkeys("012", (1, 1))
     left = site.all("statefulset,pod,service,configmap,pdb")
     assert [name for name in left if any(word in name for word in ("hidden", "-nv", "nonvoting", "arbiter"))] == []
     assert "mongod-data-db-rs0-hidden-0" in site.all("pvc")
@@ -99,7 +99,7 @@ def test_dead_members_can_be_removed_though_they_cost_the_write_majority(fresh):
     eventually(lambda: all(fresh.lines(pod, "The hook failed") for pod in ("db-rs0-2", "db-rs0-3")))
     fresh.rs0["size"] = 2
     fresh.run(allow_unsafe="true")
-    assert seats(fresh) == {"0": (1, 1), "1": (1, 1), "arbiter-0": (1, 0)}
+    assert configs(fresh) == {"0": (1, 1), "1": (1, 1), "arbiter-0": (1, 0)}
     assert (
         fresh.mongo("rs0", {"insert": "after", "documents": [{}], "writeConcern": {"w": "majority"}}, "app")["n"] == 1
     )
@@ -116,5 +116,5 @@ def test_priorities_follow_the_inventory_and_not_a_hand(site):
         config["members"][0] |= {"priority": 0, "votes": 0, "tags": {"by": "hand"}}
         site.mongo("rs0", {"replSetReconfig": config | {"version": config["version"] + 1}})
         assert site.run().changed == 1
-    assert seats(site) == dict.fromkeys("012", (1, 1)) | {str(favourite): (1, 5)}
+    assert configs(site) == dict.fromkeys("012", (1, 1)) | {str(favourite): (1, 5)}
     assert site.members()["db-rs0-0"]["tags"] == {}

@@ -97,7 +97,7 @@ def fresh_logins(monitor):
     )
 
 
-def test_exporters_trust_a_new_authority_with_no_restart(site, monitor):
+def test_exporters_trust_a_new_ca_with_no_restart(site, monitor):
     uids, old = site.uids(), site.secret("db-monitor-connection")["ca.crt"]
     site.run(playbook="rotate", rotate="ca")
     assert old not in site.secret("db-monitor-connection")["ca.crt"]

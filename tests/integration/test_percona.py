@@ -45,8 +45,8 @@ def test_the_arbiter_file(site):
         replsets=[{"name": "rs0", "size": 2, "arbiter": hook("arbiter")}],
         allow_unsafe=True,
     )
-    seats = {pod: (member["arbiterOnly"], member["priority"]) for pod, member in site.members().items()}
-    assert seats == {"arbiter-rs0-0": (False, 2), "arbiter-rs0-1": (False, 2), "arbiter-rs0-arbiter-0": (True, 0)}
+    configs = {pod: (member["arbiterOnly"], member["priority"]) for pod, member in site.members().items()}
+    assert configs == {"arbiter-rs0-0": (False, 2), "arbiter-rs0-1": (False, 2), "arbiter-rs0-arbiter-0": (True, 0)}
     assert site.lines("arbiter-rs0-arbiter-0", "hook:") == ["hook: arbiter"]
     assert site.kubectl("exec", "arbiter-rs0-0", "--", "id", "-u") == "1001\n"
 
@@ -54,8 +54,8 @@ def test_the_arbiter_file(site):
 def test_the_file_with_hidden_and_nonvoting_members(site):
     rs0 = {"name": "rs0", "size": 2, "hidden": {"size": 1, **hook("hidden")}, "nonvoting": hook("nv")}
     deploy(site, "hidden-nonvoting.yaml", "some-name", replsets=[rs0], backup=False)
-    seats = {pod.removeprefix("some-name-rs0-"): (m["hidden"], m["votes"]) for pod, m in site.members().items()}
-    assert seats == {"0": (False, 1), "1": (False, 1), "hidden-0": (True, 1), "nv-0": (False, 0)}
+    configs = {pod.removeprefix("some-name-rs0-"): (m["hidden"], m["votes"]) for pod, m in site.members().items()}
+    assert configs == {"0": (False, 1), "1": (False, 1), "hidden-0": (True, 1), "nv-0": (False, 0)}
     for kind in ("hidden", "nv"):
         assert site.lines(f"some-name-rs0-{kind}-0", "hook:") == [f"hook: {kind}"]
 

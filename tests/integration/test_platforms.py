@@ -13,8 +13,8 @@ import pytest
 from integration import webhook
 from integration.firewall import dropping
 from integration.harness import IMAGE, kubectl, lab_only
-from plugins.module_utils._manifests.certificates import new_authority, new_server_pair
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair
 
 pytestmark = lab_only
 PORT = 27111
@@ -23,11 +23,11 @@ PORT = 27111
 @contextmanager
 def admission(site):
     spec, now = parse_cluster({"name": "webhook"}), datetime.now(UTC)
-    pair = new_server_pair(spec, authority := new_authority(spec, now), now)
+    pair = new_server_pair(spec, ca := new_ca(spec, now), now)
     (pem := site.folder / "webhook.pem").write_text(pair.key + pair.certificate)
     command = ["lab", "exec", "--", sys.executable, webhook.__file__, str(pem), IMAGE]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        url, trust = f"https://localhost:{int(server.stdout.readline())}", authority.certificate.encode()
+        url, trust = f"https://localhost:{int(server.stdout.readline())}", ca.certificate.encode()
         hook = {"name": "platform.example.test", "sideEffects": "None", "admissionReviewVersions": ["v1"]}
         hook["clientConfig"] = {"url": url, "caBundle": base64.b64encode(trust).decode()}
         hook["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": site.namespace}}

@@ -4,8 +4,8 @@ import time
 from datetime import UTC, datetime
 
 from integration.harness import eventually, lab_only, long
-from plugins.module_utils._manifests import certificates
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair
 
 
 @long
@@ -69,22 +69,22 @@ def test_a_member_held_in_initial_sync_is_unready_voteless_and_never_restarted(f
 def test_a_users_own_certificate_is_checked_and_served_on_another_domain_and_port(fresh):
     def store(domain):
         issued_for = parse_cluster({"name": "db", "namespace": fresh.namespace, "cluster_domain": domain})
-        authority = certificates.new_authority(issued_for, datetime.now(UTC))
-        pair = certificates.new_server_pair(issued_for, authority, datetime.now(UTC))
+        ca = new_ca(issued_for, datetime.now(UTC))
+        pair = new_server_pair(issued_for, ca, datetime.now(UTC))
         fresh.kubectl("delete", "secret", "mine", "--ignore-not-found")
-        data = {"tls.crt": pair.certificate, "tls.key": pair.key, "ca.crt": authority.certificate}
+        data = {"tls.crt": pair.certificate, "tls.key": pair.key, "ca.crt": ca.certificate}
         fresh.create("Secret", "mine", stringData=data)
-        return authority.certificate
+        return ca.certificate
 
     fresh.create_namespace()
     fresh.variables |= {"tls": {"secret_name": "mine"}, "cluster_domain": "other.test"}
     fresh.rs0["configuration"] = {"net": {"port": 27100}}
     store("cluster.local")
     assert f"lacks the name db-rs0-0.db-rs0.{fresh.namespace}.svc.other.test" in fresh.refused()
-    authority = store("other.test")
+    ca = store("other.test")
     fresh.run()
     secret = fresh.secret("db-admin-connection")
-    assert secret["ca.crt"] == authority and ".svc.other.test:27100" in secret["connectionStringStandard"]
+    assert secret["ca.crt"] == ca and ".svc.other.test:27100" in secret["connectionStringStandard"]
     assert fresh.probe()["with_secret"] == "hello"
     assert fresh.all("secret").keys() & {"db-ssl", "db-ca-cert"} == set()
 

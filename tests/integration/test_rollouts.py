@@ -103,11 +103,11 @@ def test_restart_takes_down_no_voter_while_a_secondary_lags(site):
 
 
 def test_switchover_moves_the_primary_to_the_member_named(site):
-    heir, uids, term = max(PODS - {site.primary()}), site.uids(), site.term()
+    successor, uids, term = max(PODS - {site.primary()}), site.uids(), site.term()
     with site.writer():
-        site.run(playbook="switchover", members=heir)
-    assert (site.primary(), site.term(), site.replaced_since(uids)) == (heir, term + 1, set())
-    assert site.run(playbook="switchover", members=heir).changed == 0
+        site.run(playbook="switchover", members=successor)
+    assert (site.primary(), site.term(), site.replaced_since(uids)) == (successor, term + 1, set())
+    assert site.run(playbook="switchover", members=successor).changed == 0
 
 
 @long

@@ -20,8 +20,8 @@ def test_certificates_are_loaded_with_no_restart(site):
     rotations.certificates(site)
 
 
-def test_the_authority_goes_through_a_phase_that_trusts_both(site):
-    rotations.authority(site)
+def test_the_ca_goes_through_a_phase_that_trusts_both(site):
+    rotations.ca(site)
 
 
 @long

@@ -23,7 +23,7 @@ def test_a_users_roles_change_on_every_router_at_once(site):
 
 
 @pytest.mark.timeout(1200)  # A new keyfile takes 16 restarts, and each waits 30 s for the DNS cache.
-@pytest.mark.parametrize("rotation", ["certificates", "authority", "keyfile", "passwords"])
+@pytest.mark.parametrize("rotation", ["certificates", "ca", "keyfile", "passwords"])
 def test_a_rotation_fails_no_write(site, rotation):
     getattr(rotations, rotation)(site)
     assert site.login("app") == ["readWrite@app"]

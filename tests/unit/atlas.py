@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from atlas_stand_in import server
 from plugins.module_utils._atlas.spec import parse_deployment
-from plugins.module_utils._task import Task, attempt
+from plugins.module_utils._base.task import Task, attempt
 from plugins.modules.atlas_deployment import operate
 
 KEYS = {"public_key": server.PUBLIC_KEY, "private_key": server.PRIVATE_KEY}

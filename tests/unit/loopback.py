@@ -12,14 +12,14 @@ from datetime import UTC, datetime
 from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler
 
-from plugins.module_utils._kube.access import resolve
-from plugins.module_utils._kube.client import Kube
-from plugins.module_utils._kube.streams import execute
-from plugins.module_utils._manifests.certificates import new_authority, new_server_pair
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair
+from plugins.module_utils._kubernetes.access import resolve
+from plugins.module_utils._kubernetes.client import Kube
+from plugins.module_utils._kubernetes.streams import execute
 
 _SPEC, _NOW = parse_cluster({"name": "api"}), datetime.now(UTC)
-AUTHORITY = new_authority(_SPEC, _NOW)
+AUTHORITY = new_ca(_SPEC, _NOW)
 _WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 

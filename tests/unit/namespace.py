@@ -9,17 +9,16 @@ from datetime import UTC, datetime
 
 from pymongo.saslprep import saslprep
 
-from plugins.module_utils._data import merged, name_of, without_nulls
-from plugins.module_utils._plan.cluster import Observed, plan_cluster
-from plugins.module_utils._plan.generations import workload
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.objects import Objects, matches
-from plugins.module_utils._plan.reports import Report
-from plugins.module_utils._plan.steps import Apply, Delete, Patch
-from plugins.module_utils._plan.view import State
-from plugins.module_utils._plan.volumes import Grow, Recreate
-from plugins.module_utils._plan.workloads import plan_workloads
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._base.data import merged, name_of, without_nulls
+from plugins.module_utils._cluster.plan.deploy import Observed, plan_cluster
+from plugins.module_utils._cluster.plan.generations import workload
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.statefulsets.plan import plan_workloads
+from plugins.module_utils._features.volumes.plan.growth import Grow, Recreate
+from plugins.module_utils._model.kubernetes.objects import Objects, matches
+from plugins.module_utils._model.reports import Report, State
+from plugins.module_utils._model.steps import Apply, Delete, Patch
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 OURS = {"app.kubernetes.io/managed-by": "operatorless.mongodb", "app.kubernetes.io/instance": "db"}
@@ -105,8 +104,8 @@ def replset(**options):
 
 
 def plan(namespace, spec, reports=None):
-    by_unit = {unit.name: {} for unit in spec.present} | (reports or {})
-    return plan_cluster(spec, Observed(namespace, NOW, by_unit, {}, None))
+    by_component = {component.name: {} for component in spec.present} | (reports or {})
+    return plan_cluster(spec, Observed(namespace, NOW, by_component, {}, None))
 
 
 def deployed(**variables):
@@ -122,7 +121,9 @@ def first_generation(**variables):
     )
     spec = as_recorded(namespace, cluster(**variables))
     workloads = [
-        workload(namespace, spec, unit, replace(group, generation=1)) for unit in spec.units for group in unit.groups
+        workload(namespace, spec, component, replace(group, generation=1))
+        for component in spec.components
+        for group in component.groups
     ]
     for _apply_and_then_prune in range(2):
         namespace.carry_out(plan_workloads(namespace, "db", workloads))
@@ -146,23 +147,24 @@ def running(**variables):
     for statefulset in namespace.select("StatefulSet"):
         for ordinal in range(statefulset["spec"]["replicas"]):
             start(namespace, f"{name_of(statefulset)}-{ordinal}")
-    identities = {f"id.{unit.name}": unit.name for unit in cluster(**variables).replsets}
+    identities = {f"id.{component.name}": component.name for component in cluster(**variables).replsets}
     return namespace.patch("ConfigMap", "db-mongodb-record", {"data": identities})
 
 
-def answering(unit, pods, primary=None):
+def answering(component, pods, primary=None):
     """The reports of these members, which hear each other and no others."""
     members = [
-        {"host": unit.address(name), "arbiterOnly": seat.arbiter, "secondaryDelaySecs": seat.delay} | asdict(seat)
-        for name, seat in unit.seats.items()
+        {"host": component.address(name), "arbiterOnly": config.arbiter, "secondaryDelaySecs": config.delay}
+        | asdict(config)
+        for name, config in component.configs.items()
     ]
-    peers = frozenset(map(unit.address, pods))
+    peers = frozenset(map(component.address, pods))
     shared = Report(
-        config={"version": 1, "members": members}, set_id=unit.name, healthy_peers=peers, reachable_peers=peers
+        config={"version": 1, "members": members}, set_id=component.name, healthy_peers=peers, reachable_peers=peers
     )
     return {
         name: replace(shared, state=State.ARBITER)
-        if unit.seats[name].arbiter
+        if component.configs[name].arbiter
         else replace(shared, state=State.PRIMARY if name == primary else State.SECONDARY, applied=100)
         for name in pods
     }

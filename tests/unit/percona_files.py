@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils._data import merged
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._spec.cluster import parse_cluster
-from plugins.module_utils._spec.percona.convert import convert
-from plugins.module_utils._spec.percona.reading import documents
+from plugins.module_utils._base.data import merged
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._percona.convert import convert
+from plugins.module_utils._percona.reading import documents
 
 ROOT = Path(__file__).parents[2]
 PLAIN = "security:\n  enableEncryption: false\n"
@@ -99,4 +99,4 @@ def refusal(source, **options):
 
 
 def groups(cluster):
-    return {group.statefulset.removeprefix(f"{cluster.name}-"): group for u in cluster.units for group in u.groups}
+    return {group.statefulset.removeprefix(f"{cluster.name}-"): group for u in cluster.components for group in u.groups}

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import count
 
-from plugins.module_utils._plan import member_steps as steps
-from plugins.module_utils._plan.steps import Wait
-from plugins.module_utils._plan.view import Node, State, View
+from plugins.module_utils._features.members.plan import steps as steps
+from plugins.module_utils._features.members.plan.view import MemberState, View
+from plugins.module_utils._model.reports import State
+from plugins.module_utils._model.steps import Wait
 
 SET_ID = "5e7"
 _uids = map(str, count())
@@ -58,7 +59,7 @@ class Claim:
 
 
 def voters(config):
-    return {pod for pod, seat in config.items() if seat.votes}
+    return {pod for pod, one in config.items() if one.votes}
 
 
 def writers(config):
@@ -66,7 +67,7 @@ def writers(config):
 
 
 def electable(config):
-    return {pod for pod, seat in config.items() if seat.priority > 0}
+    return {pod for pod, one in config.items() if one.priority > 0}
 
 
 def elects(config, pods):
@@ -80,9 +81,9 @@ def acknowledges(config, pods):
 def check_config(config):
     require(len(config) <= 50, "at most 50 members")
     require(1 <= len(voters(config)) <= 7, "1 to 7 voters")
-    for seat in config.values():
-        require(not seat.priority or (seat.votes and not seat.hidden and not seat.arbiter), "priority needs a vote")
-        require(seat.votes or not seat.arbiter, "an arbiter votes")
+    for one in config.values():
+        require(not one.priority or (one.votes and not one.hidden and not one.arbiter), "priority needs a vote")
+        require(one.votes or not one.arbiter, "an arbiter votes")
 
 
 class ReplicaSet:
@@ -92,14 +93,14 @@ class ReplicaSet:
         self.config = self.primary = self.write_concern = None
         self.record = ""
         self.restarts, self.elections = Counter(), 0
-        self.on_trial, self.leaderless = set(), False  # All that a run remembers.
+        self.on_trial, self.without_primary = set(), False  # All that a run remembers.
         self.staying = set()  # A member on its way out need not be rolled.
         if goal:
-            self.replicas, self.config, self.record = dict(goal.replicas), dict(goal.seats), SET_ID
-            self.pods = {pod: Pod(Health.WELL) for pod in goal.seats}
-            self.claims = {pod: Claim(holds_set=True, mark=SET_ID) for pod in goal.seats}
+            self.replicas, self.config, self.record = dict(goal.replicas), dict(goal.configs), SET_ID
+            self.pods = {pod: Pod(Health.WELL) for pod in goal.configs}
+            self.claims = {pod: Claim(holds_set=True, mark=SET_ID) for pod in goal.configs}
             self.write_concern = goal.write_concern
-            self.primary = max(goal.seats, key=lambda pod: goal.seats[pod].priority)
+            self.primary = max(goal.configs, key=lambda pod: goal.configs[pod].priority)
 
     def those(self, *healths):
         return {name for name, pod in self.pods.items() if pod.health in healths}
@@ -121,34 +122,36 @@ class ReplicaSet:
         led = self.primary in answering
         return View(
             replicas=dict(self.replicas),
-            nodes={name: self._node(name, name in answering, led) for name in self.pods},
-            seats=dict(self.config) if any(self.claims[name].holds_set for name in answering) else None,
+            members={name: self._member(name, name in answering, led) for name in self.pods},
+            configs=dict(self.config) if any(self.claims[name].holds_set for name in answering) else None,
             recorded_id=self.record,
             claims={name: claim.mark for name, claim in self.claims.items()},
             write_concern=self.write_concern if led else None,
-            leaderless=self.leaderless and not led,
+            without_primary=self.without_primary and not led,
             on_trial=frozenset(self.on_trial),
         )
 
-    def _node(self, name, answers, led):
-        pod, claim, seat = self.pods[name], self.claims[name], (self.config or {}).get(name)
+    def _member(self, name, answers, led):
+        pod, claim, config = self.pods[name], self.claims[name], (self.config or {}).get(name)
         if not answers:
             state = State.SILENT
-        elif seat is None:
+        elif config is None:
             state = State.REMOVED if claim.holds_set else State.EMPTY
         elif pod.health is Health.SYNCING:
             state = State.SYNCING
         else:
-            state = State.PRIMARY if name == self.primary else State.ARBITER if seat.arbiter else State.SECONDARY
-        return Node(
+            state = State.PRIMARY if name == self.primary else State.ARBITER if config.arbiter else State.SECONDARY
+        return MemberState(
             name,
             uid=pod.uid,
             state=state,
-            ready=seat is not None and pod.health not in (Health.DOWN, Health.SYNCING),
+            ready=config is not None and pod.health not in (Health.DOWN, Health.SYNCING),
             # On an idle set, a member that is cut off has every write.
-            caught_up=not led or state is State.ARBITER or (bool(seat) and pod.health in (Health.WELL, Health.CUT_OFF)),
+            caught_up=not led
+            or state is State.ARBITER
+            or (bool(config) and pod.health in (Health.WELL, Health.CUT_OFF)),
             seen_by_primary=led
-            and seat is not None
+            and config is not None
             and pod.health in (Health.WELL, Health.LAGGING, Health.UNREACHABLE),
             restart="it is due" if pod.outdated or claim.doomed else "",
             wipe=claim.uid if claim.doomed else "",
@@ -240,8 +243,8 @@ class ReplicaSet:
         require(not held and not self.record, "no initiate over an earlier set")
         asked = set(self.pods) - self.those(Health.DOWN, Health.UNREACHABLE)
         require(set(self.claims) <= asked, "no initiate while a member cannot be asked")
-        require(step.seat.priority, "the founder is electable")
-        self.config = {step.pod: step.seat}
+        require(step.config.priority, "the founder is electable")
+        self.config = {step.pod: step.config}
         check_config(self.config)
         self.claims[step.pod].holds_set = True
 
@@ -256,7 +259,7 @@ class ReplicaSet:
         self.write_concern = step.write_concern
 
     def _reconfigure(self, step):
-        old, new = self.config, step.seats
+        old, new = self.config, step.configs
         self._check_mongodb_accepts(old, new)
         require(elects(new, self.voting), "a reconfig keeps the election majority")
         joining = set(new) - set(old)
@@ -298,7 +301,7 @@ class ReplicaSet:
 
     def converge(self, next_step, goal, between=lambda step: None):
         """The steps taken. If the last is a wait, it is one that would never end."""
-        self.staying, taken = set(goal.seats), []
+        self.staying, taken = set(goal.configs), []
         while (step := next_step(goal, self.view())) is not None:
             taken.append(step)
             require(len(taken) < 500, f"the plan ends, but keeps to: {step.text}")
@@ -309,9 +312,9 @@ class ReplicaSet:
 
     def is_at(self, goal):
         return (
-            self.config == goal.seats
-            and set(self.pods) == set(goal.seats) == self.those(Health.WELL, Health.LAGGING, Health.CUT_OFF)
+            self.config == goal.configs
+            and set(self.pods) == set(goal.configs) == self.those(Health.WELL, Health.LAGGING, Health.CUT_OFF)
             and not self.due
             and self.record == SET_ID
-            and self.config[self.primary].priority == max(seat.priority for seat in self.config.values())
+            and self.config[self.primary].priority == max(config.priority for config in self.config.values())
         )

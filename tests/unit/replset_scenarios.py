@@ -3,14 +3,12 @@
 import random
 from contextlib import contextmanager
 
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._plan import replset
-from plugins.module_utils._plan.member_steps import (
-    RecordIdentity,
-)
-from plugins.module_utils._plan.steps import changes
-from plugins.module_utils._plan.view import Goal
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.members.plan import replset
+from plugins.module_utils._features.members.plan.steps import RecordIdentity
+from plugins.module_utils._features.members.plan.view import Goal
+from plugins.module_utils._model.steps import changes
 from unit.replset_model import Cure, Health, ReplicaSet, electable, elects
 
 SEEDS = 160
@@ -19,9 +17,11 @@ PSA = {"size": 2, "arbiter": {}}
 
 
 def goal_for(**options):
-    unit = parse_cluster({"name": "c", "allow_unsafe": True, "replsets": [{"name": "rs", **options}]}).home
+    component = parse_cluster({"name": "c", "allow_unsafe": True, "replsets": [{"name": "rs", **options}]}).home
     concern = {"w": "majority", "wtimeout": 0} if "arbiter" in options else None
-    return Goal(unit.service, {group.statefulset: group.size for group in unit.groups}, unit.seats, concern)
+    return Goal(
+        component.service, {group.statefulset: group.size for group in component.groups}, component.configs, concern
+    )
 
 
 def request(model, primary_among=None):
@@ -64,8 +64,8 @@ def any_state(rng):
     model.primary = rng.choice(sorted(electable(model.config)))
     if rng.random() < 0.3:
         model = model if rng.random() < 0.7 else ReplicaSet()
-        earlier, budget = any_goal(rng), iter(range(rng.randint(1, 12)))
-        model.converge(lambda *seen: None if next(budget, None) is None else replset.next_step(*seen), earlier)
+        earlier, pdb = any_goal(rng), iter(range(rng.randint(1, 12)))
+        model.converge(lambda *seen: None if next(pdb, None) is None else replset.next_step(*seen), earlier)
     share = rng.choice([0, 0.4, 1])
     outdate(model, [pod for pod in model.pods if rng.random() < share])
     share = rng.choice([0, 0.15, 0.4])
@@ -78,7 +78,7 @@ def any_state(rng):
 
 def any_change(rng):
     model, goal = any_state(rng), any_goal(rng)
-    for name in set(model.pods) - set(goal.seats):
+    for name in set(model.pods) - set(goal.configs):
         model.pods[name].cure = Cure.TIME  # It will not be restarted. Dead leavers have a test of their own.
     return model, goal
 

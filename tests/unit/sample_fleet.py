@@ -1,6 +1,6 @@
 """Made-up statuses, for the tests of the table and the page. docs/fleet.png shows `fleet()`."""
 
-from plugins.module_utils._plan.health import unknown
+from plugins.module_utils._features.status.plan.health import unknown
 
 
 def member(name, state="secondary", kind="mongod", **more):

@@ -10,8 +10,8 @@ import pytest
 import urllib3
 import yaml
 
-from plugins.module_utils._errors import Failure, Transient
-from plugins.module_utils._kube import client, exec_plugin
+from plugins.module_utils._base.errors import Failure, Transient
+from plugins.module_utils._kubernetes import client, exec_plugin
 from unit.loopback import AUTHORITY, api_server, connect, encoded, kubeconfig, new_pair, request, websocket
 
 VERSION = "client.authentication.k8s.io/v1"
@@ -111,7 +111,7 @@ def test_a_plugin_that_hangs_is_ended_once_for_all_who_wait(api, plugin, tmp_pat
 
 def test_a_write_is_not_sent_after_a_slow_renewal(api, plugin, monkeypatch):
     kube = connect(kubeconfig(api.url, plugin("time.sleep(0.2); answer(token='t')")))
-    monkeypatch.setattr(client, "_WRITE_LOGIN_PATIENCE", 0.1)
+    monkeypatch.setattr(client, "_WRITE_LOGIN_RETRY_SECONDS", 0.1)
     kube.access.login.discard(kube.access.login.credential())
     with pytest.raises(Transient, match="Renewing"):
         kube.call("DELETE", kube.url("Pod", "db-0"))

@@ -6,11 +6,12 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._manifests.secrets import secret, secret_value
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.passwords import plan_new_passwords
-from plugins.module_utils._plan.users import AccountCommand, Accounts, plan_accounts
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._features.accounts.plan.passwords import plan_new_passwords
+from plugins.module_utils._features.accounts.plan.users import AccountCommand, plan_accounts
+from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
+from plugins.module_utils._model.reports import Accounts
 from unit.namespace import cluster, deployed, resource, scram, texts
 
 APP = {"name": "app", "db": "shop", "roles": ["readWrite"]}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._plan.revisions import plan_refresh, plan_revisions, unavailable
-from plugins.module_utils._spec.addons import parse_addon
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._features.revisions.plan import plan_refresh, plan_revisions, unavailable
+from plugins.module_utils._features.revisions.spec import parse_addon
 from unit.namespace import OURS, Namespace, cluster, deployed, plan, replset, resource, texts
 
 AVAILABLE = {"type": "Available", "status": "True"}

@@ -13,7 +13,7 @@ from atlas_stand_in import contract, server
 from atlas_stand_in.server import Fault
 from plugins.module_utils._atlas.access import Login, Site
 from plugins.module_utils._atlas.client import Atlas
-from plugins.module_utils._errors import Failure
+from plugins.module_utils._base.errors import Failure
 from unit.atlas import ACCOUNT, AUTOSCALING, KEYS, layout, region, serving, simple
 
 ROOT = Path(__file__).parents[2]

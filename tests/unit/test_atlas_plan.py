@@ -12,11 +12,11 @@ from plugins.module_utils._atlas.calls import Part
 from plugins.module_utils._atlas.model import Observed
 from plugins.module_utils._atlas.plan import plan_deployment
 from plugins.module_utils._atlas.secrets import plan_secrets
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._manifests.secrets import secret_value
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._model.kubernetes.secrets import secret_value
 from unit.atlas import AUTOSCALING, layout, region, simple, spec
 from unit.namespace import Namespace, texts
-from unit.test_collection import imports, layer
+from unit.test_collection import imports
 
 PROJECT = "a" * 24
 DISK_ONLY = {"disk_gb": {"enabled": True}}
@@ -153,10 +153,14 @@ def test_a_namesake_in_another_project_cannot_take_a_secret():
 
 def test_only_the_outer_files_import_a_client():
     folder = Path(__file__).parents[2] / "plugins/module_utils/_atlas"
-    effects = {"requests", "_kube", "_engine", "_task", "time", "os"}
+    effects = {"requests", "_kubernetes", "_engine", "time", "os"}
     outer = {
         path.stem
         for path in folder.glob("*.py")
-        if any(layer(name) in effects or "._atlas.client." in name for name in imports(path))
+        if any(
+            (name.split(".")[2] if name.startswith("plugins.") else name.partition(".")[0]) in effects
+            or "._atlas.client." in name
+            for name in imports(path)
+        )
     }
     assert outer == {"client", "project", "engine"}

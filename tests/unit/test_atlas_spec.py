@@ -11,9 +11,9 @@ from plugins.module_utils._atlas.access import resolve_login, resolve_site
 from plugins.module_utils._atlas.model import Observed, Tier
 from plugins.module_utils._atlas.plan import plan_deployment
 from plugins.module_utils._atlas.spec import parse_deployment
-from plugins.module_utils._errors import Failure, InputError
-from plugins.module_utils._spec.variables import ATLAS_VARIABLES, reject_near_misses
-from plugins.module_utils._task import CONNECTION_OPTIONS
+from plugins.module_utils._base.errors import Failure, InputError
+from plugins.module_utils._base.task import CONNECTION_OPTIONS
+from plugins.module_utils._cluster.spec.variables import ATLAS_VARIABLES, reject_near_misses
 from plugins.modules.atlas_deployment import OPTIONS
 from plugins.plugin_utils._inventory import Inventory
 from unit.atlas import AUTOSCALING, layout, region, simple, spec

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._manifests.backup_jobs import job
-from plugins.module_utils._manifests.secrets import secret, secret_value
-from plugins.module_utils._plan.backups import (
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._features.accounts.plan.builtin import builtin_roles, builtin_users
+from plugins.module_utils._features.backups.manifests.jobs import job
+from plugins.module_utils._features.backups.plan.backups import (
     AwaitAgents,
     Configure,
     ForgetPbm,
@@ -18,10 +18,10 @@ from plugins.module_utils._plan.backups import (
     plan_schedules,
     require_deployed,
 )
-from plugins.module_utils._plan.builtin_accounts import builtin_roles, builtin_users
-from plugins.module_utils._plan.pbm import Pbm, config_stamp, main_config, storage_config
-from plugins.module_utils._plan.record import read_record
-from plugins.module_utils._plan.steps import Apply, Delete, Patch
+from plugins.module_utils._features.backups.plan.pbm import Pbm, config_stamp, main_config, storage_config
+from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
+from plugins.module_utils._model.record import read_record
+from plugins.module_utils._model.steps import Apply, Delete, Patch
 from unit.namespace import EVERY_KIND, Namespace, cluster, deployed, plan, resource, storage_class, texts
 
 RECORD, AGENT = "db-mongodb-record", "backup-agent"
@@ -264,6 +264,6 @@ def test_the_backup_user_can_write_to_the_data_only_while_pbm_restores(variables
 @pytest.mark.parametrize("backup", [None, PBM])
 def test_every_replset_has_the_backup_user_only_with_backups_on(backup):
     spec = cluster(mongos={}, backup=backup)
-    for unit in spec.replsets:
-        (user,) = (user for user in builtin_users(spec, unit) if user.name == "operatorless-backup")
+    for component in spec.replsets:
+        (user,) = (user for user in builtin_users(spec, component) if user.name == "operatorless-backup")
         assert user.absent == (backup is None)

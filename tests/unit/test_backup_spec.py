@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._spec.model import Schedule
-from plugins.module_utils._spec.restore import Restore, parse_restore
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._features.backups.spec.restore import Restore, parse_restore
+from plugins.module_utils._model.spec import Schedule
 from unit.namespace import cluster
 
 VOLUME = {"volume": {"size": "20Gi"}}

@@ -6,13 +6,13 @@ from datetime import date
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._spec import checks
-from plugins.module_utils._spec.cluster import FIELDS
-from plugins.module_utils._spec.group import group_fields
-from plugins.module_utils._spec.model import Kind
-from plugins.module_utils._spec.variables import PERCONA_VARIABLES, SPEC_VARIABLES, reject_near_misses
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._cluster.spec import checks
+from plugins.module_utils._cluster.spec.cluster import FIELDS
+from plugins.module_utils._cluster.spec.variables import PERCONA_VARIABLES, SPEC_VARIABLES, reject_near_misses
+from plugins.module_utils._features.members.spec.group import group_fields
+from plugins.module_utils._model.spec import Kind
 from plugins.plugin_utils._inventory import plain
 from unit.namespace import EVERY_KIND, Namespace, cluster, deployed, plan, replset, storage_class
 
@@ -62,7 +62,7 @@ def shards(*names):
         ({"tls": {"mode": "disabled", "secret_name": "own"}}, "mongodb_tls", "no effect"),
         ({"tls": {"secret_name": "own", "extra_names": "a.example"}}, "mongodb_tls.extra_names", "cannot be added"),
         ({"tls": {"issuer_ref": {"kind": "Issuer"}}}, "mongodb_tls.issuer_ref", "'name' is required"),
-        ({"default_write_concern": 4}, "mongodb_default_write_concern", "no write could be acknowledged"),
+        ({"default_write_concern": 4}, "mongodb_default_write_concern", "no write can be acknowledged"),
         ({"default_write_concern": 5, **EVERY_KIND, **shards("a")}, "mongodb_default_write_concern", "db-a"),
         ({"member_defaults": {"size": 0}}, "mongodb_member_defaults.size", "from 1 to 50"),
         ({"config_server": {"arbiter": {}}}, "mongodb_config_server.arbiter", "no arbiter"),

@@ -5,18 +5,26 @@ from datetime import UTC, datetime
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._plan.catalog import Catalog, Entry, choose, describe, listing, renamed_replsets, spelt
-from plugins.module_utils._spec.restore import Restore
+from plugins.module_utils._base.data import utc_time
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._features.backups.plan.catalog import (
+    Catalog,
+    Entry,
+    choose,
+    describe,
+    listing,
+    renamed_replsets,
+)
+from plugins.module_utils._features.backups.spec.restore import Restore
 
 
 def entry(time, state="done", replsets=("rs0",), **fields):
-    return Entry(spelt(time), state, 2048, time if state == "done" else None, replsets=replsets, **fields)
+    return Entry(utc_time(time), state, 2048, time if state == "done" else None, replsets=replsets, **fields)
 
 
 def chosen(catalog, name=None, time=None):
     moment = None if time is None else datetime.fromtimestamp(time, UTC)
-    return choose(catalog, Restore(name and spelt(name), moment, None), "the storage")
+    return choose(catalog, Restore(name and utc_time(name), moment, None), "the storage")
 
 
 CATALOG = Catalog(
@@ -26,15 +34,17 @@ CATALOG = Catalog(
 
 
 def test_the_latest_is_the_newest_whole_logical_backup():
-    assert chosen(CATALOG).name == describe(CATALOG)["latest"] == spelt(30)
-    assert chosen(CATALOG, name=10).name == spelt(10)
+    assert chosen(CATALOG).name == describe(CATALOG)["latest"] == utc_time(30)
+    assert chosen(CATALOG, name=10).name == utc_time(10)
 
 
 def test_a_listing_shows_each_backup_from_the_oldest_and_then_the_windows():
     lines = listing(describe(CATALOG))
     assert [line.split()[1] for line in lines[:5]] == ["done", "done", "failed", "done", "running"]
-    assert lines[0].endswith(f"data as of {spelt(10)}") and lines[2].endswith("disk full")
-    assert lines[5:] == [f"restorable to any second from {spelt(a)} to {spelt(b)}" for a, b in [(11, 20), (31, 35)]]
+    assert lines[0].endswith(f"data as of {utc_time(10)}") and lines[2].endswith("disk full")
+    assert lines[5:] == [
+        f"restorable to any second from {utc_time(a)} to {utc_time(b)}" for a, b in [(11, 20), (31, 35)]
+    ]
 
 
 def test_an_empty_storage_says_so():
@@ -46,12 +56,12 @@ def test_an_empty_storage_says_so():
 @pytest.mark.parametrize(
     ("asked", "error", "says"),
     [
-        ({"name": 31}, InputError, f"^mongodb_restore_from: .* Did you mean '{spelt(30)}'"),
+        ({"name": 31}, InputError, f"^mongodb_restore_from: .* Did you mean '{utc_time(30)}'"),
         ({"name": 40}, Refusal, "not whole: disk full"),
         ({"name": 45}, Refusal, "is physical"),
         ({"name": 50}, Refusal, "its state is running"),
-        ({"time": 25}, InputError, f"^mongodb_restore_time: .* to {spelt(20)}, and from {spelt(31)}"),
-        ({"name": 10, "time": 33}, InputError, rf"covers from {spelt(11)} to {spelt(20)}\."),
+        ({"time": 25}, InputError, f"^mongodb_restore_time: .* to {utc_time(20)}, and from {utc_time(31)}"),
+        ({"name": 10, "time": 33}, InputError, rf"covers from {utc_time(11)} to {utc_time(20)}\."),
     ],
 )
 def test_what_cannot_be_restored_is_refused(asked, error, says):

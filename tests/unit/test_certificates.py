@@ -1,4 +1,4 @@
-"""Renewing certificates and replacing their authority under running servers and clients."""
+"""Renewing certificates and replacing their CA under running servers and clients."""
 
 import copy
 import hashlib
@@ -13,18 +13,25 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._manifests.certificates import (
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._features.accounts.plan.credentials import (
+    Asked,
+    AwaitIssue,
+    ca_secret,
+    plan_credentials,
+)
+from plugins.module_utils._features.accounts.plan.passwords import plan_passwords
+from plugins.module_utils._features.tls.manifests import (
     KeyPair,
     certificate_request,
     fingerprints,
     is_signed,
-    new_authority,
+    new_ca,
     new_server_pair,
     validity,
 )
-from plugins.module_utils._manifests.secrets import secret, secret_value
-from plugins.module_utils._plan.certificates import (
+from plugins.module_utils._features.tls.plan.certificates import (
     AwaitServers,
     Delay,
     Material,
@@ -32,24 +39,22 @@ from plugins.module_utils._plan.certificates import (
     plan_certificates,
     until_servers,
 )
-from plugins.module_utils._plan.credentials import Asked, AwaitIssue, authority_secret, plan_credentials
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.issuing import duration_warnings, issuing_advice, unissued
-from plugins.module_utils._plan.objects import ensure
-from plugins.module_utils._plan.passwords import plan_passwords
-from plugins.module_utils._plan.reports import Report
+from plugins.module_utils._features.tls.plan.issuing import duration_warnings, issuing_advice, unissued
+from plugins.module_utils._model.kubernetes.objects import ensure
+from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
+from plugins.module_utils._model.reports import Report
 from unit.namespace import NOW, Namespace, answering, cluster, plan, resource, running, texts
 
 DAY, SECOND = timedelta(days=1), timedelta(seconds=1)
 OWN = {"secret_name": "own"}
 ISSUER = OWN | {"issuer_ref": {"name": "ca"}}
-AUTHORITY = new_authority(cluster(), NOW)
+AUTHORITY = new_ca(cluster(), NOW)
 SERVER = new_server_pair(cluster(), AUTHORITY, NOW)
 accepts = cache(is_signed)
 
 
-def own(pair, authority):
-    return secret(cluster(), "own", Material(pair, authority.certificate).values)
+def own(pair, ca):
+    return secret(cluster(), "own", Material(pair, ca.certificate).values)
 
 
 class Site:
@@ -74,10 +79,10 @@ class Site:
         clients = {secret_value(self.namespace.get("Secret", name), "ca.crt") for name in names}
         return clients | {held.trust for held in self.servers.values()}
 
-    def new_authority(self):
-        authority = new_authority(self.spec, self.now)
-        self.namespace.add(authority_secret(self.spec, authority))
-        return authority
+    def new_ca(self):
+        ca = new_ca(self.spec, self.now)
+        self.namespace.add(ca_secret(self.spec, ca))
+        return ca
 
     def plan(self, silent=(), asked=None):
         reports = {pod: Report(certificate=held.pair.certificate) for pod, held in self.servers.items()}
@@ -121,18 +126,18 @@ def run_and_kill(site, rng):
 def test_nobody_is_shown_a_certificate_that_it_does_not_trust_wherever_runs_are_killed(seed):
     rng, site = random.Random(seed), Site()
     for _change in range(3):  # The next may come before the last is through.
-        authority = site.new_authority()
+        ca = site.new_ca()
         for _run in range(2):
             run_and_kill(site, rng)
     site.deploy()
-    assert site.trusts == {authority.certificate}
+    assert site.trusts == {ca.certificate}
 
 
 @pytest.mark.parametrize("killed_again", [False, True])
-def test_a_change_of_authority_can_be_undone_after_any_step(killed_again):
+def test_a_change_of_ca_can_be_undone_after_any_step(killed_again):
     begun = Site()
     first = begun.namespace.get("Secret", "db-ca-cert")
-    begun.new_authority()
+    begun.new_ca()
     for step in begun.plan():
         begun.take(step)
         site = copy.copy(begun)
@@ -145,10 +150,10 @@ def test_a_change_of_authority_can_be_undone_after_any_step(killed_again):
 
 
 @pytest.mark.parametrize("killed_after", range(1, 7))
-def test_a_new_authority_after_an_expiry_locks_no_client_out_wherever_the_run_is_killed(killed_after):
+def test_a_new_ca_after_an_expiry_locks_no_client_out_wherever_the_run_is_killed(killed_after):
     site = Site()
     site.now = validity(site.mounted.pair.certificate)[1] + DAY
-    site.new_authority()
+    site.new_ca()
     site.namespace.carry_out(list(takewhile(lambda step: not isinstance(step, Reload), site.plan()))[:killed_after])
     for step in site.plan():
         if isinstance(step, Reload):
@@ -157,22 +162,22 @@ def test_a_new_authority_after_an_expiry_locks_no_client_out_wherever_the_run_is
         site.namespace.carry_out([step])
 
 
-def test_the_authority_stays_while_a_server_does_not_answer():
+def test_the_ca_stays_while_a_server_does_not_answer():
     site = Site()
-    site.new_authority()
+    site.new_ca()
     steps = site.plan(silent=["db-rs0-1"])
     assert [step.pods for step in steps if isinstance(step, AwaitServers)] == [("db-rs0-1",)]
     assert "db-ssl" not in str(texts(until_servers(steps)))
 
 
-def test_clients_get_their_time_between_the_new_authority_and_the_new_certificate():
+def test_clients_get_their_time_between_the_new_ca_and_the_new_certificate():
     site = Site(trust_delay=30)
-    site.new_authority()
+    site.new_ca()
     steps = site.plan()
     (at,) = (index for index, step in enumerate(steps) if isinstance(step, Delay))
     assert texts(steps[at - 1 : at + 2]) == [
-        "give Secret db-admin-connection 2 authorities to trust",
-        "give clients 30 s to take up the new authority",
+        "give Secret db-admin-connection 2 CAs to trust",
+        "give clients 30 s to take up the new CA",
         "write the new certificate to Secret db-ssl",
     ]
 
@@ -222,20 +227,20 @@ def names(*texts):
 
 
 @pytest.mark.parametrize(
-    ("pair", "authority", "says"),
+    ("pair", "ca", "says"),
     [
         (altered(SERVER, names("db-rs0-0.db-rs0.mongodb.svc.cluster.local")), AUTHORITY, "lacks the name db-rs0-1"),
         (altered(SERVER, names("*.mongodb.svc.cluster.local")), AUTHORITY, "lacks the name db-rs0-0"),
         (altered(SERVER, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])), AUTHORITY, "server and client"),
         (altered(SERVER, end=NOW - SECOND), AUTHORITY, "valid from"),
         (new_server_pair(cluster(), AUTHORITY, NOW + DAY), AUTHORITY, "valid from"),
-        (SERVER, altered(AUTHORITY, end=NOW - SECOND), "authority"),
+        (SERVER, altered(AUTHORITY, end=NOW - SECOND), "a CA that signed it has expired"),
     ],
-    ids=["one name", "shallow wildcard", "server only", "expired", "not yet valid", "expired authority"],
+    ids=["one name", "shallow wildcard", "server only", "expired", "not yet valid", "expired CA"],
 )
-def test_a_users_certificate_that_members_could_not_use_is_refused(pair, authority, says):
+def test_a_users_certificate_that_members_could_not_use_is_refused(pair, ca, says):
     with pytest.raises(InputError, match=f"^mongodb_tls.secret_name: .*{says}"):
-        plan_credentials(Namespace(own(pair, authority)), cluster(tls=OWN), NOW)
+        plan_credentials(Namespace(own(pair, ca)), cluster(tls=OWN), NOW)
 
 
 def test_pods_get_a_certificate_from_cert_manager_only_once_it_is_issued():
@@ -346,18 +351,18 @@ def test_without_the_right_to_exec_a_renewed_certificate_is_a_warning(written):
     assert "A new certificate waits for db-rs0-0, db-rs0-1, db-rs0-2." in " ".join(made.warnings)
 
 
-def test_a_secret_that_pods_mount_itself_may_renew_its_authority_with_the_same_key_only():
+def test_a_secret_that_pods_mount_itself_may_renew_its_ca_with_the_same_key_only():
     namespace = Namespace(own(SERVER, AUTHORITY))
     namespace.add(secret(cluster(), "db-admin-connection", {"ca.crt": AUTHORITY.certificate}))
     spec = cluster(tls=OWN)
     spec = replace(spec, tls=replace(spec.tls, mounted="own"))
     servers = {"db-rs0-0": fingerprints(SERVER.certificate)[0]}
 
-    def steps(authority):
-        pair = new_server_pair(spec, authority, NOW)
-        goal = Material(pair, authority.certificate)
-        return plan_certificates(namespace.add(own(pair, authority)), spec, goal, servers, NOW)
+    def steps(ca):
+        pair = new_server_pair(spec, ca, NOW)
+        goal = Material(pair, ca.certificate)
+        return plan_certificates(namespace.add(own(pair, ca)), spec, goal, servers, NOW)
 
     assert Reload in map(type, steps(altered(AUTHORITY, end=NOW + 999 * DAY)))
-    with pytest.raises(InputError, match="another authority in one step"):
-        steps(new_authority(spec, NOW))
+    with pytest.raises(InputError, match="another CA in one step"):
+        steps(new_ca(spec, NOW))

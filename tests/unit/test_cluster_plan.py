@@ -2,13 +2,14 @@
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._plan.cluster import check_limits
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.prune import plan_prune
-from plugins.module_utils._plan.record import Record
-from plugins.module_utils._plan.shards import Sharding, plan_pause, plan_resume, plan_shards
-from plugins.module_utils._plan.steps import Apply, Step, check_disruption
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._cluster.plan.deploy import check_limits
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._cluster.plan.prune import plan_prune
+from plugins.module_utils._features.sharding.plan import plan_pause, plan_resume, plan_shards
+from plugins.module_utils._model.record import Record
+from plugins.module_utils._model.reports import Sharding
+from plugins.module_utils._model.steps import Apply, Step, check_disruption
 from unit.namespace import EVERY_KIND, Namespace, claim, cluster, deployed, plan, pod, replset, storage_class, texts
 
 RECORD = "db-mongodb-record"

@@ -5,21 +5,22 @@ from datetime import timedelta
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._manifests.certificates import KeyPair, defect, new_authority, new_server_pair
-from plugins.module_utils._manifests.secrets import secret, secret_value
-from plugins.module_utils._plan.credentials import plan_credentials
-from plugins.module_utils._plan.users import Accounts, plan_users
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._features.accounts.plan.credentials import plan_credentials
+from plugins.module_utils._features.accounts.plan.users import plan_users
+from plugins.module_utils._features.tls.manifests import KeyPair, defect, new_ca, new_server_pair
+from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
+from plugins.module_utils._model.reports import Accounts
 from unit.namespace import NOW, Namespace, claim, cluster, deployed, replset, resource, texts
 
-AUTHORITY, STRANGER = new_authority(cluster(), NOW), new_authority(cluster(), NOW)
+AUTHORITY, STRANGER = new_ca(cluster(), NOW), new_ca(cluster(), NOW)
 SERVER = new_server_pair(cluster(tls={"extra_names": ["10.0.0.1"]}), AUTHORITY, NOW)
 MEMBER = "db-rs0-7.db-rs0.mongodb.svc.cluster.local"
-SOUND = {"pair": SERVER, "authority": AUTHORITY.certificate, "names": [MEMBER, "localhost", "10.0.0.1"], "now": NOW}
+SOUND = {"pair": SERVER, "ca": AUTHORITY.certificate, "names": [MEMBER, "localhost", "10.0.0.1"], "now": NOW}
 
 
 @pytest.mark.parametrize(
-    "change", [{}, {"now": NOW - timedelta(minutes=30)}, {"authority": STRANGER.certificate + AUTHORITY.certificate}]
+    "change", [{}, {"now": NOW - timedelta(minutes=30)}, {"ca": STRANGER.certificate + AUTHORITY.certificate}]
 )
 def test_a_generated_certificate_has_no_defect(change):
     assert defect(**SOUND | change) is None
@@ -29,11 +30,11 @@ def test_a_generated_certificate_has_no_defect(change):
     ("change", "says"),
     [
         ({"pair": KeyPair("junk", SERVER.key)}, "must hold PEM"),
-        ({"authority": ""}, "must hold PEM"),
+        ({"ca": ""}, "must hold PEM"),
         ({"pair": KeyPair(SERVER.certificate, STRANGER.key)}, "not the key"),
         ({"now": NOW + timedelta(days=3651)}, "valid from"),
         ({"now": NOW - timedelta(days=1)}, "valid from"),
-        ({"authority": STRANGER.certificate}, "no authority"),
+        ({"ca": STRANGER.certificate}, "no CA"),
         ({"names": [f"deeper.{MEMBER}"]}, "lacks the name deeper."),
     ],
 )
@@ -43,7 +44,7 @@ def test_a_defect_is_named(change, says):
 
 def test_a_trusted_certificate_in_the_chain_counts_only_if_it_signed_the_one_before():
     pair = KeyPair(SERVER.certificate + STRANGER.certificate, SERVER.key)
-    assert "no authority" in str(defect(**SOUND | {"pair": pair, "authority": STRANGER.certificate}))
+    assert "no CA" in str(defect(**SOUND | {"pair": pair, "ca": STRANGER.certificate}))
 
 
 def test_credentials_are_generated_once_and_stay_out_of_the_steps_words():
@@ -97,7 +98,7 @@ def own_secret(**changes):
     return Namespace(secret(cluster(), "own", values | changes))
 
 
-def test_a_users_authority_is_handed_to_clients():
+def test_a_users_ca_is_handed_to_clients():
     namespace = own_secret()
     namespace.carry_out(plan_credentials(namespace, cluster(tls={"secret_name": "own"}), NOW))
     assert secret_value(namespace.get("Secret", "db-admin-connection"), "ca.crt") == AUTHORITY.certificate
@@ -120,7 +121,8 @@ def test_a_users_certificate_is_checked_first(namespace, variables, says):
 def test_a_shard_gets_the_monitor_and_the_config_servers_get_all_users():
     spec, namespace = cluster(mongos={}), deployed(mongos={})
     names = [
-        [step.command["createUser"] for step in plan_users(namespace, spec, unit, Accounts())] for unit in spec.replsets
+        [step.command["createUser"] for step in plan_users(namespace, spec, component, Accounts())]
+        for component in spec.replsets
     ]
     assert names == [["admin", "monitor", "operatorless"], ["monitor"]]
 

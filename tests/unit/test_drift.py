@@ -2,13 +2,12 @@
 
 import pytest
 
-from plugins.module_utils._data import merged
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._manifests.compare import differences, shaped_like
-from plugins.module_utils._manifests.workload import build_workload
-from plugins.module_utils._plan.objects import ensure
-from plugins.module_utils._plan.workloads import plan_workloads
-from plugins.module_utils._spec.model import MANAGER
+from plugins.module_utils._base.data import MANAGER, merged
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._features.statefulsets.manifests import build_workload
+from plugins.module_utils._features.statefulsets.plan import plan_workloads
+from plugins.module_utils._model.kubernetes.compare import differences, shaped_like
+from plugins.module_utils._model.kubernetes.objects import ensure
 from unit.namespace import OURS, Namespace, resource, texts
 
 SERVICE = resource("Service", "web", OURS, spec={"clusterIP": "None", "publishNotReadyAddresses": True})

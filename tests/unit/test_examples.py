@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from plugins.module_utils._data import without_nulls
-from plugins.module_utils._spec import variables
-from plugins.module_utils._spec.cluster import parse_cluster
+from plugins.module_utils._base.data import without_nulls
+from plugins.module_utils._cluster.spec import variables
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.plugin_utils._inventory import Inventory
 from unit.examples import FRAGMENTS, INVENTORIES, ROOT, clusters
 

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._manifests.certificates import KeyPair, defect
-from plugins.module_utils._manifests.secrets import connection_string, secret_value
-from plugins.module_utils._plan.exposure import plan_concealment, plan_exposure
-from plugins.module_utils._plan.member_steps import Reconfigure, Scale, SetHorizons, foresee
-from plugins.module_utils._plan.objects import matches
-from plugins.module_utils._plan.replset import next_step
-from plugins.module_utils._plan.survey import Request, goal_of, plan_members, survey
-from plugins.module_utils._plan.view import HORIZON
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._features.accounts.manifests import connection_string
+from plugins.module_utils._features.exposure.plan import plan_exposure, plan_unexposed
+from plugins.module_utils._features.members.plan.replset import next_step
+from plugins.module_utils._features.members.plan.steps import Reconfigure, Scale, SetHorizons, foresee
+from plugins.module_utils._features.members.plan.survey import Request, goal_of, plan_members, survey
+from plugins.module_utils._features.tls.manifests import KeyPair, defect
+from plugins.module_utils._model.kubernetes.objects import matches
+from plugins.module_utils._model.kubernetes.secrets import secret_value
+from plugins.module_utils._model.reports import HORIZON
 from unit.namespace import NOW, Namespace, answering, cluster, deployed, replset, resource, running, texts
 
 NAMED = {"host": "{pod}.example.com"}
@@ -60,8 +61,8 @@ def test_what_cannot_work_is_refused(variables, path, says):
     ],
 )
 def test_outside_addresses(expose, addresses):
-    unit = cluster(**replset(size=2, expose=expose, configuration={"net.port": 2000}), allow_unsafe=True).home
-    assert [exposure.address for exposure in unit.exposures] == addresses
+    component = cluster(**replset(size=2, expose=expose, configuration={"net.port": 2000}), allow_unsafe=True).home
+    assert [exposure.address for exposure in component.exposures] == addresses
 
 
 def test_each_members_service_leads_to_it_alone_and_a_group_can_stay_inside():
@@ -75,9 +76,9 @@ def test_each_members_service_leads_to_it_alone_and_a_group_can_stay_inside():
     assert namespace.select("Pod", service["spec"]["selector"]) == [namespace.get("Pod", "db-rs0-1")]
     assert (service["spec"]["ports"][0]["nodePort"], service["spec"]["publishNotReadyAddresses"]) == (30001, True)
     assert service["metadata"]["annotations"]["dns"] == "db-rs0-1.example.com"
-    assert plan_exposure(namespace, spec, spec.units) == []
+    assert plan_exposure(namespace, spec, spec.components) == []
     namespace.patch("Service", "db-rs0-1", {"spec": {"type": "NodePort"}})
-    assert texts(plan_exposure(namespace, spec, spec.units)) == ["update Service db-rs0-1: type"]
+    assert texts(plan_exposure(namespace, spec, spec.components)) == ["update Service db-rs0-1: type"]
 
 
 def test_routers_share_one_sticky_service_and_may_have_an_ip_address():
@@ -93,15 +94,15 @@ def test_routers_share_one_sticky_service_and_may_have_an_ip_address():
 def test_a_service_of_someone_else_is_not_taken():
     spec = cluster(**replset(expose=True))
     with pytest.raises(Refusal, match="Service db-rs0-1 exists and belongs to someone else"):
-        plan_exposure(Namespace(resource("Service", "db-rs0-1")), spec, spec.units)
+        plan_exposure(Namespace(resource("Service", "db-rs0-1")), spec, spec.components)
 
 
 def test_a_leaving_member_keeps_its_service_while_it_runs():
     namespace, smaller = running(**replset(size=3, expose=True)), cluster(**replset(size=1, expose=True))
-    assert plan_concealment(namespace, smaller, []) == []
-    assert len(plan_concealment(namespace, cluster(), [])) == 3
+    assert plan_unexposed(namespace, smaller, []) == []
+    assert len(plan_unexposed(namespace, cluster(), [])) == 3
     del namespace.items["Pod", "db-rs0-2"]
-    assert texts(plan_concealment(namespace, smaller, [])) == ["delete Service db-rs0-2: it is no longer exposed"]
+    assert texts(plan_unexposed(namespace, smaller, [])) == ["delete Service db-rs0-2: it is no longer exposed"]
 
 
 def test_the_secrets_have_an_outside_string_and_the_certificate_its_names():
@@ -120,10 +121,10 @@ def test_the_secrets_have_an_outside_string_and_the_certificate_its_names():
 
 def surveyed(before, after):
     """The set stands at `before`, and the StatefulSets' templates are left out of it."""
-    namespace, unit, spec = running(**before), cluster(**before).home, cluster(**after)
-    reports = answering(unit, list(unit.seats), "db-rs0-0")
-    for seat in reports["db-rs0-0"].config["members"] if unit.horizons else ():
-        seat["horizons"] = {HORIZON: unit.horizons[seat["host"].partition(".")[0]]}
+    namespace, component, spec = running(**before), cluster(**before).home, cluster(**after)
+    reports = answering(component, list(component.configs), "db-rs0-0")
+    for config in reports["db-rs0-0"].config["members"] if component.horizons else ():
+        config["horizons"] = {HORIZON: component.horizons[config["host"].partition(".")[0]]}
     return spec, survey(namespace, spec, spec.home, reports, Request(), [])
 
 
@@ -158,10 +159,10 @@ def test_at_every_step_all_members_have_a_horizon_or_none_has():
     for _ in range(12):
         before, after = (replset(size=rng.choice([1, 3, 5]), expose=rng.choice(exposures)) for _ in range(2))
         spec, view = surveyed(before, after)
-        view = replace(view, budget=None)
+        view = replace(view, pdb=None)
         goal = goal_of(spec, spec.home, view, Request())
         for step in plan_members(spec, spec.home, view, Request()):
             view = foresee(goal, view, step)
-            assert set(view.horizons) in (set(), set(view.seats)), (before, after, step.text)
+            assert set(view.horizons) in (set(), set(view.configs)), (before, after, step.text)
             assert not any(".invalid:" in view.horizons.get(pod, "") for pod in spec.home.horizons), step.text
         assert (view.horizons, next_step(goal, view)) == (spec.home.horizons, None), (before, after)

@@ -2,13 +2,13 @@
 
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._manifests import meta
-from plugins.module_utils._manifests.images import DEFAULT_IMAGES
-from plugins.module_utils._plan.advice import advice
-from plugins.module_utils._plan.builtin_accounts import builtin_users
-from plugins.module_utils._plan.generations import plan_newest, unchanged_statefulsets
-from plugins.module_utils._plan.identity import as_recorded
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._cluster.plan.generations import plan_newest, unchanged_statefulsets
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._features.accounts.plan.builtin import builtin_users
+from plugins.module_utils._features.status.plan.advice import advice
+from plugins.module_utils._model.images import DEFAULT_IMAGES
+from plugins.module_utils._model.kubernetes import meta
 from unit.namespace import cluster, first_generation, replset, running, start
 
 HIDDEN = replset(hidden={})
@@ -17,7 +17,7 @@ REFUSED = {"terminated": {"exitCode": 1, "message": '{"s":"F","id":12257600,"msg
 
 def generations(namespace, **variables):
     spec = as_recorded(namespace, cluster(**variables))
-    return {group.statefulset: group.generation for unit in spec.units for group in unit.groups}
+    return {group.statefulset: group.generation for component in spec.components for group in component.groups}
 
 
 def warnings(namespace, about, **variables):
@@ -67,7 +67,7 @@ def test_a_template_from_a_later_release_is_never_turned_back():
 def test_restart_brings_the_newest_template_but_no_change_of_the_inventory():
     namespace, variables = first_generation(**HIDDEN), replset(hidden={"env": {"NOT": "deployed"}})
     spec = as_recorded(namespace, cluster(**variables))
-    older = unchanged_statefulsets(namespace, spec, list(spec.units))
+    older = unchanged_statefulsets(namespace, spec, list(spec.components))
     assert older == ["db-rs0"]
     namespace.carry_out(plan_newest(namespace, spec, older))
     assert generations(namespace, **HIDDEN) == {"db-rs0": 2, "db-rs0-hidden": 1}
@@ -76,9 +76,9 @@ def test_restart_brings_the_newest_template_but_no_change_of_the_inventory():
 def test_restart_leaves_a_template_that_was_edited_by_hand_or_whose_hook_is_missing():
     edited, spec = first_generation(), as_recorded(first_generation(), cluster())
     edited.get("StatefulSet", "db-rs0")["spec"]["template"]["spec"]["containers"][0]["image"] = "mongo:8.2.1"
-    assert unchanged_statefulsets(edited, spec, list(spec.units)) == []
+    assert unchanged_statefulsets(edited, spec, list(spec.components)) == []
     spec = as_recorded(first_generation(), cluster(**replset(hook_script={"config_map_ref": {"name": "absent"}})))
-    assert unchanged_statefulsets(first_generation(), spec, list(spec.units)) == []
+    assert unchanged_statefulsets(first_generation(), spec, list(spec.components)) == []
 
 
 def test_a_restart_that_follows_a_killed_one_deletes_the_earlier_files():
@@ -86,7 +86,7 @@ def test_a_restart_that_follows_a_killed_one_deletes_the_earlier_files():
     namespace.carry_out(plan_newest(namespace, spec, ["db-rs0"]))
     for pod in namespace.names("Pod"):
         start(namespace, pod)
-    (step,) = plan_newest(namespace, spec, unchanged_statefulsets(namespace, spec, list(spec.units)))
+    (step,) = plan_newest(namespace, spec, unchanged_statefulsets(namespace, spec, list(spec.components)))
     assert step.text.startswith("delete ConfigMap db-rs0-config-")
 
 

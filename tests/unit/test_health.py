@@ -5,13 +5,13 @@ from datetime import timedelta
 
 import pytest
 
-from plugins.module_utils._manifests.certificates import validity
-from plugins.module_utils._manifests.secrets import secret_value
-from plugins.module_utils._plan.cluster import Observed
-from plugins.module_utils._plan.health import alarm, judge, unknown
-from plugins.module_utils._plan.reports import Report
-from plugins.module_utils._report.page import page
-from plugins.module_utils._report.text import table
+from plugins.module_utils._cluster.plan.deploy import Observed
+from plugins.module_utils._features.status.plan.health import alarm, judge, unknown
+from plugins.module_utils._features.status.report.page import page
+from plugins.module_utils._features.status.report.text import table
+from plugins.module_utils._features.tls.manifests import validity
+from plugins.module_utils._model.kubernetes.secrets import secret_value
+from plugins.module_utils._model.reports import Report
 from unit.namespace import NOW, Namespace, cluster, replset, resource, storage_class
 from unit.sample_fleet import fleet
 from unit.scene import PODS, Scene
@@ -119,7 +119,7 @@ def test_an_account_that_reads_no_secret_sees_no_drift_in_them_and_says_so():
     scene = Scene()
     for name in scene.namespace.names("Secret"):
         del scene.namespace.items["Secret", name]
-    status = scene.judged(blind=True)
+    status = scene.judged(cannot_read_secrets=True)
     assert (status["state"], status["unchecked"]) == ("ok", ["Secrets", "users and roles"])
     assert scene.judged()["drifted"]
 

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils._manifests.images import DEFAULT_IMAGES
-from plugins.module_utils._manifests.scripts import FIT_ALLOCATOR
-from plugins.module_utils._plan.pods import is_failing, situation
+from plugins.module_utils._features.members.manifests.scripts import FIT_ALLOCATOR
+from plugins.module_utils._model.images import DEFAULT_IMAGES
+from plugins.module_utils._model.kubernetes.pods import is_failing, situation
 
 OFF, ON = "glibc.pthread.rseq=0", "glibc.pthread.rseq=1"
 ACCEPTS, REFUSES = "true", "false"  # Servers, by how `--version` ends.

@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._spec import bounds
+from plugins.module_utils._base import bounds
+from plugins.module_utils._base.errors import InputError
 from plugins.plugin_utils._inventory import Inventory
 from unit.namespace import Namespace, cluster, plan, replset, storage_class, texts
 
@@ -37,8 +37,8 @@ def shards(count):
     ],
 )
 def test_a_field_of_a_pod_gets_the_type_that_kubernetes_wants(option, typed, clean):
-    (unit,) = cluster(**replset(**{option: yaml.safe_load(typed)})).units
-    assert unit.groups[0].pod[option] == yaml.safe_load(clean)
+    (component,) = cluster(**replset(**{option: yaml.safe_load(typed)})).components
+    assert component.groups[0].pod[option] == yaml.safe_load(clean)
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,9 @@ def test_an_ambiguous_form_is_named(variables, says):
 
 def test_aliases_and_settings_that_agree_are_read():
     text = "setParameter: &a {x: 1}\nsystemLog: {<<: *a}\nnet.port: '2000'\nnet: {port: 2000, ipv6: true}"
-    (unit,) = cluster(**replset(configuration=text)).units
+    (component,) = cluster(**replset(configuration=text)).components
     settings = {"setParameter": {"x": 1}, "systemLog": {"x": 1}, "net": {"port": 2000, "ipv6": True}}
-    assert unit.groups[0].configuration == settings
+    assert component.groups[0].configuration == settings
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_aliases_and_settings_that_agree_are_read():
     ],
 )
 def test_a_setting_is_respelt_only_where_mongod_would_refuse_it(typed, read):
-    assert cluster(**replset(configuration=typed)).units[0].groups[0].configuration == read
+    assert cluster(**replset(configuration=typed)).components[0].groups[0].configuration == read
 
 
 @pytest.mark.timeout(30)

@@ -7,12 +7,12 @@ from datetime import timedelta
 import pytest
 import yaml
 
-from plugins.module_utils._data import name_of
-from plugins.module_utils._manifests.secrets import KEYFILE_KEY, secret, secret_value
-from plugins.module_utils._plan.credentials import plan_credentials
-from plugins.module_utils._plan.keyfile import changed_at, keys_of, next_phase, plan_phase, stale_pods
-from plugins.module_utils._plan.rotation import forecast_keyfile, stale_restarts
-from plugins.module_utils._plan.steps import Patch
+from plugins.module_utils._base.data import name_of
+from plugins.module_utils._features.accounts.plan.credentials import plan_credentials
+from plugins.module_utils._features.accounts.plan.keyfile import changed_at, next_phase, plan_phase, stale_pods
+from plugins.module_utils._features.accounts.plan.rotation import forecast_keyfile, stale_restarts
+from plugins.module_utils._model.kubernetes.secrets import KEYFILE_KEY, keys_of, secret, secret_value
+from plugins.module_utils._model.steps import Patch
 from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, resource, running, start, texts
 
 KEYFILE, MINUTE = "db-mongodb-keyfile", timedelta(minutes=1)
@@ -81,7 +81,7 @@ def test_a_key_of_several_lines_is_still_one_key_beside_the_new():
 
 def test_the_forecast_restarts_every_member_twice_and_resumes_where_a_run_was_killed():
     spec, namespace = cluster(), running()
-    reports = {"rs0": answering(spec.home, spec.home.seats, primary="db-rs0-0")}
+    reports = {"rs0": answering(spec.home, spec.home.configs, primary="db-rs0-0")}
 
     def forecast(begin):
         steps = forecast_keyfile(namespace, spec, reports, NOW + 3 * MINUTE, begin)

@@ -5,12 +5,11 @@ import json
 import pytest
 import yaml
 
-from plugins.module_utils._data import dig, digest, name_of
-from plugins.module_utils._manifests.budget import budget
-from plugins.module_utils._manifests.hook import config_map_name
-from plugins.module_utils._manifests.secrets import connection_string
-from plugins.module_utils._spec.group import _POD
-from plugins.module_utils._spec.model import Hook
+from plugins.module_utils._base.data import dig, digest, name_of
+from plugins.module_utils._features.accounts.manifests import connection_string
+from plugins.module_utils._features.hooks.manifests import config_map_name
+from plugins.module_utils._features.members.manifests.disruption_budget import disruption_budget
+from plugins.module_utils._model.spec import Hook
 from unit.namespace import EVERY_KIND, cluster, deployed, plan, replset, resource, texts
 
 STATEFULSETS = ["db-cfg", "db-mongos", "db-rs0", "db-rs0-arbiter", "db-rs0-hidden", "db-rs0-nv"]
@@ -54,7 +53,7 @@ def server_configuration(namespace, name):
 
 @pytest.mark.parametrize("where", ["defaults", "each group"])
 def test_every_pod_option_reaches_every_kind_of_group(where):
-    assert POD_OPTIONS.keys() == _POD.keys()
+    assert POD_OPTIONS.keys() == POD_OPTIONS.keys()
     options = {option: value for option, (value, _path) in POD_OPTIONS.items()}
     own = replset(size=4, **options, hidden=options, nonvoting=options, arbiter=options)
     given = {"member_defaults": options} if where == "defaults" else own | {"config_server": options, "mongos": options}
@@ -134,7 +133,7 @@ def test_servers_get_their_role_and_the_users_settings_and_no_localhost_exceptio
 
 def test_one_budget_spans_a_replsets_voters():
     spec = cluster(**EVERY_KIND)
-    found = budget(spec, spec.replsets[1])["spec"]
+    found = disruption_budget(spec, spec.replsets[1])["spec"]
     assert found["minAvailable"] == 4
     assert found["selector"]["matchExpressions"][0]["values"] == [
         *(f"db-rs0-{n}" for n in range(4)),

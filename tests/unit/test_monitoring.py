@@ -4,14 +4,14 @@ from datetime import timedelta
 
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._plan.builtin_accounts import builtin_users
-from plugins.module_utils._plan.exporters import exporter_restarts, plan_exporter_deadline
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.member_steps import Restart
-from plugins.module_utils._plan.monitoring import live_objects, plan_monitoring
-from plugins.module_utils._plan.passwords import plan_new_passwords
-from plugins.module_utils._plan.rotation import forecast_exporters
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._features.accounts.plan.builtin import builtin_users
+from plugins.module_utils._features.accounts.plan.passwords import plan_new_passwords
+from plugins.module_utils._features.accounts.plan.rotation import forecast_exporters
+from plugins.module_utils._features.members.plan.steps import Restart
+from plugins.module_utils._features.monitoring.plan.exporters import exporter_restarts, plan_exporter_deadline
+from plugins.module_utils._features.monitoring.plan.prometheus import live_objects, plan_monitoring
 from unit.namespace import (
     EVERY_KIND,
     NOW,
@@ -89,7 +89,9 @@ def test_the_exporter_is_left_time_to_answer():
 )
 def test_monitor_may_ask_a_shard_directly_only_where_an_exporter_must(variables, sets):
     spec, direct = cluster(mongos={}, **variables), {"role": "directShardOperations", "db": "admin"}
-    found = {unit.name for unit in spec.replsets for user in builtin_users(spec, unit) if direct in user.roles}
+    found = {
+        component.name for component in spec.replsets for user in builtin_users(spec, component) if direct in user.roles
+    }
     assert found == sets
 
 
@@ -138,7 +140,7 @@ def test_only_a_new_monitor_password_under_running_exporters_is_noted_and_the_no
 def test_each_pod_with_the_old_password_restarts_once_and_the_primary_last():
     variables = ON | replset(size=4, arbiter={})
     namespace, spec = running(**variables), cluster(**variables)
-    reports = {"rs0": answering(spec.home, list(spec.home.seats), "db-rs0-0")}
+    reports = {"rs0": answering(spec.home, list(spec.home.configs), "db-rs0-0")}
     assert forecast_exporters(namespace, spec, reports, NOW) == []
     namespace.carry_out(plan_new_passwords(namespace, spec, ["monitor"]))
     steps = forecast_exporters(namespace, spec, reports, NOW)

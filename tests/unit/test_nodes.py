@@ -2,11 +2,11 @@
 
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._manifests.placement import NODE, ZONE
-from plugins.module_utils._plan.reports import Report
-from plugins.module_utils._plan.requests import request_for
-from plugins.module_utils._plan.survey import Request, survey
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._features.members.plan.requests import request_for
+from plugins.module_utils._features.members.plan.survey import Request, survey
+from plugins.module_utils._model.kubernetes.placement import NODE, ZONE
+from plugins.module_utils._model.reports import Report
 from unit.namespace import claim, deployed, replset, resource
 from unit.scene import PODS, Scene
 
@@ -58,7 +58,7 @@ def losing(node_ready="Unknown", reason=None, heard=False, may_read_nodes=True):
 
 
 def is_down(scene):
-    return survey(scene.namespace, scene.spec, scene.spec.home, scene.reports["rs0"], Request(), []).node(LOST).down
+    return survey(scene.namespace, scene.spec, scene.spec.home, scene.reports["rs0"], Request(), []).member(LOST).down
 
 
 def resync(scene):

@@ -2,15 +2,16 @@
 
 import pytest
 
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._manifests.compare import differences
-from plugins.module_utils._plan import routers
-from plugins.module_utils._plan.member_steps import unfold
-from plugins.module_utils._plan.replset import next_step
-from plugins.module_utils._plan.rollout import is_nearly_mended
-from plugins.module_utils._plan.steps import Apply
-from plugins.module_utils._plan.view import Goal, Node, State, View
-from plugins.module_utils._spec.model import Seat
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._features.members.plan import routers
+from plugins.module_utils._features.members.plan.replset import next_step
+from plugins.module_utils._features.members.plan.rollout import is_nearly_mended
+from plugins.module_utils._features.members.plan.steps import forecast
+from plugins.module_utils._features.members.plan.view import Goal, MemberState, View
+from plugins.module_utils._model.kubernetes.compare import differences
+from plugins.module_utils._model.member import MemberConfig
+from plugins.module_utils._model.reports import State
+from plugins.module_utils._model.steps import Apply
 from unit.namespace import claim, cluster, plan, replset, running, texts
 
 SHARDED = {"replsets": [{"name": "rs0"}, {"name": "rs1"}], "image": "mongo:7.0"}
@@ -64,34 +65,40 @@ def test_a_port_that_someone_else_added_is_no_drift():
 
 
 def test_the_primary_steps_down_only_once_all_voters_hear_each_other():
-    seats = dict.fromkeys(("db-0", "db-1", "db-2"), Seat())
+    configs = dict.fromkeys(("db-0", "db-1", "db-2"), MemberConfig())
     well = {"ready": True, "caught_up": True, "seen_by_primary": True}
-    nodes = {
-        "db-0": Node("db-0", state=State.PRIMARY, restart="it is outdated", **well),
-        "db-1": Node("db-1", state=State.SECONDARY, seen_by_all=False, **well),
-        "db-2": Node("db-2", state=State.SECONDARY, **well),
+    members = {
+        "db-0": MemberState("db-0", state=State.PRIMARY, restart="it is outdated", **well),
+        "db-1": MemberState("db-1", state=State.SECONDARY, seen_by_all=False, **well),
+        "db-2": MemberState("db-2", state=State.SECONDARY, **well),
     }
-    steps = unfold(next_step, Goal("db", {"db": 3}, seats), View({"db": 3}, nodes, seats, recorded_id="set"))
+    steps = forecast(next_step, Goal("db", {"db": 3}, configs), View({"db": 3}, members, configs, recorded_id="set"))
     assert texts(steps)[:2] == ["wait for db-1 to be heard by every voter", "step down db-0: it must restart"]
 
 
 def test_a_crashed_canary_that_the_primary_still_vouches_for_is_waited_for_and_then_mended():
-    seats = dict.fromkeys(("db-0", "db-1", "db-2"), Seat())
+    configs = dict.fromkeys(("db-0", "db-1", "db-2"), MemberConfig())
     well = {"ready": True, "caught_up": True, "seen_by_primary": True}
-    nodes = {"db-0": Node("db-0", state=State.PRIMARY, **well), "db-1": Node("db-1", state=State.SECONDARY, **well)}
+    members = {
+        "db-0": MemberState("db-0", state=State.PRIMARY, **well),
+        "db-1": MemberState("db-1", state=State.SECONDARY, **well),
+    }
 
     def step(canary):
-        view = View({"db": 3}, nodes | {"db-2": canary}, seats, recorded_id="set")
-        return next_step(Goal("db", {"db": 3}, seats, reshape=False), view).text, is_nearly_mended(canary)
+        view = View({"db": 3}, members | {"db-2": canary}, configs, recorded_id="set")
+        return next_step(Goal("db", {"db": 3}, configs, reshape=False), view).text, is_nearly_mended(canary)
 
-    assert step(Node("db-2", restart="it is outdated", seen_by_primary=True)) == ("wait for db-2 to answer", True)
-    assert step(Node("db-2", restart="it is outdated")) == ("restart db-2: it is outdated", False)
-    assert step(Node("db-2", seen_by_primary=True)) == ("wait for db-2 to be ready", False)
+    assert step(MemberState("db-2", restart="it is outdated", seen_by_primary=True)) == (
+        "wait for db-2 to answer",
+        True,
+    )
+    assert step(MemberState("db-2", restart="it is outdated")) == ("restart db-2: it is outdated", False)
+    assert step(MemberState("db-2", seen_by_primary=True)) == ("wait for db-2 to be ready", False)
 
 
 def test_new_routers_wait_for_the_restarted_one():
-    outdated = Node("db-0", state=State.ROUTER, ready=True, restart="it is outdated")
-    steps = unfold(routers.next_step, Goal("db", {"db": 3}), View({"db": 1}, {"db-0": outdated}))
+    outdated = MemberState("db-0", state=State.ROUTER, ready=True, restart="it is outdated")
+    steps = forecast(routers.next_step, Goal("db", {"db": 3}), View({"db": 1}, {"db-0": outdated}))
     assert texts(steps)[:3] == ["restart db-0: it is outdated", "wait for db-0 to be ready", "scale db from 1 to 3"]
 
 

@@ -6,11 +6,11 @@ import re
 
 import pytest
 
-from plugins.module_utils._data import dig
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._manifests.pod import pod_template
-from plugins.module_utils._spec.percona.resource import SPEC
-from plugins.module_utils._spec.variables import PERCONA_VARIABLES
+from plugins.module_utils._base.data import dig
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._cluster.manifests.pod import pod_template
+from plugins.module_utils._cluster.spec.variables import PERCONA_VARIABLES
+from plugins.module_utils._percona.resource import SPEC
 from unit.namespace import Namespace, plan, storage_class, texts
 from unit.percona_files import (
     PLAIN,
@@ -36,9 +36,9 @@ TASK = {"name": "daily", "enabled": True, "schedule": "@daily", "storageName": "
 
 def templates(cluster):
     return {
-        group.statefulset.removeprefix(f"{cluster.name}-"): pod_template(cluster, unit, group, "files", {})
-        for unit in cluster.units
-        for group in unit.groups
+        group.statefulset.removeprefix(f"{cluster.name}-"): pod_template(cluster, component, group, "files", {})
+        for component in cluster.components
+        for group in component.groups
     }
 
 
@@ -57,7 +57,7 @@ def repelled(cluster):
 
 
 def votes(cluster):
-    return [seat.votes for seat in cluster.replsets[-1].seats.values()]
+    return [config.votes for config in cluster.replsets[-1].configs.values()]
 
 
 def test_perconas_defaults_are_kept():
@@ -66,7 +66,7 @@ def test_perconas_defaults_are_kept():
     cluster, pod = imported(source), templates(imported(source))["rs0"]["spec"]
     assert converted(source).warnings == []
     assert (cluster.name, cluster.tls.mode, cluster.sharded) == ("shop", "preferTLS", False)
-    assert [seat.priority for seat in cluster.home.seats.values()] == [2, 2, 2]
+    assert [config.priority for config in cluster.home.configs.values()] == [2, 2, 2]
     assert (pod["terminationGracePeriodSeconds"], pod["securityContext"]["runAsUser"]) == (60, 1001)
     assert [container["imagePullPolicy"] for container in pod["containers"]] == ["Always", "Always"]
     assert (cluster.backup.store.settings["region"], cluster.backup.pitr_seconds) == ("us-east-1", 600)
@@ -145,7 +145,7 @@ def test_a_hook_that_relies_on_being_sourced_gets_a_warning(text, said):
         ),
         (
             resource({"replsetOverrides": {"shop-rs0-1": {"priority": 5}}}),
-            lambda c: c.home.seats["shop-rs0-1"].priority,
+            lambda c: c.home.configs["shop-rs0-1"].priority,
             5,
         ),
         (

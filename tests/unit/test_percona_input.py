@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._spec.cluster import parse_cluster
-from plugins.module_utils._spec.percona.reading import MOST_BYTES, MOST_LEVELS, documents
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._percona.reading import MOST_BYTES, MOST_LEVELS, documents
 from plugins.plugin_utils._action import _is_for_others
 from plugins.plugin_utils._inventory import Inventory
 from unit.percona_files import ROOT, converted, groups, imported, refusal, resource, rich, script, text

@@ -5,19 +5,16 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils._data import merged
-from plugins.module_utils._kube.client import plural
-from plugins.module_utils._manifests import meta
-from plugins.module_utils._manifests.admission import without_rewrites
-from plugins.module_utils._manifests.images import images
-from plugins.module_utils._plan import rights
-from plugins.module_utils._plan.certificates import Reload
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.rights import Right
-from plugins.module_utils._plan.steps import Apply, Delete, Patch, Wait
-from plugins.module_utils._spec.backup import DEFAULT_PBM_IMAGE
-from plugins.module_utils._spec.model import MANAGER
-from plugins.module_utils._spec.monitoring import DEFAULT_EXPORTER_IMAGE
+from plugins.module_utils._base.data import MANAGER, merged
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._features.tls.plan.certificates import Reload
+from plugins.module_utils._kubernetes.client import plural
+from plugins.module_utils._model import rights
+from plugins.module_utils._model.images import DEFAULT_EXPORTER_IMAGE, DEFAULT_PBM_IMAGE, images
+from plugins.module_utils._model.kubernetes import meta
+from plugins.module_utils._model.kubernetes.admission import without_rewrites
+from plugins.module_utils._model.rights import Right
+from plugins.module_utils._model.steps import Apply, Delete, Patch, Wait
 from unit.namespace import Namespace, cluster, deployed, plan, replset, resource, storage_class
 
 RECORD = "db-mongodb-record"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from plugins.module_utils._errors import Failure
+from plugins.module_utils._base.errors import Failure
 from unit.loopback import HttpProxy, SocksProxy, api_server, connect, kubeconfig, request, serving, websocket
 
 A, B = "http://127.0.0.1:1", "http://127.0.0.1:2"

@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import pytest
 
-from plugins.module_utils._quantity import from_bytes, parse, to_bytes
+from plugins.module_utils._base.quantity import from_bytes, parse_quantity, to_bytes
 
 
 @pytest.mark.parametrize(
@@ -25,21 +25,21 @@ from plugins.module_utils._quantity import from_bytes, parse, to_bytes
     ],
 )
 def test_every_spelling_has_its_exact_amount(written, amount):
-    assert parse(written) == amount
+    assert parse_quantity(written) == amount
 
 
 @pytest.mark.parametrize(("written", "stored"), [(1 / 3, "334m"), ("100u", "1m"), ("1.0001Ki", "1024103m")])
 def test_an_amount_is_rounded_up_as_the_server_stores_it(written, stored):
-    assert parse(written) == parse(stored)
+    assert parse_quantity(written) == parse_quantity(stored)
 
 
 @pytest.mark.parametrize("written", ["", "Gi", "10GB", "10gi", "1K", "1 Gi", "-1", "1,5Gi", "1Gi\n", None, True])
 def test_anything_else_is_no_quantity(written):
-    assert parse(written) is None
+    assert parse_quantity(written) is None
 
 
 def test_an_absurdly_long_number_is_no_quantity():
-    assert parse("9" * 5000) is None
+    assert parse_quantity("9" * 5000) is None
 
 
 def test_bytes_round_up_and_an_absent_size_has_none():

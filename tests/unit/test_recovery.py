@@ -6,12 +6,17 @@ from itertools import combinations
 
 import pytest
 
-from plugins.module_utils._data import merged
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._manifests.meta import SET_ID
-from plugins.module_utils._manifests.pod import fenced
-from plugins.module_utils._plan.recovery import check_names, describe_members, plan_recovery, was_forced
-from plugins.module_utils._plan.view import State
+from plugins.module_utils._base.data import merged
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._features.members.manifests.fence import fenced
+from plugins.module_utils._features.recovery.plan.majority import (
+    check_names,
+    describe_members,
+    plan_recovery,
+    was_forced,
+)
+from plugins.module_utils._model.kubernetes.meta import SET_ID
+from plugins.module_utils._model.reports import State
 from unit.namespace import Namespace, answering, claim, cluster, replset
 
 SPEC = cluster()
@@ -28,21 +33,21 @@ def recover(reports, *claims, named=(), spec=SPEC):
 
 def test_whichever_members_are_left_the_last_write_leads_and_a_majority_is_never_forced():
     rng, spec = random.Random(1), cluster(**replset(size=4, hidden={}, nonvoting={}, arbiter={}))
-    seats = spec.home.seats
-    with_data = {pod for pod, seat in seats.items() if not seat.arbiter}
-    for left in (left for count in range(len(seats) + 1) for left in combinations(seats, count)):
+    configs = spec.home.configs
+    with_data = {pod for pod, config in configs.items() if not config.arbiter}
+    for left in (left for count in range(len(configs) + 1) for left in combinations(configs, count)):
         reports, survivors = answering(spec.home, left), with_data & set(left)
         reports |= {pod: replace(reports[pod], applied=rng.randint(1, 4)) for pod in sorted(survivors)}
-        if not survivors or sum(seats[pod].votes for pod in left) >= 3:
+        if not survivors or sum(configs[pod].votes for pod in left) >= 3:
             with pytest.raises(Refusal, match="still has a majority" if survivors else "No member"):
                 recover(reports, spec=spec)
             continue
         made = recover(reports, spec=spec)
-        assert (made.seats.keys(), set(made.lost)) == (survivors, with_data - survivors)
-        assert reports[made.heir].applied == max(report.applied for report in reports.values())
-        heir = made.seats[made.heir]
-        assert (heir.votes, heir.hidden, heir.delay) == (1, False, 0)
-        assert heir.priority == max(seat.priority for seat in made.seats.values()) > 0
+        assert (made.configs.keys(), set(made.lost)) == (survivors, with_data - survivors)
+        assert reports[made.successor].applied == max(report.applied for report in reports.values())
+        successor = made.configs[made.successor]
+        assert (successor.votes, successor.hidden, successor.delay) == (1, False, 0)
+        assert successor.priority == max(config.priority for config in made.configs.values()) > 0
 
 
 def test_members_that_we_cannot_reach_but_a_survivor_hears_count_as_alive():
@@ -64,11 +69,11 @@ def test_survivors_must_be_named_while_a_silent_member_may_hold_data(claims, nam
     assert recover(ALONE, *claims, named=named).guessed is guessed
 
 
-def test_a_member_that_is_not_named_is_lost_and_so_is_a_claim_with_no_seat():
+def test_a_member_that_is_not_named_is_lost_and_so_is_a_claim_with_no_config():
     spec = cluster(**replset(size=5))
     reports = answering(spec.home, ["db-rs0-0", "db-rs0-1"])
     made = recover(reports, used_claim("db-rs0-7"), named=["db-rs0-1"], spec=spec)
-    assert (list(made.seats), made.lost) == (["db-rs0-1"], tuple(f"db-rs0-{n}" for n in (0, 2, 3, 4, 7)))
+    assert (list(made.configs), made.lost) == (["db-rs0-1"], tuple(f"db-rs0-{n}" for n in (0, 2, 3, 4, 7)))
 
 
 @pytest.mark.parametrize("change", [{"state": State.SILENT}, {"applied": 0}])
@@ -92,9 +97,9 @@ def test_the_fence_goes_first_into_the_pods_that_it_names_and_comes_out_again():
 
 
 def test_a_fence_stays_only_once_the_config_is_rid_of_its_members():
-    unit, report = replace(SPEC.home, fence="token db-rs0-1 db-rs0-2"), ALONE["db-rs0-0"]
-    assert not was_forced(unit, report)
-    assert was_forced(unit, replace(report, config={"members": report.config["members"][:1]}))
+    component, report = replace(SPEC.home, fence="token db-rs0-1 db-rs0-2"), ALONE["db-rs0-0"]
+    assert not was_forced(component, report)
+    assert was_forced(component, replace(report, config={"members": report.config["members"][:1]}))
 
 
 def test_a_misspelt_survivor_gets_a_suggestion():

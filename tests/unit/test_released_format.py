@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils._data import annotation, name_of
-from plugins.module_utils._manifests import meta
-from plugins.module_utils._plan.identity import as_recorded
+from plugins.module_utils._base.data import annotation, name_of
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._model.kubernetes import meta
 from unit.namespace import EVERY_KIND, cluster, deployed, first_generation, plan, replset
 
 HOOK = {"hook_script": {"script": "echo started"}}

@@ -5,13 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._plan import replset
-from plugins.module_utils._plan.member_steps import (
-    Reconfigure,
-    StepDown,
-    restart,
-    scale_down,
-)
+from plugins.module_utils._features.members.plan import replset
+from plugins.module_utils._features.members.plan.steps import Reconfigure, StepDown, restart, scale_down
 from unit.replset_model import Violation
 from unit.replset_scenarios import (
     SEEDS,
@@ -20,18 +15,18 @@ from unit.replset_scenarios import (
 
 
 def never_waits(goal, view):
-    due = [node for node in view.nodes.values() if node.restart and node.name != view.primary]
+    due = [member for member in view.members.values() if member.restart and member.name != view.primary]
     return restart(due[0]) if due else replset.next_step(goal, view)
 
 
 def never_steps_down(goal, view):
     step = replset.next_step(goal, view)
-    return restart(view.node(step.pod)) if isinstance(step, StepDown) and view.node(step.pod).restart else step
+    return restart(view.member(step.pod)) if isinstance(step, StepDown) and view.member(step.pod).restart else step
 
 
 def reconfigures_at_once(goal, view):
     step = replset.next_step(goal, view)
-    return replace(step, seats=goal.seats) if isinstance(step, Reconfigure) else step
+    return replace(step, configs=goal.configs) if isinstance(step, Reconfigure) else step
 
 
 def scales_down_first(goal, view):
@@ -39,8 +34,8 @@ def scales_down_first(goal, view):
 
 
 def ignores_lag(goal, view):
-    nodes = {pod: replace(node, caught_up=True) for pod, node in view.nodes.items()}
-    return replset.next_step(goal, replace(view, nodes=nodes))
+    members = {pod: replace(member, caught_up=True) for pod, member in view.members.items()}
+    return replset.next_step(goal, replace(view, members=members))
 
 
 @pytest.mark.parametrize(

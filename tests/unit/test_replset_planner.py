@@ -2,19 +2,20 @@
 
 import pytest
 
-from plugins.module_utils._errors import Refusal
-from plugins.module_utils._plan import replset
-from plugins.module_utils._plan.member_steps import (
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._features.members.plan import replset
+from plugins.module_utils._features.members.plan.steps import (
     AwaitPrimary,
     Initiate,
     RecordIdentity,
     Restart,
     StepDown,
-    unfold,
+    forecast,
 )
-from plugins.module_utils._plan.steps import Wait, changes
-from plugins.module_utils._plan.view import Node, State, View
-from plugins.module_utils._spec.model import Seat
+from plugins.module_utils._features.members.plan.view import MemberState, View
+from plugins.module_utils._model.member import MemberConfig
+from plugins.module_utils._model.reports import State
+from plugins.module_utils._model.steps import Wait, changes
 from unit.replset_model import SET_ID, Claim, Cure, Health, ReplicaSet, electable, elects, voters
 from unit.replset_scenarios import (
     AILMENTS,
@@ -47,7 +48,7 @@ def replan_after_each_step(model, goal, killed):
     plans = []
 
     def planner(goal, view):
-        plans.append(unfold(replset.next_step, goal, view) if view.primary else None)
+        plans.append(forecast(replset.next_step, goal, view) if view.primary else None)
         return replset.next_step(goal, view)
 
     taken = model.converge(planner, goal, lambda _step: killed and model.on_trial.clear())
@@ -73,7 +74,7 @@ def test_a_new_set_is_built_exactly_as_planned():
     for seed in range(SEEDS // 3):
         with seeded(seed) as rng:
             model, goal = ReplicaSet(), any_goal(rng)
-            plan = unfold(replset.next_step, goal, model.view())
+            plan = forecast(replset.next_step, goal, model.view())
             assert texts(run(model, goal)) == texts(plan)
             assert model.is_at(goal)
             assert (model.elections, model.restarts) == (1, {})
@@ -84,12 +85,12 @@ def test_a_rollout_restarts_the_primary_last_and_costs_one_election():
         with seeded(seed) as rng:
             goal = any_goal(rng, equal_priorities=True)
             model = outdate(ReplicaSet(goal))
-            model.primary = primary = rng.choice(sorted(electable(goal.seats)))
+            model.primary = primary = rng.choice(sorted(electable(goal.configs)))
             taken = changes(model.converge(replset.next_step, goal, eventful(model, rng)))
             assert model.is_at(goal)
-            assert model.restarts == dict.fromkeys(goal.seats, 1)
+            assert model.restarts == dict.fromkeys(goal.configs, 1)
             assert taken[-1].pod == primary
-            if len(voters(goal.seats)) > 2 and len(electable(goal.seats)) > 1:
+            if len(voters(goal.configs)) > 2 and len(electable(goal.configs)) > 1:
                 assert isinstance(taken[-2], StepDown)
                 assert model.elections == 1
 
@@ -109,7 +110,7 @@ def test_dead_members_that_are_to_leave_hold_nothing_up():
     for seed in range(SEEDS):
         with seeded(seed) as rng:
             model, goal = outdate(ReplicaSet(any_goal(rng))), any_goal(rng)
-            for pod in sorted(set(model.config) - set(goal.seats) - {model.primary}):
+            for pod in sorted(set(model.config) - set(goal.configs) - {model.primary}):
                 if elects(model.config, model.voting - {pod}):
                     afflict(model, pod, Health.DOWN, Cure.NONE)
             taken = run(model, goal)
@@ -121,7 +122,7 @@ def test_broken_members_never_block_their_own_fix():
         with seeded(seed) as rng:
             goal = any_goal(rng)
             model, health = outdate(ReplicaSet(goal)), rng.choice([Health.DOWN, Health.SYNCING])
-            for pod in goal.seats:
+            for pod in goal.configs:
                 if rng.random() < 0.5 and (health is Health.DOWN or pod != model.primary):
                     afflict(model, pod, health, Cure.RESTART)
             taken = run(model, goal)
@@ -134,10 +135,10 @@ def test_a_request_restarts_the_members_named_and_leaves_the_config_alone(wipe):
         with seeded(seed) as rng:
             model = ReplicaSet(any_goal(rng))
             goal, heirless = request(model), len(electable(model.config)) == 1
-            named = [pod for pod in goal.seats if rng.random() < 0.6 and not (heirless and pod == model.primary)]
+            named = [pod for pod in goal.configs if rng.random() < 0.6 and not (heirless and pod == model.primary)]
             for pod in named:
                 model.pods[pod].outdated, model.claims[pod].doomed = not wipe, wipe
-            for pod in goal.seats:
+            for pod in goal.configs:
                 if pod != model.primary and rng.random() < 0.2:
                     afflict(model, pod, rng.choice(AILMENTS))
             taken = changes(model.converge(replset.next_step, goal, eventful(model, rng)))
@@ -156,7 +157,7 @@ def test_a_switchover_takes_one_election_to_a_member_that_keeps_the_primary_or_i
             for pod in others:
                 if rng.random() < 0.3:
                     afflict(model, pod, Health.LAGGING)
-            if any(goal.seats[pod].priority == goal.seats[model.primary].priority for pod in goal.primary_among):
+            if any(goal.configs[pod].priority == goal.configs[model.primary].priority for pod in goal.primary_among):
                 run(model, goal)
                 assert model.is_at(goal)
                 assert (model.primary in goal.primary_among, model.elections) == (True, 1)
@@ -188,13 +189,13 @@ def test_nothing_is_initiated_while_anything_may_hold_a_set():
 
 @pytest.mark.parametrize("state", [State.SYNCING, State.REMOVED])
 def test_only_members_that_say_they_are_empty_allow_an_initiate(state):
-    nodes = {"c-rs-0": Node("c-rs-0", state=State.EMPTY), "c-rs-1": Node("c-rs-1", state=state)}
-    step = replset.next_step(goal_for(size=2), View({"c-rs": 2}, nodes))
+    members = {"c-rs-0": MemberState("c-rs-0", state=State.EMPTY), "c-rs-1": MemberState("c-rs-1", state=state)}
+    step = replset.next_step(goal_for(size=2), View({"c-rs": 2}, members))
     assert step.text == "wait for c-rs-1 to start"
 
 
-def swapped(*ordinals, **seat):
-    return dict.fromkeys(ordinals, seat)
+def swapped(*ordinals, **config):
+    return dict.fromkeys(ordinals, config)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +221,7 @@ def test_awkward_changes_of_layout_end_at_their_goal(layouts):
 def test_a_hand_over_that_would_take_an_eighth_vote_is_refused_in_the_plan():
     goal = goal_for(size=8, overrides=swapped(0, votes=0) | swapped(*range(1, 7), priority=0))
     with pytest.raises(Refusal, match="no other member can become primary"):
-        unfold(replset.next_step, goal, ReplicaSet(goal_for(size=7)).view())
+        forecast(replset.next_step, goal, ReplicaSet(goal_for(size=7)).view())
 
 
 def test_growth_follows_the_rollout_and_votes_come_one_at_a_time():
@@ -284,10 +285,10 @@ def test_two_lagging_members_do_not_wait_for_each_other_where_the_rest_hold_the_
 
 def test_members_kept_apart_by_their_template_are_restarted_once_no_election_comes():
     model = outdate(ReplicaSet(goal := goal_for(size=3)))
-    for pod in goal.seats:
+    for pod in goal.configs:
         afflict(model, pod, Health.CUT_OFF, Cure.RESTART)
     assert texts(run(model, goal)) == []
-    model.leaderless = True
+    model.without_primary = True
     run(model, goal)
     assert model.is_at(goal)
 
@@ -296,7 +297,7 @@ def test_a_primary_that_only_we_cannot_reach_is_no_deadlock():
     model = outdate(ReplicaSet(goal := goal_for(size=3)), ["c-rs-1"])
     afflict(model, "c-rs-0", Health.UNREACHABLE, Cure.NONE)
     afflict(model, "c-rs-2", Health.DOWN, Cure.NONE)
-    model.leaderless = True
+    model.without_primary = True
     assert [type(step) for step in run(model, goal)] == [AwaitPrimary]
 
 
@@ -309,7 +310,7 @@ def test_members_scaled_away_by_hand_get_their_pods_back():
 
 def test_a_member_added_by_hand_as_the_wrong_kind_leaves_and_joins_again():
     model = ReplicaSet(goal := goal_for(**PSA))
-    model.config["c-rs-arbiter-0"] = Seat(votes=0, priority=0)
+    model.config["c-rs-arbiter-0"] = MemberConfig(votes=0, priority=0)
     assert texts(run(model, goal)) == ["remove c-rs-arbiter-0 from the replica set", "add c-rs-arbiter-0 as arbiter"]
 
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from plugins.module_utils._manifests.backup_jobs import retention
-from plugins.module_utils._manifests.backup_scripts import RETENTION
-from plugins.module_utils._spec.model import Schedule
-from plugins.module_utils._spec.restore import stamp
+from plugins.module_utils._base.data import stamp
+from plugins.module_utils._features.backups.manifests.jobs import retention
+from plugins.module_utils._features.backups.manifests.scripts import RETENTION
+from plugins.module_utils._model.spec import Schedule
 
 MINUTELY, HOURLY, NIGHTLY, WEEKLY, MONTHLY = "*/5 * * * *", "0 * * * *", "30 2 * * *", "0 4 * * SUN", "0 5 1 * *"
 START = datetime(2030, 1, 10, 2, 30, tzinfo=UTC)

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._plan import routers
-from plugins.module_utils._plan.member_steps import Restart, Scale, restart, unfold
-from plugins.module_utils._plan.steps import changes
-from plugins.module_utils._plan.view import Goal, Node, State, View
+from plugins.module_utils._features.members.plan import routers
+from plugins.module_utils._features.members.plan.steps import Restart, Scale, forecast, restart
+from plugins.module_utils._features.members.plan.view import Goal, MemberState, View
+from plugins.module_utils._model.reports import State
+from plugins.module_utils._model.steps import changes
 
 NAME = "c-mongos"
 WELL = {"state": State.ROUTER, "ready": True}
@@ -18,8 +19,8 @@ DOWN = {}
 
 
 def fleet(*conditions):
-    nodes = {f"{NAME}-{n}": Node(f"{NAME}-{n}", **condition) for n, condition in enumerate(conditions)}
-    return View({NAME: len(nodes)}, nodes)
+    members = {f"{NAME}-{n}": MemberState(f"{NAME}-{n}", **condition) for n, condition in enumerate(conditions)}
+    return View({NAME: len(members)}, members)
 
 
 def due(condition):
@@ -27,23 +28,25 @@ def due(condition):
 
 
 def after(goal, view, step):
-    nodes = dict(view.nodes)
+    members = dict(view.members)
     if isinstance(step, Scale):
         pods = [f"{NAME}-{n}" for n in range(step.replicas)]
-        if step.replicas < len(nodes):
-            assert all(nodes[pod].ready for pod in pods), "routers go only once those that stay are ready"
+        if step.replicas < len(members):
+            assert all(members[pod].ready for pod in pods), "routers go only once those that stay are ready"
         else:
-            assert not any(node.restart for node in nodes.values()), "no router is added during a rollout"
-        return View({NAME: step.replicas}, {pod: nodes.get(pod, Node(pod)) for pod in pods})
+            assert not any(member.restart for member in members.values()), "no router is added during a rollout"
+        return View({NAME: step.replicas}, {pod: members.get(pod, MemberState(pod)) for pod in pods})
     if isinstance(step, Restart):
-        assert nodes[step.pod].restart, "only a router that is due restarts"
-        if nodes[step.pod].ready:
-            assert all(nodes[pod].ready for pod in goal.pods if pod in nodes), "one router at a time"
-        return replace(view, nodes=nodes | {step.pod: Node(step.pod)})
+        assert members[step.pod].restart, "only a router that is due restarts"
+        if members[step.pod].ready:
+            assert all(members[pod].ready for pod in goal.pods if pod in members), "one router at a time"
+        return replace(view, members=members | {step.pod: MemberState(step.pod)})
     # One that is down on an old template stays down.
-    healed = {pod: replace(nodes[pod], **WELL) for pod in step.pods if not (nodes[pod].down and nodes[pod].restart)}
-    assert nodes | healed != nodes, "a wait can end"
-    return replace(view, nodes=nodes | healed)
+    healed = {
+        pod: replace(members[pod], **WELL) for pod in step.pods if not (members[pod].down and members[pod].restart)
+    }
+    assert members | healed != members, "a wait can end"
+    return replace(view, members=members | healed)
 
 
 def converge(next_step, goal, view):
@@ -66,7 +69,7 @@ def test_any_routers_reach_any_size_one_at_a_time_and_as_planned():
         assert end == fleet(*[WELL] * goal.replicas[NAME]), seed
         for index, (seen, _step) in enumerate(history):
             rest = [step for _view, step in history[index:]]
-            assert changes(unfold(routers.next_step, goal, seen)) == changes(rest), seed
+            assert changes(forecast(routers.next_step, goal, seen)) == changes(rest), seed
 
 
 @pytest.mark.parametrize("broken", [DOWN, UNREADY], ids=["down", "unready"])
@@ -75,13 +78,13 @@ def test_a_router_that_takes_no_clients_restarts_before_one_that_does(broken):
 
 
 def test_a_router_that_is_to_go_is_not_restarted():
-    plan = unfold(routers.next_step, Goal(NAME, {NAME: 1}), fleet(due(WELL), due(WELL)))
+    plan = forecast(routers.next_step, Goal(NAME, {NAME: 1}), fleet(due(WELL), due(WELL)))
     assert [step.text for step in changes(plan)] == [f"restart {NAME}-0: it is due", f"scale {NAME} from 2 to 1"]
 
 
 def test_the_checks_catch_a_planner_that_never_waits():
     def hasty(_goal, view):
-        return next((restart(node) for node in view.nodes.values() if node.restart), None)
+        return next((restart(member) for member in view.members.values() if member.restart), None)
 
     with pytest.raises(AssertionError, match="one router at a time"):
         converge(hasty, Goal(NAME, {NAME: 2}), fleet(due(WELL), due(WELL)))

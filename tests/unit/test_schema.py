@@ -9,8 +9,8 @@ from jsonschema import Draft7Validator
 from referencing import Registry, Resource
 
 from generate_schema import FOLDER, files
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._spec.cluster import FIELDS, parse_cluster
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._cluster.spec.cluster import FIELDS, parse_cluster
 from plugins.plugin_utils._inventory import Inventory, plain
 from unit import test_spec
 from unit.examples import FRAGMENTS, INVENTORIES

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._plan.shortcuts import new_sources, outdated_peers
-from plugins.module_utils._plan.view import State
+from plugins.module_utils._features.members.plan.shortcuts import new_sources, outdated_peers
+from plugins.module_utils._model.reports import State
 from unit.namespace import answering, cluster, running
 
 SPEC = cluster()
@@ -46,7 +46,7 @@ def test_an_initial_sync_is_never_made_to_start_over():
 
 @pytest.mark.parametrize(("heard", "outdated"), [(1.5, False), (8, True)])
 def test_a_peer_that_was_last_heard_before_it_started_is_dialled_again(heard, outdated):
-    reports, address = answering(UNIT, UNIT.seats, primary="db-rs0-0"), UNIT.address("db-rs0-1")
+    reports, address = answering(UNIT, UNIT.configs, primary="db-rs0-0"), UNIT.address("db-rs0-1")
     reports["db-rs0-1"] = replace(reports["db-rs0-1"], uptime=3)
     reports["db-rs0-2"] = replace(reports["db-rs0-2"], heard={address: heard})
     assert outdated_peers(UNIT, reports) == ({"db-rs0-2": [address]} if outdated else {})

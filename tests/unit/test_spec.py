@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils._spec import checks, variables
-from plugins.module_utils._spec.cluster import DEFAULT_IMAGE, parse_cluster
-from plugins.module_utils._spec.group import group_fields
-from plugins.module_utils._spec.model import Kind, Part, Seat, Storage
+from plugins.module_utils._cluster.spec import checks, variables
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.members.spec.group import group_fields
+from plugins.module_utils._model.images import DEFAULT_IMAGE
+from plugins.module_utils._model.member import MemberConfig
+from plugins.module_utils._model.spec import Kind, Part, Storage
 from plugins.plugin_utils._inventory import Inventory
 from unit.namespace import EVERY_KIND, Namespace, cluster, plan, replset, storage_class
 
@@ -17,7 +19,7 @@ REFERENCE = (Path(__file__).parents[2] / "docs/inventory.md").read_text()
 
 
 def groups(**given):
-    return {group.statefulset: group for unit in cluster(**given).units for group in unit.groups}
+    return {group.statefulset: group for component in cluster(**given).components for group in component.groups}
 
 
 def every_kind(defaults=None, **options):
@@ -26,9 +28,13 @@ def every_kind(defaults=None, **options):
 
 def test_a_name_alone_gives_three_members_with_tls():
     spec = cluster()
-    ((group,),) = [unit.groups for unit in spec.units]
+    ((group,),) = [component.groups for component in spec.components]
     assert (spec.namespace, spec.image, spec.tls.mode, spec.sharded) == ("mongodb", DEFAULT_IMAGE, "requireTLS", False)
-    assert (group.statefulset, group.seats, group.storage) == ("db-rs0", (Seat(),) * 3, Storage("10Gi", None, None))
+    assert (group.statefulset, group.configs, group.storage) == (
+        "db-rs0",
+        (MemberConfig(),) * 3,
+        Storage("10Gi", None, None),
+    )
     assert spec.limits.only == set(Part)
 
 
@@ -72,21 +78,21 @@ def test_input_as_people_type_it_equals_the_clean_form(typed, clean):
     assert cluster(**typed) == cluster(**clean)
 
 
-def test_each_kind_has_its_own_seat():
+def test_each_kind_has_its_own_config():
     found = every_kind(priority=5, tags={"dc": "a"})
-    assert {name: group.seats[:1] for name, group in found.items()} == {
-        "db-cfg": (Seat(),),
-        "db-rs0": (Seat(priority=5, tags={"dc": "a"}),),
-        "db-rs0-hidden": (Seat(votes=0, priority=0, hidden=True, tags={"dc": "a"}),),
-        "db-rs0-nv": (Seat(votes=0, priority=0, tags={"dc": "a"}),),
-        "db-rs0-arbiter": (Seat(priority=0, arbiter=True),),
+    assert {name: group.configs[:1] for name, group in found.items()} == {
+        "db-cfg": (MemberConfig(),),
+        "db-rs0": (MemberConfig(priority=5, tags={"dc": "a"}),),
+        "db-rs0-hidden": (MemberConfig(votes=0, priority=0, hidden=True, tags={"dc": "a"}),),
+        "db-rs0-nv": (MemberConfig(votes=0, priority=0, tags={"dc": "a"}),),
+        "db-rs0-arbiter": (MemberConfig(priority=0, arbiter=True),),
         "db-mongos": (),
     }
 
 
 def test_a_member_whose_vote_is_overridden_loses_its_priority():
-    seats = groups(**replset(size=4, priority=2, overrides={3: {"votes": 0}}))["db-rs0"].seats
-    assert [(seat.votes, seat.priority) for seat in seats] == [(1, 2), (1, 2), (1, 2), (0, 0)]
+    configs = groups(**replset(size=4, priority=2, overrides={3: {"votes": 0}}))["db-rs0"].configs
+    assert [(config.votes, config.priority) for config in configs] == [(1, 2), (1, 2), (1, 2), (0, 0)]
 
 
 def test_mappings_merge_and_lists_are_replaced_from_defaults_to_replset_to_subgroup():

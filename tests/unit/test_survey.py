@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._plan.survey import Request, plan_members, survey
+from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
 from unit.namespace import answering, cluster, running, texts
 
 
@@ -18,7 +18,7 @@ from unit.namespace import answering, cluster, running, texts
 )
 def test_a_heartbeat_from_before_a_members_restart_is_no_sign_that_it_can_take_over(observer, heard, first):
     spec, namespace = cluster(), running()
-    reports = answering(spec.home, spec.home.seats, primary="db-rs0-0")
+    reports = answering(spec.home, spec.home.configs, primary="db-rs0-0")
     reports["db-rs0-1"] = replace(reports["db-rs0-1"], uptime=3)
     reports[observer] = replace(reports[observer], heard={spec.home.address("db-rs0-1"): heard})
     request = Request(reshape=False, rolls=False, restarts={"uid-db-rs0-0": "it was asked for"})

@@ -4,12 +4,12 @@ from itertools import permutations
 
 import pytest
 
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._manifests.secrets import secret_value
-from plugins.module_utils._plan.identity import as_recorded, plan_record
-from plugins.module_utils._plan.rotation import plan_settling
-from plugins.module_utils._plan.steps import Apply
-from plugins.module_utils._spec.model import TLS_MODES
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._cluster.plan.identity import as_recorded, plan_record
+from plugins.module_utils._features.accounts.plan.rotation import plan_settling
+from plugins.module_utils._model.kubernetes.secrets import secret_value
+from plugins.module_utils._model.spec import TLS_MODES
+from plugins.module_utils._model.steps import Apply
 from unit.namespace import cluster, deployed, plan, running, start
 
 
@@ -18,7 +18,7 @@ def recorded(namespace, **tls):
 
 
 @pytest.mark.parametrize(("duration", "seconds"), [("60s", 60), ("1h30m", 5400), ("90d", 7776000), ("10y", 315360000)])
-def test_a_duration_adds_up_its_units(duration, seconds):
+def test_a_duration_adds_up_its_components(duration, seconds):
     assert cluster(tls={"duration": duration}).tls.seconds == seconds
 
 

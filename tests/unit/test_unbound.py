@@ -4,17 +4,17 @@ from contextlib import nullcontext
 
 import pytest
 
-from plugins.module_utils._data import merged
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._manifests import meta
-from plugins.module_utils._plan.backup_volume import ProveVolume, plan_backup_volume
-from plugins.module_utils._plan.backups import require_deployed
-from plugins.module_utils._plan.claims import resize_error
-from plugins.module_utils._plan.classes import default_class
-from plugins.module_utils._plan.identity import as_recorded
-from plugins.module_utils._plan.record import read_record
-from plugins.module_utils._plan.unbound import DropClaim
-from plugins.module_utils._plan.volumes import Recreate
+from plugins.module_utils._base.data import merged
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._features.backups.plan.backups import require_deployed
+from plugins.module_utils._features.backups.plan.volume import ProveVolume, plan_backup_volume
+from plugins.module_utils._features.volumes.plan.growth import Recreate
+from plugins.module_utils._features.volumes.plan.unbound import DropClaim
+from plugins.module_utils._model.kubernetes import meta
+from plugins.module_utils._model.kubernetes.claims import resize_error
+from plugins.module_utils._model.kubernetes.classes import default_class
+from plugins.module_utils._model.record import read_record
 from unit.namespace import Namespace, claim, cluster, plan, replset, resource, running, storage_class, texts
 
 CLAIM, PODS = "PersistentVolumeClaim", ["db-rs0-0", "db-rs0-1", "db-rs0-2"]

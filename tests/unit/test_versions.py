@@ -1,10 +1,9 @@
 import pytest
 
-from plugins.module_utils._errors import InputError
-from plugins.module_utils._plan.compatibility import check_image, plan_compatibility
-from plugins.module_utils._plan.reports import Report
-from plugins.module_utils._plan.view import State
-from plugins.module_utils._spec.versions import image_series
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._features.members.plan.compatibility import check_image, plan_compatibility
+from plugins.module_utils._model.reports import Report, State
+from plugins.module_utils._model.versions import image_series
 from unit.namespace import cluster
 
 

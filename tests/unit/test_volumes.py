@@ -5,13 +5,20 @@ import random
 
 import pytest
 
-from plugins.module_utils._data import merged
-from plugins.module_utils._errors import InputError, Refusal
-from plugins.module_utils._manifests import meta
-from plugins.module_utils._plan.claims import capacity, requested
-from plugins.module_utils._plan.reports import Report
-from plugins.module_utils._plan.steps import changes
-from plugins.module_utils._plan.volumes import SAVED_KEY, AwaitCapacity, Grow, Recreate, Volume, plan_volumes
+from plugins.module_utils._base.data import merged
+from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._features.volumes.plan.growth import (
+    SAVED_KEY,
+    AwaitCapacity,
+    Grow,
+    Recreate,
+    Volume,
+    plan_volumes,
+)
+from plugins.module_utils._model.kubernetes import meta
+from plugins.module_utils._model.kubernetes.claims import capacity, requested
+from plugins.module_utils._model.reports import Report
+from plugins.module_utils._model.steps import changes
 from unit.namespace import OURS, Namespace, claim, cluster, deployed, plan, pod, replset, resource, storage_class, texts
 
 GI = 2**30
@@ -156,7 +163,7 @@ def test_growth_killed_after_any_step_leaves_exactly_the_rest(seed):
 
 
 def with_claims(**variables):
-    groups = [group for unit in cluster(**variables).replsets for group in unit.groups]
+    groups = [group for component in cluster(**variables).replsets for group in component.groups]
     claims = [claim(f"mongod-data-{name}", group.storage.size) for group in groups for name in group.pods]
     return deployed(**variables).add(*claims)
 

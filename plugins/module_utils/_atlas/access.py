@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from .._data import Json
-from .._errors import Failure, InputError
-from .._manifests.secrets import secret_value
-from .._spec import values
+from .._base import values
+from .._base.data import Json
+from .._base.errors import Failure, InputError
+from .._model.kubernetes.secrets import secret_value
 from .model import Deployment, SecretRef
 from .spec import variable
 

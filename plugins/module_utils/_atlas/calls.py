@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from .._data import Json
-from .._plan.steps import Step
+from .._base.data import Json
+from .._model.steps import Step
 from .compare import changes
 
 

@@ -11,17 +11,17 @@ from http import HTTPStatus
 import requests
 from requests.auth import AuthBase, HTTPDigestAuth
 
-from .._data import Json, dig
-from .._errors import Failure, Transient
+from .._base.data import Json, dig
+from .._base.errors import Failure, Transient
 from .access import Login, Site
 
 _TIMEOUT = (10, 60)
 _PAGE = 500
 # Atlas has not acted on these, so a write can be sent again. After the others, nobody knows.
 _TURNED_AWAY = (429, 503)
-_PASSING = (*_TURNED_AWAY, 500, 502, 504)
+_RETRYABLE = (*_TURNED_AWAY, 500, 502, 504)
 # An address that has never answered is probably the wrong one.
-_PATIENCE, _FIRST_PATIENCE = 300, 2
+_RETRY_SECONDS, _FIRST_RETRY_SECONDS = 300, 2
 _ADVICE = {
     "CANNOT_PAUSE_RECENTLY_RESUMED_CLUSTER": "The cluster is running. Run again in an hour to pause it.",
 }
@@ -45,7 +45,7 @@ class _Bearer(AuthBase):
 class Atlas:
     def __init__(self, site: Site, login: Login, timeout: int, say: Callable[[str], None]) -> None:
         self._site, self._login, self._say = site, login, say
-        self._patience, self._answered = min(timeout, _PATIENCE), False
+        self._patience, self._answered = min(timeout, _RETRY_SECONDS), False
         self._timeouts = (min(timeout, _TIMEOUT[0]), min(timeout, _TIMEOUT[1]))
         self._digest = HTTPDigestAuth(login.name, login.secret)
         self._bearer: _Bearer | None = None
@@ -104,7 +104,7 @@ class Atlas:
                 problem, harmless = f"Cannot reach Atlas at {self._site.url}: {_cause(error)}.", False
             else:
                 self._answered = True
-                if response.status_code not in _PASSING:
+                if response.status_code not in _RETRYABLE:
                     return response
                 problem, harmless = str(self._refusal(response, "a request")), response.status_code in _TURNED_AWAY
                 header = response.headers.get("Retry-After", "")
@@ -115,7 +115,7 @@ class Atlas:
             pause = min(pause * 2, 30)
             delay = max(asked, pause * random.uniform(0.75, 1))
             spent = time.monotonic() - started
-            if spent + delay > (self._patience if self._answered else _FIRST_PATIENCE):
+            if spent + delay > (self._patience if self._answered else _FIRST_RETRY_SECONDS):
                 wish = f" It asks for a pause of {asked} s." if asked else ""
                 raise Transient(f"{problem}{wish} Gave up after {spent:.0f} s. It is safe to run again.")
             if delay >= 1:

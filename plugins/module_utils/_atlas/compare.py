@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from .._data import Json
+from .._base.data import Json
 
 
 def changes(before: Json, after: Json) -> list[str]:

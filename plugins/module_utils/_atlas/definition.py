@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from .._data import Json, annotation, dig, merged
-from .._errors import InputError
-from .._spec import bounds, values
+from .._base import bounds, values
+from .._base.data import Json, annotation, dig, merged
+from .._base.errors import InputError
 from . import fields
 from .forms import Warn
 

@@ -7,17 +7,17 @@ import time
 from contextlib import suppress
 from http import HTTPStatus
 
-from .._data import Json, dig
+from .._base.data import Json, dig
+from .._base.errors import Failure, Transient
+from .._base.task import Task
 from .._engine.run import Run
 from .._engine.waiting import wait_until_clear
-from .._errors import Failure, Transient
-from .._kube import writes
-from .._kube.client import ApiError, Kube
-from .._manifests import meta
-from .._plan import rights
-from .._plan.objects import Objects
-from .._plan.steps import Apply, Step, Wait, changes
-from .._task import Task
+from .._kubernetes import writes
+from .._kubernetes.client import ApiError, Kube
+from .._model import rights
+from .._model.kubernetes import meta
+from .._model.kubernetes.objects import Objects
+from .._model.steps import Apply, Step, Wait, changes
 from . import limits, report
 from .access import resolve_login, resolve_site
 from .calls import Call

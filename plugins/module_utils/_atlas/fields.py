@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._errors import InputError
-from .._spec import values
-from .._spec.values import Parser, boolean, integer, list_of, scalar_text
+from .._base import values
+from .._base.errors import InputError
+from .._base.values import Parser, boolean, integer, list_of, scalar_text
 from .model import NODE_KINDS
 
 RECORD_PREFIX = "operatorless.mongodb."

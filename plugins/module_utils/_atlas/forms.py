@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 
-from .._data import Json, dig, merged, without_nulls
-from .._errors import InputError
+from .._base.data import Json, dig, merged, without_nulls
+from .._base.errors import InputError
 from .fields import snake_case
 from .hardware import rank
 from .model import NODE_KINDS, regions_of

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 
-from .._data import Json, dig, merged, without_nulls
-from .._errors import InputError
+from .._base.data import Json, dig, merged, without_nulls
+from .._base.errors import InputError
 from .model import DEPLOYMENT_PATH, NODE_KINDS
 
 _PATH = f"{DEPLOYMENT_PATH}.replication_specs"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._data import Json
-from .._errors import InputError
+from .._base.data import Json
+from .._base.errors import InputError
 from .fields import snake_case
 from .model import DEPLOYMENT_PATH, Deployment, Tier, regions_of
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from .._data import Json, dig
+from .._base.data import Json, dig
 
 DEPLOYMENT_PATH = "mongodb_atlas_deployment"
 # Where a cluster's description lists its nodes.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._data import Json, dig, merged
-from .._errors import InputError, Refusal
-from .._plan.steps import Step, Wait
+from .._base.data import Json, dig, merged
+from .._base.errors import InputError, Refusal
+from .._model.steps import Step, Wait
 from . import hardware, limits, record
 from .calls import Call, Part, update
 from .compare import among, changes

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from urllib.parse import quote
 
-from .._data import Json, dig
-from .._errors import Failure, InputError, Refusal, Transient
+from .._base.data import Json, dig
+from .._base.errors import Failure, InputError, Refusal, Transient
 from .calls import Call, Part
 from .client import Atlas, AtlasError
 from .model import Deployment, Observed, Tier, regions_of

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._data import Json
-from .._errors import Refusal
+from .._base.data import Json
+from .._base.errors import Refusal
 from .fields import MOST_TAGS, RECORD_PREFIX
 
 KEY = f"{RECORD_PREFIX}format"

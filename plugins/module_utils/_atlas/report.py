@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._data import Json, dig
-from .._errors import Failure, InputError
-from .._plan.steps import Step
+from .._base.data import Json, dig
+from .._base.errors import Failure, InputError
+from .._model.steps import Step
 from .calls import Call, Part
 from .fields import snake_case
 from .model import Deployment, Observed

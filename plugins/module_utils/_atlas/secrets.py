@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from urllib.parse import quote
 
-from .._data import Json, name_of
-from .._errors import InputError
-from .._manifests import meta
-from .._manifests.secrets import encoded
-from .._plan.objects import Objects, ensure, remove
-from .._plan.passwords import referenced_password
-from .._plan.steps import Step
+from .._base.data import Json, name_of
+from .._base.errors import InputError
+from .._features.accounts.plan.passwords import referenced_password
+from .._model.kubernetes import meta
+from .._model.kubernetes.objects import Objects, ensure, remove
+from .._model.kubernetes.secrets import encoded
+from .._model.steps import Step
 from .model import Connection, Deployment
 
 

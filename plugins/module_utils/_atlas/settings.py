@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._data import Json, dig
-from .._errors import InputError, Refusal
+from .._base.data import Json, dig
+from .._base.errors import InputError, Refusal
 from .calls import Call, Part, update
 from .compare import among, changes
 from .model import DEPLOYMENT_PATH, Deployment, Observed

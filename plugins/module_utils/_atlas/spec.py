@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._data import Json, merged
-from .._errors import InputError
-from .._spec import accounts, values
-from .._spec.model import DEFAULT_NAMESPACE, Account
-from .._spec.variables import ATLAS_VARIABLES, PREFIX
+from .._base import values
+from .._base.data import Json, merged
+from .._base.errors import InputError
+from .._cluster.spec.variables import ATLAS_VARIABLES, PREFIX
+from .._features.accounts.spec import password, password_reference, referenced, secret_name
+from .._model.spec import DEFAULT_NAMESPACE, Account
 from . import fields, limits
 from .definition import read_definition
 from .forms import modernise, uncounted_zones, without_retired
@@ -27,8 +28,8 @@ def _secret_ref(value: Any, path: str) -> Any:
 _connection = values.options(
     {
         "username": values.matching(r"[^\x00-\x1f]+", 1024, "characters, none of them a control character"),
-        "password": accounts.password,
-        "password_secret_ref": accounts.password_reference,
+        "password": password,
+        "password_secret_ref": password_reference,
         "secret_name": values.dns_name,
     },
     required=["username"],
@@ -116,11 +117,11 @@ def _located(given: Json, option: str, namespace: str) -> SecretRef | None:
 def _connections(cluster: str, entries: list[Json]) -> tuple[Connection, ...]:
     connections = []
     for index, entry in enumerate(entries):
-        path, reference = f"{variable('connection_secrets')}[{index}]", accounts.referenced(entry)
+        path, reference = f"{variable('connection_secrets')}[{index}]", referenced(entry)
         if ("password" in entry) == (reference is not None):
             raise InputError(path, "give either password or password_secret_ref. Atlas never reveals a password.")
         user = Account(name=entry["username"], db="admin", roles=(), absent=False, adopt=False, path=path)
-        secret = entry.get("secret_name") or accounts.secret_name(cluster.lower(), user)
+        secret = entry.get("secret_name") or secret_name(cluster.lower(), user)
         connections.append(Connection(user.name, secret, entry.get("password", ""), reference, path))
     values.unique((connection.secret for connection in connections), variable("connection_secrets"))
     return tuple(connections)

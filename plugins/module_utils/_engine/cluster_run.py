@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 
-from .._data import Json
-from .._errors import Failure, InputError
-from .._kube import writes
-from .._kube.client import ApiError
-from .._kube.lock import Lock
-from .._kube.permissions import lacking
-from .._manifests import meta
-from .._plan import rights
-from .._plan.identity import as_recorded
-from .._plan.steps import Apply
-from .._spec.cluster import parse_cluster
-from .._task import Task
+from .._base.data import Json
+from .._base.errors import Failure, InputError
+from .._base.task import Task
+from .._cluster.plan.identity import as_recorded
+from .._cluster.spec.cluster import parse_cluster
+from .._kubernetes import writes
+from .._kubernetes.client import ApiError
+from .._kubernetes.lock import Lock
+from .._kubernetes.permissions import lacking
+from .._model import rights
+from .._model.kubernetes import meta
+from .._model.steps import Apply
+from .._mongodb.servers import Servers
 from .run import LookAgain, Run
-from .servers import Servers
 
 
 class ClusterRun(Run):

@@ -7,10 +7,10 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from .._data import Json, dig, name_of
-from .._kube.client import ApiError, Kube
-from .._plan import pods
-from .._plan.claims import class_of
+from .._base.data import Json, dig, name_of
+from .._kubernetes.client import ApiError, Kube
+from .._model.kubernetes import pods
+from .._model.kubernetes.claims import class_of
 
 _LINES = 15
 # What CSI drivers and the local-path provisioner say when no later attempt can work.

@@ -7,13 +7,13 @@ from typing import Any
 
 import yaml
 
-from .._data import Json, digest, merged, name_of
-from .._manifests import meta
-from .._manifests.compare import shaped_like
-from .._plan.objects import title
-from .._plan.steps import Apply, Delete, Step
-from .._plan.volumes import Grow
-from .._quantity import from_bytes
+from .._base.data import Json, digest, merged, name_of
+from .._base.quantity import from_bytes
+from .._features.volumes.plan.growth import Grow
+from .._model.kubernetes import meta
+from .._model.kubernetes.compare import shaped_like
+from .._model.kubernetes.objects import title
+from .._model.steps import Apply, Delete, Step
 
 _SCRIPTS = ("start.sh", "ready.sh", "agent.sh", "job.sh")
 _BOOKKEEPING = (meta.APPLIED, meta.TEMPLATE, meta.ASPECTS)

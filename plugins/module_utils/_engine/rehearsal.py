@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from http import HTTPStatus
 
-from .._data import Json, dig, name_of
-from .._errors import Failure, Transient
-from .._kube import writes
-from .._kube.client import ApiError, Kube
-from .._plan.steps import Apply, Step
-from .._plan.volumes import Grow, Recreate
+from .._base.data import Json, dig, name_of
+from .._base.errors import Failure, Transient
+from .._features.volumes.plan.growth import Grow, Recreate
+from .._kubernetes import writes
+from .._kubernetes.client import ApiError, Kube
+from .._model.steps import Apply, Step
 
 
 def rehearse(kube: Kube, steps: Iterable[Step], must_be_allowed: bool) -> dict[str, Json]:

@@ -9,19 +9,19 @@ from functools import cached_property
 from http import HTTPStatus
 from typing import TypeVar
 
-from .._data import Json, name_of
-from .._errors import Failure, Transient
-from .._kube import access, writes
-from .._kube.client import ApiError, Kube
-from .._kube.lock import Lock
-from .._kube.permissions import lacking
-from .._kube.snapshot import Snapshot
-from .._plan import rights
-from .._plan.objects import Objects
-from .._plan.rights import Right
-from .._plan.steps import Apply, Delete, Patch, Step, Wait, changes
-from .._spec import values
-from .._task import Task
+from .._base import values
+from .._base.data import Json, name_of
+from .._base.errors import Failure, Transient
+from .._base.task import Task
+from .._kubernetes import access, writes
+from .._kubernetes.client import ApiError, Kube
+from .._kubernetes.lock import Lock
+from .._kubernetes.permissions import lacking
+from .._kubernetes.snapshot import Snapshot
+from .._model import rights
+from .._model.kubernetes.objects import Objects
+from .._model.rights import Right
+from .._model.steps import Apply, Delete, Patch, Step, Wait, changes
 from .diff import render
 from .rehearsal import rehearse
 
@@ -57,7 +57,7 @@ class Run:
         self._last_said = line
 
     def converge(self, plan: Callable[[Objects], list[Step]], perform: Perform | None = None) -> None:
-        """Plans again after a race or a passing error, since the rest of the plan may be void."""
+        """Plans again after a race or a transient error, since the rest of the plan may be void."""
         deadline, done = None, set()
         while True:
             try:
@@ -78,7 +78,7 @@ class Run:
                 self._pause(deadline, error)
 
     def persist(self, action: Callable[..., _T], *arguments: object) -> _T:
-        """Outside a plan, tries again after a passing error. Only for what may be done twice."""
+        """Outside a plan, tries again after a transient error. Only for what may be done twice."""
         deadline = time.monotonic() + self.timeout
         while True:
             try:
@@ -180,3 +180,11 @@ def general_run(task: Task) -> Iterator[Run]:
     run = Run(task, values.dns_label(options["namespace"], "namespace"), owner, options.get("timeout", 60))
     with run.holding_lock():
         yield run
+
+
+def with_namespace(run: Run, steps: list[Step]) -> list[Step]:
+    """In check mode, an earlier task may be about to create it."""
+    creates = any(isinstance(step, Apply) and step.live is None for step in steps)
+    if creates and not run.task.check_mode and not run.namespace_exists():
+        raise Failure(f"There is no namespace {run.kube.namespace}. Create it first.")
+    return steps

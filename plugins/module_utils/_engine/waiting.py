@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from .._errors import Failure, Transient
+from .._base.errors import Failure, Transient
 from .run import Run
 
 _NEWS_SECONDS = 15

@@ -1,0 +1,66 @@
+"""A member group, as entries for the general modules' lists."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..._base.data import Json, without_nulls
+from ..._features.backups.manifests.agent import agent_files, has_agent
+from ..._features.members.manifests.files import group_files
+from ..._model.kubernetes import meta
+from ..._model.spec import CLAIM_TEMPLATE, Cluster, Component, Group, Storage
+from .pod import pod_template
+
+
+def group_labels(cluster: Cluster, component: Component, group: Group) -> dict[str, str]:
+    return meta.cluster_labels(cluster) | meta.group_selector(cluster, component, group)
+
+
+def config_maps(cluster: Cluster, component: Component, group: Group) -> list[Json]:
+    return [group_files(cluster, component, group), *([agent_files(group)] if has_agent(cluster, group) else [])]
+
+
+def statefulset_entry(
+    cluster: Cluster, component: Component, group: Group, replicas: int, digests: Mapping[str, str | None]
+) -> Json:
+    files = group_files(cluster, component, group)
+    selector = meta.component_selector(cluster, component)
+    spec = {
+        "replicas": replicas,
+        "serviceName": component.service,
+        "selector": {"matchLabels": meta.group_selector(cluster, component, group)},
+        # No member is ready before the set is initiated, so none may wait for another.
+        "podManagementPolicy": "Parallel",
+        "updateStrategy": {"type": "OnDelete"},
+        "template": pod_template(cluster, component, group, files["name"], digests),
+    }
+    if group.storage:
+        spec["persistentVolumeClaimRetentionPolicy"] = {"whenDeleted": "Retain", "whenScaled": "Retain"}
+        spec["volumeClaimTemplates"] = [_claim_template(cluster, group.storage)]
+    service = {
+        "selector": selector,
+        "publishNotReadyAddresses": True,
+        "ports": [{"name": "mongodb", "port": component.port, "appProtocol": "mongo"}],
+    }
+    return {
+        "name": group.statefulset,
+        "labels": group.pod.get("labels", {}) | group_labels(cluster, component, group),
+        "spec": spec,
+        "hold_replicas": True,
+        "service": {"labels": meta.cluster_labels(cluster) | selector, "spec": service},
+        "service_account": {
+            "create": "service_account_name" not in group.pod,
+            "labels": meta.cluster_labels(cluster),
+        },
+        "config_maps": config_maps(cluster, component, group),
+    }
+
+
+def _claim_template(cluster: Cluster, storage: Storage) -> Json:
+    labels = {key: value for key, value in meta.cluster_labels(cluster).items() if key not in cluster.labels}
+    spec = {
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": storage.storage_class,
+        "resources": {"requests": {"storage": storage.size}},
+    }
+    return {"metadata": {"name": CLAIM_TEMPLATE, "labels": labels}, "spec": without_nulls(spec)}

@@ -1,0 +1,139 @@
+"""A group's pod template."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ..._base.data import Json, dig, digest, without_nulls
+from ..._base.errors import InputError
+from ..._features.backups.manifests.agent import agent_sidecar, has_agent
+from ..._features.hooks.manifests import HOOK_DIR, config_map_name
+from ..._features.members.manifests import scripts
+from ..._features.members.manifests.fence import fenced
+from ..._features.members.manifests.files import group_files
+from ..._features.monitoring.manifests import exporter_sidecar, has_exporter
+from ..._model.kubernetes import meta
+from ..._model.kubernetes.compare import canonical
+from ..._model.kubernetes.container import Mount, container, mounts_of, pod_security, volumes_of
+from ..._model.kubernetes.placement import affinity
+from ..._model.spec import CLAIM_TEMPLATE, Cluster, Component, Group
+
+_PASSED_ON = {
+    "node_selector": "nodeSelector",
+    "tolerations": "tolerations",
+    "topology_spread_constraints": "topologySpreadConstraints",
+    "priority_class_name": "priorityClassName",
+    "runtime_class_name": "runtimeClassName",
+    "scheduler_name": "schedulerName",
+    "host_aliases": "hostAliases",
+    "init_containers": "initContainers",
+}
+
+
+def pod_template(
+    cluster: Cluster, component: Component, group: Group, files: str, digests: Mapping[str, str | None]
+) -> Json:
+    """`files` names the group's ConfigMap; `digests` stand for the content of referenced hooks, by hook name."""
+    options = group.pod
+    volumes, mounts = _volumes(cluster, group, files)
+    containers, sidecar_aspects = [_server(cluster, component, group, mounts)], {}
+    if cluster.backup and has_agent(cluster, group):
+        agent, its_volumes = agent_sidecar(cluster, cluster.backup, component, group)
+        containers.append(agent)
+        volumes += its_volumes
+        sidecar_aspects["backup agent"] = [canonical(agent), its_volumes, digests.get(cluster.backup.hook.name)]
+    if cluster.monitoring and has_exporter(cluster, group):
+        exporter, its_volumes = exporter_sidecar(cluster, cluster.monitoring, component)
+        containers.append(exporter)
+        volumes += its_volumes
+        sidecar_aspects["exporter"] = [canonical(exporter), its_volumes]
+    spec = {
+        "serviceAccountName": options.get("service_account_name", cluster.plain_name),
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,
+        "terminationGracePeriodSeconds": options.get("termination_grace_period_seconds", group.quiesce_period + 120),
+        "securityContext": pod_security(options),
+        "affinity": affinity(cluster, component, group) or None,
+        "containers": [*containers, *options.get("sidecars", [])],
+        "volumes": volumes,
+        **{field: options.get(option) for option, field in _PASSED_ON.items()},
+    }
+    spec = fenced(spec, component.fence, group.statefulset)
+    _reject_repeats(group, "sidecars", [*spec["containers"], *options.get("init_containers", [])], "name")
+    _reject_repeats(group, "volumes", [*volumes, {"name": CLAIM_TEMPLATE}], "name")
+    _reject_repeats(group, "volume_mounts", mounts, "mountPath")
+    # Lets a restart name its reason, and restarts pods when a referenced hook is edited.
+    aspects = {
+        "image": cluster.image,
+        "hook": [config_map_name(group.hook), digests.get(group.hook.name)],
+        # The same in every generation, though the scripts beside the configuration are not.
+        "configuration": group_files(cluster, component, replace(group, generation=1))["name"],
+        "certificate": cluster.tls.extra_names,
+        "resources": canonical(without_nulls(options.get("resources", {}))),
+        **sidecar_aspects,
+    }
+    annotations = {
+        "kubectl.kubernetes.io/default-container": group.container,
+        **options.get("annotations", {}),
+        meta.ASPECTS: json.dumps({aspect: digest(value) for aspect, value in aspects.items()}),
+        **({meta.GENERATION: str(group.generation)} if group.generation > 1 else {}),
+    }
+    labels = meta.cluster_labels(cluster) | options.get("labels", {}) | meta.group_selector(cluster, component, group)
+    return {"metadata": {"labels": labels, "annotations": annotations}, "spec": without_nulls(spec)}
+
+
+def _server(cluster: Cluster, component: Component, group: Group, mounts: list[Json]) -> Json:
+    memory = {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}
+    command = ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(group)]
+    probe = ["bash", f"{scripts.FILES_DIR}/ready.sh", str(component.port), "tls" if cluster.tls.enabled else "plain"]
+    probe += [component.domain] if group.generation > 1 else []
+    return {
+        **container(group.container, cluster.image, command, {"MONGODB_MEMORY_MB": {"valueFrom": memory}}, group.pod),
+        "ports": [{"name": "mongodb", "containerPort": component.port}],
+        # No liveness probe: it could not tell a hung member from one in recovery or initial sync.
+        "readinessProbe": {
+            "exec": {"command": probe},
+            "periodSeconds": 10,
+            "timeoutSeconds": 8,
+            "failureThreshold": 2,
+        },
+        "volumeMounts": mounts,
+    }
+
+
+def _start_flags(group: Group) -> list[str]:
+    flags = ["--hook", str(group.hook.timeout)] if config_map_name(group.hook) else []
+    if group.storage:
+        engine = dig(group.configuration, "storage", "wiredTiger", "engineConfig", default={})
+        if "cacheSizeGB" not in engine and "cacheSizePct" not in engine:
+            flags.append("--fit-cache")
+        if dig(group.configuration, "replication", "oplogSizeMB") is None:
+            flags.append("--fit-oplog")
+    return flags
+
+
+def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], list[Json]]:
+    ours: list[Mount] = [
+        ("mongodb-files", scripts.FILES_DIR, {"configMap": {"name": files}}),
+        ("mongodb-keyfile", scripts.KEYFILE_DIR, {"secret": {"secretName": cluster.keyfile_secret}}),
+        ("mongodb-private", scripts.PRIVATE_DIR, {"emptyDir": {"medium": "Memory"}}),
+        ("mongodb-tmp", "/tmp", {"emptyDir": {}}),
+    ]
+    if cluster.tls.enabled:
+        ours.append(("mongodb-tls", scripts.TLS_DIR, {"secret": {"secretName": cluster.tls_secret}}))
+    if hook := config_map_name(group.hook):
+        ours.append(("mongodb-hook", HOOK_DIR, {"configMap": {"name": hook, "defaultMode": 0o555}}))
+    volumes, mounts = volumes_of(ours), mounts_of(ours)
+    if group.storage:
+        mounts.append({"name": CLAIM_TEMPLATE, "mountPath": scripts.DATA_DIR})
+    return volumes + group.pod.get("volumes", []), mounts + group.pod.get("volume_mounts", [])
+
+
+def _reject_repeats(group: Group, option: str, entries: list[Json], key: str) -> None:
+    seen = [entry.get(key) for entry in entries]
+    for value in seen:
+        if seen.count(value) > 1:
+            raise InputError(f"{group.path}.{option}", f"the pod already has one with the {key} '{value}'.")

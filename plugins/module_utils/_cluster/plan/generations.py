@@ -1,0 +1,125 @@
+"""Which generation of the pod template each group gets, so that upgrading the collection restarts nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..._base.data import Json, annotation, dig
+from ..._base.errors import InputError, Refusal
+from ..._features.backups.plan.backups import backup_hook
+from ..._features.hooks.plan import hook_digest
+from ..._features.statefulsets.manifests import Workload, build_workload
+from ..._features.statefulsets.plan import plan_workloads
+from ..._model.kubernetes import meta, pods
+from ..._model.kubernetes.objects import Objects
+from ..._model.spec import CLAIM_TEMPLATE, GENERATION, Cluster, Component, Group
+from ..._model.steps import Apply, Step
+from ..manifests.group import statefulset_entry
+
+# The ID of the line that mongod logs as it refuses a kernel.
+_KERNEL_REFUSED = "12257600"
+
+
+def generation_of(template: Json) -> int:
+    """Of a pod too."""
+    return int(annotation(template, meta.GENERATION) or 1)
+
+
+def with_generations(objects: Objects, cluster: Cluster) -> Cluster:
+    """A group keeps its generation for as long as nothing else would replace its pods."""
+
+    def chosen(component: Component, group: Group) -> int:
+        running = objects.numbered("Pod", group.statefulset, cluster.name).values()
+        # Pods outlive their StatefulSet while it is recreated.
+        live = _live_template(objects, cluster, group) or next(iter(running), None)
+        present = generation_of(live) if live else GENERATION
+        if present > GENERATION:
+            raise Refusal(
+                f"StatefulSet {group.statefulset} has a pod template of generation {present}, and this release of "
+                f"the collection knows up to {GENERATION}. Upgrade the collection."
+            )
+        stopped = group.size and not running and _is_scaled_to_nothing(objects, group)
+        if present == GENERATION or stopped or any(map(_refuses_kernel, running)):
+            return GENERATION
+        try:
+            stamp = template_stamp(objects, cluster, component, replace(group, generation=present))
+        except InputError:  # For the plan to report, since other playbooks can do without the template.
+            return present
+        return present if stamp == annotation(live, meta.TEMPLATE) else GENERATION
+
+    return _regrouped(cluster, chosen)
+
+
+def plan_newest(objects: Objects, cluster: Cluster, statefulsets: list[str]) -> list[Step]:
+    """Gives them the newest template, and once no pod uses their earlier files, deletes those."""
+    workloads = [
+        workload(objects, cluster, component, replace(group, generation=GENERATION))
+        for component in cluster.present
+        for group in component.groups
+        if group.statefulset in statefulsets
+    ]
+    return plan_workloads(objects, cluster.name, workloads) if workloads else []
+
+
+def unchanged_statefulsets(objects: Objects, cluster: Cluster, components: list[Component]) -> list[str]:
+    """Those that are as the inventory says, so that the newest template brings no other change with it."""
+
+    def is_unchanged(component: Component, group: Group) -> bool:
+        if not (live := _live_template(objects, cluster, group)):
+            return False
+        try:
+            present = workload(objects, cluster, component, replace(group, generation=generation_of(live)))
+            return not any(isinstance(step, Apply) for step in plan_workloads(objects, cluster.name, [present]))
+        except (InputError, Refusal):
+            return False
+
+    return [
+        group.statefulset for component in components for group in component.groups if is_unchanged(component, group)
+    ]
+
+
+def template_stamp(objects: Objects, cluster: Cluster, component: Component, group: Group) -> str:
+    template = dig(workload(objects, cluster, component, group).statefulset, "spec", "template")
+    return annotation(template, meta.TEMPLATE)
+
+
+def workload(objects: Objects, cluster: Cluster, component: Component, group: Group) -> Workload:
+    entry = statefulset_entry(cluster, component, group, group.size, hook_digests(objects, cluster, [component]))
+    if group.storage:  # Left as it is.
+        entry["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": CLAIM_TEMPLATE}}]
+    return build_workload(cluster.name, entry, group.path)
+
+
+def _live_template(objects: Objects, cluster: Cluster, group: Group) -> Json | None:
+    live = objects.owned_by_name("StatefulSet", cluster.name).get(group.statefulset)
+    return live["spec"]["template"] if live else None
+
+
+def _is_scaled_to_nothing(objects: Objects, group: Group) -> bool:
+    """As in a pause, after which every pod is new anyway."""
+    return bool(dig(objects.get("StatefulSet", group.statefulset), "spec", "replicas") == 0)
+
+
+def _refuses_kernel(pod: Json) -> bool:
+    """Only the newest generation can mend such a member."""
+    ends = (
+        dig(status, key, "terminated", "message") for status in pods.statuses(pod) for key in ("state", "lastState")
+    )
+    return not pods.is_ready(pod) and any(_KERNEL_REFUSED in message for message in ends if message)
+
+
+def _regrouped(cluster: Cluster, generation: Callable[[Component, Group], int]) -> Cluster:
+    components = tuple(
+        replace(
+            component,
+            groups=tuple(replace(group, generation=generation(component, group)) for group in component.groups),
+        )
+        for component in cluster.components
+    )
+    return replace(cluster, components=components)
+
+
+def hook_digests(objects: Objects, cluster: Cluster, components: list[Component]) -> dict[str, str | None]:
+    hooks = [*(group.hook for component in components for group in component.groups), *backup_hook(cluster)]
+    return {hook.name: hook_digest(objects, hook) for hook in hooks if hook.reference}

@@ -1,0 +1,87 @@
+"""Plans stopping a cluster, and removing it."""
+
+from __future__ import annotations
+
+from ..._base.data import Json, label, name_of
+from ..._base.errors import InputError
+from ..._features.backups.plan.backups import plan_suspension
+from ..._features.members.plan.steps import Scale
+from ..._features.monitoring.plan.prometheus import live_objects
+from ..._features.revisions.plan import live_deployments
+from ..._model.kubernetes import meta
+from ..._model.kubernetes.claims import claims_of
+from ..._model.kubernetes.objects import Objects, remove
+from ..._model.kubernetes.pods import component_pods, component_statefulsets, runs_image
+from ..._model.record import read_record
+from ..._model.spec import CLAIM_TEMPLATE, STANDING_USERS, Cluster, Part
+from ..._model.steps import Step, Wait
+
+# Those that would start something again come first.
+_KINDS = ("CronJob", "Job", "Deployment", "StatefulSet", "PodDisruptionBudget", "Service", "ConfigMap")
+_NAMED = ("Certificate", "ServiceAccount")
+
+
+def plan_stop(objects: Objects, cluster: Cluster) -> list[Step]:
+    """Routers, then shards, then the config servers that both depend on."""
+    steps = plan_suspension(objects, cluster)
+    for part in (Part.MONGOS, Part.REPLSETS, Part.CONFIG_SERVER):
+        components = [component for component in cluster.components if component.part is part]
+        for component in components:
+            for name, live in component_statefulsets(objects, cluster, component).items():
+                if count := live["spec"]["replicas"]:
+                    steps.append(Scale(f"stop {name}", name, 0, restarts=count))
+        if pods := tuple(pod for component in components for pod in component_pods(objects, cluster, component)):
+            steps.append(Wait(f"wait for {', '.join(pods)} to stop", pods))
+    return steps
+
+
+def check_start(objects: Objects, cluster: Cluster) -> None:
+    """All members of a stopped cluster start at once, so none could try a new image for the others."""
+    home = component_statefulsets(objects, cluster, cluster.home).get(cluster.home.service)
+    if home and home["spec"]["replicas"] == 0 and not runs_image(home["spec"]["template"], cluster.image):
+        image = home["spec"]["template"]["spec"]["containers"][0]["image"]
+        raise InputError("mongodb_image", f"the cluster was stopped with {image}. Start it with that, then change it.")
+
+
+def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step]:
+    def ours(live: Json | None) -> bool:
+        """Not what the general modules made for the same owner."""
+        return bool(live and meta.is_owned(live, cluster.name) and label(live, meta.PART_OF))
+
+    doomed: list[Json | None] = [
+        live for kind in _KINDS for live in objects.owned(kind, cluster.name) if name_of(live) != cluster.record
+    ]
+    accounts = [objects.get("ServiceAccount", name_of(live)) for live in live_deployments(objects, cluster.name)]
+    doomed = [*accounts, *doomed, *live_objects(objects, cluster)]
+    doomed += [objects.get_if_allowed(kind, cluster.plain_name) for kind in _NAMED]
+    if volumes:
+        claims = objects.owned("PersistentVolumeClaim", cluster.name)
+        doomed += [claim for claim in claims if name_of(claim).startswith(f"{CLAIM_TEMPLATE}-")]
+    # Without these, a volume that stays could not be opened again.
+    if volumes and all(
+        ours(claim) for component in cluster.components for claim in claims_of(objects, component).values()
+    ):
+        doomed += [objects.get("Secret", name) for name in secret_names(objects, cluster)]
+        doomed.append(objects.get("ConfigMap", cluster.record))
+    return plan_stop(objects, cluster) + [
+        step
+        for live in doomed
+        if live and ours(live)
+        for step in remove(
+            live, "the cluster is destroyed", irreversible=live["kind"] in ("PersistentVolumeClaim", "Secret")
+        )
+    ]
+
+
+def secret_names(objects: Objects, cluster: Cluster) -> list[str]:
+    connections = [
+        *read_record(objects, cluster).user_secrets,
+        *(user.secret for user in cluster.users),
+        *map(cluster.connection_secret, STANDING_USERS),
+    ]
+    certificates = [cluster.tls_copy, cluster.tls_generated, cluster.ca_secret]
+    return list(
+        dict.fromkeys(
+            [*connections, cluster.manager_secret, cluster.backup_secret, *certificates, cluster.keyfile_secret]
+        )
+    )

@@ -1,0 +1,123 @@
+"""What must hold across a whole cluster: its names and its votes."""
+
+from __future__ import annotations
+
+from ..._base.data import dig
+from ..._base.errors import InputError
+from ..._features.members.spec.configuration import port
+from ..._features.revisions.spec import check_names
+from ..._model.member import MOST_MEMBERS, MOST_VOTERS, write_majority
+from ..._model.spec import Cluster, Component, Part
+
+# Kubernetes appends 11 characters to the name, in a pod label that holds 63.
+_LONGEST_STATEFULSET = 52
+
+
+def check(cluster: Cluster) -> None:
+    _check_names(cluster)
+    _check_exposures(cluster)
+    _check_write_concern(cluster)
+    for component in cluster.replsets:
+        _check_replset(component)
+        risk = _risk(component)
+        if risk and not cluster.allow_unsafe:
+            raise InputError(component.groups[0].path, f"{risk} Set mongodb_allow_unsafe to accept that.")
+
+
+def warnings(cluster: Cluster) -> list[str]:
+    found = []
+    for component in cluster.replsets:
+        if sum(config.votes for config in component.configs.values()) == 1:
+            found.append(f"{component.service} has a single voting member: every restart of it is an outage.")
+        elif risk := _risk(component):
+            found.append(f"{component.service}: {risk}")
+    return found
+
+
+def _check_names(cluster: Cluster) -> None:
+    taken: dict[str, str] = {}
+    for component in sorted(cluster.components, key=lambda component: component.part is Part.REPLSETS):
+        path = component.groups[0].path
+        if cluster.sharded and component.name == "config":
+            raise InputError(f"{path}.name", "MongoDB keeps the shard name 'config' for itself.")
+        for name in component.statefulsets:
+            if taken.setdefault(name, path) != path:
+                raise InputError(f"{path}.name", f"'{component.name}' collides with {taken[name]} on the name {name}.")
+        for group in component.groups:
+            if len(group.statefulset) > _LONGEST_STATEFULSET:
+                raise InputError(
+                    group.path,
+                    f"its StatefulSet {group.statefulset} would have {len(group.statefulset)} characters, and "
+                    f"{_LONGEST_STATEFULSET} is the most. Shorten mongodb_name or the replset's name.",
+                )
+            if len(component.hostname(group.pods[-1])) > 253:
+                raise InputError("mongodb_cluster_domain", f"{component.hostname(group.pods[-1])} is too long for DNS.")
+    for group in (group for component in cluster.present for group in component.groups):
+        for name in (exposure.service for exposure in group.exposures):
+            if taken.setdefault(name, group.path) != group.path:
+                raise InputError(f"{group.path}.expose", f"it collides with {taken[name]} on the name {name}.")
+    check_names(list(cluster.addons), taken | {cluster.plain_name: "the members' account"})
+
+
+def _check_exposures(cluster: Cluster) -> None:
+    taken: dict[object, str] = {}
+    for component in cluster.present:
+        for group in component.groups:
+            for exposure in group.exposures:
+                for wanted in filter(None, (exposure.address, exposure.node_port)):
+                    if taken.setdefault(wanted, exposure.service) != exposure.service:
+                        raise InputError(
+                            f"{group.path}.expose",
+                            f"{exposure.service} and {taken[wanted]} would both have {wanted}. Put {{pod}} in the "
+                            "host, or give each group a node_port of its own.",
+                        )
+                if exposure.pod and exposure.address.startswith(f"{component.hostname(exposure.pod)}:"):
+                    raise InputError(f"{group.path}.expose.host", "this is the member's name inside Kubernetes.")
+        if component.horizons and not cluster.tls.enabled:
+            raise InputError("mongodb_tls.mode", "members with an expose.host need TLS to tell outside clients.")
+        unexposed = [
+            pod for pod, config in component.configs.items() if config.priority and pod not in component.horizons
+        ]
+        if component.horizons and unexposed:
+            raise InputError(
+                f"{component.groups[0].path}.expose", f"{unexposed[0]} can become primary, so it needs a host too."
+            )
+
+
+def _check_write_concern(cluster: Cluster) -> None:
+    wanted = dig(cluster.default_write_concern, "w")
+    for component in cluster.components_of(Part.REPLSETS):
+        holders = sum(not config.arbiter for config in component.configs.values())
+        if isinstance(wanted, int) and wanted > holders:
+            raise InputError(
+                "mongodb_default_write_concern",
+                f"w is {wanted}, but {component.service} has data on {holders} only, so no write can be acknowledged.",
+            )
+
+
+def _check_replset(component: Component) -> None:
+    path, configs = component.groups[0].path, component.configs.values()
+    voters = sum(config.votes for config in configs)
+    if len(configs) > MOST_MEMBERS:
+        raise InputError(path, f"{len(configs)} members, and MongoDB allows {MOST_MEMBERS}.")
+    if voters > MOST_VOTERS:
+        raise InputError(path, f"{voters} voters, and MongoDB allows {MOST_VOTERS}. Move some to 'nonvoting'.")
+    if sum(config.arbiter for config in configs) > 1:
+        raise InputError(f"{path}.arbiter.size", "MongoDB allows one arbiter in a replica set.")
+    if not any(config.priority for config in configs):
+        raise InputError(path, "no member can become primary. Give one a vote and a priority above 0.")
+    for group in component.groups:
+        if port(group.configuration) != component.port:
+            raise InputError(f"{group.path}.configuration.net.port", "a replset's groups share one port.")
+
+
+def _risk(component: Component) -> str | None:
+    configs = component.configs.values()
+    voters = sum(config.votes for config in configs)
+    if voters % 2 == 0:
+        return f"{voters} voters is an even number, so a split down the middle leaves no primary."
+    if voters > 1 and sum(config.votes for config in configs if not config.arbiter) <= write_majority(configs):
+        return "with one data member down, too few are left to acknowledge a majority write."
+    if voters > 1 and sum(config.priority > 0 for config in configs) == 1:
+        return "only one member can become primary, so with it down no write is acknowledged."
+    return None

@@ -1,0 +1,97 @@
+"""The `mongodb_*` variables, and how to tell a slip of the pen from a variable of the user's own."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+from ..._base.errors import InputError
+
+PREFIX = "mongodb_"
+
+SPEC_VARIABLES = (
+    "name",
+    "namespace",
+    "image",
+    "image_pull_secrets",
+    "replsets",
+    "config_server",
+    "mongos",
+    "member_defaults",
+    "tls",
+    "backup",
+    "users",
+    "roles",
+    "paused",
+    "deletion_protection",
+    "monitoring",
+    "addons",
+    "labels",
+    "cluster_domain",
+    "default_write_concern",
+    "feature_compatibility_version",
+    "allow_unsafe",
+    "timeout",
+    "only",
+    "plan_id",
+    "allow_disruption",
+)
+# Turned into the variables above on the control host, so no module sees them.
+PERCONA_VARIABLES = ("percona_cr", "percona_ignore")
+_ATLAS_SECRETS = ("client_id", "client_secret", "public_key", "private_key", "connection_secrets")
+_ATLAS_OPTIONS = (
+    *("project", "project_id", "state", "deployment", "process_args", "backup", "base_url", "government"),
+    *("reconciliation_policy", "resource_policy", "adopt", "wait", "timeout"),
+    *("credentials_secret", "global_credentials_secret", *_ATLAS_SECRETS),
+)
+# The options of atlas_deployment, and the variable that supplies each.
+ATLAS_VARIABLES = {
+    **{option: option for option in ("name", "namespace", "paused", "deletion_protection")},
+    **{option: f"atlas_{option}" for option in _ATLAS_OPTIONS},
+}
+SECRET_VARIABLES = ("users", "backup", "restore_source", "kubeconfig", *(f"atlas_{key}" for key in _ATLAS_SECRETS))
+CONNECTION_VARIABLES = {"kubeconfig": "kubeconfig", "context": "context", "kube_server": "expected_server"}
+_OTHER_VARIABLES = (
+    "serial",
+    "members",
+    "confirm",
+    "restore_from",
+    "restore_time",
+    "restore_source",
+    "rotate",
+    "rotate_users",
+    "recover",
+    "destroy_volumes",
+    "fail_on",
+    "report",
+    "atlas_file",
+    *ATLAS_VARIABLES.values(),
+)
+
+_KNOWN = (*SPEC_VARIABLES, *PERCONA_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
+# Common variables of users' own that happen to be spelt much like ours.
+_NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports", "export", "repo", "port")
+
+
+def reject_near_misses(names: Iterable[str]) -> None:
+    squeezed = {known.replace("_", ""): known for known in _KNOWN}
+    for name in sorted(names):
+        key = name.removeprefix(PREFIX)
+        if key == name or key in _KNOWN or key in _NOT_OURS:
+            continue
+        word = key.lower().replace("_", "")
+        for match in difflib.get_close_matches(word, squeezed, cutoff=0.6):
+            if _is_slip(word, match):
+                raise InputError(
+                    name, f"unknown variable. Did you mean '{PREFIX}{squeezed[match]}'? If not, rename it."
+                )
+        if word in ("replicasets", "replicaset", "configservers", "configsvr"):
+            meant = "replsets" if word.startswith("repl") else "config_server"
+            raise InputError(name, f"unknown variable. Did you mean '{PREFIX}{meant}'? If not, rename it.")
+
+
+def _is_slip(word: str, known: str) -> bool:
+    """One letter added, dropped or changed, or two swapped; in a long name, twice that."""
+    edits = difflib.SequenceMatcher(a=word, b=known).get_opcodes()
+    changed = sum(max(i2 - i1, j2 - j1) for tag, i1, i2, j1, j2 in edits if tag != "equal")
+    return changed <= (2 if len(known) > 12 or sorted(word) == sorted(known) else 1)

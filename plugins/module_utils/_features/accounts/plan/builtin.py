@@ -1,0 +1,49 @@
+"""The users and roles that the collection itself needs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...._base.data import Json
+from ...._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Cluster, Component, Role, User, is_standing
+from ...._model.versions import image_series
+
+
+def _admin(*names: str) -> tuple[Json, ...]:
+    return tuple({"role": name, "db": "admin"} for name in names)
+
+
+def standing_users(cluster: Cluster) -> list[User]:
+    """With any password that the inventory gives them."""
+    roles = {"admin": _admin("root"), "monitor": (*_admin("clusterMonitor"), {"role": "read", "db": "local"})}
+    listed = {user.name: user for user in cluster.users if is_standing(user)}
+    return [
+        replace(listed.get(name, User(name)), roles=roles[name], adopt=True, secret=cluster.connection_secret(name))
+        for name in STANDING_USERS
+    ]
+
+
+def builtin_users(cluster: Cluster, component: Component) -> list[User]:
+    """A shard does not know the cluster's users, and monitoring and backups talk to its members directly."""
+    users = [user for user in standing_users(cluster) if component.name == cluster.home.name or user.name == "monitor"]
+    exported = component.name != cluster.home.name and cluster.monitoring and image_series(cluster.image) != (7, 0)
+    if exported and component.groups[0].generation > 1:  # So that an upgrade of the collection is no drift.
+        # From 8.0 on, a shard refuses even the exporter's dbStats without it. It grants no access to data.
+        users = [replace(user, roles=user.roles + _admin("directShardOperations")) for user in users]
+    if component.name == cluster.home.name and cluster.sharded:
+        users.append(User(MANAGER_USER, roles=_admin("root"), adopt=True, secret=cluster.manager_secret))
+    backup = User(BACKUP_USER, "admin", _admin(BACKUP_USER), not cluster.backup, True, secret=cluster.backup_secret)
+    return [*users, backup]
+
+
+def builtin_roles(cluster: Cluster, restoring: bool) -> list[Role]:
+    """PBM can write to the data only for as long as a restore lasts."""
+    roles, privileges = _admin("backup"), []
+    if cluster.backup and cluster.backup.uses_pbm:
+        roles = _admin("backup", "clusterMonitor", "readWrite", *(["restore"] if restoring else []))
+        if cluster.sharded:  # To read each shard by itself, and to stop the balancer.
+            roles += _admin("directShardOperations")
+            privileges.append({"resource": {"cluster": True}, "actions": ["internal"]})
+        if restoring:  # To replay the oplog.
+            privileges.append({"resource": {"anyResource": True}, "actions": ["anyAction"]})
+    return [Role(BACKUP_USER, "admin", roles, not cluster.backup, True, privileges=tuple(privileges))]

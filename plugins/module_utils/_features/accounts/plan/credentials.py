@@ -1,0 +1,131 @@
+"""Plans a cluster's Secrets. What opens the data is generated only where there is none, or when that is asked for."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+
+from ...._base.data import Json, name_of
+from ...._base.errors import Refusal
+from ...._model.kubernetes import meta
+from ...._model.kubernetes.claims import claims_of
+from ...._model.kubernetes.objects import Objects, ensure, require_owned
+from ...._model.kubernetes.secrets import KEYFILE_KEY, secret, secret_value
+from ...._model.reports import Reports
+from ...._model.spec import Cluster, is_standing
+from ...._model.steps import Step, Wait
+from ...tls.manifests import KeyPair, new_ca
+from ...tls.plan.certificates import TLS_TYPE, Material, clients_ca, own_goal, plan_certificates, served, users_goal
+from ...tls.plan.issuing import check_issuing, unissued, wanted_certificate
+from ..manifests import connection_secret
+from .builtin import standing_users
+from .keyfile import changed_at, new_key
+from .passwords import given_password
+
+
+@dataclass(frozen=True)
+class AwaitIssue(Wait):
+    """What depends on the certificate cannot be planned before it is there."""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What a run wants beyond keeping things as they are."""
+
+    certificate: bool = False  # A new one of ours.
+    lost: bool = False  # New ones in place of those that are gone, though there is data.
+    restart: bool = False  # Every server is about to be restarted, all at once.
+
+
+def plan_credentials(
+    objects: Objects, cluster: Cluster, now: datetime, reports: Reports | None = None, asked: Asked | None = None
+) -> list[Step]:
+    asked = asked or Asked()
+
+    def kept(name: str, key: str) -> str:
+        return secret_value(_existing(objects, cluster, name, key, asked.lost), key)
+
+    keyfile = secret(
+        cluster, cluster.keyfile_secret, {KEYFILE_KEY: kept(cluster.keyfile_secret, KEYFILE_KEY) or new_key()}
+    )
+    # Writing it during a rotation would drop the note of the phase.
+    wanted = [] if changed_at(objects.get("Secret", cluster.keyfile_secret)) else [keyfile]
+    tls_steps: list[Step] = []
+    trust = clients_ca(objects, cluster) if cluster.tls.anywhere else ""
+    if cluster.tls.enabled:
+        sources, goal = _goal(objects, cluster, now, asked)
+        wanted += sources
+        if goal is None:
+            tls_steps = [AwaitIssue(f"wait for cert-manager to fill Secret {cluster.tls.secret_name}", ())]
+        else:
+            servers = {} if asked.restart else served(objects, cluster, reports or {})
+            tls_steps = plan_certificates(objects, cluster, goal, servers, now)
+            trust = (
+                (trust or secret_value(objects.get("Secret", cluster.tls_secret), "ca.crt")) if servers else goal.trust
+            )
+    steps: list[Step] = [step for item in wanted for step in ensure(objects, cluster.name, item)]
+    wanted = [
+        connection_secret(
+            cluster,
+            user,
+            kept(user.secret, "password") or given_password(objects, user) or secrets.token_hex(24),
+            trust,
+        )
+        for user in standing_users(cluster)
+    ]
+    for user in cluster.users:
+        if (
+            not is_standing(user)
+            and not user.absent
+            and (password := secret_value(objects.get("Secret", user.secret), "password"))
+        ):
+            wanted.append(connection_secret(cluster, user, password, trust))
+    if cluster.sharded:
+        wanted.append(
+            secret(
+                cluster,
+                cluster.manager_secret,
+                {"password": kept(cluster.manager_secret, "password") or secrets.token_hex(24)},
+            )
+        )
+    return steps + [step for item in wanted for step in ensure(objects, cluster.name, item)] + tls_steps
+
+
+def _goal(objects: Objects, cluster: Cluster, now: datetime, asked: Asked) -> tuple[list[Json], Material | None]:
+    """The objects that the certificate comes from, and what should be served. None until it has been issued."""
+    if not cluster.tls.secret_name:
+        # A cluster that has had no CA of ours, or no TLS, has not lost one.
+        in_use = cluster.tls.everywhere and cluster.tls_secret != cluster.tls_copy
+        live = _existing(objects, cluster, cluster.ca_secret, "tls.key", asked.lost or not in_use)
+        ca = Material.of(live).pair if live else new_ca(cluster, now)
+        return [ca_secret(cluster, ca)], own_goal(objects, cluster, ca, now, asked.certificate)
+    if cluster.tls.issuer is None:
+        return [], users_goal(objects, cluster, now)
+    check_issuing(objects, cluster)
+    goal = None if unissued(objects, cluster, now) else users_goal(objects, cluster, now)
+    return [wanted_certificate(objects, cluster)], goal
+
+
+def ca_secret(cluster: Cluster, ca: KeyPair) -> Json:
+    return secret(cluster, cluster.ca_secret, Material(ca, ca.certificate).values, TLS_TYPE)
+
+
+def _existing(objects: Objects, cluster: Cluster, name: str, key: str, replaceable: bool) -> Json | None:
+    """None only where it is safe to generate the value."""
+    live = objects.get("Secret", name)
+    if live:
+        require_owned(live, cluster.name)
+    if secret_value(live, key):
+        return live
+    holders = [claim for component in cluster.components for claim in claims_of(objects, component).values()]
+    holders += objects.owned("StatefulSet", cluster.name)
+    if holders and not replaceable:
+        labels = ", ".join(f"{label}={value}" for label, value in meta.owner_labels(cluster.name).items())
+        raise Refusal(
+            f"Secret {name} is missing or lacks the key {key}, but {holders[0]['kind']} {name_of(holders[0])} "
+            "exists, and new credentials are never generated over existing data. "
+            f"Restore the Secret, with the labels {labels}. "
+            "If it is gone for good, run the recover playbook with mongodb_recover=credentials."
+        )
+    return None

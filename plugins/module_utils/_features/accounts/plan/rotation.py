@@ -1,0 +1,103 @@
+"""Plans rotations: which may begin, and the phases that follow a rollout."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from ...._base.data import dig
+from ...._base.errors import InputError
+from ...._model.kubernetes.objects import Objects, ensure, foresee
+from ...._model.kubernetes.pods import component_pods, tls_secret
+from ...._model.record import read_record
+from ...._model.reports import Reports
+from ...._model.spec import Cluster
+from ...._model.steps import Step
+from ...members.manifests.files import group_files
+from ...members.plan.requests import restarting
+from ...members.plan.survey import Request, plan_members, survey
+from ...monitoring.plan.exporters import exporter_restarts, plan_exporter_deadline, plan_exporters_done
+from ...tls.manifests import new_ca
+from ...tls.plan.certificates import Material, is_changing_ca
+from . import keyfile
+from .credentials import ca_secret
+
+
+def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:
+    tls = cluster.tls
+    if begin & {"certificates", "ca"} and not tls.enabled:
+        raise InputError("mongodb_rotate", "the cluster runs without TLS, so it has no certificate.")
+    if "ca" in begin and tls.secret_name:
+        raise InputError(
+            "mongodb_rotate",
+            f"the CA is not ours to replace. Put the new one in Secret {tls.secret_name}, and deploy.",
+        )
+    if "keyfile" in begin and any(
+        component.absent and component_pods(objects, cluster, component) for component in cluster.components
+    ):
+        raise InputError("mongodb_replsets", "a shard is still to be removed. Run deploy first.")
+    if begin and (tls.former_modes or tls.former_secret):
+        raise InputError("mongodb_tls", "it has changes that are not rolled out. Run deploy first.")
+
+
+def plan_new_ca(objects: Objects, cluster: Cluster, now: datetime) -> list[Step]:
+    if is_changing_ca(objects, cluster, Material.of(objects.get("Secret", cluster.ca_secret)).trust):
+        return []
+    return [*ensure(objects, cluster.name, ca_secret(cluster, new_ca(cluster, now)))]
+
+
+def plan_settling(objects: Objects, cluster: Cluster, rolled: bool = False) -> list[Step]:
+    """`rolled` says that earlier steps will have brought every pod to its template."""
+    if not (cluster.tls.former_modes or cluster.tls.former_secret):
+        return []
+    files = {
+        group_files(cluster, component, group)["name"] for component in cluster.present for group in component.groups
+    }
+    templates = [
+        live["spec"]["template"] for live in objects.owned("StatefulSet", cluster.name) if live["spec"]["replicas"]
+    ]
+    for pod in (
+        ()
+        if rolled
+        else (
+            *templates,
+            *(pod for component in cluster.components for pod in component_pods(objects, cluster, component).values()),
+        )
+    ):
+        mounted = {dig(volume, "configMap", "name") for volume in pod["spec"]["volumes"]}
+        if not mounted & files or tls_secret(pod) not in ("", cluster.tls_secret):
+            return []
+    settled = {"tls-mode": cluster.tls.mode, "tls-mode-next": None, "tls-secret": cluster.tls_secret}
+    return read_record(objects, cluster).ensure(f"record that every server runs with {cluster.tls.mode}", settled)
+
+
+def stale_restarts(objects: Objects, cluster: Cluster) -> Request:
+    reasons = {pod["metadata"]["uid"]: "its keyfile changed" for pod in keyfile.stale_pods(objects, cluster)}
+    return restarting(objects, cluster, reasons)
+
+
+def forecast_keyfile(
+    objects: Objects, cluster: Cluster, reports: dict[str, Reports], now: datetime, begin: bool
+) -> list[Step]:
+    """The rest of a rotation, supposing that all goes well."""
+    steps: list[Step] = []
+    while keyfile.changed_at(objects.get("Secret", cluster.keyfile_secret)) or (begin and not steps):
+        steps += _restarts(objects, cluster, reports, stale_restarts(objects, cluster))
+        steps.append(keyfile.next_phase(objects, cluster, now))
+        objects = foresee(objects, steps[-1:])
+    return steps
+
+
+def forecast_exporters(objects: Objects, cluster: Cluster, reports: dict[str, Reports], now: datetime) -> list[Step]:
+    steps = plan_exporter_deadline(objects, cluster, now)
+    objects = foresee(objects, steps)
+    steps += _restarts(objects, cluster, reports, exporter_restarts(objects, cluster))
+    return steps + plan_exporters_done(objects, cluster)
+
+
+def _restarts(objects: Objects, cluster: Cluster, reports: dict[str, Reports], request: Request) -> list[Step]:
+    views = [
+        (component, survey(objects, cluster, component, reports[component.name], request, []))
+        for component in cluster.present
+        if request.restarts
+    ]
+    return [step for component, view in views for step in plan_members(cluster, component, view, request)]

@@ -1,0 +1,141 @@
+"""The rotation module: begins the rotations that are asked for, and finishes any that is under way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+
+from ...._base import values
+from ...._base.data import name_of
+from ...._base.errors import Failure, InputError, Refusal
+from ...._base.task import Task
+from ...._engine.cluster_run import ClusterRun, cluster_run
+from ...._kubernetes import writes
+from ...._model import rights
+from ...._model.kubernetes.objects import Objects, foresee
+from ...._model.kubernetes.secrets import keys_of
+from ...._model.reports import all_of
+from ...._model.spec import User
+from ...._model.steps import Step, changes, check_disruption
+from ...._mongodb.server import LoginRefused
+from ...backups.plan.backups import agent_pods
+from ...backups.run.running import await_backups
+from ...revisions.plan import foresee_refresh, plan_refresh
+from ...revisions.run import perform_revision
+from ...sharding.run.rollout import restart_after, restart_exporters
+from ...sharding.run.shards import set_balancer
+from ..plan import keyfile
+from ..plan.credentials import Asked, plan_credentials
+from ..plan.passwords import plan_new_passwords
+from ..plan.rotation import (
+    check_rotation,
+    forecast_exporters,
+    forecast_keyfile,
+    plan_new_ca,
+    plan_settling,
+    stale_restarts,
+)
+from ..plan.users import AccountCommand
+from .credentials import keep_credentials
+from .users import account_steps, keep_users, tell_routers
+
+_WHAT = ("passwords", "keyfile", "certificates", "ca")
+
+
+def rotation(task: Task) -> None:
+    begin = set(values.words(values.choice(*_WHAT))(task.options["begin"] or [], "mongodb_rotate"))
+    names = values.words(values.scalar_text)(task.options["users"] or [], "mongodb_rotate_users")
+    if task.options["begin"] is not None and not begin:
+        raise InputError("mongodb_rotate", f"say what to rotate: any of {', '.join(_WHAT)}.")
+    if names and "passwords" not in begin:
+        raise InputError("mongodb_rotate_users", "it has no effect unless mongodb_rotate has passwords.")
+    with cluster_run(task) as run:
+        run.require_running()
+        check_rotation(run.look(), run.cluster, begin)
+        if "certificates" in begin and (theirs := run.cluster.tls.secret_name):
+            task.warnings.append(f"No new certificate is made, since it comes from Secret {theirs}. Renew it there.")
+        steps = run.persist(lambda: _forecast(run, run.look(), begin, names))
+        check_disruption(steps, run.cluster.limits.allow_disruption)
+        if task.check_mode:
+            run.converge(lambda _objects: changes(steps))
+        elif steps or run.lock:
+            run.hold_lock(rights.for_steps(steps) + (rights.EXEC if "certificates" in begin else []))
+            _rotate(run, begin, names)
+
+
+def _forecast(run: ClusterRun, objects: Objects, begin: set[str], names: list[str]) -> list[Step]:
+    cluster, now = run.cluster, run.now()
+    reports = run.servers.reports(objects, cluster.components)
+    steps = plan_settling(objects, cluster) + (plan_new_ca(objects, cluster, now) if "ca" in begin else [])
+    asked = Asked(certificate="certificates" in begin)
+    steps += plan_credentials(foresee(objects, steps), cluster, now, all_of(reports), asked)
+    steps += forecast_keyfile(objects, cluster, reports, now, "keyfile" in begin)
+    if "passwords" in begin:
+        written = plan_new_passwords(objects, cluster, names)
+        steps += written + _password_commands(run, foresee(objects, written))
+        steps += forecast_exporters(foresee(objects, written), cluster, reports, now)
+    return steps + foresee_refresh(objects, cluster.name, steps)
+
+
+def _password_commands(run: ClusterRun, objects: Objects) -> list[Step]:
+    """Whatever would stop them must show now, while the Secrets still hold the passwords that work."""
+    steps = account_steps(run, objects)
+    for step in steps:
+        if not (isinstance(step, AccountCommand) and step.password_only):
+            raise Refusal(f"The users are not as the inventory says. Run deploy first, which will {step.text}.")
+    return steps
+
+
+def _rotate(run: ClusterRun, begin: set[str], names: list[str]) -> None:
+    """Passwords come last: a client that a restart cuts off logs in again with the one that it has."""
+    run.converge(lambda objects: plan_settling(objects, run.cluster))
+    run.reread_record()
+    if "ca" in begin:
+        run.converge(lambda objects: plan_new_ca(objects, run.cluster, run.now()))
+    keep_credentials(run, insist=True, asked=Asked(certificate="certificates" in begin))
+    _rotate_keyfile(run, "keyfile" in begin)
+    if "passwords" in begin:
+        exporting = run.cluster.connection_secret("monitor") if run.cluster.monitoring else None
+        if exporting:
+            _replace_passwords(run, names, lambda user: user.secret == exporting)
+            restart_exporters(run)
+        _replace_passwords(run, names, lambda user: user.secret != exporting)
+        for pod in agent_pods(run.cluster):
+            writes.nudge(run.kube, pod)
+    if begin:
+        run.converge(lambda objects: plan_refresh(objects, run.cluster.name), lambda step: perform_revision(run, step))
+
+
+def _replace_passwords(run: ClusterRun, names: list[str], among: Callable[[User], bool]) -> None:
+    await_backups(run)
+    tell_routers(run)  # These connections stay logged in while the managing user's password changes.
+    run.converge(lambda objects: plan_new_passwords(objects, run.cluster, names, among))
+    keep_users(run)
+
+
+def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
+    cluster = run.cluster
+
+    def advance(after: datetime | None) -> None:
+        run.converge(lambda objects: keyfile.plan_phase(objects, cluster, run.now(), after))
+
+    if begin:
+        advance(None)
+    while since := keyfile.changed_at(live := run.kube.get("Secret", cluster.keyfile_secret)):
+        run.servers.forget_secrets()
+        restart_after(run, since, lambda: stale_restarts(run.look(), cluster))
+        if stale := keyfile.stale_pods(run.look(), cluster):
+            raise Failure(f"{', '.join(map(name_of, stale))} did not restart with the new keyfile. Run deploy.")
+        run.persist(_prove_key, run, keys_of(live)[-1])
+        if len(keys_of(live)) == 1:
+            set_balancer(run, paused=False)
+        advance(since)
+
+
+def _prove_key(run: ClusterRun, key: str) -> None:
+    for component in run.cluster.replsets:
+        for pod in run.servers.running(run.look(), component):
+            try:
+                run.servers.try_key(component, pod, key)
+            except LoginRefused as error:
+                raise Failure(f"{name_of(pod)} does not accept the new key. Restart it, and run again.") from error

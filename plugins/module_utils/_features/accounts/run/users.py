@@ -1,0 +1,81 @@
+"""The users module."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ...._base.errors import Transient
+from ...._base.task import Task
+from ...._engine.cluster_run import ClusterRun, cluster_run
+from ...._engine.waiting import wait_until_clear
+from ...._model.kubernetes.objects import Objects
+from ...._model.record import read_record
+from ...._model.reports import Accounts
+from ...._model.spec import MANAGER_USER, Cluster, Component, Part
+from ...._model.steps import Step
+from ...._mongodb import inspect, replset
+from ...._mongodb.server import LoginRefused, Server
+from ...sharding.run.rollout import restart_exporters
+from ..plan.users import AccountCommand, plan_accounts, plan_users, wanted_accounts
+
+# A router asks the config servers about changed users every 30 s.
+_CACHE_SECONDS = 45
+
+
+def users(task: Task) -> None:
+    with cluster_run(task) as run:
+        keep_users(run)
+        restart_exporters(run)
+
+
+def read_accounts(cluster: Cluster, component: Component, primary: Server) -> Accounts:
+    return inspect.accounts(primary, *wanted_accounts(cluster, component))
+
+
+def account_steps(run: ClusterRun, objects: Objects) -> list[Step]:
+    cluster, record = run.cluster, read_record(objects, run.cluster)
+    components = [component for component in cluster.replsets if record.set_id(component)]
+    present = {
+        component.name: read_accounts(cluster, component, run.servers.primary(objects, component))
+        for component in components
+    }
+    return plan_accounts(objects, cluster, present)
+
+
+def mend_manager(run: ClusterRun) -> None:
+    """A killed rotation may have left its Secret ahead of MongoDB, and without it no router can be managed."""
+    cluster, objects = run.cluster, run.look()
+    with suppress(Transient):
+        primary = run.servers.primary(objects, cluster.home)
+        for step in plan_users(objects, cluster, cluster.home, read_accounts(cluster, cluster.home, primary)):
+            if isinstance(step, AccountCommand) and step.command.get("updateUser") == MANAGER_USER:
+                run.do(step.text, replset.change_account, primary, step)
+
+
+def keep_users(run: ClusterRun) -> None:
+    cached = False
+
+    def perform(step: Step) -> None:
+        nonlocal cached
+        if isinstance(step, AccountCommand):
+            cached |= not step.command.keys() & {"createUser", "createRole"}
+            replset.change_account(run.servers.primary(run.look(), step.component), step)
+        else:
+            run.write(step)
+
+    run.converge(lambda objects: account_steps(run, objects), perform)
+    if cached:
+        run.servers.forget_secrets()
+        wait_until_clear(run, lambda: tell_routers(run), "the routers to take in the users", seconds=_CACHE_SECONDS)
+
+
+def tell_routers(run: ClusterRun) -> str:
+    """Why one still goes by the users as they were. One that is out of reach finds out by itself."""
+    for component in run.cluster.components_of(Part.MONGOS):
+        for pod in run.servers.running(run.look(), component):
+            try:
+                with suppress(Transient):
+                    run.servers.managing(component, pod).run({"invalidateUserCache": 1})
+            except LoginRefused as error:
+                return str(error)
+    return ""

@@ -1,0 +1,184 @@
+"""The Jobs and CronJobs that take, list, check and restore backups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...._base.data import Json, dig, digest, merged, without_nulls
+from ...._model.images import backup_image
+from ...._model.kubernetes import meta
+from ...._model.kubernetes.container import Mount, container, mounts_of, pod_security, volumes_of
+from ...._model.kubernetes.placement import beside
+from ...._model.spec import Backup, Cluster, Kind, Schedule, Store
+from ..spec.cron import firings
+from .agent import AGENT_CONTAINER, OWN_VOLUME, backup_container
+from .scripts import MONGODUMP, PBM, REQUEST_DIR, SCRIPTS_DIR, SOURCE_DIR, VOLUME_DIR
+
+TAKING = ("backup", "scheduled")
+# As formats of `date`, from the shortest.
+_PERIODS = {"minute": "%FT%R", "hour": "%FT%H", "day": "%F", "week": "%G-%V", "month": "%Y-%m", "year": "%Y"}
+# The fields of a schedule that can make it pass over such a period.
+_SKIPPING = {
+    "minute": ("minute", "hour", "weekday", "day", "month"),
+    "hour": ("hour", "weekday", "day", "month"),
+    "day": ("weekday", "day", "month"),
+    "week": ("month",),
+    "month": ("month",),
+    "year": (),
+}
+_PLACEMENT = {"node_selector": "nodeSelector", "tolerations": "tolerations", "host_aliases": "hostAliases"}
+
+
+def job_scripts(cluster: Cluster, backup: Backup) -> Json:
+    data = {"job.sh": PBM if backup.uses_pbm else MONGODUMP}
+    labels = meta.backup_labels(cluster) | {meta.FILES_OF: f"{cluster.name}-backup"}
+    return meta.resource(
+        "ConfigMap", f"{cluster.name}-backup-scripts-{digest(data)}", labels, immutable=True, data=data
+    )
+
+
+def own_folder(backup: Backup) -> str:
+    return f"{VOLUME_DIR}/{backup.store.folder}"
+
+
+def retention(schedules: Sequence[Schedule]) -> str:
+    """The rules for the scripts' `find_expired`. One schedule with no limit keeps everything."""
+    if not all(schedule.keep for schedule in schedules):
+        return ""
+    rules = sorted(
+        (_rule(schedule, len(schedules) > 1) for schedule in schedules), key=lambda rule: (rule[0], -rule[1])
+    )
+    return " ".join(f"{count}:{list(_PERIODS.values())[period]}" for period, count in rules)
+
+
+def _rule(schedule: Schedule, shared: bool) -> tuple[int, int]:
+    """The longest period in which it fires once at most, and how many of those hold its last `keep` backups."""
+    fields = firings(schedule.cron)
+    once = {name for name, (count, _size) in fields.items() if count == 1}
+    always = {name for name, (count, size) in fields.items() if count == size}
+    if not once >= {"minute", "hour"}:
+        period = "hour" if "minute" in once else "minute"
+    elif "day" in once and "weekday" in always:
+        period = "year" if "month" in once else "month"
+    else:
+        period = "week" if "weekday" in once and "day" in always else "day"
+    count, order = schedule.keep or 0, list(_PERIODS)
+    # Where it skips periods, another schedule's backups fill them, and so they count too.
+    for name in _SKIPPING[period] if shared else ():
+        count = -(-count // fields[name][0]) * fields[name][1] if name not in always else count
+    return order.index(period), count
+
+
+def cronjob(cluster: Cluster, backup: Backup, schedule: Schedule, suspended: bool, since: str) -> Json:
+    """It prunes no backup from before `since`."""
+    job_spec = _job_spec(cluster, backup, ["scheduled", since], None, None)
+    job_spec["backoffLimit"] = 2
+    spec = {
+        "schedule": schedule.cron,
+        "timeZone": schedule.time_zone,
+        "suspend": suspended,
+        # The Job's deadline sees to it that one that hangs does not block the later ones for ever.
+        "concurrencyPolicy": "Forbid",
+        "startingDeadlineSeconds": 3600,
+        "successfulJobsHistoryLimit": 1,
+        "failedJobsHistoryLimit": 2,
+        "jobTemplate": {"metadata": {"labels": job_spec["template"]["metadata"]["labels"]}, "spec": job_spec},
+    }
+    return meta.resource("CronJob", schedule.cronjob, meta.backup_labels(cluster), spec=spec)
+
+
+def job(
+    cluster: Cluster, backup: Backup, name: str, arguments: list[str], source: Store | None, has_request: bool
+) -> Json:
+    """With `has_request`, it mounts a Secret of its own name."""
+    spec = _job_spec(cluster, backup, arguments, source, name if has_request else None)
+    return _one_off(cluster, backup, name, spec, kept=arguments[0] == "restore")
+
+
+def probe_job(cluster: Cluster, backup: Backup, name: str) -> Json:
+    """It mounts the backup volume as an agent would, and nothing else."""
+    mounts: list[Mount] = [(OWN_VOLUME, VOLUME_DIR, backup.store.settings)]
+    command = ["bash", "-c", 'mkdir -p "$0" && rm "$(mktemp -p "$0")"', own_folder(backup)]
+    made = container(AGENT_CONTAINER, backup_image(cluster, backup), command, {}, backup.container)
+    made["volumeMounts"] = mounts_of(mounts, writable=OWN_VOLUME)
+    spec = _running(cluster, backup, "probe", made, volumes_of(mounts))
+    if nodes := dig(cluster.home.groups[0].pod, "affinity", "nodeAffinity"):  # The claim binds where it runs.
+        spec["template"]["spec"]["affinity"] = {"nodeAffinity": nodes}
+    return _one_off(cluster, backup, name, spec, kept=False)
+
+
+def _one_off(cluster: Cluster, backup: Backup, name: str, spec: Json, kept: bool) -> Json:
+    spec["backoffLimit"] = 0
+    if backup.store.one_node:  # On another node, it would wait until the pods that have the volume end.
+        holders = ["backup", *([str(Kind.DATA)] if backup.uses_pbm else [])]
+        spec = merged(spec, {"template": {"spec": {"affinity": beside(cluster, holders)}}})
+    if not kept:  # A restore's Job is the only witness of how a killed run's restore ended.
+        spec["ttlSecondsAfterFinished"] = 7 * 86400
+    return meta.resource("Job", name, spec["template"]["metadata"]["labels"], spec=spec)
+
+
+def _job_spec(
+    cluster: Cluster, backup: Backup, arguments: list[str], source: Store | None, request: str | None
+) -> Json:
+    home, task = cluster.home, arguments[0]
+    mounts, env = _storage(backup, source, writes=backup.uses_pbm or task in TAKING)
+    mounts += [("backup-request", REQUEST_DIR, {"secret": {"secretName": request}})] if request else []
+    # A dump goes to the first secondary among these: hidden ones come first, and the likeliest primary last.
+    holders = [pod for group in home.groups if group.kind is not Kind.ARBITER for pod in group.pods]
+    hosts = sorted(holders, key=lambda pod: home.configs[pod].hidden)[::-1]
+    env |= {"MONGODB_HOSTS": ",".join(map(home.address, hosts)), "MONGODB_REPLSET": home.name}
+    env |= {"BACKUP_RETENTION": retention(backup.schedules)} if task == "scheduled" else {}
+    made, volumes = backup_container(
+        cluster,
+        backup,
+        job_scripts(cluster, backup)["metadata"]["name"],
+        ["bash", f"{SCRIPTS_DIR}/job.sh", *arguments],
+        {name: {"value": value} for name, value in env.items() if value},
+        mounts,
+        hooked=task in TAKING and not backup.uses_pbm,
+        as_member=task == "restore" and not backup.uses_pbm,
+    )
+    return _running(cluster, backup, task, made, volumes)
+
+
+def _running(cluster: Cluster, backup: Backup, task: str, made: Json, volumes: list[Json]) -> Json:
+    """The spec of a Job that runs this container."""
+    options = cluster.home.groups[0].pod
+    pod = {
+        "restartPolicy": "Never",
+        "serviceAccountName": options.get("service_account_name", cluster.plain_name),
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,
+        "securityContext": pod_security(options),
+        "containers": [made],
+        "volumes": volumes,
+        **{field: options.get(option) for option, field in _PLACEMENT.items()},
+    }
+    labels = options.get("labels", {}) | meta.backup_labels(cluster) | {meta.TASK: task}
+    template = without_nulls({"metadata": {"labels": labels, "annotations": options.get("annotations")}, "spec": pod})
+    return {"activeDeadlineSeconds": backup.timeout, "template": template}
+
+
+def _storage(backup: Backup, source: Store | None, writes: bool) -> tuple[list[Mount], dict[str, str]]:
+    own = backup.store
+    if not own.is_volume:
+        return [], {}
+    if not writes:
+        return [_read_only(source or own, own)], {"BACKUP_FOLDER": f"{SOURCE_DIR}/{(source or own).folder}"}
+    mounts, env = [(OWN_VOLUME, VOLUME_DIR, own.settings)], {"BACKUP_FOLDER": own_folder(backup)}
+    if source and source.is_volume:
+        elsewhere = source.settings != own.settings
+        mounts += [_read_only(source, own)] if elsewhere else []
+        env["SOURCE_FOLDER"] = f"{SOURCE_DIR if elsewhere else VOLUME_DIR}/{source.folder}"
+    return mounts, env
+
+
+def _read_only(store: Store, own: Store) -> Mount:
+    """Another's claim is read-only too, or the kubelet would change the group of its files.
+
+    Not our own: the node could keep its device mounted so for the backup that comes next.
+    """
+    foreign = "persistentVolumeClaim" in store.settings and store.settings != own.settings
+    claimed = {"persistentVolumeClaim": {"readOnly": True}} if foreign else {}
+    return "backup-source", SOURCE_DIR, merged(store.settings, claimed)

@@ -1,0 +1,123 @@
+"""Runs a backup Job to its end, passing its steps on."""
+
+from __future__ import annotations
+
+import secrets
+import time
+
+import yaml
+
+from ...._base.data import Json, condition, dig, merged, name_of
+from ...._base.errors import Failure
+from ...._engine.cluster_run import ClusterRun
+from ...._engine.diagnosis import (
+    claim_warnings,
+    container_log,
+    is_never_provisioned,
+    last_words,
+    read_log,
+    warnings_about,
+)
+from ...._kubernetes import writes
+from ...._model.kubernetes import pods
+from ...._model.kubernetes.secrets import secret
+from ...._model.spec import Backup, Store
+from ..manifests.agent import AGENT_CONTAINER
+from ..manifests.jobs import job, probe_job
+
+_NEWS_SECONDS = 30
+_MOST_RESULTS = 200_000
+
+
+class Jobs:
+    def __init__(self, run: ClusterRun, backup: Backup) -> None:
+        self._run, self._kube, self._backup = run, run.kube, backup
+
+    def new_name(self, task: str) -> str:
+        return f"{self._run.cluster.name[:40].rstrip('-')}-{task.partition('_')[0]}-{secrets.token_hex(3)}"
+
+    def run(self, *arguments: str, source: Store | None = None, config: Json | None = None) -> list[str]:
+        name = self.new_name(arguments[0])
+        self.start(name, list(arguments), source, config)
+        results = self.follow(name)
+        self.discard(name)
+        return results
+
+    def probe(self) -> None:
+        name = self.new_name("probe")
+        self._create(probe_job(self._run.cluster, self._backup, name))
+        try:
+            self.follow(name)
+        finally:
+            self.discard(name)
+
+    def start(self, name: str, arguments: list[str], source: Store | None = None, config: Json | None = None) -> None:
+        cluster = self._run.cluster
+        made = self._create(job(cluster, self._backup, name, arguments, source, config is not None))
+        if config is not None:
+            # It may hold the storage's credentials, and goes when the Job goes.
+            owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": made["metadata"]["uid"]}
+            request = secret(cluster, name, {"pbm.yaml": yaml.safe_dump(config)})
+            self._create(merged(request, {"metadata": {"ownerReferences": [owner]}}))
+
+    def discard(self, name: str) -> None:
+        self._run.persist(writes.delete, self._kube, "Job", name, {})
+
+    def _create(self, wanted: Json) -> Json:
+        """Its name is new, so one that is there comes from an attempt whose reply was lost."""
+
+        def attempt() -> Json:
+            live = self._kube.get(wanted["kind"], name_of(wanted))
+            if self._run.lock:  # The look may have outlasted the lease. A listing holds none.
+                self._run.require_lock()
+            return live or writes.create(self._kube, wanted)
+
+        return self._run.persist(attempt)
+
+    def follow(self, name: str) -> list[str]:
+        """Once it runs, its own deadline bounds the wait. One that fails is kept, to be looked at."""
+        said: set[str] = set()
+        started = spoke = time.monotonic()
+        while True:
+            live, now = self._kube.get("Job", name), time.monotonic()
+            pod = next(iter(self._kube.select("Pod", {"batch.kubernetes.io/job-name": name})), None)
+            state: Json = next((item["state"] for item in pods.statuses(pod) if item["name"] == AGENT_CONTAINER), {})
+            running = state.keys() & {"running", "terminated"}
+            log = container_log(self._kube, name_of(pod), AGENT_CONTAINER) if pod and running else ""
+            for line in _marked(log, "step: "):
+                if line not in said:
+                    said.add(line)
+                    self._run.say(line)
+            if pod and dig(state, "terminated", "exitCode") == 0:
+                return _marked(read_log(self._kube, name_of(pod), AGENT_CONTAINER, _MOST_RESULTS), "result: ")
+            if condition(live, "Complete"):  # Long ago, and its pod has been cleared away.
+                return []
+            if live is None or "terminated" in state or condition(live, "Failed") or condition(live, "FailureTarget"):
+                raise self._failure(name, live, log)
+            created = live["metadata"]["creationTimestamp"].removesuffix("Z")
+            hopeless = pods.is_failing(pod) or is_never_provisioned(self._kube, pod, created)
+            if not running and (hopeless or now - started > self._run.timeout):
+                events = claim_warnings(self._kube, pod) + warnings_about(self._kube, pod or live)
+                self.discard(name)  # Or it might start later, with nobody watching.
+                raise Failure(
+                    "\n".join([f"Job {name} did not start: {pods.situation(pod) or 'it is Pending'}", *events])
+                )
+            if now - spoke > _NEWS_SECONDS:
+                spoke = now
+                latest = "".join(last_words(log)[-1:])[-200:] if running else pods.situation(pod)
+                self._run.say(f"Job {name} has taken {now - started:.0f} s. {latest}".strip())
+            time.sleep(min(0.25 + (now - started) / 30, 5))
+
+    def _failure(self, name: str, live: Json | None, log: str) -> Failure:
+        reason = dig(condition(live, "FailureTarget") or condition(live, "Failed"), "reason")
+        ending = (
+            "ran past mongodb_backup.timeout" if reason == "DeadlineExceeded" else "failed" if live else "was deleted"
+        )
+        lines = [f"Job {name} {ending}.", *(f"  {line}" for line in last_words(log))]
+        if "No member is in touch" in log and self._backup.image and self._run.cluster.tls.enabled:
+            lines.append("If the set has a primary, check that mongodb_backup.image has openssl, which the Job needs.")
+        return Failure("\n".join(lines))
+
+
+def _marked(log: str, mark: str) -> list[str]:
+    return [line.removeprefix(mark) for line in log.splitlines() if line.startswith(mark)]

@@ -1,0 +1,95 @@
+"""Reads what Percona Backup for MongoDB keeps in the `admin` database of a cluster's home set."""
+
+from __future__ import annotations
+
+from ...._base.data import Json, dig
+from ...._base.errors import Failure
+from ...._mongodb.server import Server
+from ..plan.catalog import Catalog, Entry, Span
+from ..plan.pbm import Pbm
+
+# PBM's own limit, after which it takes an agent or an operation for dead.
+_STALE_SECONDS = 30
+_ERROR = 1  # The severity of a log entry.
+_ENDS = {"done": "done", "error": "failed", "canceled": "failed"}
+_FIELDS = "name type nss status error size fcv hb last_write_ts replsets.name"
+
+
+def _alive(primary: Server, collection: str) -> list[Json]:
+    found = primary.find("admin", collection)
+    oldest = _oldest_heartbeat(primary) if found else 0
+    return [item for item in found if item["hb"].time >= oldest]
+
+
+def _oldest_heartbeat(primary: Server) -> int:
+    return int(primary.run({"hello": 1})["$clusterTime"]["clusterTime"].time) - _STALE_SECONDS
+
+
+def state(primary: Server) -> Pbm:
+    configs = primary.find("admin", "pbmConfig")
+    done = {"status": "done", "store.name": None}
+    latest = primary.find("admin", "pbmBackups", done, projection=["replsets.name"], sort=[("name", -1)], limit=1)
+    agents = {
+        agent["n"].partition(".")[0]: dig(agent, "nodes", "e") or dig(agent, "pbms", "e") or ""
+        for agent in _alive(primary, "pbmAgents")
+    }
+    return Pbm(
+        config=next((config for config in configs if not config.get("profile")), None),
+        covered=frozenset(replset["name"] for backup in latest for replset in backup["replsets"]),
+        agents=agents,
+    )
+
+
+def operation(primary: Server) -> str:
+    """The backup or restore that is running, whoever started it."""
+    return next((lock["type"] for lock in _alive(primary, "pbmLock") if lock["type"] in ("backup", "restore")), "")
+
+
+def last_resync(primary: Server) -> str:
+    commands = primary.find("admin", "pbmCmd", {"cmd": "resync"}, sort=[("$natural", -1)], limit=1)
+    return str(commands[0]["_id"]) if commands else ""
+
+
+def resync_obstacle(primary: Server, operation_id: str) -> str:
+    entries = primary.find("admin", "pbmLog", {"opid": operation_id})
+    for entry in entries:
+        if entry["s"] <= _ERROR:
+            raise Failure(f"PBM cannot read its storage: {entry['msg']}")
+    ended = any(entry["msg"] == "succeed" for entry in entries) and not _alive(primary, "pbmLock")
+    return "" if ended else "it is reading the list of backups"
+
+
+def slicers(primary: Server) -> str:
+    """The members that are saving the oplog."""
+    return ", ".join(lock["node"].partition(".")[0] for lock in _alive(primary, "pbmLockOp") if lock["type"] == "pitr")
+
+
+def catalog(primary: Server, profile: str | None = None) -> Catalog:
+    oldest = _oldest_heartbeat(primary)
+    found = primary.find("admin", "pbmBackups", {"store.name": profile}, projection=_FIELDS.split())
+    oplog: dict[str, list[Span]] = {}
+    for chunk in [] if profile else primary.find("admin", "pbmPITRChunks", projection=["rs", "start_ts", "end_ts"]):
+        oplog.setdefault(chunk["rs"], []).append((chunk["start_ts"].time, chunk["end_ts"].time))
+    return Catalog([_entry(backup, oldest) for backup in found], oplog)
+
+
+def _entry(backup: Json, oldest_heartbeat: int) -> Entry:
+    abandoned = backup["status"] not in _ENDS and backup["hb"].time < oldest_heartbeat
+    return Entry(
+        name=backup["name"],
+        state="failed" if abandoned else _ENDS.get(backup["status"], "running"),
+        size=backup["size"],
+        time=backup["last_write_ts"].time if backup["status"] == "done" else None,
+        problem="its agent stopped" if abandoned else backup.get("error", ""),
+        kind="selective" if backup.get("nss") else backup["type"],
+        replsets=tuple(replset["name"] for replset in backup.get("replsets") or []),
+        compatibility=backup.get("fcv", ""),
+    )
+
+
+def forget(primary: Server, *collections: str) -> None:
+    """A resync fills the lists again from the storage."""
+    for collection in collections:
+        primary.run(
+            {"delete": collection, "deletes": [{"q": {}, "limit": 0}], "writeConcern": {"w": "majority"}}, seconds=30
+        )

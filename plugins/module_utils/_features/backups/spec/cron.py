@@ -1,0 +1,51 @@
+"""Cron schedules, as a CronJob reads them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...._base import values
+from ...._base.errors import InputError
+
+_MACROS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
+_MACROS |= {"@midnight": "0 0 * * *", "@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *"}
+_FIELDS = {"minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12), "weekday": (0, 6)}
+_WORDS = {"month": "jan feb mar apr may jun jul aug sep oct nov dec", "weekday": "sun mon tue wed thu fri sat"}
+
+
+@values.accepts(like=values.text)
+def cron(value: Any, path: str) -> str:
+    line = " ".join(values.text(value, path).split())
+    line = _MACROS.get(line, line)
+    if len(line.split()) != len(_FIELDS):
+        raise InputError(path, f"'{line}' is not a cron schedule. Give five fields, as in '30 2 * * *', or '@daily'.")
+    for name, field in zip(_FIELDS, line.split(), strict=True):
+        if not _matches(name, field):
+            raise InputError(path, f"'{field}' is no {name}. Use {_FIELDS[name][0]} to {_FIELDS[name][1]}, or *.")
+    return line
+
+
+def firings(line: str) -> dict[str, tuple[int, int]]:
+    """For each field, how many values it matches, and how many there are."""
+    return {
+        name: (len(_matches(name, field)), _FIELDS[name][1] - _FIELDS[name][0] + 1)
+        for name, field in zip(_FIELDS, line.split(), strict=True)
+    }
+
+
+def _matches(name: str, field: str) -> set[int]:
+    """Empty if it is malformed."""
+    (low, high), found = _FIELDS[name], set[int]()
+    for number, word in enumerate(_WORDS.get(name, "").split(), low):
+        field = re.sub(rf"(?<![^,-]){word}(?![^,/-])", str(number), field.lower())
+    for part in field.split(","):
+        match = re.fullmatch(r"(?:[*?]|([0-9]{1,2})(?:-([0-9]{1,2}))?)(?:/([1-9][0-9]?))?", part)
+        if match is None:
+            return set()
+        start = int(match[1] or low)
+        end = int(match[2] or (high if match[3] or not match[1] else start))
+        if not low <= start <= end <= high:
+            return set()
+        found.update(range(start, end + 1, int(match[3] or 1)))
+    return found

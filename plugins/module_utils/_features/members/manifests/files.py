@@ -1,0 +1,64 @@
+"""The files that a group's containers start from: the server's configuration, and our two scripts."""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+
+import yaml
+
+from ...._base.data import Json, digest, merged
+from ...._model.spec import Cluster, Component, Group, Kind, Part
+from . import scripts
+
+# Most of the exporter's metrics come from these, which a router collects only if it is given a folder.
+_DIAGNOSTIC_DATA = {
+    "diagnosticDataCollectionDirectoryPath": "/tmp/diagnostic.data",
+    "diagnosticDataCollectionDirectorySizeMB": 50,
+}
+
+
+def server_configuration(cluster: Cluster, component: Component, group: Group) -> Json:
+    ours: Json = {
+        "net": {"port": component.port, "bindIpAll": True},
+        "security": {"keyFile": f"{scripts.PRIVATE_DIR}/keyfile"},
+        "setParameter": {"enableLocalhostAuthBypass": False},
+    }
+    if cluster.tls.enabled:
+        ours["net"]["tls"] = {
+            "mode": cluster.tls.mode,
+            "certificateKeyFile": f"{scripts.PRIVATE_DIR}/tls.pem",
+            "CAFile": f"{scripts.TLS_DIR}/ca.crt",
+            "allowConnectionsWithoutCertificates": True,
+        }
+    if group.kind is Kind.MONGOS:
+        # Three seeds find the rest, so adding config servers restarts no router.
+        ours["sharding"] = {"configDB": f"{cluster.home.name}/{','.join(cluster.home.seeds[:3])}"}
+        ours["setParameter"]["mongosShutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
+    else:
+        ours["storage"] = {"dbPath": scripts.DATA_DIR}
+        ours["replication"] = {"replSetName": component.name}
+        ours["setParameter"]["shutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
+        if cluster.sharded:
+            ours["sharding"] = {"clusterRole": "configsvr" if component.part is Part.CONFIG_SERVER else "shardsvr"}
+    # With bindIpAll, the server still starts where there is no IPv6.
+    defaults: Json = {"net": {"ipv6": True}} if cluster.ipv6 else {}
+    if group.kind is Kind.MONGOS and cluster.monitoring and group.generation > 1:
+        defaults["setParameter"] = _DIAGNOSTIC_DATA
+    return merged(defaults, group.configuration, ours)
+
+
+def group_files(cluster: Cluster, component: Component, group: Group) -> Json:
+    """An entry for the statefulset module's `config_maps`."""
+    data = {
+        f"{group.container}.conf": _as_yaml(json.dumps(server_configuration(cluster, component, group))),
+        "start.sh": scripts.start(group.generation),
+        "ready.sh": scripts.ready(group.generation),
+    }
+    return {"name": f"{group.statefulset}-config-{digest(data)}", "data": data}
+
+
+@cache
+def _as_yaml(configuration: str) -> str:
+    """PyYAML is slow, and a plan asks for each group's file several times."""
+    return yaml.safe_dump(json.loads(configuration))

@@ -1,0 +1,88 @@
+"""Turns what the members module is asked to do into a request for the planners."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...._base import values
+from ...._base.data import Json
+from ...._base.errors import InputError
+from ...._model.kubernetes import meta, pods
+from ...._model.kubernetes.claims import claims_of
+from ...._model.kubernetes.nodes import require_stoppable
+from ...._model.kubernetes.objects import Objects
+from ...._model.kubernetes.pods import component_pods, component_statefulsets
+from ...._model.reports import Report, Reports, State, current_primary
+from ...._model.spec import Cluster, Component
+from .survey import Request
+
+
+def retries(objects: Objects, cluster: Cluster) -> Request:
+    """A pod that was failing before the run gets one fresh start: its cause may be gone, its back-off is not."""
+    ours = objects.select("Pod", meta.owner_labels(cluster.name))
+    failing = [pod for pod in ours if pods.is_failing(pod) and not pods.server_runs(pod)]
+    return Request(restarts={pod["metadata"]["uid"]: "it keeps failing" for pod in failing})
+
+
+def restarting(objects: Objects, cluster: Cluster, reasons: dict[str, str]) -> Request:
+    """For restarts that must reach every pod, which one in back-off would hold up."""
+    return Request(reshape=False, rolls=False, restarts=retries(objects, cluster).restarts | reasons)
+
+
+def request_for(
+    objects: Objects, cluster: Cluster, components: list[Component], reports: dict[str, Reports], options: Json
+) -> Request:
+    action = options["action"]
+    if action == "converge":
+        return retries(objects, cluster)
+    if not any(component_statefulsets(objects, cluster, component) for component in components):
+        raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
+    named = values.words(values.text)(options["pods"] or [], "mongodb_members")
+    request = Request(reshape=False, rolls=False, named=frozenset(named))
+    if action == "restart":
+        running = {
+            name: pod
+            for component in components
+            for name, pod in component_pods(objects, cluster, component).items()
+            if reports[component.name].get(name, Report()).state not in (State.EMPTY, State.REMOVED)
+        }
+        reasons = {
+            pod["metadata"]["uid"]: options["reason"] for pod in _chosen(running, named, "member or router").values()
+        }
+        return replace(request, restarts=reasons)
+    replsets = [component for component in components if component.is_replset]
+    if action == "switchover":
+        return replace(request, primaries=_primaries(replsets, reports, named))
+    values.require_confirmation(options["confirm"], cluster.name, "a resync deletes volumes.")
+    claims = {
+        pod: claim
+        for component in replsets
+        for pod, claim in claims_of(objects, component).items()
+        # An arbiter has nothing to copy, but its volume can be lost with a node too.
+        if pod in component.configs and (pod in named or not component.configs[pod].arbiter)
+    }
+    chosen = _chosen(claims, named, "member with a volume")
+    for pod in chosen:
+        require_stoppable(objects, objects.get("Pod", pod))
+    return replace(request, wipes=frozenset(claim["metadata"]["uid"] for claim in chosen.values()))
+
+
+def _chosen(candidates: Json, named: list[str], what: str) -> Json:
+    for name in named:
+        if name not in candidates:
+            raise InputError(
+                "mongodb_members", f"the cluster has no {what} '{name}'. {values.suggestion(name, candidates)}"
+            )
+    return {name: item for name, item in candidates.items() if not named or name in named}
+
+
+def _primaries(replsets: list[Component], reports: dict[str, Reports], named: list[str]) -> dict[str, frozenset[str]]:
+    """With no names, every replica set moves its primary to any other member."""
+    electable = {
+        pod: component.name for component in replsets for pod, config in component.configs.items() if config.priority
+    }
+    chosen, primaries = _chosen(electable, named, "electable member"), {}
+    for component in replsets:
+        if candidates := frozenset(pod for pod, owner in chosen.items() if owner == component.name):
+            primaries[component.name] = candidates if named else candidates - {current_primary(reports[component.name])}
+    return primaries

@@ -1,0 +1,178 @@
+"""The steps that start, stop and reconfigure members, and what each is expected to bring about."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from ...._base.data import Json
+from ...._base.errors import Failure, Refusal
+from ...._model.member import MemberConfig
+from ...._model.reports import State, horizon
+from ...._model.spec import claim_name
+from ...._model.steps import Step, Wait
+from .view import Goal, MemberState, View
+
+_FORESEEN_ID = "(new)"
+
+
+@dataclass(frozen=True)
+class Scale(Step):
+    statefulset: str
+    replicas: int
+
+
+@dataclass(frozen=True)
+class Restart(Step):
+    pod: str
+    uid: str
+    wipe: str  # The UID of the claim that goes too, if any.
+
+
+@dataclass(frozen=True)
+class Initiate(Step):
+    pod: str
+    config: MemberConfig
+
+
+@dataclass(frozen=True)
+class RecordIdentity(Step):
+    set_id: str
+    pods: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reconfigure(Step):
+    configs: dict[str, MemberConfig]
+
+
+@dataclass(frozen=True)
+class SetHorizons(Step):
+    horizons: dict[str, str]
+
+
+@dataclass(frozen=True)
+class StepDown(Step):
+    pod: str
+    successors: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PinWriteConcern(Step):
+    write_concern: Json
+
+
+@dataclass(frozen=True)
+class AwaitPrimary(Wait):
+    pass
+
+
+def restart(member: MemberState) -> Restart:
+    if member.wipe:
+        text = f"delete the volume of {member.name} and refill it from the others"
+        return Restart(text, member.name, member.uid, member.wipe, restarts=1, irreversible=True)
+    if member.losing_claim:
+        raise Refusal(
+            f"Claim {claim_name(member.name)} is being deleted, so restarting {member.name} would lose its data. "
+            "If the other members are whole, run the resync playbook for it."
+        )
+    return Restart(f"restart {member.name}: {member.restart}", member.name, member.uid, wipe="", restarts=1)
+
+
+def takes_away(step: Step, view: View) -> bool:
+    """Whether a member that serves now will stop doing what it does."""
+    if isinstance(step, Reconfigure):
+        return any(member.serving and pod not in step.configs for pod, member in view.members.items())
+    return isinstance(step, StepDown) or (isinstance(step, Restart) and view.member(step.pod).serving)
+
+
+def scale(view: View, statefulset: str, replicas: int) -> Scale:
+    text = f"scale {statefulset} from {view.replicas.get(statefulset, 0)} to {replicas}"
+    return Scale(text, statefulset, replicas)
+
+
+def scale_up(goal: Goal, view: View) -> Scale | None:
+    short = (name for name, count in goal.replicas.items() if view.replicas.get(name, 0) < count)
+    return next((scale(view, name, goal.replicas[name]) for name in short), None)
+
+
+def scale_down(goal: Goal, view: View) -> Step | None:
+    for name, count in view.replicas.items():
+        if count > goal.replicas.get(name, 0):
+            return scale(view, name, goal.replicas.get(name, 0))
+    return wait_for([pod for pod in view.members if pod not in view.pods], "to stop")
+
+
+def wait_for(pods: list[str], what: str) -> Wait | None:
+    return Wait(f"wait for {', '.join(pods)} {what}", tuple(pods)) if pods else None
+
+
+def await_ready(view: View, pods: Iterable[str]) -> Wait | None:
+    return wait_for([pod for pod in pods if not view.member(pod).up], "to be ready")
+
+
+def forecast(next_step: Callable[[Goal, View], Step | None], goal: Goal, view: View) -> list[Step]:
+    """The whole plan, supposing that every step and every wait ends well."""
+    steps: list[Step] = []
+    while (step := next_step(goal, view)) is not None:
+        steps.append(step)
+        view = foresee(goal, view, step)
+        if len(steps) > 2000:
+            raise Failure(f"The plan for {goal.name} has no end; it keeps to: {step.text}. Please report this.")
+    return steps
+
+
+def foresee(goal: Goal, view: View, step: Step) -> View:
+    match step:
+        case Scale():
+            return replace(view, replicas=view.replicas | {step.statefulset: step.replicas})
+        case Restart():
+            members = {pod: member for pod, member in view.members.items() if pod != step.pod}
+            claims = view.claims | ({step.pod: ""} if step.wipe else {})
+            return replace(view, members=members, claims=claims, on_trial=view.on_trial | {step.pod})
+        case Initiate():
+            founder = replace(view.member(step.pod), state=State.SECONDARY, set_id=_FORESEEN_ID)
+            return replace(view, configs={step.pod: step.config}, members=view.members | {step.pod: founder})
+        case RecordIdentity():
+            return replace(view, recorded_id=step.set_id, claims=view.claims | dict.fromkeys(step.pods, step.set_id))
+        case Reconfigure():
+            left = {
+                pod: replace(member, state=State.REMOVED, ready=False, seen_by_primary=False)
+                for pod, member in view.members.items()
+                if member.serving and pod not in step.configs
+            }
+            horizons = {pod: horizon(goal.horizons | view.horizons, pod) for pod in step.configs if view.horizons}
+            return replace(view, configs=step.configs, members=view.members | left, horizons=horizons)
+        case SetHorizons():
+            return replace(view, horizons=step.horizons)
+        case StepDown():
+            states = {step.pod: State.SECONDARY, step.successors[0]: State.PRIMARY}
+            return replace(view, members=view.members | {p: replace(view.member(p), state=states[p]) for p in states})
+        case PinWriteConcern():
+            return replace(view, write_concern=step.write_concern)
+        case Wait():
+            return _after_wait(goal, view, step)
+        case _:
+            return replace(view, pdb=None)
+
+
+def _after_wait(goal: Goal, view: View, wait: Wait) -> View:
+    if view.configs is None and (set_id := view.recorded_id or max(view.claims.values(), default="")):
+        view = replace(view, configs=dict(goal.configs), recorded_id=set_id)
+    configs, members, claims = view.configs or {}, dict(view.members), dict(view.claims)
+    for pod in wait.pods:
+        if pod not in view.pods:
+            members.pop(pod, None)
+        elif goal.configs and pod not in configs:
+            members[pod] = replace(view.member(pod), state=State.EMPTY)
+            claims.setdefault(pod, "")
+        else:
+            role = State.ROUTER if not goal.configs else State.ARBITER if configs[pod].arbiter else State.SECONDARY
+            state = State.PRIMARY if pod == view.primary else role
+            members[pod] = replace(
+                view.member(pod), state=state, ready=True, caught_up=True, seen_by_primary=True, seen_by_all=True
+            )
+    if isinstance(wait, AwaitPrimary):
+        elected = max((pod for pod in members if pod in configs), key=lambda pod: configs[pod].priority)
+        members[elected] = replace(members[elected], state=State.PRIMARY)
+    return replace(view, members=members, claims=claims, settled=True, without_primary=False)

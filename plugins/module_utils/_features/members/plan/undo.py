@@ -1,0 +1,48 @@
+"""Plans putting back the templates that no pod has yet run well on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...._base.data import dig
+from ...._model.kubernetes import pods
+from ...._model.kubernetes.objects import Objects
+from ...._model.kubernetes.pods import component_pods, component_statefulsets
+from ...._model.member import statefulset_of
+from ...._model.spec import Cluster, Component
+from ...._model.steps import Step
+from .view import View
+
+
+@dataclass(frozen=True)
+class Revert(Step):
+    statefulset: str
+    revision: str
+
+
+def _serving_revisions(objects: Objects, cluster: Cluster, component: Component, view: View) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for name, pod in component_pods(objects, cluster, component).items():
+        if view.member(name).up:
+            found.setdefault(statefulset_of(name), set()).add(pods.revision(pod))
+    return found
+
+
+def good_revisions(
+    objects: Objects, cluster: Cluster, component: Component, view: View, known: dict[str, str]
+) -> dict[str, str]:
+    """For each StatefulSet, a revision that a pod has served on: the latest, once any pod has."""
+    serving, found = _serving_revisions(objects, cluster, component, view), {}
+    for name, live in component_statefulsets(objects, cluster, component).items():
+        latest = dig(live, "status", "updateRevision")
+        if name in serving:
+            found[name] = latest if latest in serving[name] else known.get(name, min(serving[name]))
+    return found
+
+
+def plan_undo(objects: Objects, good: dict[str, str]) -> list[Revert]:
+    return [
+        Revert(f"put back the template of {name}", name, revision)
+        for name, revision in good.items()
+        if dig(objects.get("StatefulSet", name), "status", "updateRevision", default=revision) != revision
+    ]

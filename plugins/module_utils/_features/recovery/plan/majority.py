@@ -1,0 +1,112 @@
+"""Plans bringing a replica set that has lost its majority back on the members that are left."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ...._base import values
+from ...._base.data import Json, annotation, dig, utc_time
+from ...._base.errors import InputError, Refusal
+from ...._model.kubernetes import meta
+from ...._model.kubernetes.claims import claims_of
+from ...._model.kubernetes.objects import Objects
+from ...._model.kubernetes.pods import situation
+from ...._model.member import MemberConfig, majority, statefulset_of
+from ...._model.reports import Report, Reports, State
+from ...._model.spec import Cluster, Component
+from ...members.manifests.fence import fenced_pods
+from ...members.plan.survey import Request, survey
+
+
+@dataclass(frozen=True)
+class Recovery:
+    component: Component
+    successor: str  # The survivor with the last write.
+    configs: dict[str, MemberConfig]
+    lost: tuple[str, ...]
+    guessed: bool  # No survivors were named, and a member that does not answer may still hold data.
+
+
+def describe_members(objects: Objects, component: Component, reports: Reports) -> list[Json]:
+    return [
+        {
+            "name": pod,
+            "last_write": utc_time(int(report.applied)) if _holds_data(report) else None,
+            "problem": None if _holds_data(report) else situation(objects.get("Pod", pod)) or report.detail,
+        }
+        for pod in sorted({*component.configs, *reports})
+        for report in [reports.get(pod, Report())]
+    ]
+
+
+def _holds_data(report: Report) -> bool:
+    return report.applied > 0 and report.state in (State.SECONDARY, State.PRIMARY)
+
+
+def plan_recovery(
+    objects: Objects, cluster: Cluster, component: Component, reports: Reports, named: Collection[str]
+) -> Recovery:
+    """For a set with no primary."""
+    configs = survey(objects, cluster, component, reports, Request(), []).configs or {}
+    able = [pod for pod in configs if _holds_data(reports.get(pod, Report()))]
+    chosen = [pod for pod in named if statefulset_of(pod) in component.statefulsets]
+    for pod in chosen:
+        if pod not in able:
+            raise InputError("mongodb_members", f"{pod} does not answer as a member with data, so it is no survivor.")
+    if not able:
+        raise Refusal(f"No member of {component.service} answers with data. Bring one back, or restore a backup.")
+    _check_majority_is_lost(component, configs, reports)
+    survivors = sorted(chosen or able, key=lambda pod: (-reports[pod].applied, pod))
+    claims = claims_of(objects, component)
+    arbiters = {pod for pod, config in (component.configs | configs).items() if config.arbiter}
+    lost = tuple(sorted({*configs, *claims} - {*survivors} - arbiters))
+    held = [
+        pod
+        for pod in lost
+        if annotation(claims.get(pod), meta.SET_ID) and dig(claims[pod], "status", "phase") != "Lost"
+    ]
+    successor = survivors[0]
+    kept = {pod: configs[pod] for pod in survivors}
+    kept[successor] = replace(
+        configs[successor],
+        votes=1,
+        priority=max(1, *(config.priority for config in kept.values())),
+        hidden=False,
+        delay=0,
+    )
+    return Recovery(component, successor, kept, lost, guessed=not chosen and bool(held))
+
+
+def _check_majority_is_lost(component: Component, configs: dict[str, MemberConfig], reports: Reports) -> None:
+    heard = {peer.partition(".")[0] for report in reports.values() for peer in report.healthy_peers}
+    voters = [pod for pod, config in configs.items() if config.votes]
+    alive = [pod for pod in voters if pod in heard]
+    if len(alive) >= majority(len(voters)) and any(configs[pod].priority for pod in alive):
+        raise Refusal(
+            f"{component.service} still has a majority ({', '.join(alive)}), so nothing is forced. "
+            "It should elect a primary by itself. If it does not, see what its members say with cluster_info."
+        )
+
+
+def check_names(cluster: Cluster, named: Collection[str]) -> None:
+    for pod in named:
+        if not any(statefulset_of(pod) in component.statefulsets for component in cluster.replsets):
+            hint = values.suggestion(pod, [name for component in cluster.replsets for name in component.configs])
+            raise InputError("mongodb_members", f"the cluster has no member '{pod}'. {hint}")
+
+
+def require_named(recoveries: list[Recovery]) -> None:
+    if any(recovery.guessed for recovery in recoveries):
+        answering = ",".join(pod for recovery in recoveries for pod in recovery.configs)
+        raise InputError(
+            "mongodb_members",
+            "members that do not answer still have their volumes, and may only be restarting. "
+            f"If they are lost, name the survivors: mongodb_members={answering}",
+        )
+
+
+def was_forced(component: Component, primary: Report) -> bool:
+    """Whether the set's config is rid of the fenced members. If not, they came back first, and their data counts."""
+    seated = {member["host"] for member in dig(primary.config, "members", default=[])}
+    return seated.isdisjoint(map(component.address, fenced_pods(component.fence)))

@@ -1,0 +1,75 @@
+"""Regains control of data whose Secrets are gone."""
+
+from __future__ import annotations
+
+from ...._base import values
+from ...._base.data import is_terminating
+from ...._base.errors import InputError
+from ...._engine.cluster_run import ClusterRun
+from ...._engine.waiting import wait_until_clear
+from ...._model import rights
+from ...._model.kubernetes.claims import claims_of
+from ...._model.kubernetes.pods import component_pods
+from ...._model.record import read_record
+from ...._model.spec import WORKLOAD_PARTS
+from ...._model.steps import changes
+from ...accounts.plan.credentials import AwaitIssue
+from ...accounts.run.credentials import await_issue, keep_credentials
+from ...accounts.run.users import keep_users
+from ...members.plan.survey import Request
+from ...members.run.supervisor import Supervisor
+from ..plan.credentials import plan_restart, plan_secrets
+
+
+def recover_credentials(run: ClusterRun) -> None:
+    cluster, objects = run.cluster, run.look()
+    if not any(claims_of(objects, component) for component in cluster.components):
+        raise InputError(
+            "mongodb_name", f"there is no data of a cluster {cluster.name} in namespace {cluster.namespace}."
+        )
+    secrets = plan_secrets(objects, cluster, run.now())
+    steps = secrets + plan_restart(objects, cluster)
+    if run.task.check_mode:
+        return run.converge(lambda _objects: changes(steps))
+    values.require_confirmation(
+        run.task.options["confirm"], cluster.name, "clients lose every password that is replaced."
+    )
+    if not secrets and not read_record(objects, cluster).data.keys() & {"recovering", "recovered"}:
+        return run.say("no Secret is missing")
+    run.hold_lock(rights.for_steps(steps))
+    run.converge(
+        lambda objects: plan_secrets(objects, run.cluster, run.now()),
+        lambda step: await_issue(run) if isinstance(step, AwaitIssue) else run.write(step),
+    )
+    run.reread_record()
+    run.servers.forget_secrets()
+    run.converge(lambda objects: plan_restart(objects, run.cluster))
+    # From here on deploy can finish the job, and only deploy can mend a member that does not start.
+    run.converge(
+        lambda objects: read_record(objects, cluster).ensure(
+            "record that the Secrets are new", {"recovering": None, "recovered": "true"}
+        )
+    )
+    if any(live["spec"]["replicas"] for live in objects.owned("StatefulSet", cluster.name)):
+        _bring_back(run)
+    else:
+        run.say("run deploy to start the cluster with its new credentials")
+
+
+def _bring_back(run: ClusterRun) -> None:
+    cluster, request = run.cluster, Request(reshape=False, rolls=False)
+
+    def stopping() -> str:
+        objects = run.look()
+        return ", ".join(
+            name
+            for component in cluster.components
+            for name, pod in component_pods(objects, cluster, component).items()
+            if is_terminating(pod)
+        )
+
+    wait_until_clear(run, stopping, "the old pods to stop")
+    for part in WORKLOAD_PARTS:
+        Supervisor(run, cluster.components_of(part), request).supervise()
+    keep_users(run)
+    keep_credentials(run, insist=True)

@@ -1,0 +1,71 @@
+"""Empties a shard, for as long as that makes progress."""
+
+from __future__ import annotations
+
+import time
+
+from ...._base.data import Json, counted
+from ...._base.errors import Failure, Transient
+from ...._engine.cluster_run import ClusterRun
+from ...._model.spec import Part
+from ...._mongodb import sharding
+from ...._mongodb.server import Server
+
+# MongoDB takes this long over moving any collection, however small.
+_SHORTEST_MOVE_SECONDS = 300
+
+
+def drain(run: ClusterRun, shard: str) -> None:
+    seen: set[str] = set()
+    targets: dict[str, str] = {}
+    progressed, allowance, obstacle = time.monotonic(), run.timeout, ""
+    while time.monotonic() - progressed < allowance:
+        run.require_lock()
+        try:
+            router = run.servers.router(run.look())
+            status = sharding.drain(router, shard)
+            if status["state"] == "completed":
+                return
+            if "remaining" in status:  # The reply that starts the draining counts nothing.
+                report = f"shard {shard} still holds {_holdings(status)}{sharding.move_progress(router)}"
+                if report not in seen:
+                    seen.add(report)
+                    run.say(report)
+                    progressed, obstacle = time.monotonic(), ""
+                allowance = run.timeout + (_SHORTEST_MOVE_SECONDS if status.get("collectionsToMove") else 0)
+                _move_next(run, router, status, targets)
+        except Transient as error:
+            obstacle = f" The last answer: {error}."
+        time.sleep(1)
+    raise Failure(
+        f"Shard {shard} made no progress for {allowance} s, and goes on draining.{obstacle} "
+        "Look for jumbo chunks, zones that only it serves, and the balancer's window. Then run again."
+    )
+
+
+def _holdings(status: Json) -> str:
+    collections = status["remaining"].get("collectionsToMove", 0)
+    return (
+        f"{counted(status['remaining']['chunks'], 'chunk')}, {counted(collections, 'unsharded collection')} "
+        f"and {counted(status['remaining']['dbs'], 'database')}"
+    )
+
+
+def _move_next(run: ClusterRun, router: Server, status: Json, targets: dict[str, str]) -> None:
+    """Collections first: they move online, which they would not along with their database."""
+    collections = status.get("collectionsToMove", [])
+    databases = [] if status["remaining"]["chunks"] else status.get("dbsToMove", [])
+    for name in (collections or databases)[:1]:
+        # Asking again for the same target joins a move that outlasted the last request.
+        if name not in targets:
+            targets[name] = _emptiest(run, router)
+            run.say(f"move {'collection' if collections else 'database'} {name} to shard {targets[name]}")
+        (sharding.move_collection if collections else sharding.move_primary)(router, name, targets[name])
+
+
+def _emptiest(run: ClusterRun, router: Server) -> str:
+    sizes = {component.name: 0 for component in run.cluster.components_of(Part.REPLSETS)}
+    for database in router.run({"listDatabases": 1}, seconds=60)["databases"]:
+        for shard in sizes.keys() & database["shards"].keys():
+            sizes[shard] += database["shards"][shard]
+    return min(sizes, key=sizes.__getitem__)

@@ -1,0 +1,38 @@
+"""The statefulset module."""
+
+from __future__ import annotations
+
+from ..._base import values
+from ..._base.data import name_of
+from ..._base.task import Task
+from ..._engine.run import general_run, with_namespace
+from ..._model.kubernetes.objects import Objects
+from ..._model.steps import Apply, Step
+from ..volumes.plan.growth import after, plan_unfinished
+from ..volumes.run import Expansion
+from .manifests import build_workload
+from .plan import plan_workloads
+
+
+def statefulset(task: Task) -> None:
+    owner, entries = task.options["owner"], task.options["statefulsets"]
+    workloads = [build_workload(owner, entry, f"statefulsets[{index}]") for index, entry in enumerate(entries)]
+    names = [workload.name for workload in workloads]
+    values.unique(names, "statefulsets")
+    outcomes = task.result["statefulsets"] = {name: {"change": "none"} for name in names}
+    with general_run(task) as run:
+
+        def plan(objects: Objects) -> list[Step]:
+            unfinished: list[Step] = [*plan_unfinished(objects, owner, names)]
+            objects = after(objects, unfinished)
+            steps = plan_workloads(objects, owner, workloads)
+            for step in steps:
+                if isinstance(step, Apply) and step.wanted["kind"] == "StatefulSet":
+                    change = "created" if step.live is None else "pods" if step.new_pods else "in_place"
+                    outcomes[name_of(step.wanted)]["change"] = change
+            for workload in workloads:
+                if workload.statefulset is None and objects.get("StatefulSet", workload.name):
+                    outcomes[workload.name]["change"] = "deleted"
+            return unfinished + with_namespace(run, steps)
+
+        run.converge(plan, Expansion(run).perform)

@@ -1,0 +1,99 @@
+"""The warnings of `status`: what works today, and may not tomorrow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...._base.data import Json, dig
+from ...._cluster.plan.generations import generation_of
+from ...._model.images import DEFAULT_IMAGES
+from ...._model.kubernetes.objects import Objects
+from ...._model.kubernetes.pods import component_pods, server_container
+from ...._model.spec import GENERATION, Cluster, Group
+from ...._model.versions import image_series, series
+
+_FEW_DAYS, _FULL_PERCENT, _MOST_NAMES = 30, 85, 4
+_FIRST_WITH_RSEQ = (8, 0)
+
+
+def advice(objects: Objects, cluster: Cluster, status: Json) -> list[str]:
+    days = status["certificate_days"]
+    return [
+        *(line for name, replset in status["replsets"].items() for line in _replset(f"{cluster.name}-{name}", replset)),
+        *([f"The certificate expires within {_FEW_DAYS} days."] if days in range(_FEW_DAYS) else []),
+        *_generations(objects, cluster, status),
+        *_memory(objects, cluster),
+        *(
+            f"{variable} is not set, so the cluster stays on {image}, the default that it began with. "
+            f"The default is now {DEFAULT_IMAGES[variable]}: set that, and deploy."
+            for variable, image in cluster.pinned_images.items()
+            if not DEFAULT_IMAGES[variable].endswith(image)
+        ),
+    ]
+
+
+def _replset(name: str, replset: Json) -> list[str]:
+    found = []
+    voters = [member for member in replset["members"] if member["votes"]]
+    for place in ("node", "zone"):
+        if len(voters) > 1 and len(shared := {member[place] for member in voters}) == 1 and None not in shared:
+            found.append(f"All voters of {name} are in the {place} {shared.pop()}.")
+            break
+    full = [member["name"] for member in replset["members"] if (member["disk_used"] or 0) >= _FULL_PERCENT]
+    return found + [f"The volume of {pod} is at least {_FULL_PERCENT}% full." for pod in full]
+
+
+def _generations(objects: Objects, cluster: Cluster, status: Json) -> list[str]:
+    def is_older(group: Group) -> bool:
+        live = objects.owned_by_name("StatefulSet", cluster.name).get(group.statefulset)
+        running = objects.numbered("Pod", group.statefulset, cluster.name).values()
+        return any(generation_of(item) < GENERATION for item in (dig(live, "spec", "template"), *running) if item)
+
+    older = [group for component in cluster.present for group in component.groups if is_older(group)]
+    if not older or cluster.paused:  # It gets the newest as it starts again.
+        return []
+    gains = ["a start on Linux 6.19 and newer", "voters spread over zones", "readiness that waits for DNS"]
+    gains += ["full metrics from routers and shards"] * bool(cluster.monitoring and cluster.sharded)
+    found = [
+        f"The pod template of {_listed(group.statefulset for group in older)} is of an earlier generation. The next "
+        f"rollout, or the restart playbook, brings the newest, and with it: {'; '.join(gains)}."
+    ]
+    members = [member for replset in status["replsets"].values() for member in replset["members"]]
+    releases = [series(member["version"]) for member in members if member["version"]]
+    exposed = [group.statefulset for group in older if _leaves_rseq_off(group)]
+    if exposed and max(releases, default=image_series(cluster.image) or _FIRST_WITH_RSEQ) >= _FIRST_WITH_RSEQ:
+        found.append(
+            f"With MongoDB's or Percona's image, {_listed(exposed)} would not start on a node with Linux 6.19 or "
+            "newer. Run the restart playbook before the nodes are upgraded."
+        )
+    return found
+
+
+def _leaves_rseq_off(group: Group) -> bool:
+    """As those images do, unless the inventory says otherwise."""
+    (given,) = dig(group.pod, "env", "GLIBC_TUNABLES", default=[{}])
+    return "rseq=0" in given.get("value", "rseq=0") and "rseq=1" not in group.hook.script
+
+
+def _memory(objects: Objects, cluster: Cluster) -> list[str]:
+    """By the pods, since a LimitRange may have given them a limit."""
+    unlimited = [
+        name
+        for component in cluster.replsets
+        for name, pod in sorted(component_pods(objects, cluster, component).items())
+        if name in component.configs and not component.configs[name].arbiter
+        if "--fit-cache" in (server := server_container(pod)).get("command", [])
+        if not dig(server, "resources", "limits", "memory")
+    ]
+    if not unlimited:
+        return []
+    return [
+        f"There is no memory limit on {_listed(unlimited)}, so each sizes its cache for the whole node. "
+        "Set resources.limits.memory in each group, or in mongodb_member_defaults."
+    ]
+
+
+def _listed(names: Iterable[str]) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - _MOST_NAMES} more" if listed[_MOST_NAMES:] else ""
+    return ", ".join(listed[:_MOST_NAMES]) + more

@@ -1,0 +1,151 @@
+"""Judges a cluster: what is unhealthy, what has drifted, and what deserves a warning."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...._base.data import Json, dig, label, name_of
+from ...._base.errors import InputError, Refusal
+from ...._cluster.plan.deploy import Observed, plan_cluster
+from ...._cluster.spec import checks
+from ...._model.kubernetes import meta
+from ...._model.kubernetes.nodes import node_trouble, zone
+from ...._model.kubernetes.objects import Objects
+from ...._model.record import read_record
+from ...._model.reports import Report, all_of, current_primary
+from ...._model.spec import Cluster, Component, Part
+from ...._model.steps import changes
+from ...backups.plan.backups import schedules_of
+from ...members.plan.survey import is_member
+from ...revisions.plan import live_deployments, unavailable
+from ...tls.manifests import validity
+from .advice import advice
+from .state import describe
+
+
+def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
+    """Every key that a status has."""
+    return {
+        "name": name,
+        "namespace": namespace,
+        "state": state,
+        **dict.fromkeys(("healthy", "drifted", "sharded", "feature_compatibility_version")),
+        **dict.fromkeys(("certificate_days", "backups", "last_backup")),
+        **{key: [] for key in ("drift", "warnings", "unchecked", "routers", "addons")},
+        "problems": [problem] if problem else [],
+        "replsets": {},
+    }
+
+
+def judge(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:
+    objects, status = observed.objects, unknown(cluster.name, cluster.namespace, "", "")
+    drift, warnings = _drift(cluster, observed)
+    status |= {
+        "sharded": cluster.sharded,
+        "backups": cluster.backup is not None,
+        "last_backup": _last_backup(objects, cluster),
+    }
+    if not objects.owned("StatefulSet", cluster.name):
+        status["problems"] = [] if cluster.paused else ["it is not deployed"]
+    elif not cluster.paused:
+        status |= _members(cluster, observed, oplog_windows)
+    state = "unhealthy" if status["problems"] else "drifted" if drift else "paused" if cluster.paused else "ok"
+    return status | {
+        "state": state,
+        "healthy": not status["problems"],
+        "drifted": bool(drift),
+        "drift": drift,
+        "warnings": [*checks.warnings(cluster), *warnings, *advice(objects, cluster, status)],
+        "unchecked": ["Secrets", "users and roles", *["backup storage"] * bool(cluster.backup)]
+        if observed.cannot_read_secrets
+        else [],
+    }
+
+
+def alarm(status: Json, fail_on: Collection[str]) -> str:
+    """What cannot be seen is not known to be well."""
+    unseen = status["state"] == "invalid" or (status["state"] == "unreachable" and bool(fail_on))
+    if unseen or ("unhealthy" in fail_on and status["problems"]):
+        return f"{status['name']} is {status['state']}: {'; '.join(status['problems'])}"
+    return (
+        f"{status['name']} has drifted: {'; '.join(status['drift'])}" if "drift" in fail_on and status["drift"] else ""
+    )
+
+
+def _drift(cluster: Cluster, observed: Observed) -> tuple[list[str], list[str]]:
+    record = read_record(observed.objects, cluster)
+    # Where no primary can be asked, a plan supposes the most that could be left to do. That is no drift.
+    unasked = any(
+        record.set_id(component) and not current_primary(observed.reports[component.name])
+        for component in cluster.replsets
+    )
+    parts = frozenset(Part) - ({Part.USERS, Part.SHARDS, Part.VERSION, Part.BACKUP} if unasked else set())
+    whole = replace(cluster, limits=replace(cluster.limits, only=parts))
+    try:
+        plan = plan_cluster(whole, replace(observed, retrying=False))
+    except (InputError, Refusal) as error:
+        return [f"deploy would refuse: {error}"], []
+    return [step.text for step in changes(plan.steps)], [] if cluster.paused else plan.warnings
+
+
+def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:
+    objects = observed.objects
+    reports = {
+        component.name: {
+            pod: _without_strangers(component, report) for pod, report in observed.reports[component.name].items()
+        }
+        for component in cluster.components
+    }
+    state, problems = describe(objects, cluster, reports, observed.sharding), []
+    for name, replset in state["replsets"].items():
+        replset["oplog_window"] = oplog_windows.get(name)
+        # One that the inventory has and the cluster has never had is drift.
+        if (replset["members"] or replset["id"]) and not replset["primary"]:
+            problems.append(f"{cluster.name}-{name} has no primary")
+        for member in replset["members"]:
+            report, pod = observed.reports[name].get(member["name"]), objects.get("Pod", member["name"])
+            member["disk_used"] = round(report.disk_used * 100) if report and report.disk_used else None
+            member |= {"node": dig(pod, "spec", "nodeName"), "zone": zone(objects, pod)}
+            if member["problem"] or not member["ready"]:
+                problems.append(f"{member['name']}: {member['problem'] or 'it is not ready'}")
+    running = sum(
+        dig(objects.get("StatefulSet", component.service), "spec", "replicas", default=0)
+        for component in cluster.components_of(Part.MONGOS)
+    )
+    routers = state["routers"][: max(running, 1)]
+    problems += [
+        f"{router['name']}: {node_trouble(objects, router['name'], refillable=False) or 'it is not ready'}"
+        for router in routers
+        if not router["ready"]
+    ]
+    addons = {
+        name_of(live): unavailable(live)
+        for live in live_deployments(objects, cluster.name)
+        if label(live, meta.PART_OF)
+    }
+    problems += [f"add-on {name}: {reason}" for name, reason in addons.items() if reason]
+    served = [report.certificate for report in all_of(reports).values()]
+    days = min(((validity(certificate)[1] - observed.now).days for certificate in served if certificate), default=None)
+    return {
+        "replsets": state["replsets"],
+        "routers": routers,
+        "feature_compatibility_version": state["feature_compatibility_version"],
+        "certificate_days": days,
+        "addons": [{"name": name, "available": not reason} for name, reason in addons.items()],
+        "problems": problems + (["its certificate has expired"] if days is not None and days < 0 else []),
+    }
+
+
+def _without_strangers(component: Component, report: Report) -> Report:
+    """A member that somebody added from elsewhere shows as drift."""
+    ours = [member for member in dig(report.config, "members", default=[]) if is_member(component, member["host"])]
+    return replace(report, config=report.config | {"members": ours}) if report.config else report
+
+
+def _last_backup(objects: Objects, cluster: Cluster) -> str | None:
+    """Of those that a playbook or a schedule took."""
+    record = read_record(objects, cluster).data
+    scheduled = schedules_of(objects, cluster) if "backup" in record else []
+    times = [record.get("backup-taken"), *(dig(live, "status", "lastSuccessfulTime") for live in scheduled)]
+    return max(filter(None, times), default=None)

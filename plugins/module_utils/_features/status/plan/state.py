@@ -1,0 +1,80 @@
+"""Describes a cluster from what is in its namespace alone, with no inventory."""
+
+from __future__ import annotations
+
+from ...._base.data import Json, dig, label
+from ...._model.kubernetes import meta, pods
+from ...._model.kubernetes.claims import claims_of
+from ...._model.kubernetes.nodes import node_trouble
+from ...._model.kubernetes.objects import Objects
+from ...._model.kubernetes.pods import component_pods
+from ...._model.member import statefulset_of
+from ...._model.reports import Report, Reports, Sharding, current_primary
+from ...._model.spec import STANDING_USERS, Cluster, Component, Part
+from ...accounts.manifests import connection_string
+from ...members.plan.survey import Request, survey
+from ...members.plan.view import View
+
+
+def describe(objects: Objects, cluster: Cluster, reports: dict[str, Reports], sharding: Sharding | None) -> Json:
+    replsets = {
+        component.name: _replset(objects, cluster, component, reports[component.name]) for component in cluster.replsets
+    }
+    routers = [
+        {"name": pod, "ready": pods.is_ready(objects.get("Pod", pod)) and pod in reports[component.name]}
+        for component in cluster.components_of(Part.MONGOS)
+        for pod in component.groups[0].pods
+    ]
+    sharded = cluster.home.part is Part.CONFIG_SERVER
+    shards = sorted(sharding.draining) if sharding else []
+    home = reports[cluster.home.name].get(replsets[cluster.home.name]["primary"], Report())
+    joined = not sharded or bool(
+        routers and shards == [component.name for component in cluster.components_of(Part.REPLSETS)]
+    )
+    return {
+        "sharded": sharded,
+        "healthy": joined and all(item["healthy"] for item in replsets.values()) and all(r["ready"] for r in routers),
+        "replsets": replsets,
+        "routers": routers,
+        "shards": shards,
+        "feature_compatibility_version": home.compatibility.get("version"),
+        "connection_string": connection_string(cluster),
+        "connection_secrets": {user: cluster.connection_secret(user) for user in STANDING_USERS},
+    }
+
+
+def _replset(objects: Objects, cluster: Cluster, component: Component, reports: Reports) -> Json:
+    view = survey(objects, cluster, component, reports, Request(), [])
+    live, claims, primary = (
+        component_pods(objects, cluster, component),
+        claims_of(objects, component),
+        current_primary(reports),
+    )
+    members = []
+    for name in sorted({*view.pods, *(view.configs or {})}):
+        member, config, report = view.member(name), (view.configs or {}).get(name), reports.get(name, Report())
+        members.append(
+            {
+                "name": name,
+                "kind": label(objects.get("StatefulSet", statefulset_of(name)), meta.COMPONENT),
+                "state": str(member.state),
+                "ready": member.ready,
+                "votes": config.votes if config else 0,
+                "priority": config.priority if config else 0,
+                "lag": max(0, reports[primary].applied - report.applied) if primary and report.applied else None,
+                "version": report.version or None,
+                "capacity": dig(claims.get(name), "status", "capacity", "storage"),
+                "outdated": bool(member.restart),
+                "problem": None if member.serving else _problem(objects, view, name, live.get(name), report),
+            }
+        )
+    healthy = primary is not None and all(member["ready"] and not member["problem"] for member in members)
+    return {"id": view.recorded_id or None, "primary": primary, "healthy": healthy, "members": members}
+
+
+def _problem(objects: Objects, view: View, name: str, pod: Json | None, report: Report) -> str:
+    member = view.member(name)
+    if member.cut_off and member.seen_by_primary:
+        place = dig(pod, "spec", "nodeName")
+        return f"its node {place} does not report to Kubernetes, but the primary still hears it. Mend the node."
+    return node_trouble(objects, name, refillable=view.primary is not None) or pods.situation(pod) or report.detail

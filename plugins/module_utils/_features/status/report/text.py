@@ -1,0 +1,72 @@
+"""A cluster's status in words and as a table, for a terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ...._base.data import Json, counted
+
+COLUMNS = ("member", "state", "lag", "version", "disk", "node")
+_MOST_NOTES = 12
+
+
+def duration(seconds: float) -> str:
+    for component, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f} {component}"
+    return f"{seconds:.0f} s"
+
+
+def verdict(status: Json) -> str:
+    return "unhealthy and drifted" if status["state"] == "unhealthy" and status["drifted"] else status["state"]
+
+
+def headline(statuses: list[Json]) -> str:
+    states = Counter(status["state"] for status in statuses)
+    return f"{counted(len(statuses), 'cluster')}: {', '.join(f'{count} {state}' for state, count in states.items())}"
+
+
+def cells(member: Json) -> list[str]:
+    """In the order of COLUMNS."""
+    disk = "" if member["disk_used"] is None else f"{member['disk_used']}% of "
+    kind = "" if member["kind"] in ("mongod", "arbiter", "") else f" ({member['kind']})"
+    return [
+        member["name"],
+        member["state"] + kind,
+        "" if member["lag"] is None or member["state"] == "primary" else duration(member["lag"]),
+        member["version"] or "",
+        disk + (member["capacity"] or ""),
+        " in ".join(filter(None, (member["node"], member["zone"]))),
+    ]
+
+
+def facts(status: Json) -> dict[str, str]:
+    windows = {
+        name: item["oplog_window"] for name, item in status["replsets"].items() if item["oplog_window"] is not None
+    }
+    days = status["certificate_days"]
+    found = {
+        "oplog window": ", ".join(f"{name} {duration(window)}" for name, window in windows.items()),
+        "certificate": "" if days is None else "expired" if days < 0 else f"{counted(days, 'day')} left",
+        "last backup": status["last_backup"]
+        or {True: "none yet", False: "backups are off", None: ""}[status["backups"]],
+        "add-ons": ", ".join(
+            f"{item['name']} {'available' if item['available'] else 'not available'}" for item in status["addons"]
+        ),
+    }
+    return {name: text for name, text in found.items() if text}
+
+
+def table(status: Json) -> str:
+    rows = [cells(member) for replset in status["replsets"].values() for member in replset["members"]]
+    rows += [[item["name"], "router" if item["ready"] else "not ready", "", "", "", ""] for item in status["routers"]]
+    rows = [[name.upper() for name in COLUMNS], *rows] if rows else []
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines += [f"{name}: {text}" for name, text in facts(status).items()]
+    for name, key in (("problem", "problems"), ("drift", "drift"), ("warning", "warnings")):
+        lines += [f"{name}: {text}" for text in status[key][:_MOST_NOTES]]
+        lines += [f"{name}: and {len(status[key]) - _MOST_NOTES} more"] if status[key][_MOST_NOTES:] else []
+    lines += [f"not checked: {', '.join(status['unchecked'])}"] if status["unchecked"] else []
+    place = f" in {status['namespace']}" if status["namespace"] else ""
+    return "\n  ".join([f"{status['name']}{place}: {verdict(status)}", *lines])

@@ -1,0 +1,243 @@
+"""Brings the certificate that servers serve, and the CAs that all trust, to what they should be.
+
+Nobody is ever shown a certificate before trusting its CA. Three things say how far that has come: what the
+mounted Secret holds, what the servers serve, and the CAs in the admin user's Secret, which change only after
+every server has loaded them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+
+from ...._base.data import Json, dig
+from ...._base.errors import InputError
+from ...._model.kubernetes import pods
+from ...._model.kubernetes.objects import Objects, ensure
+from ...._model.kubernetes.pods import component_pods
+from ...._model.kubernetes.secrets import encoded, secret, secret_value
+from ...._model.record import read_record
+from ...._model.reports import Report, Reports
+from ...._model.spec import Cluster
+from ...._model.steps import Patch, Step, Wait
+from ..manifests import KeyPair, defect, fingerprints, is_due, is_signed, new_server_pair, server_names, signers
+
+TLS_TYPE = "kubernetes.io/tls"
+
+
+@dataclass(frozen=True)
+class Reload(Step):
+    pods: tuple[str, ...] | None  # None for every server that runs by then.
+    checksum: str  # Of the mounted certificate and CAs.
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class AwaitServers(Wait):
+    """What follows it cannot be done until these answer."""
+
+
+@dataclass(frozen=True)
+class Delay(Wait):
+    seconds: int
+
+
+@dataclass(frozen=True, repr=False)
+class Material:
+    pair: KeyPair
+    trust: str
+
+    @classmethod
+    def of(cls, live: Json | None) -> Material:
+        return cls(KeyPair(secret_value(live, "tls.crt"), secret_value(live, "tls.key")), secret_value(live, "ca.crt"))
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {"tls.crt": self.pair.certificate, "tls.key": self.pair.key, "ca.crt": self.trust}
+
+
+def clients_ca(objects: Objects, cluster: Cluster) -> str:
+    """The CAs that clients have been given."""
+    return secret_value(objects.get("Secret", cluster.connection_secret("admin")), "ca.crt")
+
+
+def mounted(objects: Objects, cluster: Cluster) -> Material:
+    former = objects.get("Secret", cluster.tls.former_secret) if cluster.tls.former_secret else None
+    return Material.of(objects.get("Secret", cluster.tls_secret) or former)
+
+
+def served(objects: Objects, cluster: Cluster, reports: Reports) -> dict[str, str | None]:
+    """The fingerprint of each running server with TLS. None for one that cannot be made to reload."""
+    found: dict[str, str | None] = {}
+    for component in cluster.components:
+        for name, pod in component_pods(objects, cluster, component).items():
+            if (source := pods.tls_secret(pod)) and pods.server_runs(pod):
+                prints = fingerprints(reports.get(name, Report()).certificate)
+                found[name] = prints[0] if prints and source == cluster.tls_secret else None
+    return found
+
+
+def member_names(cluster: Cluster) -> list[str]:
+    inside = [
+        component.hostname(pod) for component in cluster.present for group in component.groups for pod in group.pods
+    ]
+    return inside + cluster.outside_names
+
+
+def own_goal(objects: Objects, cluster: Cluster, ca: KeyPair, now: datetime, renew: bool) -> Material:
+    pair = mounted(objects, cluster).pair
+    unfit = defect(pair, ca.certificate, server_names(cluster), now)
+    if renew or unfit or is_due(cluster, pair.certificate, now):
+        pair = new_server_pair(cluster, ca, now)
+    return Material(pair, ca.certificate)
+
+
+def users_goal(objects: Objects, cluster: Cluster, now: datetime) -> Material:
+    path, name = "mongodb_tls.issuer_ref" if cluster.tls.issuer else "mongodb_tls.secret_name", cluster.tls.secret_name
+    live = objects.get("Secret", name or "")
+    if live is None:
+        raise InputError(path, f"there is no Secret {name} in namespace {cluster.namespace}. Create it first.")
+    goal = Material.of(live)
+    for key, value in goal.values.items():
+        if not value:
+            raise InputError(path, f"Secret {name} has no key {key}.")
+    if problem := defect(goal.pair, goal.trust, member_names(cluster), now):
+        raise InputError(path, f"the certificate in Secret {name} cannot be used: {problem}.")
+    return goal
+
+
+def plan_certificates(
+    objects: Objects, cluster: Cluster, goal: Material, servers: dict[str, str | None], now: datetime
+) -> list[Step]:
+    """With no `servers`, there is nobody to keep in step, and the connection Secrets are the caller's to write."""
+    direct = cluster.tls_secret == cluster.tls.secret_name
+    if not servers:
+        return [] if direct else _keep(objects, cluster, goal)
+    have = mounted(objects, cluster)
+    clients = clients_ca(objects, cluster) or have.trust
+    stale = tuple(pod for pod, found in servers.items() if found and [found] != fingerprints(goal.pair.certificate)[:1])
+    if direct:
+        _check_direct(cluster, goal, clients, bool(stale))
+    elif _same(have.trust, goal.trust) and _same(clients, goal.trust):
+        have = goal
+    elif defect(have.pair, have.trust, [], now):
+        # It is lost or has expired, so no server would load it again, and new connections fail already.
+        have = Material(goal.pair, _joined(clients, goal.trust))
+        # Clients first: runs trust what they do, and once the Secret is mended, the next plan begins with a reload.
+        tell = _tell(objects, cluster, have.trust)
+        return [*tell, *_keep(objects, cluster, have), *_phases(objects, cluster, have, have.trust, goal)]
+    steps = [] if direct else _keep(objects, cluster, have)
+    if _same(have.trust, goal.trust) and _same(clients, goal.trust):
+        return steps + (
+            [_reload(have, f"load the new certificate in {', '.join(stale)}", stale)]
+            if stale and objects.may_exec()
+            else []
+        )
+    if problem := defect(have.pair, have.trust, member_names(cluster), now):
+        raise InputError(
+            "mongodb_tls",
+            f"the CA is being replaced, and until then the present certificate is served, but {problem}. "
+            "Deploy the new CA first, and the new members afterwards.",
+        )
+    if silent := tuple(pod for pod, found in servers.items() if found is None):
+        steps.append(AwaitServers(f"wait for {', '.join(silent)} before changing the CA", silent))
+    return steps + _phases(objects, cluster, have, clients, goal)
+
+
+def unloaded(objects: Objects, cluster: Cluster, reports: Reports) -> list[str]:
+    """A warning for an account that may not exec, whose deploys go on all the same."""
+    held = fingerprints(mounted(objects, cluster).pair.certificate)[:1] if cluster.tls.enabled else []
+    stale = [pod for pod, found in served(objects, cluster, reports).items() if found and held and [found] != held]
+    if not stale or objects.may_exec():
+        return []
+    return [f"A new certificate waits for {', '.join(stale)}. Run the restart playbook, or grant get on pods/exec."]
+
+
+def until_servers(steps: list[Step]) -> list[Step]:
+    """Those that need no server that does not answer."""
+    return list(takewhile(lambda step: not isinstance(step, AwaitServers), steps))
+
+
+def is_changing_ca(objects: Objects, cluster: Cluster, ca: str) -> bool:
+    return not (_same(mounted(objects, cluster).trust, ca) and _same(clients_ca(objects, cluster), ca))
+
+
+def _phases(objects: Objects, cluster: Cluster, have: Material, clients: str, goal: Material) -> list[Step]:
+    steps: list[Step] = []
+
+    def move(wanted: Material, text: str) -> None:
+        nonlocal have
+        if wanted != have:
+            steps.append(
+                Patch(
+                    f"write {text} to Secret {cluster.tls_secret}",
+                    "Secret",
+                    cluster.tls_secret,
+                    {"data": encoded(wanted.values)},
+                )
+            )
+        steps.append(_reload(wanted, f"load {text} in every server", None))
+        have = wanted
+
+    # Clients may trust a CA that servers have dropped, where a change is undone near its end.
+    if have.pair != goal.pair or not _covers(clients, goal.trust):
+        move(Material(have.pair, _joined(have.trust, goal.trust)), "both CAs")
+    if not _covers(clients, goal.trust):
+        steps += _tell(objects, cluster, clients := have.trust)
+    if have.pair != goal.pair and (seconds := cluster.tls.trust_delay):
+        steps.append(Delay(f"give clients {seconds} s to take up the new CA", (), seconds))
+    move(Material(goal.pair, have.trust), "the new certificate")
+    if not _same(have.trust, goal.trust):
+        move(goal, "the new CA alone")
+    return steps + ([] if _same(clients, goal.trust) else _tell(objects, cluster, goal.trust))
+
+
+def _check_direct(cluster: Cluster, goal: Material, clients: str, stale: bool) -> None:
+    if clients and (
+        not is_signed(goal.pair.certificate, clients) or (stale and not signers(clients) <= signers(goal.trust))
+    ):
+        raise InputError(
+            "mongodb_tls.secret_name",
+            f"the pods mount Secret {cluster.tls_secret} itself, and it has gone to another CA in one step. "
+            "Put the earlier content back before a pod restarts. Then name a Secret of another name that holds "
+            "the new content, and deploy.",
+        )
+
+
+def _keep(objects: Objects, cluster: Cluster, wanted: Material) -> list[Step]:
+    return [*ensure(objects, cluster.name, secret(cluster, cluster.tls_secret, wanted.values, TLS_TYPE))]
+
+
+def _reload(material: Material, text: str, names: tuple[str, ...] | None) -> Reload:
+    checksum = hashlib.sha256((material.pair.certificate + material.trust).encode()).hexdigest()
+    return Reload(text, names, checksum, fingerprints(material.pair.certificate)[0])
+
+
+def _tell(objects: Objects, cluster: Cluster, trust: str) -> list[Step]:
+    """The admin user's comes last, since it stands for all."""
+    names = [*read_record(objects, cluster).user_secrets, *map(cluster.connection_secret, ("monitor", "admin"))]
+    count = len(fingerprints(trust))
+    return [
+        Patch(
+            f"give Secret {name} {'the CA' if count == 1 else f'{count} CAs'} to trust",
+            "Secret",
+            name,
+            {"data": encoded({"ca.crt": trust})},
+        )
+        for name in names
+        if dig(objects.get("Secret", name), "data")
+    ]
+
+
+def _covers(trust: str, other: str) -> bool:
+    return set(fingerprints(other)) <= set(fingerprints(trust))
+
+
+def _same(one: str, other: str) -> bool:
+    return _covers(one, other) and _covers(other, one)
+
+
+def _joined(trust: str, other: str) -> str:
+    return trust if _covers(trust, other) else f"{trust.rstrip()}\n{other}".lstrip()

@@ -1,0 +1,67 @@
+"""`mongodb_tls`."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from typing import Any
+
+from ..._base import values
+from ..._base.data import Json
+from ..._base.errors import InputError
+from ..._model.spec import TLS_MODES, Tls
+
+_DURATION = r"([0-9]{1,10}[smhdy])+"
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
+
+
+@values.accepts(like=values.text)
+def certificate_name(value: Any, path: str) -> str:
+    name = values.text(value, path).strip()
+    try:
+        return str(ipaddress.ip_address(name))
+    except ValueError:
+        values.dns_name(name.lower().removeprefix("*."), path)
+        return name.lower()
+
+
+@values.accepts(matching=_DURATION)
+def _duration(value: Any, path: str) -> int:
+    word = str(value).strip()
+    if not re.fullmatch(_DURATION, word):
+        raise InputError(path, f"'{word}' is not a duration. Give it a unit (s, m, h, d or y), as in 90d or 2160h.")
+    seconds = sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"([0-9]+)(.)", word))
+    if not _UNITS["m"] <= seconds <= 10 * _UNITS["y"]:
+        raise InputError(path, f"{word} is not between a minute and ten years.")
+    return seconds
+
+
+tls_options = values.options(
+    {
+        "mode": values.choice(*TLS_MODES),
+        "secret_name": values.dns_name,
+        "extra_names": values.words(certificate_name),
+        "issuer_ref": values.options(dict.fromkeys(("name", "kind", "group"), values.text), required=["name"]),
+        "duration": _duration,
+        "trust_delay": values.integer(0, 86400),
+    }
+)
+
+
+def build_tls(cluster: str, options: Json) -> Tls:
+    issuer, own = options.get("issuer_ref"), options.get("secret_name")
+    given = [key for key in ("secret_name", "extra_names", "issuer_ref", "duration") if options.get(key)]
+    if options.get("mode") == "disabled" and given:
+        raise InputError("mongodb_tls", f"{' and '.join(given)} can have no effect while the mode is disabled.")
+    if own and not issuer and options.get("extra_names"):
+        raise InputError("mongodb_tls.extra_names", "names cannot be added to the certificate in secret_name.")
+    if own and not issuer and "duration" in options:
+        raise InputError("mongodb_tls.duration", "whoever issues the certificate in secret_name decides that.")
+    return Tls(
+        mode=options.get("mode", "requireTLS"),
+        secret_name=own or (f"{cluster}-mongodb-issued" if issuer else None),
+        extra_names=tuple(options.get("extra_names", ())),
+        issuer=issuer,
+        seconds=options.get("duration"),
+        trust_delay=options.get("trust_delay", 0),
+    )

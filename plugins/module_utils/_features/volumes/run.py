@@ -1,0 +1,175 @@
+"""The pvc_expansion module."""
+
+from __future__ import annotations
+
+import json
+import time
+
+from ..._base import values
+from ..._base.data import MANAGER, Json, by_name, dig, is_terminating, name_of
+from ..._base.errors import Failure
+from ..._base.quantity import from_bytes
+from ..._base.task import Task
+from ..._engine.diagnosis import warnings_about
+from ..._engine.run import LookAgain, Run, general_run
+from ..._engine.waiting import wait_until_clear
+from ..._kubernetes import writes
+from ..._model.kubernetes import meta
+from ..._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, capacity, resize_error
+from ..._model.kubernetes.objects import Objects
+from ..._model.member import statefulset_of
+from ..._model.steps import Step
+from .plan.growth import (
+    SAVED_KEY,
+    AwaitCapacity,
+    FinishRecreate,
+    Recreate,
+    Volume,
+    after,
+    plan_unfinished,
+    plan_volumes,
+)
+from .plan.unbound import DropClaim
+
+_CLAIM = "PersistentVolumeClaim"
+# How long an error must last to count: the one on the claim may be from before this attempt.
+_ERROR_SECONDS = 10
+# A kubelet that could not be woken comes round by itself within this time.
+_UNNUDGED_SECONDS = 150
+
+
+def pvc_expansion(task: Task) -> None:
+    volumes = [
+        Volume(
+            statefulset=values.dns_name(entry["statefulset"], f"volumes[{index}].statefulset"),
+            claim_template=entry["claim_template"],
+            size=values.byte_size(entry["size"], f"volumes[{index}].size"),
+            storage_class=entry["storage_class"],
+            path=f"volumes[{index}]",
+        )
+        for index, entry in enumerate(task.options["volumes"])
+    ]
+    names = [volume.statefulset for volume in volumes]
+    with general_run(task) as run:
+        expansion = Expansion(run)
+        task.result["restart_needed"] = expansion.restart_needed
+
+        def plan(objects: Objects) -> list[Step]:
+            unfinished: list[Step] = [*plan_unfinished(objects, run.owner, names)]
+            objects = after(objects, unfinished)
+            task.result["missing"] = [name for name in names if objects.get("StatefulSet", name) is None]
+            return unfinished + expansion.admit(plan_volumes(objects, run.owner, volumes))
+
+        run.converge(plan, expansion.perform)
+    if expansion.restart_needed and task.options["lock"] is None:
+        task.warnings.append(f"Restart {', '.join(expansion.restart_needed)} to finish growing, then run this again.")
+
+
+def drop_claim(run: Run, step: DropClaim) -> None:
+    name, seen = name_of(step.claim), step.claim["metadata"]
+    # Its version, so that one which has just been bound stays.
+    writes.delete(run.kube, _CLAIM, name, {"uid": seen["uid"], "resourceVersion": seen["resourceVersion"]})
+    if step.pod:
+        writes.delete(run.kube, "Pod", name_of(step.pod), {"uid": step.pod["metadata"]["uid"]})
+    wait_until_clear(
+        run, lambda: name if dig(run.kube.get(_CLAIM, name), "metadata", "uid") == seen["uid"] else "", "a claim to go"
+    )
+
+
+class Expansion:
+    def __init__(self, run: Run) -> None:
+        self._run, self._kube = run, run.kube
+        self._awaited: dict[str, AwaitCapacity] = {}
+        self.restart_needed: list[str] = []
+
+    def admit(self, steps: list[Step]) -> list[Step]:
+        """Notes the claims, to be awaited side by side. A template waits while a claim waits for a restart."""
+        waits = [step for step in steps if isinstance(step, AwaitCapacity)]
+        self._awaited = {name_of(step.claim): step for step in waits if step.pods[0] not in self.restart_needed}
+        held = set(map(statefulset_of, self.restart_needed))
+        return [
+            step
+            for step in steps
+            if not (isinstance(step, Recreate) and name_of(step.live) in held)
+            and (step not in waits or step in self._awaited.values())
+        ]
+
+    def perform(self, step: Step) -> None:
+        match step:
+            case AwaitCapacity():
+                self._await_capacity()
+                raise LookAgain
+            case Recreate():
+                self._recreate(step)
+            case FinishRecreate():
+                self._finish(step.saved, step.wanted)
+                self._run.report(step)
+                raise LookAgain
+            case DropClaim():
+                drop_claim(self._run, step)
+            case _:
+                self._run.write(step)
+
+    def _await_capacity(self) -> None:
+        since: dict[tuple[str, str], float] = {}
+        patience: dict[str, float] = {}
+        deadline = time.monotonic() + self._run.timeout
+        while self._awaited:
+            objects, now = self._run.look(), time.monotonic()
+            claims = by_name(objects.select(_CLAIM))
+            for name, wait in list(self._awaited.items()):
+                claim, pod = claims.get(name), wait.pods[0]
+                error = resize_error(claim) if claim else "it was deleted"
+                lasted = now - since.setdefault((name, error or str(claim and awaits_node(claim))), now)
+                if claim and capacity(claim) >= wait.size:
+                    self._run.say(f"claim {name} now holds {from_bytes(capacity(claim))}")
+                elif claim is None or (error and lasted > _ERROR_SECONDS) or now > deadline:
+                    raise self._failure(name, wait, error or f"nothing happened for {self._run.timeout} s")
+                elif error or not awaits_node(claim):
+                    continue
+                elif objects.get("Pod", pod) is None:
+                    self._run.say(f"claim {name} has grown, and its file system will when a pod mounts it")
+                elif name not in patience:
+                    patience[name] = ONLINE_SECONDS if writes.nudge(self._kube, pod) else _UNNUDGED_SECONDS
+                    continue
+                elif lasted > min(patience[name], self._run.timeout / 2):
+                    self._run.say(f"claim {name} has grown, and its file system will when {pod} restarts")
+                    self.restart_needed.append(pod)
+                else:
+                    continue
+                del self._awaited[name]
+                deadline = now + self._run.timeout
+            time.sleep(0.3 if self._awaited else 0)
+
+    def _failure(self, name: str, wait: AwaitCapacity, error: str) -> Failure:
+        lines = [
+            f"Claim {name} did not grow to {from_bytes(wait.size)}: {error}",
+            *warnings_about(self._kube, wait.claim),
+            "Its pod was not touched. Mend the cause and run again, or ask for a smaller size above its capacity.",
+        ]
+        return Failure("\n".join(lines))
+
+    def _recreate(self, step: Recreate) -> None:
+        name, seen = name_of(step.live), step.live["metadata"]
+        labels = {meta.MANAGED_BY: MANAGER, meta.SAVED: "true"}
+        labels |= {meta.INSTANCE: self._run.owner} if self._run.owner else {}
+        data = {SAVED_KEY: json.dumps(step.wanted)}
+        saved = writes.create(self._kube, meta.resource("ConfigMap", f"{name}-saved-statefulset", labels, data=data))
+        preconditions = {"uid": seen["uid"], "resourceVersion": seen["resourceVersion"]}
+        writes.delete(self._kube, "StatefulSet", name, preconditions, "Orphan")
+        self._finish(saved, step.wanted)
+
+    def _finish(self, saved: Json, wanted: Json) -> None:
+        """A StatefulSet that is there was either never deleted or is already back. Either way the copy can go."""
+        deadline = time.monotonic() + self._run.timeout
+        while is_terminating(live := self._kube.get("StatefulSet", name_of(wanted))):
+            if time.monotonic() > deadline:
+                raise Failure(
+                    f"StatefulSet {name_of(wanted)} is still being deleted after {self._run.timeout} s; its "
+                    f"finalizers are {(live or {})['metadata'].get('finalizers')}. Its pods run on. "
+                    f"Run again once it is gone: ConfigMap {name_of(saved)} holds its definition."
+                )
+            time.sleep(0.05)
+        if live is None:
+            writes.create(self._kube, wanted)
+        writes.delete(self._kube, "ConfigMap", name_of(saved), {"uid": saved["metadata"]["uid"]})

@@ -1,0 +1,101 @@
+"""One Lease per cluster, so that two runs never change it at once."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from .._base.data import Json, dig
+from .._base.errors import Failure, Transient
+from .._model.kubernetes import meta
+from .._model.kubernetes.objects import require_owned
+from . import writes
+from .client import Kube
+
+LEASE_SECONDS = 15
+_RENEW_SECONDS = 3
+
+
+class Lock:
+    def __init__(self, kube: Kube, name: str, holder: str | None = None) -> None:
+        self._kube, self.name = kube, name
+        self.holder = holder or f"process {os.getppid()} on {socket.gethostname()}, run {secrets.token_hex(3)}"
+        self._renewed = -float(LEASE_SECONDS)
+        self._renewing = threading.Lock()
+        self._stopped = threading.Event()
+
+    def acquire(self, owner: str, patience: float, say: Callable[[str], None]) -> None:
+        started, announced = time.monotonic(), None
+        while True:
+            live = self._kube.get("Lease", self.name)
+            if live:
+                require_owned(live, owner)
+            other = dig(live, "spec", "holderIdentity")
+            if live is None or other in (None, "", self.holder) or self._has_expired(live):
+                with suppress(Transient):
+                    return self._write(live, owner)
+            elif other != announced:
+                say(f"wait for the lock, which is held by {other}")
+                announced = other
+            # A dead holder's lease is always waited out, however short the timeout.
+            if time.monotonic() - started > max(patience, LEASE_SECONDS + 2):
+                raise Failure(
+                    f"Another run is changing cluster {owner}: {other} holds Lease {self.name}. Run again when it "
+                    f"has finished. The lock of a killed run expires after {LEASE_SECONDS} s."
+                )
+            time.sleep(0.5)
+
+    def keep(self) -> None:
+        """Renews in the background until `stop`."""
+        self.require()
+        threading.Thread(target=self._renew_until_stopped, daemon=True).start()
+
+    def require(self) -> None:
+        """Call before every write."""
+        with self._renewing:
+            for _attempt in range(3):
+                if time.monotonic() - self._renewed < _RENEW_SECONDS:
+                    return
+                live = self._kube.get("Lease", self.name)
+                if live is None or dig(live, "spec", "holderIdentity") != self.holder:
+                    break
+                with suppress(Transient):
+                    return self._write(live)
+        raise Failure(f"This run lost its lock, Lease {self.name}, and has stopped writing. Run it again.")
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def release(self) -> None:
+        self.stop()
+        with self._renewing, suppress(Transient):
+            live = self._kube.get("Lease", self.name)
+            if live and dig(live, "spec", "holderIdentity") == self.holder:
+                writes.delete(self._kube, "Lease", self.name, {"resourceVersion": live["metadata"]["resourceVersion"]})
+
+    def _renew_until_stopped(self) -> None:
+        while not self._stopped.wait(1):
+            with suppress(Failure):  # The next write finds out for itself.
+                self.require()
+
+    def _has_expired(self, live: Json) -> bool:
+        renewed = dig(live, "spec", "renewTime")
+        duration = dig(live, "spec", "leaseDurationSeconds", default=0)
+        return not renewed or datetime.fromisoformat(renewed).timestamp() + duration < self._kube.now()
+
+    def _write(self, live: Json | None, owner: str = "") -> None:
+        started = time.monotonic()
+        now = f"{datetime.fromtimestamp(self._kube.now(), UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+        spec = {"holderIdentity": self.holder, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now}
+        if live is None:
+            writes.create(self._kube, meta.resource("Lease", self.name, meta.owner_labels(owner), spec=spec))
+        else:
+            seen = {"resourceVersion": live["metadata"]["resourceVersion"]}
+            writes.patch(self._kube, "Lease", self.name, {"metadata": seen, "spec": spec})
+        self._renewed = started

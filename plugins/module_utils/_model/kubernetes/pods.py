@@ -1,0 +1,129 @@
+"""Reads pods: whether they are ready, outdated, or failing, and why."""
+
+from __future__ import annotations
+
+import json
+
+from ..._base.data import Json, annotation, condition, dig, digest, is_terminating, label
+from ..spec import Cluster, Component
+from . import meta
+from .objects import Objects
+
+_HOPELESS = (
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "ImageInspectError",
+    "InvalidImageName",
+    "CreateContainerConfigError",
+)
+_SERVERS = ("mongod", "mongos")
+
+
+def component_statefulsets(objects: Objects, cluster: Cluster, component: Component) -> dict[str, Json]:
+    owned = objects.owned_by_name("StatefulSet", cluster.name)
+    return {name: owned[name] for name in component.statefulsets if name in owned}
+
+
+def component_pods(objects: Objects, cluster: Cluster, component: Component) -> dict[str, Json]:
+    found = (objects.numbered("Pod", statefulset, cluster.name) for statefulset in component.statefulsets)
+    return {name: pod for pods_of_one in found for name, pod in pods_of_one.items()}
+
+
+def revision(pod: Json) -> str:
+    return label(pod, "controller-revision-hash")
+
+
+def is_ready(pod: Json | None) -> bool:
+    return condition(pod, "Ready") is not None and not is_terminating(pod)
+
+
+def server_runs(pod: Json) -> bool:
+    servers = [item for item in statuses(pod) if item["name"] in _SERVERS]
+    return not is_terminating(pod) and any("running" in item["state"] for item in servers)
+
+
+def server_container(pod: Json) -> Json:
+    return next((item for item in pod["spec"]["containers"] if item["name"] in _SERVERS), {})
+
+
+def statuses(pod: Json | None) -> list[Json]:
+    return [
+        status
+        for key in ("initContainerStatuses", "containerStatuses")
+        for status in dig(pod, "status", key, default=[])
+    ]
+
+
+def crashed(status: Json) -> bool:
+    """Failed again after a restart. A single failure may be chance."""
+    if dig(status, "state", "waiting", "reason") == "CrashLoopBackOff":
+        return True
+    return bool(status["restartCount"] and dig(status, "state", "terminated", "exitCode"))
+
+
+def is_failing(pod: Json | None) -> bool:
+    hopeless = (crashed(item) or dig(item, "state", "waiting", "reason") in _HOPELESS for item in statuses(pod))
+    return any(hopeless) and not is_terminating(pod)
+
+
+def is_unschedulable(pod: Json) -> bool:
+    found = dig(pod, "status", "conditions", default=[])
+    return any(item["type"] == "PodScheduled" and item["status"] == "False" for item in found)
+
+
+def is_struggling(pod: Json | None) -> bool:
+    """Failing, or caught in the moment between two crashes."""
+    relapsed = any(dig(status, "lastState", "terminated", "exitCode") for status in statuses(pod))
+    return is_failing(pod) or (relapsed and not is_ready(pod))
+
+
+def situation(pod: Json | None) -> str:
+    """What Kubernetes has to say against a pod, if anything."""
+    if pod is None:
+        return "there is no such pod"
+    if is_terminating(pod):
+        return "it is shutting down"
+    for status in statuses(pod):
+        waiting = dig(status, "state", "waiting", default={})
+        ended = dig(status, "state", "terminated") or (waiting and dig(status, "lastState", "terminated"))
+        if ended and ended["exitCode"]:
+            return f"container {status['name']} exited with status {ended['exitCode']} ({ended.get('reason')})"
+        if waiting:
+            return f"container {status['name']}: {waiting.get('reason')} {waiting.get('message', '')}".strip()
+    for found in dig(pod, "status", "conditions", default=[]):
+        if found["type"] == "PodScheduled" and found["status"] == "False":
+            return f"it cannot be scheduled: {found.get('message')}"
+    return ""
+
+
+def tls_secret(pod: Json) -> str:
+    """Empty for a pod without TLS."""
+    volumes = (volume for volume in pod["spec"].get("volumes", []) if volume["name"] == "mongodb-tls")
+    return str(dig(next(volumes, None), "secret", "secretName", default=""))
+
+
+def has_container(statefulset: Json | None, name: str) -> bool:
+    return any(item["name"] == name for item in dig(statefulset, "spec", "template", "spec", "containers", default=[]))
+
+
+def runs_image(pod: Json, image: str) -> bool:
+    """By what was asked for, since admission may rewrite the name."""
+    return bool(json.loads(annotation(pod, meta.ASPECTS) or "{}").get("image") == digest(image))
+
+
+def outdated(pod: Json, statefulset: Json, next_template: Json | None) -> str:
+    """Why the pod must be replaced. `next_template` is one that the StatefulSet is about to get."""
+    template = next_template or statefulset["spec"]["template"]
+    latest = dig(statefulset, "status", "updateRevision")
+    current = latest in (None, revision(pod))
+    if next_template:
+        current = (latest is None or not current) and annotation(pod, meta.TEMPLATE) == annotation(
+            template, meta.TEMPLATE
+        )
+    if current:
+        return ""
+    before, after = (json.loads(annotation(item, meta.ASPECTS) or "{}") for item in (pod, template))
+    changed = [aspect for aspect in after | before if before.get(aspect) != after.get(aspect)]
+    if annotation(pod, meta.GENERATION) != annotation(template, meta.GENERATION):
+        changed.append("template's generation")
+    return f"its {' and '.join(changed or ['pod options'])} changed"

@@ -1,0 +1,36 @@
+"""A cluster's Secrets."""
+
+from __future__ import annotations
+
+import base64
+from datetime import datetime, timedelta
+
+from ..._base.data import Json, dig
+from ..spec import Cluster
+from . import meta
+
+KEYFILE_KEY = "mongodb-key"
+
+
+def secret(cluster: Cluster, name: str, values: dict[str, str], kind: str = "Opaque") -> Json:
+    return meta.resource("Secret", name, meta.cluster_labels(cluster), type=kind, data=encoded(values))
+
+
+def encoded(values: dict[str, str]) -> dict[str, str]:
+    return {key: base64.b64encode(value.encode()).decode() for key, value in values.items()}
+
+
+def secret_value(live: Json | None, key: str) -> str:
+    return base64.b64decode(dig(live, "data", key, default="")).decode(errors="replace")
+
+
+def settled_at(now: datetime) -> str:
+    """When a new pod is sure to see a Secret written now, given our clock's error and the kubelets' delay."""
+    return (now + timedelta(seconds=3)).replace(microsecond=0).isoformat()
+
+
+def keys_of(live: Json | None) -> list[str]:
+    """Every member accepts the first. A second is the one that is being brought in."""
+    text = secret_value(live, KEYFILE_KEY)
+    keys = text.split("- ")[1:] if text.startswith("- ") else [text]
+    return ["".join(key.split()) for key in keys]

@@ -1,0 +1,43 @@
+"""Which ConfigMaps pods use, or will use when they next start."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from ..._base.data import Json, dig, name_of
+from ..member import statefulset_of
+from ..steps import Step
+from .objects import Objects, remove
+
+
+def config_maps_in_use(objects: Objects, settled: Collection[str] = ()) -> set[str]:
+    """`settled` names StatefulSets, and others after their kind, that will have let go of what they use now."""
+    pods = [
+        pod["spec"]
+        for pod in objects.select("Pod")
+        if dig(pod, "status", "phase") not in ("Succeeded", "Failed") and statefulset_of(name_of(pod)) not in settled
+    ]
+    templates = [item["spec"] for item in objects.select("StatefulSet") if name_of(item) not in settled]
+    for kind in ("Deployment", "DaemonSet", "CronJob"):
+        templates += [
+            item["spec"] for item in objects.select_if_allowed(kind) or [] if f"{kind} {name_of(item)}" not in settled
+        ]
+    return set(_references(pods + templates))
+
+
+def _references(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _references(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key in ("configMap", "configMapRef", "configMapKeyRef"):
+                yield item.get("name", "")
+            else:
+                yield from _references(item)
+
+
+def remove_unused(objects: Objects, config_maps: list[Json], settled: Collection[str] = ()) -> list[Step]:
+    used = config_maps_in_use(objects, settled) if config_maps else set()
+    return [step for live in config_maps if name_of(live) not in used for step in remove(live, "no pod uses it")]

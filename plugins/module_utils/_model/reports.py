@@ -1,0 +1,101 @@
+"""What a MongoDB server says of itself, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from .._base.data import Json, dig
+
+
+class State(StrEnum):
+    PRIMARY = "primary"
+    SECONDARY = "secondary"
+    ARBITER = "arbiter"
+    ROUTER = "router"
+    SYNCING = "syncing"  # In initial sync, recovery or rollback.
+    EMPTY = "uninitiated"
+    REMOVED = "removed"
+    SILENT = "silent"
+
+
+@dataclass(frozen=True)
+class Report:
+    state: State = State.SILENT
+    detail: str = ""  # MongoDB's own word for the state, or why there was no answer.
+    version: str = ""
+    compatibility: Json = field(default_factory=dict)
+    config: Json | None = None
+    set_id: str = ""
+    term: int = 0
+    applied: float = 0  # The time of the last write that it applied.
+    source: str = ""  # The address of the member that it copies from.
+    healthy_peers: frozenset[str] = frozenset()
+    reachable_peers: frozenset[str] = frozenset()  # Those too that sync, and so vote without serving.
+    heard: dict[str, float] = field(default_factory=dict)  # Seconds since each peer last answered its heartbeat.
+    uptime: float = 0
+    copied: int = 0  # Grows during initial sync.
+    write_concern: Json | None = None
+    certificate: str = ""  # The one that it served on our connection, as PEM.
+    disk_used: float = 0  # From 0 to 1.
+
+
+Reports = dict[str, Report]
+
+
+def all_of(by_component: dict[str, Reports]) -> Reports:
+    return {pod: report for reports in by_component.values() for pod, report in reports.items()}
+
+
+def is_outdated_view(observer: Report, address: str, peer: Report) -> bool:
+    """A heartbeat to a replaced pod's old address hangs for 10 s, and all that time the peer still counts as well."""
+    return (
+        peer.state in (State.PRIMARY, State.SECONDARY, State.ARBITER) and observer.heard.get(address, 0) > peer.uptime
+    )
+
+
+def voting_hosts(report: Report) -> list[str]:
+    return [member["host"] for member in dig(report.config, "members", default=[]) if member["votes"]]
+
+
+def current_primary(reports: Reports) -> str | None:
+    """A deposed primary may not know it yet; the term tells."""
+    newest = max((report.term for report in reports.values()), default=0)
+    claimants = [pod for pod, report in reports.items() if report.state is State.PRIMARY]
+    return next((pod for pod in claimants if reports[pod].term == newest), None)
+
+
+def newest_config(reports: Reports) -> Json | None:
+    if primary := current_primary(reports):
+        return reports[primary].config
+    configs = [report.config for report in reports.values() if report.config]
+    return max(configs, key=lambda config: (config.get("term", -1), config["version"]), default=None)
+
+
+HORIZON = "operatorless"
+
+
+def horizon(horizons: dict[str, str], pod: str) -> str:
+    """MongoDB wants one for every member or for none."""
+    return horizons.get(pod, f"{pod}.invalid:27017")
+
+
+def horizons_in(config: Json | None) -> dict[str, str]:
+    members = dig(config, "members", default=[])
+    return {item["host"].partition(".")[0]: found for item in members if (found := dig(item, "horizons", HORIZON))}
+
+
+@dataclass(frozen=True)
+class Sharding:
+    """What the config servers hold."""
+
+    draining: dict[str, bool] = field(default_factory=dict)  # By shard.
+    balancing: bool = True
+
+
+@dataclass(frozen=True, repr=False)
+class Accounts:
+    """The documents of `admin.system.users` and `admin.system.roles`, by `_id`."""
+
+    users: dict[str, Json] = field(default_factory=dict)
+    roles: dict[str, Json] = field(default_factory=dict)

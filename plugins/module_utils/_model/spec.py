@@ -1,0 +1,416 @@
+"""What the inventory asks for, with every default filled in, and the names that follow from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from .._base.data import Json, dig
+from .member import MemberConfig
+
+CLAIM_TEMPLATE = "mongod-data"
+CONFIG_REPLSET = "cfg"
+DEFAULT_NAMESPACE = "mongodb"
+GENERATION = 2  # Of the newest pod template.
+MANAGER_USER, BACKUP_USER = "operatorless", "operatorless-backup"
+TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
+
+
+# They exist in every cluster, so the inventory can give them a password and nothing else.
+STANDING_USERS = ("admin", "monitor")
+
+
+class Kind(StrEnum):
+    DATA = "mongod"
+    HIDDEN = "hidden"
+    NONVOTING = "nonvoting"
+    ARBITER = "arbiter"
+    MONGOS = "mongos"
+
+
+class Part(StrEnum):
+    """What a run can be limited to."""
+
+    CONFIG_SERVER = "config_server"
+    REPLSETS = "replsets"
+    MONGOS = "mongos"
+    SHARDS = "shards"
+    USERS = "users"
+    STORAGE = "storage"
+    VERSION = "version"
+    BACKUP = "backup"
+    MONITORING = "monitoring"
+    ADDONS = "addons"
+
+
+# In the order in which they start and roll.
+WORKLOAD_PARTS = (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS)
+_STATEFULSET_SUFFIX = {Kind.HIDDEN: "-hidden", Kind.NONVOTING: "-nv", Kind.ARBITER: "-arbiter"}
+
+
+def statefulset_name(service: str, kind: Kind) -> str:
+    return service + _STATEFULSET_SUFFIX.get(kind, "")
+
+
+def claim_name(pod: str) -> str:
+    return f"{CLAIM_TEMPLATE}-{pod}"
+
+
+@dataclass(frozen=True)
+class Hook:
+    """At most one of `script` and `reference` is set."""
+
+    name: str
+    script: str = ""
+    reference: str = ""
+    timeout: int = 300
+    labels: dict[str, str] = field(default_factory=dict)
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Autoscale:
+    threshold: int
+    step: str
+    max: str
+
+
+@dataclass(frozen=True)
+class Storage:
+    size: str
+    storage_class: str | None
+    autoscale: Autoscale | None
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """One Service that leads to a member, or to the routers."""
+
+    service: str
+    pod: str | None
+    options: Json
+    node_port: int | None
+    address: str  # HOST:PORT, as clients outside dial it. Empty if the inventory does not say.
+
+
+@dataclass(frozen=True)
+class Group:
+    """The pods of one StatefulSet."""
+
+    kind: Kind
+    path: str
+    statefulset: str
+    size: int
+    configs: tuple[MemberConfig, ...]
+    storage: Storage | None
+    hook: Hook
+    configuration: Json
+    quiesce_period: int
+    pod: Json
+    exposures: tuple[Exposure, ...] = ()
+    generation: int = GENERATION  # Of its pod template. An older one comes from its StatefulSet.
+
+    @property
+    def pods(self) -> list[str]:
+        return [f"{self.statefulset}-{ordinal}" for ordinal in range(self.size)]
+
+    @property
+    def container(self) -> str:
+        return "mongos" if self.kind is Kind.MONGOS else "mongod"
+
+
+@dataclass(frozen=True)
+class Component:
+    """The groups behind one headless Service: a replica set, or the routers."""
+
+    name: str
+    part: Part
+    service: str
+    domain: str
+    port: int
+    groups: tuple[Group, ...]
+    absent: bool = False
+    fence: str = ""  # From the record: a token, and the pods whose data a recovery has set aside.
+
+    @property
+    def is_replset(self) -> bool:
+        return self.part is not Part.MONGOS
+
+    @property
+    def configs(self) -> dict[str, MemberConfig]:
+        return {pod: config for group in self.groups for pod, config in zip(group.pods, group.configs, strict=False)}
+
+    @property
+    def statefulsets(self) -> list[str]:
+        """Every StatefulSet that this component could have, asked for or not."""
+        kinds = [Kind.DATA, *_STATEFULSET_SUFFIX] if self.is_replset else [Kind.MONGOS]
+        return [statefulset_name(self.service, kind) for kind in kinds]
+
+    def hostname(self, pod: str) -> str:
+        return f"{pod}.{self.domain}"
+
+    def address(self, pod: str) -> str:
+        return f"{self.hostname(pod)}:{self.port}"
+
+    @property
+    def seeds(self) -> list[str]:
+        return [self.address(pod) for pod in self.groups[0].pods]
+
+    @property
+    def exposures(self) -> list[Exposure]:
+        return [exposure for group in self.groups for exposure in group.exposures]
+
+    @property
+    def horizons(self) -> dict[str, str]:
+        """The outside address of each member that has one."""
+        return {item.pod: item.address for item in self.exposures if item.pod and item.address}
+
+
+@dataclass(frozen=True)
+class Tls:
+    mode: str
+    secret_name: str | None
+    extra_names: tuple[str, ...]
+    issuer: Json | None = None  # cert-manager's.
+    seconds: int | None = None  # A certificate's life.
+    trust_delay: int = 0
+    # From the record: the Secret that pods mount, the one they may still mount, and the modes they may still run.
+    mounted: str = ""
+    former_secret: str = ""
+    former_modes: tuple[str, ...] = ()
+
+    @property
+    def enabled(self) -> bool:
+        return self.mode != "disabled"
+
+    @property
+    def anywhere(self) -> bool:
+        return any(mode != "disabled" for mode in (self.mode, *self.former_modes))
+
+    @property
+    def everywhere(self) -> bool:
+        return "disabled" not in (self.mode, *self.former_modes)
+
+
+@dataclass(frozen=True)
+class Store:
+    """Where one cluster's backups are kept."""
+
+    kind: str  # "volume", or PBM's name for a kind of object storage.
+    folder: str
+    settings: Json = field(repr=False)  # A pod's volume source, or PBM's settings for that kind.
+    claim: Json | None = None  # The spec of the claim, where it is ours to make.
+    credentials_secret: str = ""
+    ca_secret: str = ""
+    path: str = ""
+    one_node: bool = False  # Its claim is not ReadWriteMany. Of a user's claim, only the cluster can tell.
+
+    @property
+    def is_volume(self) -> bool:
+        return self.kind == "volume"
+
+    @property
+    def claim_name(self) -> str:
+        return str(dig(self.settings, "persistentVolumeClaim", "claimName", default=""))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    cronjob: str
+    cron: str
+    time_zone: str
+    keep: int | None
+
+
+@dataclass(frozen=True)
+class Backup:
+    engine: str
+    image: str | None  # None stands for the engine's default.
+    hook: Hook
+    store: Store
+    schedules: tuple[Schedule, ...]
+    pitr_seconds: int  # 0 without point-in-time recovery.
+    timeout: int
+    container: Json
+
+    @property
+    def uses_pbm(self) -> bool:
+        return self.engine == "pbm"
+
+
+@dataclass(frozen=True)
+class Account:
+    """A user or a role."""
+
+    name: str
+    db: str = "admin"
+    roles: tuple[Json, ...] = ()
+    absent: bool = False
+    adopt: bool = False  # Whether one of this name that we did not make becomes ours.
+    path: str = ""
+
+    @property
+    def key(self) -> str:
+        """Its `_id` in MongoDB."""
+        return f"{self.db}.{self.name}"
+
+
+@dataclass(frozen=True)
+class User(Account):
+    secret: str = ""  # Ours, which holds its password.
+    password: str = field(default="", repr=False)
+    password_ref: tuple[str, str] | None = None  # A Secret of the user's, and its key.
+
+
+@dataclass(frozen=True)
+class Role(Account):
+    privileges: tuple[Json, ...] = ()
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    image: str | None  # None stands for the default.
+    options: Json
+
+
+@dataclass(frozen=True)
+class Addon:
+    """A companion workload. Each revision holds its parsed options."""
+
+    name: str  # Of its Service, and the start of its other names.
+    revisions: tuple[Json, ...]
+    labels: dict[str, str]
+    path: str
+    user: str = ""
+
+    @property
+    def active(self) -> Json | None:
+        """None also for one that has no workload."""
+        return next((item for item in self.revisions if item["state"] == "active" and "image" in item), None)
+
+    def deployment(self, revision: Json) -> str:
+        return f"{self.name}-{revision['name']}"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What bounds one run."""
+
+    only: frozenset[Part]
+    plan_id: str | None
+    allow_disruption: str
+    timeout: int
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    namespace: str
+    cluster_domain: str
+    image: str
+    image_is_default: bool
+    image_pull_secrets: tuple[str, ...]
+    labels: dict[str, str]
+    tls: Tls
+    components: tuple[Component, ...]
+    default_write_concern: Json | None
+    feature_compatibility_version: str | None
+    allow_unsafe: bool
+    limits: Limits
+    backup: Backup | None = None
+    users: tuple[User, ...] = ()
+    roles: tuple[Role, ...] = ()
+    paused: bool = False
+    deletion_protection: bool = True
+    monitoring: Monitoring | None = None
+    addons: tuple[Addon, ...] = ()
+    ipv6: bool = False  # From the record: a cluster that was made without it is not restarted for it.
+    # From the record: the default images that it began with, by the variable that would name another.
+    pinned_images: dict[str, str] = field(default_factory=dict)
+
+    def components_of(self, *parts: Part) -> list[Component]:
+        """Those that should exist."""
+        return [component for component in self.components if component.part in parts and not component.absent]
+
+    @property
+    def present(self) -> list[Component]:
+        return self.components_of(*Part)
+
+    @property
+    def replsets(self) -> list[Component]:
+        """Config servers and shards alike."""
+        return self.components_of(Part.CONFIG_SERVER, Part.REPLSETS)
+
+    @property
+    def sharded(self) -> bool:
+        return bool(self.components_of(Part.MONGOS))
+
+    @property
+    def home(self) -> Component:
+        """The replica set that holds the cluster's users and defaults."""
+        return self.replsets[0]
+
+    @property
+    def entrance(self) -> Component:
+        """Where clients connect."""
+        return self.present[-1]
+
+    @property
+    def outside_names(self) -> list[str]:
+        addresses = (
+            exposure.address for component in self.present for exposure in component.exposures if exposure.address
+        )
+        return list(dict.fromkeys(address.rpartition(":")[0].strip("[]") for address in addresses))
+
+    @property
+    def record(self) -> str:
+        return f"{self.name}-mongodb-record"
+
+    @property
+    def lock(self) -> str:
+        return f"{self.name}-mongodb-lock"
+
+    @property
+    def plain_name(self) -> str:
+        """Of each object that is the only one of its kind."""
+        return f"{self.name}-mongodb"
+
+    @property
+    def keyfile_secret(self) -> str:
+        return f"{self.name}-mongodb-keyfile"
+
+    @property
+    def manager_secret(self) -> str:
+        return f"{self.name}-mongodb-manager"
+
+    @property
+    def backup_secret(self) -> str:
+        return f"{self.name}-mongodb-backup"
+
+    @property
+    def ca_secret(self) -> str:
+        return f"{self.name}-ca-cert"
+
+    @property
+    def tls_secret(self) -> str:
+        """What the pods mount. A certificate of the user's gets there as a copy, once it has been checked."""
+        return self.tls.mounted or (self.tls_copy if self.tls.secret_name else self.tls_generated)
+
+    @property
+    def tls_generated(self) -> str:
+        return f"{self.name}-ssl"
+
+    @property
+    def tls_copy(self) -> str:
+        return f"{self.name}-mongodb-tls"
+
+    def connection_secret(self, user: str) -> str:
+        return f"{self.name}-{user}-connection"
+
+
+def is_standing(user: Account) -> bool:
+    return user.db == "admin" and user.name in STANDING_USERS
+
+
+def grant_key(grant: Json) -> str:
+    return f"{grant['db']}.{grant['role']}"

@@ -1,0 +1,124 @@
+"""Asks a server about itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .._base.data import Json, dig
+from .._model.reports import Accounts, Report, Sharding, State
+from .._model.spec import Account, grant_key
+from .server import CommandError, Server
+
+_NOT_A_MEMBER, _NOT_INITIATED = 93, 94
+_STATES = {1: State.PRIMARY, 2: State.SECONDARY, 7: State.ARBITER, 10: State.REMOVED}
+
+
+def router_report(server: Server) -> Report:
+    server.run({"hello": 1})
+    return Report(State.ROUTER, "mongos")
+
+
+def arbiter_report(server: Server) -> Report | None:
+    """Without a login, since an arbiter has no users."""
+    hello = server.run({"hello": 1})
+    return Report(State.ARBITER, "ARBITER", uptime=float("inf")) if hello.get("arbiterOnly") else None
+
+
+def oplog_window(server: Server) -> float:
+    oldest, newest = (
+        server.find("local", "oplog.rs", projection=["ts"], sort=[("$natural", order)], limit=1)[0]["ts"].time
+        for order in (1, -1)
+    )
+    return float(newest - oldest)
+
+
+def member_report(server: Server, thorough: bool) -> Report:
+    """`thorough` adds what only a plan needs: versions and disk use."""
+    report = _replication(server)
+    if not thorough:
+        return report
+    report = replace(report, version=server.run({"buildInfo": 1})["version"])
+    if report.state not in (State.PRIMARY, State.SECONDARY):
+        return report
+    parameters = server.run({"getParameter": 1, "featureCompatibilityVersion": 1})
+    disk = server.run({"dbStats": 1}, "local")
+    return replace(
+        report,
+        compatibility=parameters["featureCompatibilityVersion"],
+        disk_used=disk["fsUsedSize"] / disk["fsTotalSize"],
+    )
+
+
+def _replication(server: Server) -> Report:
+    try:
+        status = server.run({"replSetGetStatus": 1})
+    except CommandError as error:
+        if error.code not in (_NOT_A_MEMBER, _NOT_INITIATED):
+            raise
+        # A member that has yet to load its config also says that it is not initiated.
+        stored = next(iter(server.find("local", "system.replset")), None)
+        state = State.REMOVED if error.code == _NOT_A_MEMBER else State.SYNCING if stored else State.EMPTY
+        return Report(state, str(state), config=stored, set_id=_set_id(stored))
+    config = server.run({"replSetGetConfig": 1})["config"]
+    me = next(member for member in status["members"] if member.get("self"))
+    state, sync = _STATES.get(status["myState"], State.SYNCING), status.get("initialSyncStatus", {})
+    return Report(
+        state=state,
+        detail=me["stateStr"],
+        config=config,
+        set_id=_set_id(config),
+        term=status["term"],
+        applied=me["optimeDate"].timestamp() if "optimeDate" in me else 0,
+        source=status.get("syncSourceHost", ""),
+        healthy_peers=frozenset(
+            member["name"] for member in status["members"] if member["health"] and member["state"] in (1, 2, 7)
+        ),
+        reachable_peers=frozenset(member["name"] for member in status["members"] if member["health"]),
+        heard={
+            member["name"]: (status["date"] - member["lastHeartbeat"]).total_seconds()
+            for member in status["members"]
+            if "lastHeartbeat" in member
+        },
+        uptime=me["uptime"],
+        copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
+        write_concern=_write_concern(server) if state is State.PRIMARY else None,
+    )
+
+
+def _set_id(config: Json | None) -> str:
+    return str(dig(config, "settings", "replicaSetId", default=""))
+
+
+def _write_concern(server: Server) -> Json | None:
+    """The default that was set, as against the implicit one."""
+    stored = server.find("config", "settings", {"_id": "ReadWriteConcernDefaults"})
+    concern = dig(stored[0], "defaultWriteConcern") if stored else None
+    return {key: value for key, value in concern.items() if key != "provenance"} if concern else None
+
+
+def accounts(primary: Server, users: Iterable[Account], roles: Iterable[Account]) -> Accounts:
+    """These, and the roles that they are granted."""
+
+    def read(collection: str, keys: list[str]) -> dict[str, Json]:
+        return {found["_id"]: found for found in primary.find("admin", collection, {"_id": {"$in": keys}})}
+
+    granted = [grant_key(grant) for account in (*users, *roles) for grant in account.roles]
+    return Accounts(
+        read("system.users", [user.key for user in users]),
+        read("system.roles", [*granted, *(role.key for role in roles)]),
+    )
+
+
+def databases(server: Server) -> list[str]:
+    """The applications' own."""
+    names = (found["name"] for found in server.run({"listDatabases": 1, "nameOnly": True}, seconds=30)["databases"])
+    return sorted(name for name in names if name not in ("admin", "config", "local"))
+
+
+def sharding(config_primary: Server) -> Sharding:
+    balancer = next(iter(config_primary.find("config", "settings", {"_id": "balancer"})), {})
+    return Sharding(
+        draining={shard["_id"]: shard.get("draining", False) for shard in config_primary.find("config", "shards")},
+        balancing=not balancer.get("stopped") and balancer.get("mode") != "off",
+    )

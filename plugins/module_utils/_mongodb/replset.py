@@ -1,0 +1,127 @@
+"""The commands that change a replica set. Only a recovery forces one."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from .._base.data import Json, without_nulls
+from .._base.errors import Transient
+from .._features.accounts.plan.users import AccountCommand
+from .._model.member import MemberConfig
+from .._model.reports import HORIZON, horizon, horizons_in
+from .._model.spec import Component, Part
+from .server import CommandError, Server, TransientCommandError
+
+_MAJORITY = {"w": "majority"}
+_STALE_CONFIG = 103
+_HEARTBEAT_SECONDS = 2.5
+_CATCH_UP_SECONDS, _STAND_ASIDE_SECONDS = 10, 15
+
+
+def _member(address: str, config: MemberConfig) -> Json:
+    return {
+        "host": address,
+        "votes": config.votes,
+        "priority": config.priority,
+        "hidden": config.hidden,
+        "arbiterOnly": config.arbiter,
+        "tags": config.tags,
+        "secondaryDelaySecs": config.delay,
+    }
+
+
+def initiate(server: Server, component: Component, config: MemberConfig) -> None:
+    first = {"_id": component.name, "members": [{"_id": 0, **_member(component.address(server.pod), config)}]}
+    server.run(
+        {"replSetInitiate": first | ({"configsvr": True} if component.part is Part.CONFIG_SERVER else {})}, seconds=60
+    )
+
+
+def reconfigure(
+    primary: Server, component: Component, seen: Json, configs: dict[str, MemberConfig], force: bool = False
+) -> None:
+    """`seen` is the config that the step was planned from; its version makes MongoDB refuse a stale step."""
+    present = {member["host"]: member for member in seen["members"]}
+    fresh_ids = iter(_fresh_ids([member["_id"] for member in seen["members"]]))
+    members = [
+        (present.get(address := component.address(pod)) or {"_id": next(fresh_ids)}) | _member(address, config)
+        for pod, config in configs.items()
+    ]
+    known = horizons_in(seen)
+    horizons = {pod: horizon(component.horizons | known, pod) for pod in configs if known}
+    _replace_members(primary, seen, _with_horizons(members, horizons), force)
+
+
+def set_horizons(primary: Server, seen: Json, horizons: dict[str, str]) -> None:
+    _replace_members(primary, seen, _with_horizons(seen["members"], horizons), force=False)
+
+
+def _with_horizons(members: list[Json], horizons: dict[str, str]) -> list[Json]:
+    """Those of other names are the user's, and stay."""
+    result = []
+    for member in members:
+        named = without_nulls(member.get("horizons", {}) | {HORIZON: horizons.get(member["host"].partition(".")[0])})
+        result.append(without_nulls(member | {"horizons": named or None}))
+    return result
+
+
+def _replace_members(primary: Server, seen: Json, members: list[Json], force: bool) -> None:
+    config = {key: value for key, value in seen.items() if key != "term"}
+    try:
+        wanted = config | {"members": members, "version": seen["version"] + 1}
+        primary.run({"replSetReconfig": wanted, "force": force}, seconds=30)
+    except CommandError as error:
+        if error.code == _STALE_CONFIG and "version" in str(error):
+            raise Transient(str(error)) from error
+        raise
+
+
+def _fresh_ids(taken: list[int]) -> list[int]:
+    """Upwards from the highest, because members that left may still be remembered under theirs."""
+    return [number for step in range(1, 257) if (number := (max(taken) + step) % 256) not in taken]
+
+
+def step_down(primary: Server, successors: Collection[Server], others: Collection[Server]) -> None:
+    """The primary picks its heir, so members that should not be picked stand aside for a moment."""
+    try:
+        for server in successors:
+            server.run({"replSetFreeze": 0})
+        for server in others:
+            server.run({"replSetFreeze": _STAND_ASIDE_SECONDS})
+        if others:
+            time.sleep(_HEARTBEAT_SECONDS)  # That is how the primary learns who is frozen.
+        command = {"replSetStepDown": _STAND_ASIDE_SECONDS, "secondaryCatchUpPeriodSecs": _CATCH_UP_SECONDS}
+        primary.run(command, seconds=_CATCH_UP_SECONDS + 5)
+    except TransientCommandError:
+        for server in others:
+            with suppress(Transient):
+                server.run({"replSetFreeze": 0})
+        raise
+
+
+def redial(server: Server, addresses: list[str]) -> None:
+    """Ends its attempts to reach these peers, so that its next heartbeat looks their names up again."""
+    server.run({"dropConnections": 1, "hostAndPort": addresses})
+
+
+def follow(secondary: Server, address: str) -> None:
+    """Until it next has reason to choose a source. It would make an initial sync start over."""
+    secondary.run({"replSetSyncFrom": address})
+
+
+def pin_write_concern(primary: Server, concern: Json) -> None:
+    primary.run({"setDefaultRWConcern": 1, "defaultWriteConcern": concern, "writeConcern": _MAJORITY}, seconds=30)
+
+
+def change_account(primary: Server, step: AccountCommand) -> None:
+    primary.run(step.command | {"writeConcern": _MAJORITY}, step.database, seconds=30)
+
+
+def drop_database(server: Server, name: str, seconds: float) -> None:
+    server.run({"dropDatabase": 1, "writeConcern": _MAJORITY}, name, seconds)
+
+
+def raise_compatibility(server: Server, version: str, seconds: float) -> None:
+    server.run({"setFeatureCompatibilityVersion": version, "confirm": True}, seconds=seconds)

@@ -1,0 +1,122 @@
+"""Commands to one mongod or mongos."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import pymongo
+from pymongo import errors
+
+from .._base.data import Json
+from .._base.errors import Failure, Transient
+
+_AUTHENTICATION_FAILED = 18
+# Codes that an election, a restart or a config still in flight can cause, from MongoDB's error_codes.yml.
+_RETRYABLE = {
+    6: "HostUnreachable",
+    7: "HostNotFound",
+    23: "AlreadyInitialized",
+    46: "LockBusy",
+    50: "MaxTimeMSExpired",
+    64: "WriteConcernFailed",
+    70: "ShardNotFound",
+    74: "NodeNotFound",
+    89: "NetworkTimeout",
+    91: "ShutdownInProgress",
+    93: "InvalidReplicaSetConfig",
+    94: "NotYetInitialized",
+    95: "NotSecondary",
+    109: "ConfigurationInProgress",
+    117: "ConflictingOperationInProgress",
+    133: "FailedToSatisfyReadPreference",
+    189: "PrimarySteppedDown",
+    262: "ExceededTimeLimit",
+    308: "CurrentConfigNotCommittedYet",
+    338: "ReshardCollectionInProgress",
+    11000: "DuplicateKey",
+    51003: "UserAlreadyExists",
+}
+
+
+class CommandError(Failure):
+    def __init__(self, message: str, code: int | None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class TransientCommandError(CommandError, Transient):
+    pass
+
+
+class Disconnected(Transient):
+    pass
+
+
+class LoginRefused(Failure):
+    pass
+
+
+@dataclass(frozen=True)
+class Login:
+    user: str
+    source: str
+    password: str = field(repr=False)
+    secret: str
+
+
+class Server:
+    def __init__(self, pod: str, port: int, login: Login | None) -> None:
+        self.pod, self._login = pod, login
+        credentials: Json = {}
+        if login:
+            credentials = {"username": login.user, "password": login.password, "authSource": login.source}
+            credentials["authMechanism"] = "SCRAM-SHA-256"
+        self._client: pymongo.MongoClient[Json] = pymongo.MongoClient(
+            "127.0.0.1",
+            port,
+            directConnection=True,
+            appname="operatorless.mongodb",
+            serverMonitoringMode="poll",
+            tz_aware=True,
+            retryReads=False,
+            retryWrites=False,
+            **credentials,
+        )
+
+    def run(self, command: Json, database: str = "admin", seconds: float = 5) -> Json:
+        name = next(iter(command))
+        with self._answering(name, seconds):
+            reply = self._client[database].command(command)
+        if "writeConcernError" in reply:
+            raise TransientCommandError(f"{name} on {self.pod} did not reach a majority", None)
+        return reply
+
+    def find(self, database: str, collection: str, query: Json | None = None, **options: Any) -> list[Json]:
+        with self._answering("find", 15):
+            return list(self._client[database][collection].find(query, **options))
+
+    @contextmanager
+    def _answering(self, name: str, seconds: float) -> Iterator[None]:
+        try:
+            with pymongo.timeout(seconds):
+                yield
+        except errors.OperationFailure as error:
+            if error.code == _AUTHENTICATION_FAILED and self._login:
+                raise LoginRefused(
+                    f"{self.pod} does not accept the credentials in Secret {self._login.secret}. "
+                    "If that Secret was replaced, restore the earlier one."
+                ) from error
+            message = f"{self.pod} refused {name}: {(error.details or {}).get('errmsg', error)}"
+            raise (TransientCommandError if error.code in _RETRYABLE else CommandError)(message, error.code) from error
+        except errors.NotPrimaryError as error:
+            raise TransientCommandError(f"{self.pod} is not the primary, or is shutting down", None) from error
+        except errors.PyMongoError as error:
+            raise Disconnected(f"{self.pod} did not answer {name} ({type(error).__name__})") from error
+
+    def close(self) -> None:
+        # Closing tells the server of ended sessions, which must not wait for a server that is gone.
+        with pymongo.timeout(0.2):
+            self._client.close()

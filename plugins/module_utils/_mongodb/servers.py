@@ -1,0 +1,198 @@
+"""A cluster's MongoDB servers, each behind its own tunnel."""
+
+from __future__ import annotations
+
+import ssl
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from typing import TypeVar
+
+from .._base.data import Json, name_of
+from .._base.errors import Failure, Refusal, Transient
+from .._kubernetes.client import Kube
+from .._kubernetes.tunnel import Tunnel
+from .._model.kubernetes import pods
+from .._model.kubernetes.objects import Objects
+from .._model.kubernetes.pods import component_pods
+from .._model.kubernetes.secrets import KEYFILE_KEY, keys_of, secret_value
+from .._model.reports import Report, Reports, current_primary
+from .._model.spec import MANAGER_USER, Cluster, Component
+from . import inspect
+from .server import Disconnected, Login, LoginRefused, Server
+
+# OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A server whose certificate has expired must be reached to be given a new one.
+_IGNORE_DATES = 0x200000
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+
+
+def side_by_side(work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(work, items))
+
+
+class Servers:
+    def __init__(self, kube: Kube, cluster: Cluster) -> None:
+        self._kube, self._cluster = kube, cluster
+        self._open: dict[tuple[str, bool], tuple[str, Tunnel, Server]] = {}
+        self._secrets: dict[str, Json] = {}
+        self.as_monitor = False  # For an account that may read that user's Secret alone.
+
+    def reports(
+        self, objects: Objects, components: Collection[Component], thorough: bool = False
+    ) -> dict[str, Reports]:
+        running = [
+            (component, pod)
+            for component in components
+            for pod in component_pods(objects, self._cluster, component).values()
+            if pods.server_runs(pod)
+        ]
+        if running:
+            self._tls(running[0][1])
+            self._member_login()
+        found: dict[str, Reports] = {component.name: {} for component in components}
+        answers = side_by_side(lambda pair: self._report(pair[0], pair[1], thorough), running)
+        for (component, pod), answer in zip(running, answers, strict=True):
+            found[component.name][name_of(pod)] = Report(detail=str(answer)) if isinstance(answer, Failure) else answer
+        # One member that turns us away is a broken member. If all do, no waiting will help.
+        if answers and all(isinstance(answer, Failure) for answer in answers):
+            raise Failure(str(answers[0]))
+        return found
+
+    def member(self, component: Component, pod: str) -> Server:
+        """One that the latest reports reached."""
+        if (pod, False) not in self._open:
+            raise Transient(f"{pod} of {component.service} does not answer")
+        return self._open[pod, False][2]
+
+    def primary(self, objects: Objects, component: Component) -> Server:
+        pod = current_primary(self.reports(objects, [component])[component.name])
+        if pod is None:
+            raise Transient(f"{component.service} has no primary. See what its members say with cluster_info.")
+        return self.member(component, pod)
+
+    def router(self, objects: Objects) -> Server:
+        """Logged in as the managing user, since mongos refuses the keyfile's."""
+        component, obstacle = self._cluster.entrance, "none is running"
+        for pod in self.running(objects, component):
+            try:
+                return self.managing(component, pod)
+            except Transient as error:
+                obstacle = str(error)
+        raise Transient(f"no router of {component.service} answers: {obstacle}")
+
+    def running(self, objects: Objects, component: Component) -> list[Json]:
+        return list(filter(pods.server_runs, component_pods(objects, self._cluster, component).values()))
+
+    def managing(self, component: Component, pod: Json) -> Server:
+        """A member or a router, with every right."""
+        secret, router = self._cluster.manager_secret, not component.is_replset
+        login = (
+            Login(MANAGER_USER, "admin", secret_value(self._secret(secret, "password"), "password"), secret)
+            if router
+            else self._keyfile_login()
+        )
+        try:
+            server = self._connect(component, pod, login, managing=router)
+            server.run({"ping": 1})
+        except Failure:
+            self._drop((name_of(pod), router))
+            raise
+        return server
+
+    def try_key(self, component: Component, pod: Json, key: str) -> None:
+        with closing(self._tunnel(component, pod)) as tunnel:
+            login = Login("__system", "local", key, self._cluster.keyfile_secret)
+            with closing(Server(name_of(pod), tunnel.port, login)) as server:
+                server.run({"ping": 1})
+
+    def certificate(self, component: Component, pod: Json) -> str:
+        """The one that it serves now. An open connection keeps the one that it began with."""
+        with closing(self._tunnel(component, pod)) as tunnel:
+            if held := self._open.get((name_of(pod), False)):
+                held[1].certificate = tunnel.certificate
+            return tunnel.certificate
+
+    def forget_secrets(self) -> None:
+        """Connections that are open stay logged in."""
+        self._secrets = {}
+
+    def close(self) -> None:
+        side_by_side(self._drop, list(self._open))
+
+    def _report(self, component: Component, pod: Json, thorough: bool) -> Report | Failure:
+        try:
+            if component.is_replset:
+                report = self._member_report(component, pod, thorough)
+            else:
+                report = inspect.router_report(self._connect(component, pod, None))
+            return replace(report, certificate=self._open[name_of(pod), False][1].certificate)
+        except Transient as error:
+            if isinstance(error, Disconnected):
+                self._drop((name_of(pod), False))
+            return Report(detail=str(error))
+        except Failure as error:
+            return error
+
+    def _member_report(self, component: Component, pod: Json, thorough: bool) -> Report:
+        try:
+            return inspect.member_report(self._connect(component, pod, self._member_login()), thorough)
+        except LoginRefused:
+            self._drop((name_of(pod), False))
+            if self.as_monitor and (report := inspect.arbiter_report(self._connect(component, pod, None))):
+                return report
+            raise
+
+    def _connect(self, component: Component, pod: Json, login: Login | None, managing: bool = False) -> Server:
+        name = name_of(pod)
+        life = f"{pod['metadata']['uid']} {[status['restartCount'] for status in pods.statuses(pod)]}"
+        key = (name, managing)
+        if key not in self._open or self._open[key][0] != life:
+            self._drop(key)
+            tunnel = self._tunnel(component, pod)
+            self._open[key] = (life, tunnel, Server(name, tunnel.port, login))
+        return self._open[key][2]
+
+    def _tunnel(self, component: Component, pod: Json) -> Tunnel:
+        return Tunnel(self._kube, name_of(pod), component.port, self._tls(pod), component.hostname(name_of(pod)))
+
+    def _drop(self, key: tuple[str, bool]) -> None:
+        if held := self._open.pop(key, None):
+            _life, tunnel, server = held
+            server.close()
+            tunnel.close()
+
+    def _member_login(self) -> Login:
+        if not self.as_monitor:
+            return self._keyfile_login()
+        secret = self._cluster.connection_secret("monitor")
+        return Login("monitor", "admin", secret_value(self._secret(secret, "password"), "password"), secret)
+
+    def _keyfile_login(self) -> Login:
+        """Members log in to each other so. It works before initiate, on arbiters, and with no users at all."""
+        secret = self._cluster.keyfile_secret
+        return Login("__system", "local", keys_of(self._secret(secret, KEYFILE_KEY))[0], secret)
+
+    def _tls(self, pod: Json) -> ssl.SSLContext | None:
+        if not pods.tls_secret(pod):
+            return None
+        # The copy that clients are given: it is there even while the server's own Secret is being replaced.
+        secret = self._cluster.connection_secret("monitor" if self.as_monitor else "admin")
+        ca = secret_value(self._secret(secret, "ca.crt"), "ca.crt")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _IGNORE_DATES
+        context.load_verify_locations(cadata=ca.encode("ascii", "ignore").decode())
+        return context
+
+    def _secret(self, name: str, key: str) -> Json:
+        if name not in self._secrets:
+            self._secrets[name] = self._kube.get("Secret", name) or {}
+        if secret_value(self._secrets[name], key):
+            return self._secrets[name]
+        raise Refusal(
+            f"Secret {name} is missing or lacks the key {key}, and the running members cannot be reached "
+            "without it. New credentials are never generated over existing data: restore the Secret. "
+            "If it is gone for good, run the recover playbook with mongodb_recover=credentials."
+        )

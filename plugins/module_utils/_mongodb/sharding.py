@@ -1,0 +1,49 @@
+"""The commands that change a sharded cluster, through a router."""
+
+from __future__ import annotations
+
+from .._base.data import Json
+from .._model.spec import Component
+from .server import CommandError, Server, TransientCommandError
+
+_SHARD_NOT_FOUND, _OPERATION_FAILED = 70, 96
+
+
+def add_shard(router: Server, component: Component) -> None:
+    electable = [component.address(pod) for pod, config in component.configs.items() if config.priority]
+    try:
+        router.run({"addShard": f"{component.name}/{','.join(electable)}", "name": component.name}, seconds=60)
+    except CommandError as error:
+        # This is how the config servers report a shard that they could not talk to.
+        if error.code == _OPERATION_FAILED and "failed to run command" in str(error):
+            raise TransientCommandError(str(error), error.code) from error
+        raise
+
+
+def set_balancer(router: Server, on: bool) -> None:
+    router.run({"balancerStart" if on else "balancerStop": 1}, seconds=60)
+
+
+def drain(router: Server, shard: str) -> Json:
+    """Starts the draining or reports on it, and removes the shard once it holds nothing."""
+    try:
+        return router.run({"removeShard": shard}, seconds=60)
+    except CommandError as error:
+        if error.code == _SHARD_NOT_FOUND:
+            return {"state": "completed"}
+        raise
+
+
+def move_collection(router: Server, namespace: str, shard: str) -> None:
+    """Like `move_primary`, it goes on in the cluster after the request has timed out."""
+    router.run({"moveCollection": namespace, "toShard": shard}, seconds=20)
+
+
+def move_primary(router: Server, database: str, shard: str) -> None:
+    router.run({"movePrimary": database, "to": shard}, seconds=20)
+
+
+def move_progress(router: Server) -> str:
+    pipeline = [{"$currentOp": {"allUsers": True}}, {"$match": {"approxBytesCopied": {"$exists": True}}}]
+    moves = router.run({"aggregate": 1, "pipeline": pipeline, "cursor": {}}, seconds=20)["cursor"]["firstBatch"]
+    return "".join(f"; {move['approxBytesCopied']} bytes of {move['ns']} are copied" for move in moves)
