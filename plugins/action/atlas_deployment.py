@@ -1,9 +1,6 @@
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
-
-from ansible.utils.display import Display
 
 from ..module_utils._base import values
 from ..module_utils._base.data import Json, dig
@@ -19,10 +16,6 @@ class ActionModule(ModuleAction):
 
     def inventory_defaults(self, inventory: Inventory) -> Json:
         inventory.check_spelling()
-        for safeguard in ("plan_id", "allow_disruption"):
-            with suppress(InputError):  # It may be a template that only the other hosts can fill.
-                if inventory.read(safeguard) not in (None, "", "election"):
-                    Display().warning(f"{variables.PREFIX}{safeguard} does not hold for Atlas deployments.")
         given = {key: value for key, value in plain(self._task.args).items() if value is not None}
         # Of two ways to say one thing, the task's must not be mixed with the inventory's.
         for alternatives in (

@@ -6,4 +6,3 @@ from ..plugin_utils._action import ModuleAction
 
 class ActionModule(ModuleAction):
     module = destroy
-    skips_unconfirmed = True

@@ -73,6 +73,14 @@ options:
   timeout:
     description: The longest that one wait may take, in seconds. 3600 by default.
     type: raw
+  plan_id:
+    description: Change nothing unless the plan has one of these IDs, which are separated by commas.
+    type: str
+    version_added: 0.4.0
+  allow_disruption:
+    description: The most that the plan may cause. V(none), V(restart), or V(election), which is the default.
+    type: str
+    version_added: 0.4.0
   namespace:
     description: The namespace of the Secrets, V(mongodb) by default. It is created if need be.
     type: str
@@ -136,6 +144,11 @@ steps:
   returned: always
   type: list
   elements: str
+plan_id:
+  description: The value for O(plan_id) that binds a later run to the plan that this one began with.
+  returned: success
+  type: str
+  version_added: 0.4.0
 pending:
   description: The steps that are left for the next run, because O(wait) is false.
   returned: success
@@ -199,7 +212,7 @@ from ..module_utils._base.task import CONNECTION_OPTIONS, Task, run_as_module
 OPTIONS = {
     **CONNECTION_OPTIONS,
     **{name: {"type": "str"} for name in ("name", "project", "project_id", "state", "namespace", "base_url")},
-    **{name: {"type": "str"} for name in ("resource_policy", "reconciliation_policy")},
+    **{name: {"type": "str"} for name in ("resource_policy", "reconciliation_policy", "plan_id", "allow_disruption")},
     **{name: {"type": "raw"} for name in ("deployment", "process_args", "backup", "paused", "deletion_protection")},
     **{name: {"type": "raw"} for name in ("adopt", "wait", "timeout", "government")},
     **{name: {"type": "raw", "no_log": False} for name in ("credentials_secret", "global_credentials_secret")},

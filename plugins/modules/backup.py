@@ -46,9 +46,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._features.backups.run.backups import backup
 
-    backup(task)
+    on_cluster(task, backup, "backup")
 
 
 if __name__ == "__main__":

@@ -62,9 +62,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._features.backups.run.backups import backup_info
 
-    backup_info(task)
+    on_cluster(task, backup_info, None)
 
 
 if __name__ == "__main__":

@@ -41,9 +41,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._features.backups.run.backups import backup_schedules
 
-    backup_schedules(task)
+    on_cluster(task, backup_schedules)
 
 
 if __name__ == "__main__":

@@ -41,9 +41,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._features.backups.run.backups import backup_storage
 
-    backup_storage(task)
+    on_cluster(task, backup_storage)
 
 
 if __name__ == "__main__":

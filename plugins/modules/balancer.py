@@ -51,9 +51,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._features.sharding.run.shards import balancer
 
-    balancer(task)
+    on_cluster(task, balancer)
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._features.status.run.info import cluster_info
+    from ..module_utils._cluster.run.info import cluster_info
 
     cluster_info(task)
 

@@ -64,7 +64,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._cluster.run.upkeep import cluster_lock
+    from ..module_utils._cluster.run.lock import cluster_lock
 
     cluster_lock(task)
 

@@ -67,10 +67,25 @@ timeout:
   returned: success
   type: int
 todo:
-  description: The tasks of the roles that have work. Empty in check mode.
+  description: The names of the stages that have work, and of their parts. Empty in check mode.
   returned: success
   type: list
   elements: str
+stages:
+  description:
+    - The stages that the role C(cluster) is to run, in order. Empty in check mode.
+    - Each has C(tasks), the name of the role's file, and C(part), the members that it is for, if any.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.4.0
+lock:
+  description:
+    - The O(lock) that was given. With C(mongodb_plan_id), it also lists the approved writes, and a module that is
+      given it refuses any other.
+  returned: success
+  type: dict
+  version_added: 0.4.0
 inputs:
   description:
     - The lists for the general modules. V(config_server), V(replsets) and V(mongos) each have C(hooks) and
@@ -110,9 +125,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._cluster.run.deploy import cluster_plan
 
-    cluster_plan(task)
+    on_cluster(task, cluster_plan)
 
 
 if __name__ == "__main__":

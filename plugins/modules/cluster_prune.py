@@ -40,9 +40,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._cluster.run.upkeep import cluster_prune
+    from ..module_utils._cluster.run.cluster import on_cluster
+    from ..module_utils._cluster.run.teardown import prune
 
-    cluster_prune(task)
+    on_cluster(task, prune)
 
 
 if __name__ == "__main__":

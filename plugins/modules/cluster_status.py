@@ -54,7 +54,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._features.status.run.status import cluster_status
+    from ..module_utils._cluster.run.status import cluster_status
 
     cluster_status(task)
 

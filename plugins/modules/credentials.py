@@ -43,9 +43,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._features.accounts.run.credentials import credentials
+    from ..module_utils._cluster.run.cluster import on_cluster
+    from ..module_utils._features.accounts.run.credentials import keep_credentials
 
-    credentials(task)
+    on_cluster(task, keep_credentials)
 
 
 if __name__ == "__main__":

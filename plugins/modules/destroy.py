@@ -53,9 +53,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._cluster.run.teardown import destroy
 
-    destroy(task)
+    on_cluster(task, destroy, "destroy")
 
 
 if __name__ == "__main__":

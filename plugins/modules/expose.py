@@ -55,9 +55,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._cluster.run.upkeep import expose
+    from ..module_utils._cluster.run.cluster import on_cluster
+    from ..module_utils._features.exposure.run import keep_exposure
 
-    expose(task)
+    on_cluster(task, keep_exposure)
 
 
 if __name__ == "__main__":

@@ -39,9 +39,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._cluster.run.upkeep import feature_compatibility
+    from ..module_utils._cluster.run.cluster import on_cluster
+    from ..module_utils._features.members.run.compatibility import keep_compatibility
 
-    feature_compatibility(task)
+    on_cluster(task, keep_compatibility)
 
 
 if __name__ == "__main__":

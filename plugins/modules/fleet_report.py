@@ -52,7 +52,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._features.status.run.fleet import fleet_report
+    from ..module_utils._features.status.run import fleet_report
 
     fleet_report(task)
 

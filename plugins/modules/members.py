@@ -90,7 +90,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._features.members.run.supervisor import members
+    from ..module_utils._cluster.run.members import members
 
     members(task)
 

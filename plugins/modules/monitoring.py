@@ -41,9 +41,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._cluster.run.upkeep import monitoring
+    from ..module_utils._cluster.run.cluster import on_cluster
+    from ..module_utils._features.monitoring.run import keep_monitoring
 
-    monitoring(task)
+    on_cluster(task, keep_monitoring)
 
 
 if __name__ == "__main__":

@@ -67,9 +67,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._features.recovery.run.majority import recover
+    from ..module_utils._cluster.run.cluster import on_cluster
+    from ..module_utils._cluster.run.recover import recover
 
-    recover(task)
+    on_cluster(task, recover, "recover")
 
 
 if __name__ == "__main__":

@@ -70,9 +70,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._features.backups.run.restore import restore
 
-    restore(task)
+    on_cluster(task, restore, "restore")
 
 
 if __name__ == "__main__":

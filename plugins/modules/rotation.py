@@ -52,9 +52,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._features.accounts.run.rotation import rotation
 
-    rotation(task)
+    on_cluster(task, rotation, "rotate")
 
 
 if __name__ == "__main__":

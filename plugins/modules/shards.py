@@ -41,9 +41,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._features.sharding.run.shards import shards
+    from ..module_utils._cluster.run.cluster import on_cluster
+    from ..module_utils._features.sharding.run.shards import keep_shards
 
-    shards(task)
+    on_cluster(task, keep_shards)
 
 
 if __name__ == "__main__":

@@ -42,9 +42,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._features.accounts.run.users import users
 
-    users(task)
+    on_cluster(task, users)
 
 
 if __name__ == "__main__":

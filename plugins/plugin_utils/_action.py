@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ from ..module_utils._base.data import Json
 from ..module_utils._base.errors import Failure, InputError
 from ..module_utils._base.task import Task, attempt, unmasked
 from ._inventory import Inventory, plain
+
+_interrupted = threading.Event()
 
 
 @contextmanager
@@ -38,19 +41,23 @@ def _without_collection() -> Iterator[None]:
 # Ansible loads actions before it forks a worker for each task, so this is paid once a run. If a library
 # is missing, the operation says so; a bastion's control host does not need them.
 with suppress(ImportError), _without_collection():
-    from ..module_utils._cluster.run import deploy as planning  # noqa: F401
+    from ..module_utils._cluster.run import cluster, deploy  # noqa: F401
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
     module: ModuleType
-    # For a task that is run on a whole fleet, and is meant for the clusters that `confirm` names.
-    skips_unconfirmed = False
     _supports_async = True
 
     def inventory_defaults(self, inventory: Inventory) -> Json:
         """Options that the host's variables supply where the task does not."""
         needs_spec = "spec" in self.module.OPTIONS and self._task.args.get("spec") is None
         return {"spec": inventory.spec()} if needs_spec else {}
+
+    def needs_confirmation(self, options: Json) -> bool:
+        """Such a task may be run on a whole fleet, and is meant for the clusters that `confirm` names."""
+        return "confirm" in self.module.OPTIONS and (
+            "action" not in self.module.OPTIONS or options.get("action") == "resync"
+        )
 
     def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
@@ -63,13 +70,17 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
             if given.get("host"):
                 defaults |= {"kubeconfig": None, "context": None}
             options = {key: value for key, value in (*defaults.items(), *given.items()) if value is not None}
-            if self.skips_unconfirmed and _is_for_others(variables, options):
+            if self.needs_confirmation(options) and _is_for_others(variables, options):
                 return {"skipped": True, "changed": False, "msg": "mongodb_confirm names another cluster."}
             if self._connection.transport == "local" and not self._task.async_val and not self._connection.become:
-                return self._run_here(options, variables["inventory_hostname"])
+                result = self._run_here(options, variables["inventory_hostname"])
+            else:
+                result = self._run_there(options, variables)
         except Failure as failure:
             return {"failed": True, "msg": str(failure)}
-        return self._run_there(options, variables)
+        if trace := result.pop("traceback", None):
+            Display().vvv(trace, host=variables["inventory_hostname"])
+        return result
 
     def _run_here(self, options: Json, host: str) -> Json:
         validation = ArgumentSpecValidator(unmasked(self.module.OPTIONS)).validate(options)
@@ -77,7 +88,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
             return {"failed": True, "msg": f"{self._task.action}: {validation.errors.msg}"}
         task = Task(validation.validated_parameters, self._task.check_mode, bool(self._task.diff))
         task.say = lambda line: self._say(host, line)
-        with self._task_environment():
+        with self._task_environment(), _unwinding_on_signals():
             result: Json = plain(attempt(self.module.operate, task))
         for warning in task.warnings:
             Display().warning(warning)
@@ -139,4 +150,24 @@ def _exit_with_playbook(playbook: int) -> None:
     """A worker outlives a killed playbook, and would go on changing the cluster with nobody watching."""
     while os.getppid() == playbook:
         time.sleep(0.05)
+    time.sleep(2 if _interrupted.is_set() else 0)
     os._exit(1)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Ansible's worker dies at once on Ctrl-C. Here the run first lets go of its lock."""
+
+    def unwind(_number: int, _frame: object) -> None:
+        if not _interrupted.is_set():  # The playbook follows its SIGINT with a SIGTERM.
+            _interrupted.set()
+            raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, unwind) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        if _interrupted.is_set():
+            os._exit(1)
+        for number, handler in before.items():
+            signal.signal(number, handler)

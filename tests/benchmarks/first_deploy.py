@@ -6,8 +6,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from benchmarks.measuring import new_site, show, timed
+from plugins.module_utils._base import gate
 from plugins.module_utils._base.errors import Failure
-from plugins.module_utils._cluster.plan.deploy import Observed, plan_cluster
+from plugins.module_utils._cluster.plan.deploy import plan_cluster
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._kubernetes import writes
@@ -15,6 +16,7 @@ from plugins.module_utils._kubernetes.access import resolve
 from plugins.module_utils._kubernetes.client import Kube
 from plugins.module_utils._kubernetes.snapshot import Snapshot
 from plugins.module_utils._model.kubernetes.pods import is_ready
+from plugins.module_utils._model.reports import Observed
 from plugins.module_utils._model.steps import Apply
 from plugins.module_utils._mongodb.servers import Servers
 from unit.namespace import Namespace, storage_class
@@ -63,6 +65,7 @@ def script(site):
             writes.nudge(kube, name)
         return not waiting
 
+    @gate.opened(lambda: None)  # A script has no executor.
     def run():
         site.kubectl("create", "namespace", site.namespace)
         site.kubectl("create", "-f", "-", stdin=json.dumps(objects))

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from plugins.module_utils._base import gate
 from plugins.module_utils._cluster.plan.identity import discover
 from plugins.module_utils._kubernetes.access import resolve
 from plugins.module_utils._kubernetes.client import Kube
@@ -269,7 +270,7 @@ class Site:
         kube = Kube(resolve({}), self.namespace)
         objects = Snapshot(kube, self.name)
         cluster = discover(objects, self.name, self.namespace)
-        with closing(Servers(kube, cluster)) as servers:
+        with closing(Servers(kube, cluster)) as servers, gate.opened(lambda: None):  # As a user's own shell may.
             yield servers, cluster, objects
 
     @contextmanager

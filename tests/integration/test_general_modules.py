@@ -4,6 +4,7 @@ import pytest
 
 from integration.harness import IMAGE, eventually
 from plugins.module_utils._base.task import Task
+from plugins.module_utils._engine.executor import Bounds
 from plugins.module_utils._engine.run import Run
 from plugins.module_utils._features.statefulsets.manifests import build_workload
 from plugins.module_utils._features.statefulsets.plan import plan_workloads
@@ -144,7 +145,7 @@ def test_objects_that_appear_or_vanish_after_the_look_are_no_error(site):
                 interruptions.pop()()
             return steps
 
-        Run(task, site.namespace, "race").converge(plan)
+        Run(task, site.namespace, Bounds("race")).converge(plan)
         return task.result["steps"]
 
     entry = workload("race", replicas=0)

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler
 
+from plugins.module_utils._base import gate
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair
 from plugins.module_utils._kubernetes.access import resolve
@@ -138,4 +139,5 @@ def request(kube):
 
 
 def websocket(kube):
-    execute(kube, "db-0", "mongod", ["true"])
+    with gate.opened(lambda: None):
+        execute(kube, "db-0", "mongod", ["true"])

@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 from pymongo.saslprep import saslprep
 
 from plugins.module_utils._base.data import merged, name_of, without_nulls
-from plugins.module_utils._cluster.plan.deploy import Observed, plan_cluster
+from plugins.module_utils._cluster.plan.deploy import plan_cluster
 from plugins.module_utils._cluster.plan.generations import workload
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.statefulsets.plan import plan_workloads
 from plugins.module_utils._features.volumes.plan.growth import Grow, Recreate
 from plugins.module_utils._model.kubernetes.objects import Objects, matches
-from plugins.module_utils._model.reports import Report, State
+from plugins.module_utils._model.reports import Observed, Report, State
 from plugins.module_utils._model.steps import Apply, Delete, Patch
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -121,7 +121,7 @@ def first_generation(**variables):
     )
     spec = as_recorded(namespace, cluster(**variables))
     workloads = [
-        workload(namespace, spec, component, replace(group, generation=1))
+        workload(namespace, spec.with_generation(group, 1), component, group)
         for component in spec.components
         for group in component.groups
     ]

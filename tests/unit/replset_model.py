@@ -12,7 +12,7 @@ from itertools import count
 from plugins.module_utils._features.members.plan import steps as steps
 from plugins.module_utils._features.members.plan.view import MemberState, View
 from plugins.module_utils._model.reports import State
-from plugins.module_utils._model.steps import Wait
+from plugins.module_utils._model.steps import Restart, Scale, Wait
 
 SET_ID = "5e7"
 _uids = map(str, count())
@@ -189,8 +189,8 @@ class ReplicaSet:
                 recovered
             )
         {
-            steps.Scale: self._scale,
-            steps.Restart: self._restart,
+            Scale: self._scale,
+            Restart: self._restart,
             steps.Initiate: self._initiate,
             steps.RecordIdentity: self._record,
             steps.Reconfigure: self._reconfigure,

@@ -2,11 +2,11 @@
 
 from dataclasses import asdict, replace
 
-from plugins.module_utils._cluster.plan.deploy import Observed
+from plugins.module_utils._cluster.plan.deploy import plan_cluster
 from plugins.module_utils._features.accounts.plan.users import wanted_accounts
 from plugins.module_utils._features.status.plan.health import judge
 from plugins.module_utils._model.kubernetes.secrets import secret_value
-from plugins.module_utils._model.reports import Accounts, Report, Sharding, State, current_primary
+from plugins.module_utils._model.reports import Accounts, Observed, Report, Sharding, State, current_primary
 from unit.namespace import NOW, answering, cluster, plan, running, scram
 
 PODS = ["db-rs0-0", "db-rs0-1", "db-rs0-2"]
@@ -51,4 +51,4 @@ class Scene:
         observed = Observed(
             self.namespace, now, self.reports, accounts, sharding, cannot_read_secrets=cannot_read_secrets
         )
-        return judge(spec or self.spec, observed, {"rs0": 7200})
+        return judge(spec or self.spec, observed, {"rs0": 7200}, plan_cluster)

@@ -10,8 +10,9 @@ import pytest
 import urllib3
 import yaml
 
+from plugins.module_utils._base import gate
 from plugins.module_utils._base.errors import Failure, Transient
-from plugins.module_utils._kubernetes import client, exec_plugin
+from plugins.module_utils._kubernetes import exec_plugin
 from unit.loopback import AUTHORITY, api_server, connect, encoded, kubeconfig, new_pair, request, websocket
 
 VERSION = "client.authentication.k8s.io/v1"
@@ -107,14 +108,6 @@ def test_a_plugin_that_hangs_is_ended_once_for_all_who_wait(api, plugin, tmp_pat
         errors = [str(job.exception(30)) for job in [pool.submit(request, kube) for _ in range(4)]]
     assert all("within 3 s" in error and "Open your browser." in error for error in errors)
     assert (api.seen, runs(tmp_path)) == ([], 2)
-
-
-def test_a_write_is_not_sent_after_a_slow_renewal(api, plugin, monkeypatch):
-    kube = connect(kubeconfig(api.url, plugin("time.sleep(0.2); answer(token='t')")))
-    monkeypatch.setattr(client, "_WRITE_LOGIN_RETRY_SECONDS", 0.1)
-    kube.access.login.discard(kube.access.login.credential())
-    with pytest.raises(Transient, match="Renewing"):
-        kube.call("DELETE", kube.url("Pod", "db-0"))
 
 
 @pytest.mark.parametrize("seconds", [None, 120, -120], ids=["for good", "two minutes", "our clock is ahead"])
@@ -323,3 +316,14 @@ def test_a_kubeconfigs_impersonation_is_honoured_unless_an_option_replaces_it(ap
         *(("Impersonate-Group", group) for group in groups),
         *(("Impersonate-Extra-example.test%2Fscope", value) for value in "xy"),
     ]
+
+
+def test_the_gate_is_asked_after_a_renewal_however_slow(api, plugin, tmp_path):
+    def check():
+        raise Transient(f"the plugin has run {runs(tmp_path)} times")
+
+    kube = connect(kubeconfig(api.url, plugin("answer(token='t')")))
+    kube.access.login.discard(kube.access.login.credential())
+    with gate.opened(check), pytest.raises(Transient, match="2 times"):
+        kube.call("DELETE", kube.url("Pod", "db-0"))
+    assert tokens(api) == []

@@ -213,13 +213,13 @@ def test_the_module_does_with_the_roles_input_what_the_plan_showed():
     made = plan(namespace, cluster(**addon(active(port=80, env={"A": "1"}, image_pull_secrets="a"), user="monitor")))
     given = made.inputs["addons"]
     addons = [parse_addon(entry, "workloads[0]") for entry in given["workloads"]]
-    assert plan_revisions(namespace, "db", addons, given["prune"]) == made.tasks["addons"] != []
+    assert plan_revisions(namespace, "db", addons, given["prune"]) == made.stages["addons"] != []
 
 
 def test_an_unlisted_addon_goes_and_a_workload_that_the_module_was_given_stays():
     namespace = deployed(**addon(active(port=80)))
     namespace.carry_out(steps(namespace, active()))
-    assert heads(plan(namespace, cluster()).tasks["addons"]) == [
+    assert heads(plan(namespace, cluster()).stages["addons"]) == [
         "delete Service db-ui",
         "delete ServiceAccount db-ui-v1",
         "delete Deployment db-ui-v1",

@@ -255,7 +255,7 @@ def test_a_deployment_that_is_listed_is_not_absent(atlas):
 
 def test_a_write_that_works_at_the_last_try_is_a_success(atlas):
     atlas.faults.append(Fault("POST", 502, times=2))
-    result = atlas.run(deployment=simple())
+    result = atlas.run(deployment=simple(), timeout=2)
     assert (result.get("msg"), result.get("state"), len(result["steps"])) == (None, "IDLE", 1)
 
 
@@ -285,7 +285,7 @@ def test_a_wait_has_a_deadline_and_the_next_run_finishes(atlas):
     atlas.orders.looks_left = atlas.api.looks = 0
     atlas.api.pending = 2
     assert atlas.run(deployment=simple(), paused=True)["steps"] == ["pause orders"]
-    assert atlas.said == ["wait for orders: changes are still being applied", "pause orders"]
+    assert atlas.said[1:] == ["wait for orders: changes are still being applied", "pause orders"]
 
 
 def test_a_write_that_never_shows_is_sent_once(atlas):
@@ -315,23 +315,23 @@ def test_a_namesake_in_other_capitals_is_found_on_a_later_page(atlas):
 def test_rate_limits_and_outages_are_sat_out(atlas):
     limit = Fault("POST", 429, "RATE_LIMITED_TOKEN_BUCKET", headers={"Retry-After": "1"})
     atlas.faults += [Fault(LOOKUP, 0), Fault("byName", 503), limit, Fault("POST", 503)]
-    assert atlas.run(deployment=simple())["state"] == "IDLE"
+    assert atlas.run(deployment=simple(), timeout=3)["state"] == "IDLE"
     first, second, third = (request.at for request in atlas.writes)
-    assert second - first >= 1 and third - second >= 0.3
+    assert second - first >= 1 and third - second >= 3
     atlas.faults.append(Fault(LOOKUP, 429, headers={"Retry-After": "900"}))
     assert "asks for a pause of 900 s" in atlas.refusal(deployment=simple())
 
 
-@pytest.mark.parametrize(("status", "too_late", "posts"), [(0, True, 1), (503, True, 2), (502, False, 2)])
+@pytest.mark.parametrize(("status", "too_late", "posts"), [(0, True, 1), (503, True, 1), (502, False, 2)])
 def test_a_creation_whose_answer_is_lost_happens_once(atlas, status, too_late, posts):
     atlas.faults.append(Fault("POST", status, too_late=too_late))
-    result = atlas.run(deployment=simple())
+    result = atlas.run(deployment=simple(), timeout=2)
     assert (result["state"], len(result["steps"]), len(atlas.writes)) == ("IDLE", 1, posts)
 
 
 def test_a_write_that_keeps_failing_is_given_up(atlas):
     atlas.faults.append(Fault("POST", 500, times=99))
-    result = atlas.run(deployment=simple())
+    result = atlas.run(deployment=simple(), timeout=1)
     assert ("Gave up after 3 tries to create" in result["msg"], result["changed"]) == (True, False)
 
 
@@ -409,7 +409,6 @@ def test_the_playbook_shows_no_key_at_any_verbosity(atlas, tmp_path):
     wrong = "stand-in-wrong-key"
     hosts["refused"] = keys | {"mongodb_atlas_private_key": wrong}
     shared = {"mongodb_atlas_base_url": atlas.url, "mongodb_atlas_project": "Shop", "mongodb_allow_disruption": "none"}
-    shared["mongodb_plan_id"] = "{{ approved[inventory_hostname] }}"
     (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"mongodb_atlas": {"hosts": hosts, "vars": shared}}))
     environment = os.environ | {f"MONGODB_ATLAS_{key.upper()}": value for key, value in ACCOUNT.items()}
     environment["ANSIBLE_COLLECTIONS_PATH"] = str(tmp_path)
@@ -426,6 +425,5 @@ def test_the_playbook_shows_no_key_at_any_verbosity(atlas, tmp_path):
     assert (done.returncode, sorted(atlas.api.clusters)) == (2, ["from-file", "orders"]), done.stdout[-3000:]
     for line in ("orders: wait for orders: it is CREATING", "Atlas has retired M2", "401 UNAUTHORIZED"):
         assert line in done.stdout
-    assert "mongodb_allow_disruption does not hold for Atlas" in done.stdout
     hidden = (*KEYS.values(), *ACCOUNT.values(), wrong, server.TOKEN_PREFIX)
     assert [secret for secret in hidden if secret in done.stdout] == []

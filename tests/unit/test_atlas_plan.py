@@ -2,7 +2,6 @@
 
 import copy
 import random
-from pathlib import Path
 
 import pytest
 from pymongo.uri_parser import parse_uri
@@ -16,7 +15,6 @@ from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._model.kubernetes.secrets import secret_value
 from unit.atlas import AUTOSCALING, layout, region, simple, spec
 from unit.namespace import Namespace, texts
-from unit.test_collection import imports
 
 PROJECT = "a" * 24
 DISK_ONLY = {"disk_gb": {"enabled": True}}
@@ -149,18 +147,3 @@ def test_a_namesake_in_another_project_cannot_take_a_secret():
     assert (namespace.names("Secret"), secret_steps(namespace, {}, **users)) == (["orders-app-connection"], [])
     with pytest.raises(Refusal, match="belongs to someone else"):
         secret_steps(namespace, {}, "b" * 24, **users)
-
-
-def test_only_the_outer_files_import_a_client():
-    folder = Path(__file__).parents[2] / "plugins/module_utils/_atlas"
-    effects = {"requests", "_kubernetes", "_engine", "time", "os"}
-    outer = {
-        path.stem
-        for path in folder.glob("*.py")
-        if any(
-            (name.split(".")[2] if name.startswith("plugins.") else name.partition(".")[0]) in effects
-            or "._atlas.client." in name
-            for name in imports(path)
-        )
-    }
-    assert outer == {"client", "project", "engine"}

@@ -8,19 +8,20 @@ import pytest
 from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._features.accounts.plan.builtin import builtin_roles, builtin_users
 from plugins.module_utils._features.backups.manifests.jobs import job
-from plugins.module_utils._features.backups.plan.backups import (
+from plugins.module_utils._features.backups.pbm.plan import (
     AwaitAgents,
     Configure,
     ForgetPbm,
-    TakeBackup,
-    agent_pods,
-    plan_restore_end,
-    plan_schedules,
-    require_deployed,
+    config_stamp,
+    main_config,
+    storage_config,
 )
-from plugins.module_utils._features.backups.plan.pbm import Pbm, config_stamp, main_config, storage_config
+from plugins.module_utils._features.backups.plan.backups import plan_schedules, require_deployed
+from plugins.module_utils._features.backups.plan.restore import plan_restore_end
+from plugins.module_utils._features.backups.plan.store import TakeBackup
 from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
 from plugins.module_utils._model.record import read_record
+from plugins.module_utils._model.reports import BackupReport
 from plugins.module_utils._model.steps import Apply, Delete, Patch
 from unit.namespace import EVERY_KIND, Namespace, cluster, deployed, plan, resource, storage_class, texts
 
@@ -65,7 +66,9 @@ def configured(backup):
     spec, namespace = cluster(backup=backup), prepared()
     namespace.carry_out(writes(namespace, spec))
     namespace.patch("ConfigMap", RECORD, {"data": {"backup-config": config_stamp(spec.backup)}})
-    return namespace, Pbm(main_config(namespace, spec.backup), frozenset({"rs0"}), dict.fromkeys(agent_pods(spec), ""))
+    return namespace, BackupReport(
+        main_config(namespace, spec.backup), frozenset({"rs0"}), dict.fromkeys(spec.agent_pods, "")
+    )
 
 
 def schedule_steps(namespace, backup, pbm):
@@ -83,7 +86,7 @@ def test_with_backups_off_nothing_of_them_is_made():
 
 def test_agents_run_beside_data_and_not_beside_arbiters_or_routers():
     assert with_agent(deployed(**EVERY_KIND, backup=PBM)) == {"db-cfg", "db-rs0", "db-rs0-hidden", "db-rs0-nv"}
-    assert len(agent_pods(cluster(**EVERY_KIND, backup=PBM))) == 3 + 4 + 1 + 1
+    assert len(cluster(**EVERY_KIND, backup=PBM).agent_pods) == 3 + 4 + 1 + 1
 
 
 def test_an_agent_has_no_probe_and_needs_no_secret_or_hook_to_start():
@@ -132,7 +135,7 @@ def test_a_schedule_that_is_gone_loses_its_cronjob():
 def test_pbm_is_configured_once_and_recovery_gets_a_first_backup():
     backup = PBM | {"pitr": True}
     namespace, pbm = configured(backup)
-    assert list(map(type, schedule_steps(namespace, backup, Pbm()))) == [AwaitAgents, Configure, TakeBackup]
+    assert list(map(type, schedule_steps(namespace, backup, BackupReport()))) == [AwaitAgents, Configure, TakeBackup]
     assert schedule_steps(namespace, backup, pbm) == []
     assert TakeBackup in map(type, schedule_steps(namespace, backup, replace(pbm, covered=frozenset({"other"}))))
 
@@ -224,7 +227,9 @@ def test_the_end_of_a_restore_leaves_no_job_wherever_it_is_killed(killed_after):
     namespace.add(resource("Job", "db-restore-1", status={"conditions": [{"type": "Complete", "status": "True"}]}))
     for count in (killed_after, None):
         namespace.carry_out(plan_restore_end(namespace, read_record(namespace, spec))[:count])
-    noted = {key: value for key, value in read_record(namespace, spec).data.items() if key.startswith("restore")}
+    noted = {
+        key: value for key, value in namespace.get("ConfigMap", RECORD)["data"].items() if key.startswith("restore")
+    }
     assert (noted, namespace.get("Job", "db-restore-1")) == ({"restored": "name"}, None)
 
 

@@ -37,7 +37,7 @@ def test_backups_can_be_off(value):
 
 def test_a_storage_is_all_that_backups_need():
     made = backup()
-    assert (made.engine, made.schedules, made.pitr_seconds, made.timeout) == ("pbm", (), 0, 12 * 3600)
+    assert (made.engine.name, made.schedules, made.pitr_seconds, made.timeout) == ("pbm", (), 0, 12 * 3600)
     assert (made.store.folder, made.store.settings) == (
         "mongodb/db",
         {"persistentVolumeClaim": {"claimName": "db-backups"}},

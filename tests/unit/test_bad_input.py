@@ -8,10 +8,10 @@ import pytest
 
 from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._cluster.plan.identity import as_recorded
-from plugins.module_utils._cluster.spec import checks
 from plugins.module_utils._cluster.spec.cluster import FIELDS
 from plugins.module_utils._cluster.spec.variables import PERCONA_VARIABLES, SPEC_VARIABLES, reject_near_misses
 from plugins.module_utils._features.members.spec.group import group_fields
+from plugins.module_utils._features.members.spec.votes import vote_warnings
 from plugins.module_utils._model.spec import Kind
 from plugins.plugin_utils._inventory import plain
 from unit.namespace import EVERY_KIND, Namespace, cluster, deployed, plan, replset, storage_class
@@ -167,13 +167,13 @@ def test_a_bad_server_setting_is_named(configuration, path, says):
 )
 def test_an_unsafe_layout_is_refused_until_allowed_and_then_warns(options, risk):
     assert risk in error(replset(**options))
-    (warning,) = checks.warnings(cluster(**replset(**options), allow_unsafe=True))
+    (warning,) = vote_warnings(cluster(**replset(**options), allow_unsafe=True))
     assert risk in warning
 
 
 def test_a_single_member_only_warns():
-    assert "single voting member" in checks.warnings(cluster(**replset(size=1)))[0]
-    assert checks.warnings(cluster(**EVERY_KIND)) == []
+    assert "single voting member" in vote_warnings(cluster(**replset(size=1)))[0]
+    assert vote_warnings(cluster(**EVERY_KIND)) == []
 
 
 def test_a_value_of_the_wrong_type_is_not_quoted():

@@ -355,7 +355,7 @@ def test_a_secret_that_pods_mount_itself_may_renew_its_ca_with_the_same_key_only
     namespace = Namespace(own(SERVER, AUTHORITY))
     namespace.add(secret(cluster(), "db-admin-connection", {"ca.crt": AUTHORITY.certificate}))
     spec = cluster(tls=OWN)
-    spec = replace(spec, tls=replace(spec.tls, mounted="own"))
+    spec = spec.having(tls_secret="own")
     servers = {"db-rs0-0": fingerprints(SERVER.certificate)[0]}
 
     def steps(ca):

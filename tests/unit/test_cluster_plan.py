@@ -3,13 +3,14 @@
 import pytest
 
 from plugins.module_utils._base.errors import InputError, Refusal
-from plugins.module_utils._cluster.plan.deploy import check_limits
+from plugins.module_utils._cluster.plan.deploy import todo
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._cluster.plan.prune import plan_prune
 from plugins.module_utils._features.sharding.plan import plan_pause, plan_resume, plan_shards
+from plugins.module_utils._model.plan import check_disruption
 from plugins.module_utils._model.record import Record
 from plugins.module_utils._model.reports import Sharding
-from plugins.module_utils._model.steps import Apply, Step, check_disruption
+from plugins.module_utils._model.steps import Apply, Step
 from unit.namespace import EVERY_KIND, Namespace, claim, cluster, deployed, plan, pod, replset, storage_class, texts
 
 RECORD = "db-mongodb-record"
@@ -45,22 +46,8 @@ def test_a_first_deploy_killed_after_any_write_leaves_exactly_the_rest():
 
 def test_only_limits_the_plan_to_its_parts():
     assert first_plan(**TWO_SHARDS, only="storage").steps == []
-    todo = first_plan(**TWO_SHARDS, only="config_server").todo
-    assert todo == ["credentials", "config_server_statefulsets", "config_server_members", "config_server"]
-
-
-def test_a_plans_id_ignores_generated_secrets_and_covers_what_is_written():
-    identifier = first_plan().identifier(cluster())
-    assert check_limits(cluster(plan_id=f"other,{identifier}"), first_plan()) is None
-    with pytest.raises(InputError, match=f"^mongodb_plan_id: .* not {identifier}"):
-        check_limits(cluster(plan_id=identifier), first_plan(**replset(env={"A": "b"})))
-
-
-def test_a_plans_id_covers_a_users_rights_and_gives_no_password_away():
-    def identifier(role, password):
-        return first_plan(users=[{"name": "app", "roles": [role], "password": password}]).identifier(cluster())
-
-    assert identifier("read", "one password") == identifier("read", "another") != identifier("root", "another")
+    busy = todo(first_plan(**TWO_SHARDS, only="config_server"))
+    assert busy == ["credentials", "config_server_statefulsets", "config_server_members", "config_server"]
 
 
 @pytest.mark.parametrize(("allowed", "excess"), [("none", "restart; step down"), ("restart", "step down")])
@@ -120,7 +107,7 @@ def test_a_removed_shards_name_is_not_used_again():
     ],
 )
 def test_shards_are_added_before_any_is_drained(variables, draining, expected):
-    record = Record(RECORD, {"port.rs1": "27017"})
+    record = Record.of(RECORD, {"port.rs1": "27017"})
     assert texts(plan_shards(cluster(**variables), record, Sharding(draining))) == expected
 
 
@@ -134,14 +121,14 @@ def test_shards_are_added_before_any_is_drained(variables, draining, expected):
 )
 def test_a_shard_change_that_cannot_work_is_refused(variables, sharding, says):
     with pytest.raises((InputError, Refusal), match=says):
-        plan_shards(cluster(**variables), Record(RECORD, {}), sharding)
+        plan_shards(cluster(**variables), Record.of(RECORD, {}), sharding)
 
 
 def test_the_balancer_is_left_as_it_was_found():
-    blank = Record(RECORD, {})
+    blank = Record.of(RECORD, {})
     assert plan_pause(blank, Sharding(balancing=False)) + plan_resume(blank) == []
     note, stop = plan_pause(blank, Sharding())
-    start, forget = plan_resume(Record(RECORD, note.patch["data"]))
+    start, forget = plan_resume(Record.of(RECORD, note.patch["data"]))
     assert (stop.on, start.on, forget.patch) == (False, True, {"data": {"balancer": None}})
 
 

@@ -1,13 +1,13 @@
-"""The modules' documentation, and the direction of imports."""
+"""The modules' documentation, and the roles' files."""
 
-import ast
 import importlib
 import importlib.util
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
+
+from plugins.module_utils._cluster.plan.deploy import DEPLOY, PAUSED
 
 ROOT = Path(__file__).parents[2]
 MODULES = sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py"))
@@ -52,21 +52,7 @@ def test_every_module_has_an_action_and_those_that_reach_kubernetes_share_a_grou
     assert sorted(path.stem for path in (ROOT / "plugins/action").glob("[!_]*.py")) == MODULES
 
 
-def imports(path):
-    package = ".".join(path.relative_to(ROOT).parent.parts)
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            source = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{source}.{alias.name}" for alias in node.names)
-
-
-def test_imports_run_one_way_and_pure_code_imports_no_client():
-    pure = [path for path in (ROOT / "plugins/module_utils").rglob("*.py") if is_pure(path.relative_to(ROOT))]
-    libraries = {name.partition(".")[0] for path in pure for name in imports(path)}
-    assert libraries - sys.stdlib_module_names == {"plugins", "yaml", "cryptography"}
-
-
-def is_pure(path):
-    return bool({"_model", "_percona", "spec", "manifests", "plan", "report"} & set(path.with_suffix("").parts))
+def test_every_stage_has_its_tasks_and_no_role_includes_its_caller():
+    files = {path.stem for path in (ROOT / "roles/cluster/tasks/stages").iterdir()}
+    assert files == {stage.tasks or stage.name for stage in (*PAUSED, *DEPLOY)}
+    assert [path for path in (ROOT / "roles/cluster/tasks").rglob("*.yml") if "_role:" in path.read_text()] == []

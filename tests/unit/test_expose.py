@@ -9,12 +9,13 @@ from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._features.accounts.manifests import connection_string
 from plugins.module_utils._features.exposure.plan import plan_exposure, plan_unexposed
 from plugins.module_utils._features.members.plan.replset import next_step
-from plugins.module_utils._features.members.plan.steps import Reconfigure, Scale, SetHorizons, foresee
+from plugins.module_utils._features.members.plan.steps import Reconfigure, SetHorizons, foresee
 from plugins.module_utils._features.members.plan.survey import Request, goal_of, plan_members, survey
 from plugins.module_utils._features.tls.manifests import KeyPair, defect
 from plugins.module_utils._model.kubernetes.objects import matches
 from plugins.module_utils._model.kubernetes.secrets import secret_value
 from plugins.module_utils._model.reports import HORIZON
+from plugins.module_utils._model.steps import Scale
 from unit.namespace import NOW, Namespace, answering, cluster, deployed, replset, resource, running, texts
 
 NAMED = {"host": "{pod}.example.com"}

@@ -17,7 +17,7 @@ REFUSED = {"terminated": {"exitCode": 1, "message": '{"s":"F","id":12257600,"msg
 
 def generations(namespace, **variables):
     spec = as_recorded(namespace, cluster(**variables))
-    return {group.statefulset: group.generation for component in spec.components for group in component.groups}
+    return {group.statefulset: spec.generation(group) for component in spec.components for group in component.groups}
 
 
 def warnings(namespace, about, **variables):

@@ -5,13 +5,13 @@ from datetime import timedelta
 
 import pytest
 
-from plugins.module_utils._cluster.plan.deploy import Observed
+from plugins.module_utils._cluster.plan.deploy import plan_cluster
 from plugins.module_utils._features.status.plan.health import alarm, judge, unknown
 from plugins.module_utils._features.status.report.page import page
 from plugins.module_utils._features.status.report.text import table
 from plugins.module_utils._features.tls.manifests import validity
 from plugins.module_utils._model.kubernetes.secrets import secret_value
-from plugins.module_utils._model.reports import Report
+from plugins.module_utils._model.reports import Observed, Report
 from unit.namespace import NOW, Namespace, cluster, replset, resource, storage_class
 from unit.sample_fleet import fleet
 from unit.scene import PODS, Scene
@@ -104,7 +104,7 @@ def test_an_addon_that_is_not_available_is_unhealthy():
 
 
 def test_a_cluster_that_was_never_deployed_is_unhealthy():
-    status = judge(cluster(), Observed(Namespace(storage_class()), NOW, {"rs0": {}}, {}, None), {})
+    status = judge(cluster(), Observed(Namespace(storage_class()), NOW, {"rs0": {}}, {}, None), {}, plan_cluster)
     assert (status["state"], status["problems"], status["drifted"]) == ("unhealthy", ["it is not deployed"], True)
 
 

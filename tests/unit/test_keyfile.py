@@ -11,7 +11,7 @@ from plugins.module_utils._base.data import name_of
 from plugins.module_utils._features.accounts.plan.credentials import plan_credentials
 from plugins.module_utils._features.accounts.plan.keyfile import changed_at, next_phase, plan_phase, stale_pods
 from plugins.module_utils._features.accounts.plan.rotation import forecast_keyfile, stale_restarts
-from plugins.module_utils._model.kubernetes.secrets import KEYFILE_KEY, keys_of, secret, secret_value
+from plugins.module_utils._model.kubernetes.secrets import keys_of, secret, secret_value
 from plugins.module_utils._model.steps import Patch
 from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, resource, running, start, texts
 
@@ -25,7 +25,7 @@ PHASES = [
 
 def keys(namespace):
     """As MongoDB reads them."""
-    parsed = yaml.safe_load(secret_value(namespace.get("Secret", KEYFILE), KEYFILE_KEY))
+    parsed = yaml.safe_load(secret_value(namespace.get("Secret", KEYFILE), "mongodb-key"))
     return set(parsed) if isinstance(parsed, list) else {parsed}
 
 
@@ -42,7 +42,7 @@ def test_all_members_share_a_key_at_every_moment_of_a_rotation(seed):
             phases.append(next_phase(namespace, spec, now))
             namespace.carry_out(phases[-1:])
         now += MINUTE
-        assert all(keys_of(namespace.get("Secret", KEYFILE))[0] in found for found in held.values())
+        assert all(keys_of(cluster(), namespace.get("Secret", KEYFILE))[0] in found for found in held.values())
     (new,) = set.union(*held.values())
     assert new not in old and re.fullmatch("[A-Za-z0-9+/=]{6,1024}", new)
     assert texts(phases) == PHASES and new not in repr(phases)
@@ -74,7 +74,7 @@ def test_a_pod_that_started_as_the_keyfile_changed_is_stale_and_a_jobs_pod_is_no
 
 
 def test_a_key_of_several_lines_is_still_one_key_beside_the_new():
-    namespace = running().add(secret(cluster(), KEYFILE, {KEYFILE_KEY: "first\nsecond\n"}))
+    namespace = running().add(secret(cluster(), KEYFILE, {"mongodb-key": "first\nsecond\n"}))
     found = keys(namespace.carry_out([next_phase(namespace, cluster(), NOW)]))
     assert len(found) == 2 and "firstsecond" in found
 

@@ -151,4 +151,4 @@ def test_a_login_is_escaped_in_the_connection_string():
 def test_a_respelt_quantity_changes_no_statefulset():
     namespace = deployed(**replset(resources={"limits": {"cpu": 0.5, "memory": "1Gi"}}, storage={"size": "1Gi"}))
     again = replset(resources={"limits": {"cpu": "500m", "memory": "1024Mi"}}, storage={"size": "1024Mi"})
-    assert texts(plan(namespace, cluster(**again)).tasks["replsets_statefulsets"]) == []
+    assert texts(plan(namespace, cluster(**again)).stages["replsets_statefulsets"]) == []

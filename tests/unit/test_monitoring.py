@@ -5,13 +5,14 @@ from datetime import timedelta
 import pytest
 
 from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._cluster.manifests.group import images
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._features.accounts.plan.builtin import builtin_users
 from plugins.module_utils._features.accounts.plan.passwords import plan_new_passwords
 from plugins.module_utils._features.accounts.plan.rotation import forecast_exporters
-from plugins.module_utils._features.members.plan.steps import Restart
 from plugins.module_utils._features.monitoring.plan.exporters import exporter_restarts, plan_exporter_deadline
 from plugins.module_utils._features.monitoring.plan.prometheus import live_objects, plan_monitoring
+from plugins.module_utils._model.steps import Restart
 from unit.namespace import (
     EVERY_KIND,
     NOW,
@@ -97,8 +98,10 @@ def test_monitor_may_ask_a_shard_directly_only_where_an_exporter_must(variables,
 
 def test_a_cluster_keeps_the_default_exporter_that_it_began_with():
     namespace = deployed(**ON).patch("ConfigMap", RECORD, {"data": {"default-exporter-image": "old:1"}})
-    assert as_recorded(namespace, cluster(**ON)).monitoring.image == "old:1"
-    assert as_recorded(namespace, cluster(monitoring={"image": "mine:1"})).monitoring.image == "mine:1"
+    assert "old:1" in images(as_recorded(namespace, cluster(**ON)))
+    assert {"mine:1", "old:1"} & {*images(as_recorded(namespace, cluster(monitoring={"image": "mine:1"})))} == {
+        "mine:1"
+    }
     assert plan_monitoring(namespace, cluster(**ON)) == []
 
 
@@ -117,7 +120,7 @@ def test_the_alerts_alone_are_refused_until_the_pods_have_exporters():
     alone = cluster(**ON, only="monitoring")
     with pytest.raises(Refusal, match="db-rs0 have no exporter yet"):
         plan(running(), alone)
-    assert plan(running(**ON), alone).tasks["monitoring"] == []
+    assert plan(running(**ON), alone).stages["monitoring"] == []
 
 
 def test_turning_it_off_deletes_the_objects_before_the_note_of_them():

@@ -3,6 +3,7 @@
 import pytest
 
 from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._cluster.plan.deploy import todo
 from plugins.module_utils._features.members.plan import routers
 from plugins.module_utils._features.members.plan.replset import next_step
 from plugins.module_utils._features.members.plan.rollout import is_nearly_mended
@@ -32,7 +33,7 @@ def test_with_no_config_server_to_ask_the_plan_still_shows_what_cannot_be_undone
         "drain shard rs1 and remove it",
         "raise the feature compatibility version to 8.0",
     ]
-    assert {"pause", "resume"} <= set(made.todo)
+    assert {"pause", "resume"} <= set(todo(made))
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,15 @@ import pytest
 import yaml
 
 from plugins.module_utils._base.data import MANAGER, merged
+from plugins.module_utils._cluster.manifests.group import images
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._features.tls.plan.certificates import Reload
 from plugins.module_utils._kubernetes.client import plural
 from plugins.module_utils._model import rights
-from plugins.module_utils._model.images import DEFAULT_EXPORTER_IMAGE, DEFAULT_PBM_IMAGE, images
+from plugins.module_utils._model.images import DEFAULT_EXPORTER_IMAGE, DEFAULT_PBM_IMAGE
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.kubernetes.admission import without_rewrites
-from plugins.module_utils._model.rights import Right
-from plugins.module_utils._model.steps import Apply, Delete, Patch, Wait
+from plugins.module_utils._model.steps import Apply, Delete, Patch, Wait, Write
 from unit.namespace import Namespace, cluster, deployed, plan, replset, resource, storage_class
 
 RECORD = "db-mongodb-record"
@@ -58,11 +58,11 @@ def test_each_step_needs_the_right_to_its_own_write():
     assert rights.for_steps([Apply("", resource("Namespace", "mongodb"), None), Wait("", ())]) == []
     steps = [Apply("", service, None), Apply("", service, service), Patch("", "Secret", "key", {})]
     assert rights.for_steps([*steps, Delete("", service), Reload("", None, "", "")]) == [
-        Right("create", "Service"),
-        Right("patch", "Service", "db"),
-        Right("patch", "Secret", "key"),
-        Right("delete", "Service", "db"),
-        Right("get", "Pod/exec"),
+        Write("create", "Service", "db"),
+        Write("patch", "Service", "db"),
+        Write("patch", "Secret", "key"),
+        Write("delete", "Service", "db"),
+        Write("get", "Pod/exec"),
     ]
 
 

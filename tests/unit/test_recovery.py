@@ -9,15 +9,14 @@ import pytest
 from plugins.module_utils._base.data import merged
 from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._features.members.manifests.fence import fenced
-from plugins.module_utils._features.recovery.plan.majority import (
-    check_names,
-    describe_members,
-    plan_recovery,
-    was_forced,
-)
+from plugins.module_utils._features.recovery.plan.fencing import plan_aftermath
+from plugins.module_utils._features.recovery.plan.majority import check_names, describe_members, plan_recovery
 from plugins.module_utils._model.kubernetes.meta import SET_ID
+from plugins.module_utils._model.layout import DEFAULT_LAYOUT
+from plugins.module_utils._model.member import Fence
+from plugins.module_utils._model.record import read_record
 from plugins.module_utils._model.reports import State
-from unit.namespace import Namespace, answering, claim, cluster, replset
+from unit.namespace import Namespace, answering, claim, cluster, replset, running
 
 SPEC = cluster()
 ALONE = answering(SPEC.home, ["db-rs0-0"])
@@ -87,19 +86,31 @@ def test_each_member_is_shown_with_its_last_write_or_its_problem():
     assert shown == [(True, None), (False, "there is no such pod"), (False, "there is no such pod")]
 
 
+def with_fence(spec, words):
+    return fenced(spec, Fence.of(words.split()), "db-rs0", DEFAULT_LAYOUT)
+
+
 def test_the_fence_goes_first_into_the_pods_that_it_names_and_comes_out_again():
     spec = {"containers": [{"name": "mongod", "image": "mongo:8.0"}], "initContainers": [{"name": "theirs"}]}
-    first = fenced(spec, "old db-rs0-1", "db-rs0")
-    fence, *others = fenced(first, "new db-rs0-0 db-rs0-1", "db-rs0")["initContainers"]
+    first = with_fence(spec, "old db-rs0-1")
+    fence, *others = with_fence(first, "new db-rs0-0 db-rs0-1")["initContainers"]
     assert (fence["image"], fence["command"][4:]) == ("mongo:8.0", ["new", "db-rs0-0", "db-rs0-1"])
     assert others == spec["initContainers"]
-    assert fenced(first, "", "db-rs0") == fenced(spec, "new db-rs0-hidden-0", "db-rs0") == spec
+    assert with_fence(first, "") == with_fence(spec, "new db-rs0-hidden-0") == spec
 
 
 def test_a_fence_stays_only_once_the_config_is_rid_of_its_members():
-    component, report = replace(SPEC.home, fence="token db-rs0-1 db-rs0-2"), ALONE["db-rs0-0"]
-    assert not was_forced(component, report)
-    assert was_forced(component, replace(report, config={"members": report.config["members"][:1]}))
+    def fences_after(report):
+        noted = {"fence.rs0": "token db-rs0-1 db-rs0-2", "fencing.rs0": ""}
+        namespace = running().patch("ConfigMap", "db-mongodb-record", {"data": noted})
+        record = read_record(namespace.carry_out(plan_aftermath(namespace, SPEC, SPEC.home, report)), SPEC)
+        assert record.unfinished == ()
+        return record.fences
+
+    report = ALONE["db-rs0-0"]
+    assert fences_after(report) == {}
+    forced = replace(report, config={"members": report.config["members"][:1]})
+    assert fences_after(forced) == {"rs0": Fence("token", ("db-rs0-1", "db-rs0-2"))}
 
 
 def test_a_misspelt_survivor_gets_a_suggestion():

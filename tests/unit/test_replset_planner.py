@@ -4,18 +4,11 @@ import pytest
 
 from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._features.members.plan import replset
-from plugins.module_utils._features.members.plan.steps import (
-    AwaitPrimary,
-    Initiate,
-    RecordIdentity,
-    Restart,
-    StepDown,
-    forecast,
-)
+from plugins.module_utils._features.members.plan.steps import AwaitPrimary, Initiate, RecordIdentity, StepDown, forecast
 from plugins.module_utils._features.members.plan.view import MemberState, View
 from plugins.module_utils._model.member import MemberConfig
 from plugins.module_utils._model.reports import State
-from plugins.module_utils._model.steps import Wait, changes
+from plugins.module_utils._model.steps import Restart, Wait, changes
 from unit.replset_model import SET_ID, Claim, Cure, Health, ReplicaSet, electable, elects, voters
 from unit.replset_scenarios import (
     AILMENTS,

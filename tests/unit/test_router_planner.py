@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils._features.members.plan import routers
-from plugins.module_utils._features.members.plan.steps import Restart, Scale, forecast, restart
+from plugins.module_utils._features.members.plan.steps import forecast, restart
 from plugins.module_utils._features.members.plan.view import Goal, MemberState, View
 from plugins.module_utils._model.reports import State
-from plugins.module_utils._model.steps import changes
+from plugins.module_utils._model.steps import Restart, Scale, changes
 
 NAME = "c-mongos"
 WELL = {"state": State.ROUTER, "ready": True}

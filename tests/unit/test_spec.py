@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils._cluster.spec import checks, variables
+from plugins.module_utils._cluster.spec import variables
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.members.spec.group import group_fields
+from plugins.module_utils._features.members.spec.votes import vote_warnings
 from plugins.module_utils._model.images import DEFAULT_IMAGE
 from plugins.module_utils._model.member import MemberConfig
 from plugins.module_utils._model.spec import Kind, Part, Storage
@@ -141,7 +142,7 @@ def test_the_references_examples_plan_without_a_warning(example):
     group = yaml.safe_load(example)["mongodb"]
     ((host, own),) = group["hosts"].items()
     spec = parse_cluster(Inventory({"inventory_hostname": host, **group.get("vars", {}), **own}, lambda x: x).spec())
-    assert checks.warnings(spec) == []
+    assert vote_warnings(spec) == []
     assert f"create StatefulSet {host}-rs0" in [step.text for step in plan(Namespace(storage_class()), spec).steps]
 
 

@@ -6,8 +6,7 @@ from plugins.module_utils._base.data import merged, name_of
 from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._cluster.plan.teardown import plan_destroy
 from plugins.module_utils._features.accounts.plan.passwords import plan_passwords
-from plugins.module_utils._features.members.plan.steps import Scale
-from plugins.module_utils._model.steps import Delete, Wait
+from plugins.module_utils._model.steps import Delete, Scale, Wait
 from unit.namespace import EVERY_KIND, OURS, Namespace, claim, cluster, plan, resource, running
 
 BACKUP = {"storage": {"volume": {"size": "1Gi"}}, "schedules": [{"name": "nightly", "schedule": "@daily"}]}

@@ -5,9 +5,10 @@ from itertools import permutations
 import pytest
 
 from plugins.module_utils._base.errors import InputError
-from plugins.module_utils._cluster.plan.identity import as_recorded, plan_record
+from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._features.accounts.plan.rotation import plan_settling
 from plugins.module_utils._model.kubernetes.secrets import secret_value
+from plugins.module_utils._model.record import plan_record
 from plugins.module_utils._model.spec import TLS_MODES
 from plugins.module_utils._model.steps import Apply
 from unit.namespace import cluster, deployed, plan, running, start
@@ -47,7 +48,7 @@ def test_a_bad_option_is_named(tls, says):
 def test_the_mode_moves_one_step_at_a_time(before, after):
     namespace = deployed(tls={"mode": TLS_MODES[before]})
     if abs(after - before) == 1:
-        assert set(recorded(namespace, mode=TLS_MODES[after]).tls.former_modes) == {TLS_MODES[before]}
+        assert set(recorded(namespace, mode=TLS_MODES[after]).existing.former_tls_modes) == {TLS_MODES[before]}
     else:
         with pytest.raises(InputError, match=f"Deploy with {TLS_MODES[before + (1 if after > before else -1)]} first"):
             recorded(namespace, mode=TLS_MODES[after])
@@ -56,8 +57,8 @@ def test_the_mode_moves_one_step_at_a_time(before, after):
 def test_an_unfinished_move_can_be_finished_or_undone_and_no_more():
     namespace = deployed(tls={"mode": "allowTLS"})
     namespace.carry_out(plan_record(namespace, recorded(namespace, mode="preferTLS")))
-    assert set(recorded(namespace, mode="preferTLS").tls.former_modes) == {"allowTLS"}
-    assert set(recorded(namespace, mode="allowTLS").tls.former_modes) == {"preferTLS"}
+    assert set(recorded(namespace, mode="preferTLS").existing.former_tls_modes) == {"allowTLS"}
+    assert set(recorded(namespace, mode="allowTLS").existing.former_tls_modes) == {"preferTLS"}
     for mode in ("disabled", "requireTLS"):
         with pytest.raises(InputError, match="the move to preferTLS is unfinished"):
             recorded(namespace, mode=mode)
@@ -78,16 +79,16 @@ def test_a_mode_is_recorded_and_clients_get_tls_only_once_every_pod_runs_it():
         start(namespace, name)
     namespace.carry_out(plan_settling(namespace, spec))
     assert write(recorded(namespace, mode="allowTLS")).endswith("tls=true")
-    assert set(recorded(namespace, mode="preferTLS").tls.former_modes) == {"allowTLS"}
+    assert set(recorded(namespace, mode="preferTLS").existing.former_tls_modes) == {"allowTLS"}
 
 
 def test_pods_keep_their_secret_when_the_certificate_becomes_the_users():
     spec = recorded(deployed(), secret_name="own")
-    assert (spec.tls.former_secret, spec.tls_secret) == ("", "db-ssl")
+    assert (spec.existing.former_tls_secret, spec.tls_secret) == ("", "db-ssl")
 
 
 def test_pods_that_mount_the_users_secret_move_to_a_copy_once_another_is_named():
     namespace = deployed().patch("ConfigMap", "db-mongodb-record", {"data": {"tls-secret": "own"}})
     assert recorded(namespace, secret_name="own").tls_secret == "own"
     spec = recorded(namespace, secret_name="next")
-    assert (spec.tls.former_secret, spec.tls_secret) == ("own", "db-mongodb-tls")
+    assert (spec.existing.former_tls_secret, spec.tls_secret) == ("own", "db-mongodb-tls")

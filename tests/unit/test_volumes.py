@@ -178,8 +178,8 @@ def test_one_quota_must_hold_the_growth_of_all_shards():
 def test_growth_beside_an_arbiter_touches_only_the_data_members_storage():
     before, after = (replset(size=2, arbiter={}, storage={"size": size}) for size in ("1Gi", "2Gi"))
     made = plan(with_claims(**before, allow_unsafe=True), cluster(**after, allow_unsafe=True))
-    assert kinds(made.tasks["storage"]) == [Grow] * 2 + [AwaitCapacity] * 2 + [Recreate]
-    assert made.tasks["replsets_statefulsets"] == []
+    assert kinds(made.stages["storage"]) == [Grow] * 2 + [AwaitCapacity] * 2 + [Recreate]
+    assert made.stages["replsets_statefulsets"] == []
 
 
 def test_a_shrink_names_the_group_that_asks_for_it():
@@ -189,7 +189,7 @@ def test_a_shrink_names_the_group_that_asks_for_it():
 
 def test_naming_the_default_class_later_is_no_change():
     made = plan(with_claims(), cluster(**replset(storage={"class": "standard"})))
-    assert made.tasks["storage"] + made.tasks["replsets_statefulsets"] == []
+    assert made.stages["storage"] + made.stages["replsets_statefulsets"] == []
 
 
 def test_a_new_cluster_needs_a_default_class_or_a_named_one():
@@ -199,11 +199,11 @@ def test_a_new_cluster_needs_a_default_class_or_a_named_one():
 
 def test_a_run_killed_between_delete_and_create_is_finished_from_the_saved_statefulset():
     namespace, spec = with_claims(), cluster(**replset(storage={"size": "20Gi"}))
-    *growth, recreate = plan(namespace, spec).tasks["storage"]
+    *growth, recreate = plan(namespace, spec).stages["storage"]
     saved = resource("ConfigMap", "saved", OURS | {meta.SAVED: "true"}, data={SAVED_KEY: json.dumps(recreate.wanted)})
     del namespace.carry_out(growth).add(saved).items["StatefulSet", "db-rs0"]
     made = plan(namespace, spec)
-    assert texts(made.tasks["storage"] + made.tasks["replsets_statefulsets"]) == [
+    assert texts(made.stages["storage"] + made.stages["replsets_statefulsets"]) == [
         "finish recreating StatefulSet db-rs0"
     ]
 

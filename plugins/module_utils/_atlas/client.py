@@ -11,15 +11,15 @@ from http import HTTPStatus
 import requests
 from requests.auth import AuthBase, HTTPDigestAuth
 
+from .._base import gate
 from .._base.data import Json, dig
-from .._base.errors import Failure, Transient
+from .._base.errors import Failure, Transient, root_cause
+from .._engine.deadlines import Deadline
 from .access import Login, Site
 
 _TIMEOUT = (10, 60)
 _PAGE = 500
-# Atlas has not acted on these, so a write can be sent again. After the others, nobody knows.
-_TURNED_AWAY = (429, 503)
-_RETRYABLE = (*_TURNED_AWAY, 500, 502, 504)
+_RETRYABLE = (429, 500, 502, 503, 504)
 # An address that has never answered is probably the wrong one.
 _RETRY_SECONDS, _FIRST_RETRY_SECONDS = 300, 2
 _ADVICE = {
@@ -45,7 +45,7 @@ class _Bearer(AuthBase):
 class Atlas:
     def __init__(self, site: Site, login: Login, timeout: int, say: Callable[[str], None]) -> None:
         self._site, self._login, self._say = site, login, say
-        self._patience, self._answered = min(timeout, _RETRY_SECONDS), False
+        self._retry_seconds, self._answered = min(timeout, _RETRY_SECONDS), False
         self._timeouts = (min(timeout, _TIMEOUT[0]), min(timeout, _TIMEOUT[1]))
         self._digest = HTTPDigestAuth(login.name, login.secret)
         self._bearer: _Bearer | None = None
@@ -69,7 +69,10 @@ class Atlas:
     def pages(self, path: str, version: str) -> list[Json]:
         """Follows the page numbers and not the links, which would take the credentials wherever they point."""
         found: list[Json] = []
+        deadline = Deadline(self._retry_seconds)
         for number in itertools.count(1):
+            if deadline.expired:
+                raise Failure(f"Gave up after {deadline.seconds} s and {number - 1} pages of {path}, which has no end.")
             page = self.call("GET", path, version, query={"pageNum": number, "itemsPerPage": _PAGE})
             found += page["results"]
             if not page["results"] or all(link.get("rel") != "next" for link in page.get("links", [])):
@@ -98,15 +101,19 @@ class Atlas:
             request.auth, asked = auth(), 0
             prepared = self._http.prepare_request(request)
             settings = self._http.merge_environment_settings(prepared.url, {}, None, None, None)
+            if not repeatable:
+                gate.before_write()
             try:
                 response = self._http.send(prepared, timeout=self._timeouts, allow_redirects=False, **settings)
             except requests.RequestException as error:
-                problem, harmless = f"Cannot reach Atlas at {self._site.url}: {_cause(error)}.", False
+                problem, harmless = f"Cannot reach Atlas at {self._site.url}: {root_cause(error)}.", False
             else:
                 self._answered = True
                 if response.status_code not in _RETRYABLE:
                     return response
-                problem, harmless = str(self._refusal(response, "a request")), response.status_code in _TURNED_AWAY
+                problem = str(self._refusal(response, "a request"))
+                # Atlas has not acted on this one. After any other, nobody knows.
+                harmless = response.status_code == HTTPStatus.TOO_MANY_REQUESTS
                 header = response.headers.get("Retry-After", "")
                 asked = int(header) if header.isdecimal() else 0
             if not (repeatable or harmless):
@@ -115,7 +122,7 @@ class Atlas:
             pause = min(pause * 2, 30)
             delay = max(asked, pause * random.uniform(0.75, 1))
             spent = time.monotonic() - started
-            if spent + delay > (self._patience if self._answered else _FIRST_RETRY_SECONDS):
+            if spent + delay > (self._retry_seconds if self._answered else _FIRST_RETRY_SECONDS):
                 wish = f" It asks for a pause of {asked} s." if asked else ""
                 raise Transient(f"{problem}{wish} Gave up after {spent:.0f} s. It is safe to run again.")
             if delay >= 1:
@@ -150,9 +157,3 @@ def _json(response: requests.Response) -> Json:
     except ValueError:
         return {}
     return parsed if isinstance(parsed, dict) else {}
-
-
-def _cause(error: BaseException) -> str:
-    while deeper := error.__cause__ or error.__context__:
-        error = deeper
-    return str(error)

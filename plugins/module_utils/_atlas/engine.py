@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
-import time
+from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from http import HTTPStatus
 
 from .._base.data import Json, dig
-from .._base.errors import Failure, Transient
+from .._base.errors import Failure, Stale, Transient
 from .._base.task import Task
+from .._engine.deadlines import Deadline
+from .._engine.executor import Bounds, Look
 from .._engine.run import Run
-from .._engine.waiting import wait_until_clear
 from .._kubernetes import writes
 from .._kubernetes.client import ApiError, Kube
 from .._model import rights
 from .._model.kubernetes import meta
 from .._model.kubernetes.objects import Objects
-from .._model.steps import Apply, Step, Wait, changes
+from .._model.plan import approval_of, plan_id, require_plan, summary
+from .._model.rights import on
+from .._model.steps import Apply, Expected, Step, Wait, changes
 from . import limits, report
 from .access import resolve_login, resolve_site
 from .calls import Call
@@ -49,7 +53,9 @@ def atlas_deployment(task: Task) -> None:
 
 class AtlasRun(Run):
     def __init__(self, task: Task, spec: Deployment) -> None:
-        super().__init__(task, spec.namespace, None, min(spec.timeout, _LAG_SECONDS))
+        super().__init__(
+            task, spec.namespace, Bounds(disruption=spec.allow_disruption), min(spec.timeout, _LAG_SECONDS)
+        )
         site = resolve_site(task.options, os.environ)
         if site.government:
             limits.check_government(spec, None)
@@ -58,14 +64,15 @@ class AtlasRun(Run):
         self.project = Project(Atlas(site, login, spec.timeout, self.say), spec, has_flex=not site.government)
         if site.government:
             limits.check_government(spec, self.project.region_restriction)
+        self.bounds = replace(self.bounds, owner=owner_of(spec, self.project.id))
         task.result |= {"name": spec.name, "project_id": self.project.id}
 
     def reconcile(self) -> None:
-        spec, seen = self.spec, self.project.observe()
+        spec, look, seen = self.spec, Look(), self.project.observe()
         if seen.cluster is None:
             self.project.confirm_absence()
         steps = plan_deployment(spec, seen)
-        self._rehearse_secrets(seen)
+        self._bind([*steps, *self._rehearse_secrets(seen)], look)
         self.task.result["autoscaled"] = left_to_autoscaling(spec, seen)
         if self.task.result["autoscaled"]:
             self.say(f"leaving what autoscaling chose: {', '.join(self.task.result['autoscaled'])}")
@@ -73,9 +80,9 @@ class AtlasRun(Run):
             self.task.warnings.append(f"{spec.name} resumes for this change. Atlas may not pause it again for an hour.")
         if self.task.check_mode:
             for step in steps:
-                self.carry_out(step, self._call)
+                self.execute(step, self._call, look)
         else:
-            seen, steps = self._take(seen, steps)
+            seen, steps = self._take(seen, steps, look)
         self.task.result |= report.describe(spec, seen, steps)
         self.task.result["pending"] = [] if self.task.check_mode else [step.text for step in changes(steps)]
         if self.task.result["pending"]:
@@ -95,43 +102,57 @@ class AtlasRun(Run):
             self.project.write(step)
         else:
             advice = "Atlas carries on. Run again to finish, or raise mongodb_atlas_timeout."
-            wait_until_clear(
-                self, lambda: self.project.glance().busy, self.spec.name, lambda: advice, self.spec.timeout
-            )
+            self.wait(lambda: self.project.glance().busy, self.spec.name, lambda: advice, self.spec.timeout)
 
-    def _take(self, seen: Observed, steps: list[Step]) -> tuple[Observed, list[Step]]:
+    def _bind(self, steps: list[Step], look: Look) -> None:
+        """Judges the whole plan before its first write."""
+        identifier = self.task.result["plan_id"] = plan_id(steps, f"{self.project.id}/{self.spec.name}")
+        if self.spec.plan_id:
+            require_plan(self.spec.plan_id, identifier, steps)
+            # The Secrets follow the addresses, which a change in Atlas may bring or move.
+            following = [Expected("", on("Secret", "create patch"))] if changes(steps) else []
+            self.bounds = replace(self.bounds, approved=frozenset(approval_of([*steps, *following])))
+        self.admit(steps, look)
+        if changes(steps):
+            self.say(f"plan {identifier}: {summary(steps)}")
+
+    def _take(self, seen: Observed, steps: list[Step], look: Look) -> tuple[Observed, list[Step]]:
         """Returns what is seen at the end, and the steps that are left."""
-        taken: list[str] = []
+        tries: Counter[str] = Counter()
         while steps and (self.spec.wait or not isinstance(steps[0], Wait)):
             step, doubt = steps[0], None
-            if isinstance(step, Call):
-                taken.append(step.text)
+            tries[step.identity] += isinstance(step, Call)
             try:
-                self.carry_out(step, self._call)
+                self.execute(step, self._call, look)
             except Transient as error:
                 doubt = error
-                time.sleep(0.25 * taken.count(step.text))
-            seen, steps = self._look_after(step, seen, accepted=doubt is None)
-            undone = step.text in (later.text for later in steps)
-            if doubt and not undone:
+            seen, steps, look = self._look_after(step, seen, doubt)
+            undone = step.identity in (later.identity for later in steps)
+            if doubt and not undone and not isinstance(doubt, Stale):
                 # The answer was lost, but not the request.
                 self.report(step)
-            elif undone and taken.count(step.text) >= _TRIES:
+            elif undone and tries[step.identity] >= _TRIES:
                 raise Failure(f"Gave up after {_TRIES} tries to {step.text}. {doubt or 'Something else undoes it.'}")
         return seen, steps
 
-    def _look_after(self, step: Step, before: Observed, accepted: bool) -> tuple[Observed, list[Step]]:
-        """Once Atlas shows the step, since a look that lags behind would have it sent twice."""
-        looks = []
+    def _look_after(self, step: Step, before: Observed, doubt: Transient | None) -> tuple[Observed, list[Step], Look]:
+        """Once Atlas shows the step, since a look that lags behind would have it sent twice.
+
+        One whose answer was lost is given as long to show, and only then taken for not done.
+        """
+        looks, lag = [], Deadline(self.timeout)
 
         def obstacle() -> str:
-            seen = self.project.observe()
+            look, seen = Look(), self.project.observe()
             self._require_same_cluster(before, seen)
-            looks.append((seen, plan_deployment(self.spec, seen)))
-            unseen = accepted and isinstance(step, Call) and looks[-1][1][:1] == [step]
-            return "it accepted the request, but reports the old values" if unseen else ""
+            looks.append((seen, plan_deployment(self.spec, seen), look))
+            if not isinstance(step, Call) or looks[-1][1][:1] != [step] or isinstance(doubt, Stale):
+                return ""
+            if doubt:
+                return "" if lag.expired else "it is not known whether the request arrived"
+            return "it accepted the request, but reports the old values"
 
-        wait_until_clear(self, obstacle, f"Atlas to {step.text}")
+        self.wait(obstacle, f"Atlas to {step.text}", seconds=2 * self.timeout if doubt else 0)
         return looks[-1]
 
     def _require_same_cluster(self, before: Observed, seen: Observed) -> None:
@@ -159,22 +180,20 @@ class AtlasRun(Run):
             named = (objects.get("Secret", connection.secret) for connection in spec.connections or ())
             owned = [live for live in named if live and meta.is_owned(live, owner)]
         steps = plan_secrets(spec, self.project.id, dig(seen.cluster, "connectionStrings", default={}), objects, owned)
-        if any(isinstance(step, Apply) and step.live is None for step in steps) and not self.namespace_exists():
-            steps.insert(
-                0, Apply(f"create Namespace {spec.namespace}", meta.resource("Namespace", spec.namespace, {}), None)
-            )
-        return steps
+        creates = any(isinstance(step, Apply) and step.live is None for step in steps)
+        return (self.namespace_steps() if creates else []) + steps
 
-    def _rehearse_secrets(self, seen: Observed) -> None:
+    def _rehearse_secrets(self, seen: Observed) -> list[Step]:
         """So that a missing password or right shows now, and not after a cluster has been bought."""
         if self.spec.connections is None:
-            return
+            return []
         steps = self._plan_secrets(self.look(), seen)
         self.require_rights(rights.for_steps(steps))
         for step in steps:
             if isinstance(step, Apply) and step.live is None and not self.task.check_mode:
                 with suppress(Transient):
                     writes.create(self.kube, step.wanted, rehearse=True)
+        return steps
 
     def _keep_secrets(self, seen: Observed, steps: list[Step]) -> None:
         spec = self.spec

@@ -59,6 +59,8 @@ class Deployment:
     adopt: bool
     wait: bool
     timeout: int
+    plan_id: str
+    allow_disruption: str
     namespace: str
     connections: tuple[Connection, ...] | None
     own_credentials: SecretRef | None

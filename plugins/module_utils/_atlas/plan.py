@@ -64,7 +64,7 @@ def _pausing(spec: Deployment, paused: bool) -> Call:
     # Atlas takes this field only on its own.
     body = {"paused": paused}
     text = f"{'pause' if paused else 'resume'} {spec.name}"
-    return Call(text, "PATCH", Part.CLUSTER, body, before={"paused": not paused}, after=body)
+    return Call(text, "PATCH", Part.CLUSTER, body, before={"paused": not paused}, after=body, restarts=int(paused))
 
 
 def _listed(tags: dict[str, str]) -> list[Json]:
@@ -179,7 +179,7 @@ def _deletion(spec: Deployment, seen: Observed, live: Json, ours: bool) -> list[
     # Unless it is asked to keep them, Atlas deletes the snapshots too.
     query = {"retainBackups": "true"} if seen.tier is Tier.DEDICATED and live.get("backupEnabled") else None
     text = f"delete {spec.name} and its data{', but not its backups' if query else ''}"
-    delete = Call(text, "DELETE", part, query=query, before={"name": spec.name}, irreversible=True)
+    delete = Call(text, "DELETE", part, query=query, before={"name": spec.name}, restarts=1, irreversible=True)
     if not live.get(_PROTECTION):
         return [delete]
     if spec.cluster.get(_PROTECTION, True):

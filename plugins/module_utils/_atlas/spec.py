@@ -9,7 +9,7 @@ from .._base.data import Json, merged
 from .._base.errors import InputError
 from .._cluster.spec.variables import ATLAS_VARIABLES, PREFIX
 from .._features.accounts.spec import password, password_reference, referenced, secret_name
-from .._model.spec import DEFAULT_NAMESPACE, Account
+from .._model.spec import DEFAULT_NAMESPACE, DISRUPTIONS, Account
 from . import fields, limits
 from .definition import read_definition
 from .forms import modernise, uncounted_zones, without_retired
@@ -46,6 +46,8 @@ _OPTIONS: dict[str, values.Parser] = {
     "reconciliation_policy": values.choice("reconcile", "skip"),
     "resource_policy": values.choice("keep", "delete"),
     "timeout": values.integer(1, 7 * 86400),
+    "plan_id": values.scalar_text,
+    "allow_disruption": values.choice(*DISRUPTIONS),
     "namespace": values.dns_label,
     "connection_secrets": values.list_of(_connection),
     "credentials_secret": _secret_ref,
@@ -99,6 +101,8 @@ def parse_deployment(options: Json) -> Deployment:
         adopt=given.get("adopt", False),
         wait=given.get("wait", True),
         timeout=given.get("timeout", 3600),
+        plan_id=given.get("plan_id", "").strip(),
+        allow_disruption=given.get("allow_disruption", "election"),
         namespace=namespace,
         connections=_connections(name, given["connection_secrets"]) if "connection_secrets" in given else None,
         own_credentials=_located(given, "credentials_secret", namespace),

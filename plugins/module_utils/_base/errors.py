@@ -20,3 +20,17 @@ class Refusal(Failure):
 
 class Transient(Failure):
     """The step may well succeed once the cluster has been observed again."""
+
+
+class Stale(Transient):
+    """Nothing was written, because what the step rests on was seen too long ago."""
+
+
+class LookAgain(Exception):
+    """Not an error: so much has happened that the rest should be planned afresh."""
+
+
+def root_cause(error: BaseException) -> str:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return str(error)

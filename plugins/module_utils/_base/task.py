@@ -76,10 +76,21 @@ def attempt(operation: Operation, task: Task) -> Json:
         return task.result | {"failed": True, "msg": _how_to_install(error)}
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = f"{Path(frame.filename).name}:{frame.lineno}"
-        message = f"Unexpected {type(error).__name__} at {place}: {error}. Please report it. It is safe to run again."
-        return task.result | {"failed": True, "msg": message}
+        message = (
+            f"Unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}. "
+            "Please report it, with the traceback that -vvv shows. It is safe to run again."
+        )
+        return task.result | {"failed": True, "msg": message, "traceback": _traceback(error)}
     return task.result
+
+
+def _traceback(error: BaseException) -> str:
+    """Code alone: an error's own text may quote any value, a secret too."""
+    cause = error.__cause__ or error.__context__
+    reason = f": {error.strerror}" if isinstance(error, OSError) else ""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    own = f"Traceback (most recent call last):\n{frames}{type(error).__name__}{reason}"
+    return f"{_traceback(cause)}\n\nThat led to:\n\n{own}" if cause else own
 
 
 def _how_to_install(error: ModuleNotFoundError) -> str:

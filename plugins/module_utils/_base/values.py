@@ -70,7 +70,7 @@ def scalar_text(value: Any, path: str) -> str:
 
 @accepts(boolean=(*TRUE_WORDS, *FALSE_WORDS))
 def boolean(value: Any, path: str) -> bool:
-    word = str(value).strip().lower()
+    word = _shown(value, path, "true or false").lower()
     if word not in (*TRUE_WORDS, *FALSE_WORDS):
         raise InputError(path, f"expected true or false, but found '{value}'.")
     return word in TRUE_WORDS
@@ -79,7 +79,7 @@ def boolean(value: Any, path: str) -> bool:
 def integer(lowest: int, highest: int) -> Parser:
     @accepts(integer=(lowest, highest))
     def parse(value: Any, path: str) -> int:
-        match = re.fullmatch(r"(-?[0-9]{1,18})(\.0)?", str(value).strip())
+        match = re.fullmatch(r"(-?[0-9]{1,18})(\.0)?", _shown(value, path, "a whole number"))
         if match is None or not lowest <= int(match[1]) <= highest:
             raise InputError(path, f"expected a whole number from {lowest} to {highest}, but found '{value}'.")
         return int(match[1])
@@ -121,7 +121,7 @@ _label_key = matching(f"({_DNS_NAME}/)?{_LABEL_TEXT}", 317, "characters, as in '
 
 @accepts(quantity=0)
 def quantity(value: Any, path: str) -> str:
-    word = str(value).strip()
+    word = _shown(value, path, "a quantity")
     if parse_quantity(word) is not None:
         return word
     if match := re.fullmatch(r"([0-9.]+) ?([KMGT])i?B?", word, re.IGNORECASE):
@@ -311,3 +311,10 @@ def refused(reason: str) -> Parser:
         raise InputError(path, reason)
 
     return parse
+
+
+def _shown(value: Any, path: str, wanted: str) -> str:
+    """For a message to quote. A mapping or a list in the wrong place may hold a secret."""
+    if isinstance(value, dict | list):
+        raise _wrong_type(value, path, wanted)
+    return str(value).strip()

@@ -1,38 +1,57 @@
-"""A run on the cluster that the inventory describes."""
+"""A run on one cluster: its spec as recorded, its servers, and its lock."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 
-from .._base.data import Json
-from .._base.errors import Failure, InputError
+from .._base.errors import Failure, InputError, LookAgain
 from .._base.task import Task
-from .._cluster.plan.identity import as_recorded
-from .._cluster.spec.cluster import parse_cluster
-from .._kubernetes import writes
 from .._kubernetes.client import ApiError
 from .._kubernetes.lock import Lock
 from .._kubernetes.permissions import lacking
 from .._model import rights
-from .._model.kubernetes import meta
-from .._model.steps import Apply
+from .._model.cluster import Cluster
+from .._model.kubernetes.objects import Objects
+from .._model.record import Record, read_record, require_clear
+from .._model.steps import Step, Write, changes
+from .._model.unfinished import Activity
 from .._mongodb.servers import Servers
-from .run import LookAgain, Run
+from .executor import Bounds
+from .run import Planner, Run
 
 
 class ClusterRun(Run):
-    def __init__(self, task: Task, watching: bool = False) -> None:
-        if task.options["spec"] is None:
-            raise InputError("spec", "it is required where the inventory is not at hand.")
-        asked = parse_cluster(task.options["spec"])
-        super().__init__(task, asked.namespace, asked.name, asked.limits.timeout)
-        self._asked, self._watching = asked, watching
-        with self.naming_rights():
-            self.cluster = as_recorded(self.look(), asked)
-        self.servers = Servers(self.kube, self.cluster)
+    def __init__(
+        self,
+        task: Task,
+        asked: Cluster,
+        settle: Callable[[Objects], Cluster],
+        activity: Activity | None,
+        await_backups: Callable[[ClusterRun], bool],
+    ) -> None:
+        """`settle` adds to what was `asked` what the live cluster has settled on."""
+        bounds = Bounds(asked.name, is_cluster=True, disruption=asked.limits.allow_disruption)
+        super().__init__(task, asked.namespace, bounds, asked.limits.timeout)
+        self.cluster, self._settle, self._activity = asked, settle, activity
+        self.await_backups = partial(await_backups, self)
         self.own_lock: Lock | None = None
+        with self.naming_rights():
+            self.read_cluster()
+        self.servers = Servers(self.kube, self.cluster)
+
+    def read_cluster(self) -> None:
+        self.cluster = self._settle(objects := self.look())
+        if self._activity:
+            require_clear(objects, self.cluster, self._activity)
+
+    def record(self, objects: Objects | None = None) -> Record:
+        return read_record(objects or self.look(), self.cluster)
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.kube.now(), UTC)
 
     @contextmanager
     def naming_rights(self) -> Iterator[None]:
@@ -42,19 +61,11 @@ class ClusterRun(Run):
         except ApiError as error:
             if not error.is_unauthorised:
                 raise
-            raise Failure(f"{error}. {lacking(self.kube, self._usual_rights())}".strip()) from error
+            usual = rights.to_deploy(self.cluster) if self._activity else rights.WATCHING
+            raise Failure(f"{error}. {lacking(self.kube, usual)}".strip()) from error
 
-    def _usual_rights(self) -> list[rights.Right]:
-        return rights.WATCHING if self._watching else rights.to_deploy(self._asked)
-
-    def require_rights(self, needed: list[rights.Right]) -> None:
+    def require_rights(self, needed: list[Write]) -> None:
         super().require_rights([*needed, *rights.lock(self.cluster)])
-
-    def reread_record(self) -> None:
-        self.cluster = as_recorded(self.look(), self._asked)
-
-    def now(self) -> datetime:
-        return datetime.fromtimestamp(self.kube.now(), UTC)
 
     def require_running(self) -> None:
         """For work on a cluster that has been deployed."""
@@ -64,53 +75,52 @@ class ClusterRun(Run):
         if not self.look().owned("StatefulSet", cluster.name):
             raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
 
-    def namespace_steps(self) -> list[Apply]:
-        namespace = meta.resource("Namespace", self.cluster.namespace, {})
-        return [] if self.namespace_exists() else [Apply(f"create Namespace {self.cluster.namespace}", namespace, None)]
+    def forecast(self, plan: Planner, lock: bool = True) -> list[Step]:
+        """For work whose steps are chosen one by one. The whole is vetted first, and once more under the lock.
 
-    def note(self, data: Json) -> None:
+        In check mode, it is the whole run.
+        """
+        steps: list[Step] = []
+
+        def vetted(objects: Objects) -> list[Step]:
+            steps[:] = plan(objects)
+            if self.task.check_mode:
+                return changes(steps) or steps
+            self.vet(steps, objects)
+            if lock:
+                self._lock_for(steps)
+            return []
+
+        self.converge(vetted)
+        return steps
+
+    def note(self, **facts: object) -> None:
         """Writes to the record, as a part of a larger step."""
-        self.persist(writes.patch, self.kube, "ConfigMap", self.cluster.record, {"data": data})
+        for step in self.record().note("", **facts):
+            self.persist(self.write, step)
 
-    def take_lock(self) -> Lock:
-        self.persist(self._create_namespace)  # Another cluster's run may be quicker.
-        lock = Lock(self.kube, self.cluster.lock)
-        lock.acquire(self.cluster.name, self.timeout, self.say)
-        return lock
+    def make_way(self, steps: Sequence[Step]) -> None:
+        self._lock_for(steps)
+        if any(step.disturbs_backups for step in steps) and self.await_backups():
+            raise LookAgain
 
-    def _create_namespace(self) -> None:
-        for step in self.namespace_steps():
-            self.say(step.text)
+    def _lock_for(self, steps: Sequence[Step]) -> None:
+        """A module that was handed no lock takes its own, once it has something to write."""
+        if self.lock is None and any(write.kind != "Namespace" for step in changes(steps) for write in step.writes):
+            self.lock = self.own_lock = self.acquire_lock()
+            self.lock.keep()
+            self.read_cluster()
+            self.servers.forget_secrets()
+            raise LookAgain
+
+    def acquire_lock(self) -> Lock:
+        def create_namespace(step: Step) -> None:
             try:
                 self.write(step)
             except ApiError as error:
                 raise Failure(f"mongodb_namespace: {self.cluster.namespace} does not exist. {error}") from error
-            self.report(step)
 
-    def hold_lock(self, needed: Iterable[rights.Right] = ()) -> None:
-        """For work that is not planned afresh, and so takes the lock before it looks."""
-        if not self.task.check_mode:
-            self.require_rights([*needed, *rights.on("ConfigMap", "patch", self.cluster.record)])
-            with suppress(LookAgain):
-                self.require_lock()
-
-    def require_lock(self) -> None:
-        """A module that was handed no lock takes its own, once it has something to write."""
-        if self.lock is None:
-            self.lock = self.own_lock = self.take_lock()
-            self.lock.keep()
-            self.reread_record()
-            self.servers.forget_secrets()
-            raise LookAgain
-        super().require_lock()
-
-
-@contextmanager
-def cluster_run(task: Task) -> Iterator[ClusterRun]:
-    run = ClusterRun(task)
-    try:
-        with run.naming_rights(), run.holding_lock(), closing(run.servers):
-            yield run
-    finally:
-        if run.own_lock:
-            run.own_lock.release()
+        self.converge(lambda _objects: self.namespace_steps(), create_namespace)
+        lock = Lock(self.kube, self.cluster.lock)
+        lock.acquire(self.cluster.name, self.timeout, self.say)
+        return lock

@@ -7,13 +7,11 @@ from typing import Any
 
 import yaml
 
-from .._base.data import Json, digest, merged, name_of
-from .._base.quantity import from_bytes
-from .._features.volumes.plan.growth import Grow
+from .._base.data import Json, dig, digest, name_of
 from .._model.kubernetes import meta
 from .._model.kubernetes.compare import shaped_like
 from .._model.kubernetes.objects import title
-from .._model.steps import Apply, Delete, Step
+from .._model.steps import Apply, Delete, Patch, Step
 
 _SCRIPTS = ("start.sh", "ready.sh", "agent.sh", "job.sh")
 _BOOKKEEPING = (meta.APPLIED, meta.TEMPLATE, meta.ASPECTS)
@@ -38,9 +36,8 @@ def render(step: Step, previews: dict[str, Json]) -> Json | None:
             return _diff(title(after), _hidden(before, before), _hidden(after, before))
         case Delete():
             return _diff(title(step.live), {"kind": step.live["kind"], "name": name_of(step.live)}, None)
-        case Grow():
-            before = step.claim["spec"]["resources"]["requests"]
-            return _diff(title(step.claim), before, merged(before, {"storage": from_bytes(step.size)}))
+        case Patch(kind="PersistentVolumeClaim"):
+            return _diff(f"{step.kind} {step.name}", step.before, dig(step.patch, "spec", "resources", "requests"))
     return None
 
 

@@ -6,42 +6,43 @@ from collections.abc import Iterable
 from contextlib import suppress
 from http import HTTPStatus
 
-from .._base.data import Json, dig, name_of
+from .._base.data import Json, name_of
 from .._base.errors import Failure, Transient
-from .._features.volumes.plan.growth import Grow, Recreate
 from .._kubernetes import writes
 from .._kubernetes.client import ApiError, Kube
-from .._model.steps import Apply, Step
+from .._model.steps import Apply, Delete, Patch, Step
 
 
 def rehearse(kube: Kube, steps: Iterable[Step], must_be_allowed: bool) -> dict[str, Json]:
     """Returns the StatefulSets whose template would change, as they would be stored."""
-    previews = {}
+    previews: dict[str, Json] = {}
     for step in steps:
         try:
             with suppress(Transient):
-                if isinstance(step, Grow):
-                    writes.patch(kube, step.kind, step.name, step.patch, rehearse=True)
-                elif isinstance(step, Recreate):
-                    writes.delete(kube, "StatefulSet", name_of(step.live), {}, "Orphan", rehearse=True)
-                    # "Already exists" comes only after authorisation, validation and admission.
-                    writes.create(kube, step.wanted, rehearse=True)
-                elif isinstance(step, Apply) and step.wanted["kind"] in ("Certificate", "CronJob", "Deployment"):
-                    _rehearse_creation(kube, step.wanted)
-                elif isinstance(step, Apply) and step.wanted["kind"] == "PersistentVolumeClaim" and step.live:
-                    writes.patch(kube, step.wanted["kind"], name_of(step.live), {"spec": step.wanted["spec"]}, True)
-                elif isinstance(step, Apply) and step.wanted["kind"] in ("StatefulSet", "Service"):
-                    name = name_of(step.wanted)
-                    if step.live is None:
-                        _rehearse_creation(kube, step.wanted)
-                    elif dig(step.wanted, "spec", "type", default="") == dig(step.live, "spec", "type"):
-                        writes.patch(kube, "Service", name, {"spec": step.wanted["spec"]}, rehearse=True)
-                    elif step.new_pods:
-                        previews[name] = writes.replace_template(kube, name, step.wanted["spec"]["template"], True)
+                for part in step.rehearsals:
+                    previews |= _rehearse(kube, part)
         except ApiError as error:
             if must_be_allowed or not error.is_unauthorised:
                 raise Failure(f"Cannot {step.text}. {_brief(error)}") from error
     return previews
+
+
+def _rehearse(kube: Kube, step: Step) -> dict[str, Json]:
+    if isinstance(step, Patch):
+        writes.patch(kube, step.kind, step.name, step.patch, rehearse=True)
+    elif isinstance(step, Delete):
+        writes.delete(kube, step.live["kind"], name_of(step.live), {}, step.propagation, rehearse=True)
+    elif isinstance(step, Apply):
+        kind, name, spec = step.wanted["kind"], name_of(step.wanted), step.wanted.get("spec", {})
+        if kind in ("Certificate", "CronJob", "Deployment") or (kind in ("StatefulSet", "Service") and not step.live):
+            _rehearse_creation(kube, step.wanted)
+        elif kind == "StatefulSet" and step.new_pods:
+            return {name: writes.replace_template(kube, name, spec["template"], rehearse=True)}
+        elif step.live and (
+            kind == "PersistentVolumeClaim" or (kind == "Service" and spec.get("type") == step.live["spec"]["type"])
+        ):
+            writes.patch(kube, kind, name, {"spec": spec}, rehearse=True)
+    return {}
 
 
 def _rehearse_creation(kube: Kube, wanted: Json) -> None:

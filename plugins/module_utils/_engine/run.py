@@ -1,136 +1,107 @@
-"""One module's work: look, plan, carry out, report."""
+"""One module's work in a namespace: look, plan, and hand the steps to the executor."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from http import HTTPStatus
 from typing import TypeVar
 
 from .._base import values
-from .._base.data import Json, name_of
-from .._base.errors import Failure, Transient
+from .._base.data import name_of
+from .._base.errors import Failure, LookAgain, Stale, Transient
 from .._base.task import Task
-from .._kubernetes import access, writes
+from .._kubernetes import writes
+from .._kubernetes.access import resolve
 from .._kubernetes.client import ApiError, Kube
 from .._kubernetes.lock import Lock
 from .._kubernetes.permissions import lacking
 from .._kubernetes.snapshot import Snapshot
 from .._model import rights
+from .._model.kubernetes import meta
 from .._model.kubernetes.objects import Objects
-from .._model.rights import Right
-from .._model.steps import Apply, Delete, Patch, Step, Wait, changes
-from .diff import render
+from .._model.kubernetes.quotas import check_quotas
+from .._model.steps import Apply, Delete, Patch, Restart, Scale, Step, Write, changes
+from .deadlines import Deadline, wait_until_clear
+from .executor import Bounds, Executor, Look, Perform
 from .rehearsal import rehearse
 
-Perform = Callable[[Step], None]
+Planner = Callable[[Objects], list[Step]]
 _T = TypeVar("_T")
 
 
-class LookAgain(Exception):
-    """Not an error: so much has happened that the rest should be planned afresh."""
-
-
-class Run:
-    def __init__(self, task: Task, namespace: str, owner: str | None, timeout: int = 60) -> None:
-        self.task, self.owner, self.timeout = task, owner, timeout
-        self._namespace = namespace
-        held = task.options.get("lock")
+class Run(Executor):
+    def __init__(self, task: Task, namespace: str, bounds: Bounds, timeout: int = 60) -> None:
+        held = task.options.get("lock") or {}
+        # A lock that has been through cluster_plan carries the approved plan to the later modules.
+        approved = frozenset(held["approved"]) if "approved" in held else None
+        super().__init__(task, replace(bounds, approved=approved))
+        self.owner, self.timeout, self._namespace = bounds.owner, timeout, namespace
         self.lock = Lock(self.kube, held["name"], held["holder"]) if held else None
-        self._previews: dict[str, Json] = {}
-        self._last_said = ""
-        task.result["steps"] = []
 
     @cached_property
     def kube(self) -> Kube:
         """Made on first use, because a run on Atlas may need no Kubernetes."""
-        return Kube(access.resolve(self.task.options), self._namespace)
+        return Kube(resolve(self.task.options), self._namespace)
 
     def look(self) -> Objects:
         return Snapshot(self.kube, self.owner)
 
-    def say(self, line: str) -> None:
-        if line != self._last_said:
-            self.task.say(line)
-        self._last_said = line
-
-    def converge(self, plan: Callable[[Objects], list[Step]], perform: Perform | None = None) -> None:
+    def converge(self, plan: Planner, perform: Perform | None = None) -> None:
         """Plans again after a race or a transient error, since the rest of the plan may be void."""
         deadline, done = None, set()
         while True:
             try:
-                steps = plan(self.look())
-                if self.lock is None and changes(steps):
-                    self.require_rights(rights.for_steps(steps))
-                self.rehearse(steps)
+                look = Look(objects := self.look())
+                steps = plan(objects)
+                self.vet(steps, objects)
                 for step in steps:
-                    self.carry_out(step, perform or self.write)
-                    if step.text not in done:  # One that every plan repeats is no progress.
+                    self.execute(step, perform or self.write, look)
+                    if step.identity not in done:  # One that every plan repeats is no progress.
                         deadline = None
-                    done.add(step.text)
+                    done.add(step.identity)
                 return
             except LookAgain:
                 deadline = None
             except Transient as error:
-                deadline = deadline or time.monotonic() + self.timeout
-                self._pause(deadline, error)
+                deadline = deadline or Deadline(self.timeout)
+                deadline.sit_out(error)
+
+    def do(self, step: Step, action: Callable[[], object]) -> None:
+        """A step of a fixed procedure. It must be one that may be done twice."""
+
+        def perform(_step: Step) -> None:
+            action()
+
+        self.converge(lambda _objects: [step], perform)
 
     def persist(self, action: Callable[..., _T], *arguments: object) -> _T:
-        """Outside a plan, tries again after a transient error. Only for what may be done twice."""
-        deadline = time.monotonic() + self.timeout
+        """Tries a question, or a part of a step, again after a transient error."""
+        deadline = Deadline(self.timeout)
         while True:
             try:
                 return action(*arguments)
+            except Stale:
+                raise
             except Transient as error:
-                self._pause(deadline, error)
-            if self.lock and not self.task.check_mode:
-                self.lock.require()
+                deadline.sit_out(error)
 
-    def _pause(self, deadline: float, error: Transient) -> None:
-        if time.monotonic() > deadline:
-            raise Failure(f"Gave up after {self.timeout} s of trying. The last obstacle: {error}") from error
-        time.sleep(0.25)
+    def wait(self, obstacle: Callable[[], str], what: str, advice: Callable[[], str] = str, seconds: float = 0) -> None:
+        wait_until_clear(self.say, Deadline(seconds or self.timeout), obstacle, what, advice)
 
-    def require_rights(self, needed: list[Right]) -> None:
+    def vet(self, steps: Sequence[Step], objects: Objects) -> None:
+        """Whatever reading and dry runs can show will fail, fails here."""
+        self.admit(steps, Look(objects))
+        if self.lock is None and changes(steps):
+            self.require_rights(rights.for_steps(steps))
+        check_quotas(objects, steps)
+        self.previews |= rehearse(self.kube, steps, must_be_allowed=not self.task.check_mode)
+
+    def require_rights(self, needed: list[Write]) -> None:
         if not self.task.check_mode and (missing := self.persist(lacking, self.kube, needed)):
             raise Failure(missing)
-
-    def rehearse(self, steps: Iterable[Step]) -> None:
-        self._previews |= rehearse(self.kube, steps, must_be_allowed=not self.task.check_mode)
-
-    def carry_out(self, step: Step, perform: Perform) -> None:
-        """The one place where check mode and a real run part ways."""
-        if self.task.check_mode:
-            self.say(f"would {step.text}")
-        else:
-            if not isinstance(step, Wait):
-                self.require_lock()
-            self.say(step.text)
-            perform(step)
-        self.report(step)
-
-    def do(self, text: str, action: Callable[..., object] | None = None, *arguments: object) -> None:
-        """A step of a fixed procedure, which no planner chose."""
-
-        def perform(_step: Step) -> None:
-            if action:
-                action(*arguments)
-
-        self.carry_out(Step(text), perform)
-
-    def report(self, step: Step) -> None:
-        if isinstance(step, Wait):
-            return
-        self.task.result["changed"] = True
-        self.task.result["steps"].append(step.text)
-        if self.task.diff_mode and (diff := render(step, self._previews)):
-            self.task.result.setdefault("diff", []).append(diff)
-
-    def require_lock(self) -> None:
-        if self.lock:
-            self.lock.require()
 
     def write(self, step: Step) -> None:
         match step:
@@ -142,31 +113,47 @@ class Run:
                 writes.patch(self.kube, step.kind, step.name, step.patch)
             case Delete():
                 writes.delete(self.kube, step.live["kind"], name_of(step.live), {"uid": step.live["metadata"]["uid"]})
+            case Scale():
+                if (found := self.kube.get("StatefulSet", step.statefulset)) is None:
+                    raise Failure(
+                        f"Cluster {self.owner} has no StatefulSet {step.statefulset}. Run the deploy playbook."
+                    )
+                scaled = {"metadata": {"uid": found["metadata"]["uid"]}, "spec": {"replicas": step.replicas}}
+                writes.patch(self.kube, "StatefulSet", step.statefulset, scaled)
+            case Restart():
+                if step.wipe:
+                    writes.delete(self.kube, "PersistentVolumeClaim", step.claim, {"uid": step.wipe})
+                writes.delete(self.kube, "Pod", step.pod, {"uid": step.uid})
             case _:
                 raise TypeError(f"not a step on objects: {step.text}")
 
-    def write_through(self, step: Step) -> None:
-        """For a patch that holds whatever else has changed meanwhile."""
-        self.persist(self.write, step)
+    def nudge(self, pod: str) -> bool:
+        return bool(self.aside(f"nudge {pod}", lambda: writes.nudge(self.kube, pod)))
 
-    def namespace_exists(self) -> bool:
+    def namespace_steps(self) -> list[Step]:
         """An account that may not ask was given its namespace by someone who may."""
+        name = self.kube.namespace
         try:
-            live = self.kube.get("Namespace", self.kube.namespace)
+            live = self.kube.get("Namespace", name)
         except ApiError as error:
             if error.status == HTTPStatus.FORBIDDEN:
-                return True
+                return []
             raise
         if live and live["status"]["phase"] == "Terminating":
-            raise Failure(f"Namespace {self.kube.namespace} is being deleted. Run again once it is gone.")
-        return live is not None
+            raise Failure(f"Namespace {name} is being deleted. Run again once it is gone.")
+        return [] if live else [Apply(f"create Namespace {name}", meta.resource("Namespace", name, {}), None)]
 
     @contextmanager
     def holding_lock(self) -> Iterator[None]:
+        """Renews a lock that was handed in. After Ctrl-C, no later task is left to release it."""
         if self.lock and not self.task.check_mode:
             self.lock.keep()
         try:
             yield
+        except KeyboardInterrupt:
+            if self.lock:
+                self.lock.release()
+            raise
         finally:
             if self.lock:
                 self.lock.stop()
@@ -176,8 +163,8 @@ class Run:
 def general_run(task: Task) -> Iterator[Run]:
     """For the modules that serve any workload."""
     options = task.options
-    owner = options["owner"] and values.label_value(options["owner"], "owner")
-    run = Run(task, values.dns_label(options["namespace"], "namespace"), owner, options.get("timeout", 60))
+    bounds = Bounds(options["owner"] and values.label_value(options["owner"], "owner"))
+    run = Run(task, values.dns_label(options["namespace"], "namespace"), bounds, options.get("timeout", 60))
     with run.holding_lock():
         yield run
 
@@ -185,6 +172,6 @@ def general_run(task: Task) -> Iterator[Run]:
 def with_namespace(run: Run, steps: list[Step]) -> list[Step]:
     """In check mode, an earlier task may be about to create it."""
     creates = any(isinstance(step, Apply) and step.live is None for step in steps)
-    if creates and not run.task.check_mode and not run.namespace_exists():
+    if creates and not run.task.check_mode and run.namespace_steps():
         raise Failure(f"There is no namespace {run.kube.namespace}. Create it first.")
     return steps

@@ -14,11 +14,11 @@ from urllib.parse import quote, urlencode
 
 import urllib3
 
-from .._base.data import Json
-from .._base.errors import Failure, Transient
+from .._base import gate
+from .._base.data import Json, dig
+from .._base.errors import Failure, Transient, root_cause
 from .._model.kubernetes.meta import API_VERSIONS
 from .access import Access
-from .login import Credential
 
 _CLUSTER_WIDE = ("Namespace", "Node", "StorageClass")
 _RETRYABLE = (429, 500, 502, 503, 504)
@@ -26,7 +26,7 @@ _TIMEOUT = urllib3.Timeout(connect=5, read=15)
 # An API server that has answered is probably restarting; one that never has is probably the wrong one.
 _RETRY_SECONDS, _FIRST_RETRY_SECONDS = 90, 2
 # A write is decided on what was seen just before, under a lock that may since have lapsed.
-_WRITE_RETRY_SECONDS, _WRITE_LOGIN_RETRY_SECONDS = 2, 5
+_WRITE_RETRY_SECONDS = 2
 
 
 class ApiError(Failure):
@@ -83,11 +83,15 @@ class Kube:
         return parsed
 
     def send(self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "") -> bytes:
+        rehearsed = (query or {}).get("dryRun") or dig(body, "dryRun")
+        stores = method != "GET" and not rehearsed and not url.endswith("/selfsubjectaccessreviews")
         url += "?" + urlencode({key: value for key, value in (query or {}).items() if value})
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
         started, pause, renewed = time.monotonic(), 0.1, False
         while True:
-            credential = self._credential(method)
+            credential = self.access.login.credential()
+            if stores:  # After the login, which can take long.
+                gate.before_write()
             # Kubernetes reads UTF-8, and the library writes Latin-1.
             pairs = [(name, value.encode().decode("latin-1")) for name, value in self.access.headers(credential)]
             headers = urllib3.HTTPHeaderDict([*pairs, ("Accept", "application/json, */*")])
@@ -97,7 +101,7 @@ class Kube:
                 response = pool.request(method, url, body=data, headers=headers, timeout=_TIMEOUT, retries=False)
             except urllib3.exceptions.HTTPError as error:
                 where = self.access.server + self.access.route
-                problem: Failure = Failure(f"Cannot reach the Kubernetes API at {where}: {_cause(error)}")
+                problem: Failure = Failure(f"Cannot reach the Kubernetes API at {where}: {root_cause(error)}")
             else:
                 if date := response.headers.get("Date"):
                     self._clock_offset = parsedate_to_datetime(date).timestamp() + 0.5 - time.time()
@@ -114,13 +118,6 @@ class Kube:
             if time.monotonic() - started > (_FIRST_RETRY_SECONDS if self._clock_offset is None else _RETRY_SECONDS):
                 raise problem
             time.sleep(pause := min(pause * 2, 2))
-
-    def _credential(self, method: str) -> Credential:
-        asked = time.monotonic()
-        credential = self.access.login.credential()
-        if method != "GET" and time.monotonic() - asked > _WRITE_LOGIN_RETRY_SECONDS:
-            raise Transient("Renewing the credentials took so long that the cluster may have changed.")
-        return credential
 
     def _pool(self, tls: ssl.SSLContext) -> urllib3.PoolManager:
         """A renewed client certificate needs new connections."""
@@ -150,9 +147,3 @@ class Kube:
 
 def plural(kind: str) -> str:
     return kind.lower() + ("es" if kind.endswith("s") else "s")
-
-
-def _cause(error: BaseException) -> str:
-    while deeper := error.__cause__ or error.__context__:
-        error = deeper
-    return str(error)

@@ -8,9 +8,10 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 
+from .._base import gate
 from .._base.data import Json, dig
 from .._base.errors import Failure, Transient
 from .._model.kubernetes import meta
@@ -30,7 +31,7 @@ class Lock:
         self._renewing = threading.Lock()
         self._stopped = threading.Event()
 
-    def acquire(self, owner: str, patience: float, say: Callable[[str], None]) -> None:
+    def acquire(self, owner: str, timeout: float, say: Callable[[str], None]) -> None:
         started, announced = time.monotonic(), None
         while True:
             live = self._kube.get("Lease", self.name)
@@ -44,7 +45,7 @@ class Lock:
                 say(f"wait for the lock, which is held by {other}")
                 announced = other
             # A dead holder's lease is always waited out, however short the timeout.
-            if time.monotonic() - started > max(patience, LEASE_SECONDS + 2):
+            if time.monotonic() - started > max(timeout, LEASE_SECONDS + 2):
                 raise Failure(
                     f"Another run is changing cluster {owner}: {other} holds Lease {self.name}. Run again when it "
                     f"has finished. The lock of a killed run expires after {LEASE_SECONDS} s."
@@ -57,7 +58,7 @@ class Lock:
         threading.Thread(target=self._renew_until_stopped, daemon=True).start()
 
     def require(self) -> None:
-        """Call before every write."""
+        """Raises unless the lock is still ours, and has been renewed in the last few seconds."""
         with self._renewing:
             for _attempt in range(3):
                 if time.monotonic() - self._renewed < _RENEW_SECONDS:
@@ -74,7 +75,8 @@ class Lock:
 
     def release(self) -> None:
         self.stop()
-        with self._renewing, suppress(Transient):
+        with self._renewing, suppress(Transient), _own_write():
+            self._renewed = -float(LEASE_SECONDS)
             live = self._kube.get("Lease", self.name)
             if live and dig(live, "spec", "holderIdentity") == self.holder:
                 writes.delete(self._kube, "Lease", self.name, {"resourceVersion": live["metadata"]["resourceVersion"]})
@@ -93,9 +95,14 @@ class Lock:
         started = time.monotonic()
         now = f"{datetime.fromtimestamp(self._kube.now(), UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
         spec = {"holderIdentity": self.holder, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now}
-        if live is None:
-            writes.create(self._kube, meta.resource("Lease", self.name, meta.owner_labels(owner), spec=spec))
-        else:
-            seen = {"resourceVersion": live["metadata"]["resourceVersion"]}
-            writes.patch(self._kube, "Lease", self.name, {"metadata": seen, "spec": spec})
+        with _own_write():
+            if live is None:
+                writes.create(self._kube, meta.resource("Lease", self.name, meta.owner_labels(owner), spec=spec))
+            else:
+                seen = {"resourceVersion": live["metadata"]["resourceVersion"]}
+                writes.patch(self._kube, "Lease", self.name, {"metadata": seen, "spec": spec})
         self._renewed = started
+
+
+def _own_write() -> AbstractContextManager[None]:
+    return gate.opened(lambda: None)

@@ -6,15 +6,15 @@ from collections.abc import Collection
 from functools import cache
 
 from .._model.kubernetes.meta import API_VERSIONS
-from .._model.rights import Right
+from .._model.steps import Write
 from .client import ApiError, Kube, plural
 
 
-def lacking(kube: Kube, rights: Collection[Right]) -> str:
+def lacking(kube: Kube, rights: Collection[Write]) -> str:
     """In words, or nothing."""
 
     @cache
-    def allowed(right: Right) -> bool:
+    def allowed(right: Write) -> bool:
         kind, _slash, subresource = right.kind.partition("/")
         attributes = {"namespace": kube.namespace, "verb": right.verb, "name": right.name, "subresource": subresource}
         attributes |= {"group": API_VERSIONS[kind].rpartition("/")[0], "resource": plural(kind)}

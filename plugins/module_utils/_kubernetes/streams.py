@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 
 import websocket
 
+from .._base import gate
 from .._base.errors import Failure, Transient
 from .access import Access
 from .client import Kube
@@ -26,6 +27,7 @@ def execute(kube: Kube, pod: str, container: str, command: list[str]) -> None:
     """A command that ends within seconds. If it fails, that is taken to pass."""
     query = urlencode({"container": container, "command": command, "stdout": "true", "stderr": "true"}, doseq=True)
     output, status = b"", b""
+    gate.before_write()
     with explaining(kube, pod, "exec"), closing(open_websocket(kube, pod, f"exec?{query}")) as link:
         while not status and (frame := link.recv()) and isinstance(frame, bytes):
             output, status = (output, frame[1:]) if frame[0] == _STATUS else (output + frame[1:], b"")

@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 MOST_VOTERS = 7
 
 
 MOST_MEMBERS = 50
-
-
-def statefulset_of(pod: str) -> str:
-    return pod.rpartition("-")[0]
-
-
-def ordinal_of(pod: str) -> int:
-    return int(pod.rpartition("-")[2])
 
 
 @dataclass(frozen=True)
@@ -38,3 +31,39 @@ def majority(voters: int) -> int:
 def write_majority(configs: Collection[MemberConfig]) -> int:
     """How many members must hold a `w: majority` write."""
     return min(majority(sum(config.votes for config in configs)), sum(s.votes for s in configs if not s.arbiter))
+
+
+class Place(NamedTuple):
+    """Where in Kubernetes a server runs."""
+
+    statefulset: str
+    ordinal: int
+
+    @classmethod
+    def of(cls, pod: str) -> Place:
+        """By Kubernetes' rule for a StatefulSet's pods. Any other name is in none."""
+        statefulset, _hyphen, ordinal = pod.rpartition("-")
+        return cls(statefulset, int(ordinal)) if ordinal.isdecimal() else cls("", 0)
+
+
+@dataclass(frozen=True)
+class Member:
+    address: str  # As MongoDB knows it.
+    pod: str
+    place: Place
+    claim: str
+
+
+@dataclass(frozen=True)
+class Fence:
+    """The members that a recovery gave up. Each sets its data aside once for each token."""
+
+    token: str = ""
+    pods: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, words: Sequence[str]) -> Fence:
+        return cls(words[0], tuple(words[1:])) if words else cls()
+
+    def __str__(self) -> str:
+        return " ".join([self.token, *self.pods])

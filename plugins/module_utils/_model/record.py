@@ -2,84 +2,162 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import json
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, TypeVar
 
 from .._base.data import Json, dig, digest
 from .._base.errors import Refusal
+from .cluster import Cluster
+from .kubernetes import meta
 from .kubernetes.objects import Objects, require_owned
-from .spec import Account, Cluster, Component, User
-from .steps import Patch, Step
+from .layout import DEFAULT_LAYOUT, Layout
+from .member import Fence
+from .spec import Account, Component, User
+from .steps import Apply, Note, Step
+from .unfinished import Activity, DataRestore, MajorityRecovery, Operation, TlsMove, operations_in, require_may_run
 
-FORMAT = 1
-
-
-class NotedRestore(NamedTuple):
-    request: str  # A hash of what was asked for.
-    job: str
-    backup: str
-
-    def __str__(self) -> str:
-        return " ".join(self)
+FORMAT = "1"
+# The keys of the plain fields.
+_KEYS = {
+    "format": "format",
+    "topology": "layout",
+    "cluster_domain": "cluster-domain",
+    "tls_mode": "tls-mode",
+    "tls_secret": "tls-secret",
+    "backup_engine": "backup",
+    "backup_config": "backup-config",
+    "backup_taken": "backup-taken",
+    "restored": "restored",
+}
+_IMAGE_KEYS = {
+    "mongodb_image": "default-image",
+    "mongodb_backup.image": "default-backup-image",
+    "mongodb_monitoring.image": "default-exporter-image",
+}
+_O = TypeVar("_O", bound=Operation)
 
 
 @dataclass(frozen=True)
 class Record:
+    """What it does not hold is empty."""
+
     name: str
-    data: dict[str, str]
     created: str = ""
+    format: str = ""
+    topology: str = ""  # "sharded" or "replica set".
+    cluster_domain: str = ""
+    layout: Layout = DEFAULT_LAYOUT
+    ipv6: bool = False
+    images: dict[str, str] = field(default_factory=dict)  # The default at first use, by variable.
+    ports: dict[str, int] = field(default_factory=dict)  # By component.
+    set_ids: dict[str, str] = field(default_factory=dict)
+    fences: dict[str, Fence] = field(default_factory=dict)
+    removed: frozenset[str] = frozenset()  # Shards that have been drained.
+    accounts: dict[str, str] = field(default_factory=dict)  # Ours: a user's Secret, or a role's DB.NAME.
+    tls_mode: str = ""  # The one that every server has reached.
+    tls_secret: str = ""
+    monitoring: bool = False  # A PodMonitor or PrometheusRule may exist.
+    backup_engine: str = ""
+    backup_config: str = ""  # A hash of what the agents were given, or "unknown", or "source".
+    backup_taken: str = ""
+    restored: str = ""
+    unfinished: tuple[Operation, ...] = ()
 
-    def set_id(self, component: Component) -> str:
-        return self.data.get(f"id.{component.name}", "")
+    @classmethod
+    def of(cls, name: str, data: Json, created: str = "") -> Record:
+        def family(prefix: str) -> dict[str, str]:
+            return {key.removeprefix(prefix): value for key, value in data.items() if key.startswith(prefix)}
 
-    def is_removed(self, name: str) -> bool:
-        return f"removed.{name}" in self.data
+        return cls(
+            name,
+            created,
+            **{attribute: data.get(key, "") for attribute, key in _KEYS.items()},
+            layout=Layout(**json.loads(data.get("names", "{}"))),
+            ipv6="ipv6" in data,
+            images={variable: data[key] for variable, key in _IMAGE_KEYS.items() if key in data},
+            ports={component: int(port) for component, port in family("port.").items()},
+            set_ids=family("id."),
+            fences={replset: Fence.of(text.split()) for replset, text in family("fence.").items()},
+            removed=frozenset(family("removed.")),
+            accounts={key: value for key, value in data.items() if key.startswith(("user.", "role."))},
+            monitoring="monitoring" in data,
+            unfinished=tuple(operations_in(data)),
+        )
 
     @property
-    def balancer_paused(self) -> bool:
-        return "balancer" in self.data
+    def stored(self) -> dict[str, str]:
+        """Its facts. The operations and the accounts are written one by one."""
+        data = {
+            **{key: getattr(self, attribute) for attribute, key in _KEYS.items()},
+            "names": "" if self.layout == DEFAULT_LAYOUT else json.dumps(asdict(self.layout)),
+            "ipv6": "true" if self.ipv6 else "",
+            "monitoring": "on" if self.monitoring else "",
+            **{_IMAGE_KEYS[variable]: image for variable, image in self.images.items()},
+            **{f"port.{component}": str(port) for component, port in self.ports.items()},
+            **{f"id.{replset}": set_id for replset, set_id in self.set_ids.items()},
+            **{f"fence.{replset}": str(fence) for replset, fence in self.fences.items()},
+            **{f"removed.{shard}": "true" for shard in self.removed},
+        }
+        return {key: value for key, value in data.items() if value}
+
+    def set_id(self, component: Component) -> str:
+        return self.set_ids.get(component.name, "")
+
+    def find(self, kind: type[_O]) -> _O | None:
+        return next((operation for operation in self.unfinished if isinstance(operation, kind)), None)
 
     @property
     def restoring(self) -> bool:
         """A restore has begun to replace the data, and no run has seen it end well."""
-        return "restore" in self.data
-
-    @property
-    def unfinished_restore(self) -> NotedRestore | None:
-        noted = self.data.get("restore") or self.data.get("restore-finishing")
-        return NotedRestore(*noted.split()) if noted else None
+        return (restore := self.find(DataRestore)) is not None and restore.phase == "replacing"
 
     @property
     def own_since(self) -> str:
         """Backups from before are an earlier cluster's, of the same name, until a restore makes this one its heir."""
-        return "" if "restored" in self.data else self.created
-
-    def require_no_recovery(self) -> None:
-        if "recovering" in self.data:
-            raise Refusal("A recovery of the credentials is unfinished. Run the recover playbook again.")
-        if any(key.startswith("fencing.") for key in self.data):
-            raise Refusal("A recovery of a majority is unfinished. Run the recover playbook again.")
+        return "" if self.restored else self.created
 
     def owns(self, account: Account) -> bool:
-        return account_key(account) in self.data
+        return _account_key(account) in self.accounts
 
     def secret_of(self, user: User) -> str:
-        return self.data.get(account_key(user), "")
+        return self.accounts.get(_account_key(user), "")
 
     @property
     def user_secrets(self) -> list[str]:
         """Also of users that the inventory no longer lists."""
-        return [value for key, value in self.data.items() if key.startswith("user.")]
+        return [value for key, value in self.accounts.items() if key.startswith("user.")]
 
-    def change(self, text: str, data: Json) -> Patch:
-        return Patch(text, "ConfigMap", self.name, {"data": data})
+    def note(self, text: str, **facts: Any) -> list[Step]:
+        """Gives these fields these values, where they have others."""
+        return self._note(text, self._changes(facts))
 
-    def ensure(self, text: str, data: Json) -> list[Step]:
-        """None stands for a key that should be gone."""
-        return [self.change(text, data)] if any(self.data.get(key) != data[key] for key in data) else []
+    def enter(self, text: str, operation: Operation, **facts: Any) -> list[Step]:
+        """Begins an operation, or moves it to its next phase."""
+        return self._note(text, ({} if operation in self.unfinished else operation.stored) | self._changes(facts))
+
+    def end(self, text: str, operation: Operation | None, **facts: Any) -> list[Step]:
+        return self._note(text, dict.fromkeys(operation.stored if operation else ()) | self._changes(facts))
+
+    def own(self, account: Account) -> list[Step]:
+        key, value = _account_key(account), account.secret if isinstance(account, User) else account.key
+        text = f"record that {type(account).__name__.lower()} {account.name} is ours"
+        return self._note(text, {} if self.accounts.get(key) == value else {key: value})
+
+    def disown(self, account: Account) -> list[Step]:
+        return self._note(
+            f"record that {account.name} is gone", {_account_key(account): None} if self.owns(account) else {}
+        )
+
+    def _changes(self, facts: Json) -> Json:
+        before, after = self.stored, replace(self, **facts).stored
+        return {key: after.get(key) for key in after | before if before.get(key) != after.get(key)}
+
+    def _note(self, text: str, data: Json) -> list[Step]:
+        return [Note(text, "ConfigMap", self.name, {"data": data})] if data else []
 
 
-def account_key(account: Account) -> str:
+def _account_key(account: Account) -> str:
     """A ConfigMap's keys cannot hold every name."""
     return f"{'user' if isinstance(account, User) else 'role'}.{digest(account.key)}"
 
@@ -88,12 +166,44 @@ def read_record(objects: Objects, cluster: Cluster) -> Record:
     live = objects.get("ConfigMap", cluster.record)
     if live:
         require_owned(live, cluster.name)
-    record = Record(
-        cluster.record, dig(live, "data", default={}), dig(live, "metadata", "creationTimestamp", default="")
-    )
-    if record.data.get("format", str(FORMAT)) != str(FORMAT):
+    data = dig(live, "data", default={})
+    if data.get("format", FORMAT) != FORMAT:
         raise Refusal(
-            f"Cluster {cluster.name} is stored in format {record.data['format']}, and this release of the "
+            f"Cluster {cluster.name} is stored in format {data['format']}, and this release of the "
             f"collection knows format {FORMAT}. Upgrade the collection."
         )
-    return record
+    return Record.of(cluster.record, data, dig(live, "metadata", "creationTimestamp", default=""))
+
+
+def void_operations(objects: Objects, cluster: Cluster) -> list[Operation]:
+    """A destroyed cluster has no config left to force. Its fences stay, so its members come back as was confirmed."""
+    recoveries = [one for one in read_record(objects, cluster).unfinished if isinstance(one, MajorityRecovery)]
+    return [*recoveries] if recoveries and not objects.owned("StatefulSet", cluster.name) else []
+
+
+def require_clear(objects: Objects, cluster: Cluster, activity: Activity) -> None:
+    void = void_operations(objects, cluster)
+    require_may_run(activity, (one for one in read_record(objects, cluster).unfinished if one not in void))
+
+
+def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
+    record = read_record(objects, cluster)
+    facts: Json = {
+        "format": FORMAT,
+        "topology": cluster.topology,
+        "cluster_domain": cluster.cluster_domain,
+        "ports": {component.name: component.port for component in cluster.present} | record.ports,
+        "images": {"mongodb_image": cluster.default_image("mongodb_image")} | record.images,
+        "tls_mode": record.tls_mode or cluster.tls.mode,
+        "tls_secret": record.tls_secret or cluster.tls_secret,
+    }
+    text = f"record the cluster's identity in ConfigMap {cluster.record}"
+    if objects.get("ConfigMap", cluster.record) is None:
+        data = replace(record, **facts, ipv6=cluster.existing.ipv6, layout=cluster.layout).stored
+        return [Apply(text, meta.resource("ConfigMap", cluster.record, meta.cluster_labels(cluster), data=data), None)]
+    steps = record.note(text, **facts)
+    if facts["tls_mode"] != cluster.tls.mode:
+        steps += record.enter(f"record that the TLS mode moves to {cluster.tls.mode}", TlsMove(cluster.tls.mode))
+    for operation in void_operations(objects, cluster):
+        steps += record.end("record that the recovery ended when the cluster was destroyed", operation)
+    return steps

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from .._base.data import Json, dig
+from .kubernetes.objects import Objects
+from .spec import Component
 
 
 class State(StrEnum):
@@ -80,9 +83,9 @@ def horizon(horizons: dict[str, str], pod: str) -> str:
     return horizons.get(pod, f"{pod}.invalid:27017")
 
 
-def horizons_in(config: Json | None) -> dict[str, str]:
+def horizons_in(component: Component, config: Json | None) -> dict[str, str]:
     members = dig(config, "members", default=[])
-    return {item["host"].partition(".")[0]: found for item in members if (found := dig(item, "horizons", HORIZON))}
+    return {component.pod_at(item["host"]): found for item in members if (found := dig(item, "horizons", HORIZON))}
 
 
 @dataclass(frozen=True)
@@ -99,3 +102,24 @@ class Accounts:
 
     users: dict[str, Json] = field(default_factory=dict)
     roles: dict[str, Json] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, repr=False)
+class BackupReport:
+    """What a backup engine keeps in MongoDB."""
+
+    config: Json | None = None
+    covered: frozenset[str] = frozenset()  # The replica sets in the latest backup.
+    agents: dict[str, str] = field(default_factory=dict)  # What is wrong with each live one, by pod.
+
+
+@dataclass(frozen=True)
+class Observed:
+    objects: Objects
+    now: datetime
+    reports: dict[str, Reports]  # By component.
+    accounts: dict[str, Accounts]  # By component, where it has a primary to ask.
+    sharding: Sharding | None  # None while there is no primary to ask.
+    backups: BackupReport = field(default_factory=BackupReport)
+    cannot_read_secrets: bool = False  # Whatever depends on one is then left out.
+    retrying: bool = True  # Whether a pod that keeps failing is given a fresh start.

@@ -1,14 +1,18 @@
-"""What the inventory asks for, with every default filled in, and the names that follow from it."""
+"""What the inventory asks for, with every default filled in."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from .._base.data import Json, dig
-from .member import MemberConfig
+from .layout import DEFAULT_LAYOUT, Layout
+from .member import Member, MemberConfig, Place
 
-CLAIM_TEMPLATE = "mongod-data"
+if TYPE_CHECKING:
+    from .backup_engine import BackupEngine
+
 CONFIG_REPLSET = "cfg"
 DEFAULT_NAMESPACE = "mongodb"
 GENERATION = 2  # Of the newest pod template.
@@ -18,6 +22,9 @@ TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
 
 # They exist in every cluster, so the inventory can give them a password and nothing else.
 STANDING_USERS = ("admin", "monitor")
+
+
+DISRUPTIONS = ("none", "restart", "election")
 
 
 class Kind(StrEnum):
@@ -43,17 +50,9 @@ class Part(StrEnum):
     ADDONS = "addons"
 
 
+SUBGROUPS = (Kind.HIDDEN, Kind.NONVOTING, Kind.ARBITER)
 # In the order in which they start and roll.
 WORKLOAD_PARTS = (Part.CONFIG_SERVER, Part.REPLSETS, Part.MONGOS)
-_STATEFULSET_SUFFIX = {Kind.HIDDEN: "-hidden", Kind.NONVOTING: "-nv", Kind.ARBITER: "-arbiter"}
-
-
-def statefulset_name(service: str, kind: Kind) -> str:
-    return service + _STATEFULSET_SUFFIX.get(kind, "")
-
-
-def claim_name(pod: str) -> str:
-    return f"{CLAIM_TEMPLATE}-{pod}"
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,6 @@ class Group:
     quiesce_period: int
     pod: Json
     exposures: tuple[Exposure, ...] = ()
-    generation: int = GENERATION  # Of its pod template. An older one comes from its StatefulSet.
 
     @property
     def pods(self) -> list[str]:
@@ -130,7 +128,7 @@ class Component:
     port: int
     groups: tuple[Group, ...]
     absent: bool = False
-    fence: str = ""  # From the record: a token, and the pods whose data a recovery has set aside.
+    layout: Layout = DEFAULT_LAYOUT
 
     @property
     def is_replset(self) -> bool:
@@ -143,8 +141,23 @@ class Component:
     @property
     def statefulsets(self) -> list[str]:
         """Every StatefulSet that this component could have, asked for or not."""
-        kinds = [Kind.DATA, *_STATEFULSET_SUFFIX] if self.is_replset else [Kind.MONGOS]
-        return [statefulset_name(self.service, kind) for kind in kinds]
+        kinds = [Kind.DATA, *SUBGROUPS] if self.is_replset else [Kind.MONGOS]
+        return [self.layout.statefulset_name(self.service, kind) for kind in kinds]
+
+    def has(self, pod: str) -> bool:
+        return Place.of(pod).statefulset in self.statefulsets
+
+    def member(self, pod: str) -> Member:
+        return Member(self.address(pod), pod, Place.of(pod), self.layout.claim_name(pod))
+
+    def member_at(self, address: str) -> Member | None:
+        """None for an address that is none of our pods'."""
+        pod = address.removesuffix(self.address(""))
+        return self.member(pod) if pod != address and self.has(pod) else None
+
+    def pod_at(self, address: str) -> str:
+        """A member elsewhere goes by its address."""
+        return member.pod if (member := self.member_at(address)) else address
 
     def hostname(self, pod: str) -> str:
         return f"{pod}.{self.domain}"
@@ -174,22 +187,10 @@ class Tls:
     issuer: Json | None = None  # cert-manager's.
     seconds: int | None = None  # A certificate's life.
     trust_delay: int = 0
-    # From the record: the Secret that pods mount, the one they may still mount, and the modes they may still run.
-    mounted: str = ""
-    former_secret: str = ""
-    former_modes: tuple[str, ...] = ()
 
     @property
     def enabled(self) -> bool:
         return self.mode != "disabled"
-
-    @property
-    def anywhere(self) -> bool:
-        return any(mode != "disabled" for mode in (self.mode, *self.former_modes))
-
-    @property
-    def everywhere(self) -> bool:
-        return "disabled" not in (self.mode, *self.former_modes)
 
 
 @dataclass(frozen=True)
@@ -203,7 +204,6 @@ class Store:
     credentials_secret: str = ""
     ca_secret: str = ""
     path: str = ""
-    one_node: bool = False  # Its claim is not ReadWriteMany. Of a user's claim, only the cluster can tell.
 
     @property
     def is_volume(self) -> bool:
@@ -224,7 +224,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Backup:
-    engine: str
+    engine: BackupEngine
     image: str | None  # None stands for the engine's default.
     hook: Hook
     store: Store
@@ -232,10 +232,6 @@ class Backup:
     pitr_seconds: int  # 0 without point-in-time recovery.
     timeout: int
     container: Json
-
-    @property
-    def uses_pbm(self) -> bool:
-        return self.engine == "pbm"
 
 
 @dataclass(frozen=True)
@@ -303,12 +299,11 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class Spec:
     name: str
     namespace: str
     cluster_domain: str
-    image: str
-    image_is_default: bool
+    given_image: str | None
     image_pull_secrets: tuple[str, ...]
     labels: dict[str, str]
     tls: Tls
@@ -324,13 +319,13 @@ class Cluster:
     deletion_protection: bool = True
     monitoring: Monitoring | None = None
     addons: tuple[Addon, ...] = ()
-    ipv6: bool = False  # From the record: a cluster that was made without it is not restarted for it.
-    # From the record: the default images that it began with, by the variable that would name another.
-    pinned_images: dict[str, str] = field(default_factory=dict)
 
     def components_of(self, *parts: Part) -> list[Component]:
         """Those that should exist."""
         return [component for component in self.components if component.part in parts and not component.absent]
+
+    def component(self, name: str) -> Component:
+        return next(component for component in self.components if component.name == name)
 
     @property
     def present(self) -> list[Component]:
@@ -357,55 +352,8 @@ class Cluster:
 
     @property
     def outside_names(self) -> list[str]:
-        addresses = (
-            exposure.address for component in self.present for exposure in component.exposures if exposure.address
-        )
+        addresses = (exposure.address for one in self.present for exposure in one.exposures if exposure.address)
         return list(dict.fromkeys(address.rpartition(":")[0].strip("[]") for address in addresses))
-
-    @property
-    def record(self) -> str:
-        return f"{self.name}-mongodb-record"
-
-    @property
-    def lock(self) -> str:
-        return f"{self.name}-mongodb-lock"
-
-    @property
-    def plain_name(self) -> str:
-        """Of each object that is the only one of its kind."""
-        return f"{self.name}-mongodb"
-
-    @property
-    def keyfile_secret(self) -> str:
-        return f"{self.name}-mongodb-keyfile"
-
-    @property
-    def manager_secret(self) -> str:
-        return f"{self.name}-mongodb-manager"
-
-    @property
-    def backup_secret(self) -> str:
-        return f"{self.name}-mongodb-backup"
-
-    @property
-    def ca_secret(self) -> str:
-        return f"{self.name}-ca-cert"
-
-    @property
-    def tls_secret(self) -> str:
-        """What the pods mount. A certificate of the user's gets there as a copy, once it has been checked."""
-        return self.tls.mounted or (self.tls_copy if self.tls.secret_name else self.tls_generated)
-
-    @property
-    def tls_generated(self) -> str:
-        return f"{self.name}-ssl"
-
-    @property
-    def tls_copy(self) -> str:
-        return f"{self.name}-mongodb-tls"
-
-    def connection_secret(self, user: str) -> str:
-        return f"{self.name}-{user}-connection"
 
 
 def is_standing(user: Account) -> bool:

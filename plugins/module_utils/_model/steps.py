@@ -2,21 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import base64
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import ClassVar, NamedTuple
 
-from .._base.data import Json, counted
-from .._base.errors import Refusal
+from .._base.data import Json, merged, name_of
+
+
+class Write(NamedTuple):
+    """What a step does to what. For a kind of Kubernetes', this is also the right that it takes."""
+
+    verb: str
+    kind: str
+    name: str = ""  # Empty for any.
 
 
 @dataclass(frozen=True)
 class Step:
-    """`text` says in plain words what is done, and why."""
+    """Its fields say all that it would write. Those that are not compared are its wording, and what was seen."""
 
-    text: str
-    restarts: int = field(default=0, kw_only=True)
-    elections: int = field(default=0, kw_only=True)
-    irreversible: bool = field(default=False, kw_only=True)
+    text: str = field(compare=False)
+    component: str = field(default="", kw_only=True)
+    restarts: int = field(default=0, kw_only=True, compare=False)
+    elections: int = field(default=0, kw_only=True, compare=False)
+    irreversible: bool = field(default=False, kw_only=True, compare=False)
+    disturbs_backups: bool = field(default=False, kw_only=True, compare=False)
+    # Bookkeeping and putting back, which any approved plan may come to need.
+    routine: ClassVar[bool] = False
+    # Whether it rests on what members said, which no precondition of the write can hold them to.
+    rests_on_members: ClassVar[bool] = False
+    rights: ClassVar[Sequence[Write]] = ()  # Beyond its writes.
+
+    @property
+    def writes(self) -> list[Write]:
+        return [Write("run", type(self).__name__, self.component)]
+
+    @property
+    def allows(self) -> list[Write]:
+        """What approving it approves."""
+        return self.writes
+
+    @property
+    def content(self) -> Json:
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.compare}
+
+    @property
+    def rehearsals(self) -> list[Step]:
+        """The writes of a user's own values, for the API server to judge in a dry run."""
+        return []
+
+    @property
+    def identity(self) -> str:
+        """The same for the same step of a later plan."""
+        return f"{type(self).__name__} {self.writes}"
 
 
 @dataclass(frozen=True)
@@ -25,14 +64,57 @@ class Wait(Step):
 
     pods: tuple[str, ...]
 
+    @property
+    def writes(self) -> list[Write]:
+        return []
+
+    @property
+    def identity(self) -> str:
+        return f"{type(self).__name__} {self.pods}"
+
+
+@dataclass(frozen=True)
+class Aside(Step):
+    """A write that leaves nothing behind, such as a nudge to a kubelet. It takes no lock, and counts as no change."""
+
+    routine = True
+
+
+@dataclass(frozen=True)
+class Expected(Step):
+    """Stands in a plan for steps that can be chosen only later."""
+
+    expected: list[Write]
+
+    @property
+    def writes(self) -> list[Write]:
+        return self.expected
+
 
 @dataclass(frozen=True, repr=False)
 class Apply(Step):
     """Creates `wanted` if `live` is None, and otherwise sets our fields."""
 
     wanted: Json
-    live: Json | None
+    live: Json | None = field(compare=False)
     new_pods: bool = False
+
+    @property
+    def writes(self) -> list[Write]:
+        return [Write("patch" if self.live else "create", self.wanted["kind"], name_of(self.wanted))]
+
+    @property
+    def allows(self) -> list[Write]:
+        """What is created for one purpose may then be completed for another."""
+        return [*self.writes, self.writes[0]._replace(verb="patch")]
+
+    @property
+    def content(self) -> Json:
+        return _decoded(self.wanted["kind"], self.wanted)
+
+    @property
+    def rehearsals(self) -> list[Step]:
+        return [self]
 
 
 @dataclass(frozen=True)
@@ -40,35 +122,62 @@ class Patch(Step):
     kind: str
     name: str
     patch: Json = field(repr=False)
+    before: Json | None = field(default=None, kw_only=True, compare=False)  # For a diff.
+
+    @property
+    def writes(self) -> list[Write]:
+        return [Write("patch", self.kind, self.name)]
+
+    @property
+    def content(self) -> Json:
+        return _decoded(self.kind, self.patch)
+
+
+@dataclass(frozen=True)
+class Note(Patch):
+    """To the cluster's record."""
+
+    routine = True
 
 
 @dataclass(frozen=True)
 class Delete(Step):
-    live: Json
+    live: Json = field(compare=False, repr=False)
+    propagation: str = "Background"
+
+    @property
+    def writes(self) -> list[Write]:
+        return [Write("delete", self.live["kind"], name_of(self.live))]
+
+
+@dataclass(frozen=True)
+class Scale(Step):
+    statefulset: str
+    replicas: int
+    rests_on_members = True
+
+    @property
+    def writes(self) -> list[Write]:
+        return [Write("patch", "StatefulSet", self.statefulset)]
+
+
+@dataclass(frozen=True)
+class Restart(Step):
+    pod: str
+    uid: str = field(compare=False)
+    wipe: str = field(compare=False)  # The UID of the claim that goes too, if any.
+    claim: str = ""
+
+    @property
+    def writes(self) -> list[Write]:
+        claims = [Write("delete", "PersistentVolumeClaim", self.claim)] if self.wipe else []
+        return [*claims, Write("delete", "Pod", self.pod)]
 
 
 def changes(steps: Iterable[Step]) -> list[Step]:
     return [step for step in steps if not isinstance(step, Wait)]
 
 
-def summary(steps: list[Step]) -> str:
-    if not changes(steps):
-        return "nothing to change"
-    irreversible = sum(step.irreversible for step in steps)
-    parts = [
-        counted(len(changes(steps)), "step"),
-        counted(sum(step.restarts for step in steps), "restart"),
-        counted(sum(step.elections for step in steps), "election"),
-        f"{irreversible} irreversible" if irreversible else "nothing irreversible",
-    ]
-    return ", ".join(parts)
-
-
-def check_disruption(steps: Iterable[Step], allowed: str) -> None:
-    excess = [
-        step.text
-        for step in steps
-        if (step.elections and allowed != "election") or (step.restarts and allowed == "none")
-    ]
-    if excess:
-        raise Refusal(f"mongodb_allow_disruption is '{allowed}', but the plan needs to: {'; '.join(excess)}.")
+def _decoded(kind: str, body: Json) -> Json:
+    data = body.get("data", {}) if kind == "Secret" else {}
+    return merged(body, {"data": {key: base64.b64decode(data[key]).decode() for key in data}}) if data else body

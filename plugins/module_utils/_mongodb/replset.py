@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from .._base.data import Json, without_nulls
 from .._base.errors import Transient
-from .._features.accounts.plan.users import AccountCommand
 from .._model.member import MemberConfig
 from .._model.reports import HORIZON, horizon, horizons_in
 from .._model.spec import Component, Part
@@ -49,20 +48,20 @@ def reconfigure(
         (present.get(address := component.address(pod)) or {"_id": next(fresh_ids)}) | _member(address, config)
         for pod, config in configs.items()
     ]
-    known = horizons_in(seen)
+    known = horizons_in(component, seen)
     horizons = {pod: horizon(component.horizons | known, pod) for pod in configs if known}
-    _replace_members(primary, seen, _with_horizons(members, horizons), force)
+    _replace_members(primary, seen, _with_horizons(component, members, horizons), force)
 
 
-def set_horizons(primary: Server, seen: Json, horizons: dict[str, str]) -> None:
-    _replace_members(primary, seen, _with_horizons(seen["members"], horizons), force=False)
+def set_horizons(primary: Server, component: Component, seen: Json, horizons: dict[str, str]) -> None:
+    _replace_members(primary, seen, _with_horizons(component, seen["members"], horizons), force=False)
 
 
-def _with_horizons(members: list[Json], horizons: dict[str, str]) -> list[Json]:
+def _with_horizons(component: Component, members: list[Json], horizons: dict[str, str]) -> list[Json]:
     """Those of other names are the user's, and stay."""
     result = []
     for member in members:
-        named = without_nulls(member.get("horizons", {}) | {HORIZON: horizons.get(member["host"].partition(".")[0])})
+        named = without_nulls(member.get("horizons", {}) | {HORIZON: horizons.get(component.pod_at(member["host"]))})
         result.append(without_nulls(member | {"horizons": named or None}))
     return result
 
@@ -115,8 +114,8 @@ def pin_write_concern(primary: Server, concern: Json) -> None:
     primary.run({"setDefaultRWConcern": 1, "defaultWriteConcern": concern, "writeConcern": _MAJORITY}, seconds=30)
 
 
-def change_account(primary: Server, step: AccountCommand) -> None:
-    primary.run(step.command | {"writeConcern": _MAJORITY}, step.database, seconds=30)
+def change_account(primary: Server, database: str, command: Json) -> None:
+    primary.run(command | {"writeConcern": _MAJORITY}, database, seconds=30)
 
 
 def drop_database(server: Server, name: str, seconds: float) -> None:

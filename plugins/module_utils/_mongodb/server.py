@@ -10,10 +10,16 @@ from typing import Any
 import pymongo
 from pymongo import errors
 
+from .._base import gate
 from .._base.data import Json
 from .._base.errors import Failure, Transient
 
 _AUTHENTICATION_FAILED = 18
+# Any other command counts as a write.
+_READS = (
+    *("buildInfo", "dbStats", "getParameter", "hello", "listDatabases", "ping"),
+    *("replSetGetConfig", "replSetGetStatus"),
+)
 # Codes that an election, a restart or a config still in flight can cause, from MongoDB's error_codes.yml.
 _RETRYABLE = {
     6: "HostUnreachable",
@@ -88,6 +94,8 @@ class Server:
 
     def run(self, command: Json, database: str = "admin", seconds: float = 5) -> Json:
         name = next(iter(command))
+        if name not in _READS:
+            gate.before_write()
         with self._answering(name, seconds):
             reply = self._client[database].command(command)
         if "writeConcernError" in reply:
@@ -97,6 +105,10 @@ class Server:
     def find(self, database: str, collection: str, query: Json | None = None, **options: Any) -> list[Json]:
         with self._answering("find", 15):
             return list(self._client[database][collection].find(query, **options))
+
+    def operations(self, query: Json) -> list[Json]:
+        with self._answering("$currentOp", 20):
+            return list(self._client.admin.aggregate([{"$currentOp": {"allUsers": True}}, {"$match": query}]))
 
     @contextmanager
     def _answering(self, name: str, seconds: float) -> Iterator[None]:

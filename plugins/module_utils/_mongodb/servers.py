@@ -3,34 +3,27 @@
 from __future__ import annotations
 
 import ssl
-from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
-from typing import TypeVar
 
 from .._base.data import Json, name_of
 from .._base.errors import Failure, Refusal, Transient
+from .._base.threads import side_by_side
 from .._kubernetes.client import Kube
 from .._kubernetes.tunnel import Tunnel
+from .._model.cluster import Cluster
 from .._model.kubernetes import pods
 from .._model.kubernetes.objects import Objects
 from .._model.kubernetes.pods import component_pods
-from .._model.kubernetes.secrets import KEYFILE_KEY, keys_of, secret_value
+from .._model.kubernetes.secrets import keys_of, secret_value
 from .._model.reports import Report, Reports, current_primary
-from .._model.spec import MANAGER_USER, Cluster, Component
+from .._model.spec import MANAGER_USER, Component
 from . import inspect
 from .server import Disconnected, Login, LoginRefused, Server
 
 # OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A server whose certificate has expired must be reached to be given a new one.
 _IGNORE_DATES = 0x200000
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
-
-
-def side_by_side(work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
-    with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(work, items))
 
 
 class Servers:
@@ -82,6 +75,10 @@ class Servers:
             except Transient as error:
                 obstacle = str(error)
         raise Transient(f"no router of {component.service} answers: {obstacle}")
+
+    def entrance(self, objects: Objects) -> Server:
+        """A router, or the primary of a cluster that has none."""
+        return self.router(objects) if self._cluster.sharded else self.primary(objects, self._cluster.home)
 
     def running(self, objects: Objects, component: Component) -> list[Json]:
         return list(filter(pods.server_runs, component_pods(objects, self._cluster, component).values()))
@@ -173,7 +170,12 @@ class Servers:
     def _keyfile_login(self) -> Login:
         """Members log in to each other so. It works before initiate, on arbiters, and with no users at all."""
         secret = self._cluster.keyfile_secret
-        return Login("__system", "local", keys_of(self._secret(secret, KEYFILE_KEY))[0], secret)
+        return Login(
+            "__system",
+            "local",
+            keys_of(self._cluster, self._secret(secret, self._cluster.layout.keyfile_key))[0],
+            secret,
+        )
 
     def _tls(self, pod: Json) -> ssl.SSLContext | None:
         if not pods.tls_secret(pod):

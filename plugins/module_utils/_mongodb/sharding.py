@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .._base.data import Json
-from .._model.spec import Component
 from .server import CommandError, Server, TransientCommandError
 
 _SHARD_NOT_FOUND, _OPERATION_FAILED = 70, 96
 
 
-def add_shard(router: Server, component: Component) -> None:
-    electable = [component.address(pod) for pod, config in component.configs.items() if config.priority]
+def add_shard(router: Server, name: str, seeds: Sequence[str]) -> None:
     try:
-        router.run({"addShard": f"{component.name}/{','.join(electable)}", "name": component.name}, seconds=60)
+        router.run({"addShard": f"{name}/{','.join(seeds)}", "name": name}, seconds=60)
     except CommandError as error:
         # This is how the config servers report a shard that they could not talk to.
         if error.code == _OPERATION_FAILED and "failed to run command" in str(error):
@@ -44,6 +44,5 @@ def move_primary(router: Server, database: str, shard: str) -> None:
 
 
 def move_progress(router: Server) -> str:
-    pipeline = [{"$currentOp": {"allUsers": True}}, {"$match": {"approxBytesCopied": {"$exists": True}}}]
-    moves = router.run({"aggregate": 1, "pipeline": pipeline, "cursor": {}}, seconds=20)["cursor"]["firstBatch"]
+    moves = router.operations({"approxBytesCopied": {"$exists": True}})
     return "".join(f"; {move['approxBytesCopied']} bytes of {move['ns']} are copied" for move in moves)

@@ -6,8 +6,9 @@ from typing import Any
 
 from .._base import values
 from .._base.data import Json, dig, merged
-from .._features.members.spec.group import SUBGROUPS, group_fields
-from .._model.spec import CONFIG_REPLSET, Kind, statefulset_name
+from .._features.members.spec.group import group_fields
+from .._model.layout import DEFAULT_LAYOUT
+from .._model.spec import CONFIG_REPLSET, SUBGROUPS, Kind
 from . import exposure, placement, server
 from .hooks import hook
 from .rules import Place, Rule, apply, enabled, into, left_out, no_effect, probe, refused, section, to, warned
@@ -169,7 +170,9 @@ _override = section(
 
 
 def _overrides(value: Any, at: Place, service: str, kinds: list[Kind]) -> Json:
-    owners = {statefulset_name(service, kind): kind for kind in (Kind.DATA, *kinds) if kind is not Kind.ARBITER}
+    owners = {
+        DEFAULT_LAYOUT.statefulset_name(service, kind): kind for kind in (Kind.DATA, *kinds) if kind is not Kind.ARBITER
+    }
     options: Json = {}
     for pod, given in values.native_mapping(value, at.path).items():
         statefulset, _dash, ordinal = pod.rpartition("-")

@@ -1,6 +1,6 @@
 ---
 - name: See which members the rollout has not restarted already
-  ansible.builtin.include_tasks: grow.yml
+  ansible.builtin.include_tasks: stages/storage.yml
   when: cluster_plan.todo is contains 'replsets' or cluster_plan.todo is contains 'config_server'
 
 - name: Restart the members that need it to use their space
@@ -8,13 +8,13 @@
     action: restart
     pods: "{{ cluster_growth.restart_needed + cluster_plan.inputs.storage.failing }}"
     reason: its volume has grown
-    lock: "{{ cluster_lock.lock }}"
+    lock: "{{ cluster_plan.lock }}"
   when:
     - cluster_plan.inputs.storage.may_restart
     - cluster_growth.restart_needed + cluster_plan.inputs.storage.failing != []
 
 - name: Replace the templates that waited for them
-  ansible.builtin.include_tasks: grow.yml
+  ansible.builtin.include_tasks: stages/storage.yml
   when: cluster_growth.restart_needed != []
 
 - name: Report file systems that have not grown

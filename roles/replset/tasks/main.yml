@@ -1,5 +1,4 @@
 ---
-# The cluster role plans and locks, and comes back to apply.yml if there is work.
 - name: Deploy only the replica sets
   ansible.builtin.include_role:
     name: operatorless.mongodb.cluster

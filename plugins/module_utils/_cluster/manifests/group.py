@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..._base.data import Json, without_nulls
-from ..._features.backups.manifests.agent import agent_files, has_agent
+from ..._features.backups.manifests.agent import agent_files, backup_image
 from ..._features.members.manifests.files import group_files
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
-from ..._model.spec import CLAIM_TEMPLATE, Cluster, Component, Group, Storage
+from ..._model.spec import Component, Group, Storage
 from .pod import pod_template
 
 
@@ -17,7 +18,7 @@ def group_labels(cluster: Cluster, component: Component, group: Group) -> dict[s
 
 
 def config_maps(cluster: Cluster, component: Component, group: Group) -> list[Json]:
-    return [group_files(cluster, component, group), *([agent_files(group)] if has_agent(cluster, group) else [])]
+    return [group_files(cluster, component, group), *([agent_files(group)] if cluster.has_agent(group) else [])]
 
 
 def statefulset_entry(
@@ -63,4 +64,15 @@ def _claim_template(cluster: Cluster, storage: Storage) -> Json:
         "storageClassName": storage.storage_class,
         "resources": {"requests": {"storage": storage.size}},
     }
-    return {"metadata": {"name": CLAIM_TEMPLATE, "labels": labels}, "spec": without_nulls(spec)}
+    return {"metadata": {"name": cluster.layout.claim_template, "labels": labels}, "spec": without_nulls(spec)}
+
+
+def images(cluster: Cluster) -> list[str]:
+    found = [cluster.image, *(addon.active["image"] for addon in cluster.addons if addon.active)]
+    if backup := cluster.backup:
+        found.append(backup_image(cluster, backup))
+    if cluster.monitoring:
+        found.append(cluster.monitoring.image or cluster.default_image("mongodb_monitoring.image"))
+    for group in (group for component in cluster.present for group in component.groups):
+        found += [item.get("image") for key in ("sidecars", "init_containers") for item in group.pod.get(key, [])]
+    return sorted(set(filter(None, found)))

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 
 from ..._base.data import Json, dig, digest, without_nulls
 from ..._base.errors import InputError
-from ..._features.backups.manifests.agent import agent_sidecar, has_agent
+from ..._features.backups.manifests.agent import agent_sidecar
 from ..._features.hooks.manifests import HOOK_DIR, config_map_name
 from ..._features.members.manifests import scripts
 from ..._features.members.manifests.fence import fenced
 from ..._features.members.manifests.files import group_files
 from ..._features.monitoring.manifests import exporter_sidecar, has_exporter
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.compare import canonical
 from ..._model.kubernetes.container import Mount, container, mounts_of, pod_security, volumes_of
 from ..._model.kubernetes.placement import affinity
-from ..._model.spec import CLAIM_TEMPLATE, Cluster, Component, Group
+from ..._model.layout import DEFAULT_LAYOUT
+from ..._model.spec import Component, Group
 
 _PASSED_ON = {
     "node_selector": "nodeSelector",
@@ -39,7 +40,7 @@ def pod_template(
     options = group.pod
     volumes, mounts = _volumes(cluster, group, files)
     containers, sidecar_aspects = [_server(cluster, component, group, mounts)], {}
-    if cluster.backup and has_agent(cluster, group):
+    if cluster.backup and cluster.has_agent(group):
         agent, its_volumes = agent_sidecar(cluster, cluster.backup, component, group)
         containers.append(agent)
         volumes += its_volumes
@@ -61,16 +62,16 @@ def pod_template(
         "volumes": volumes,
         **{field: options.get(option) for option, field in _PASSED_ON.items()},
     }
-    spec = fenced(spec, component.fence, group.statefulset)
+    spec = fenced(spec, cluster.fence(component), group.statefulset, cluster.layout)
     _reject_repeats(group, "sidecars", [*spec["containers"], *options.get("init_containers", [])], "name")
-    _reject_repeats(group, "volumes", [*volumes, {"name": CLAIM_TEMPLATE}], "name")
+    _reject_repeats(group, "volumes", [*volumes, {"name": cluster.layout.claim_template}], "name")
     _reject_repeats(group, "volume_mounts", mounts, "mountPath")
     # Lets a restart name its reason, and restarts pods when a referenced hook is edited.
     aspects = {
         "image": cluster.image,
         "hook": [config_map_name(group.hook), digests.get(group.hook.name)],
         # The same in every generation, though the scripts beside the configuration are not.
-        "configuration": group_files(cluster, component, replace(group, generation=1))["name"],
+        "configuration": group_files(cluster.with_generation(group, 1), component, group)["name"],
         "certificate": cluster.tls.extra_names,
         "resources": canonical(without_nulls(options.get("resources", {}))),
         **sidecar_aspects,
@@ -79,9 +80,10 @@ def pod_template(
         "kubectl.kubernetes.io/default-container": group.container,
         **options.get("annotations", {}),
         meta.ASPECTS: json.dumps({aspect: digest(value) for aspect, value in aspects.items()}),
-        **({meta.GENERATION: str(group.generation)} if group.generation > 1 else {}),
+        **({meta.GENERATION: str(cluster.generation(group))} if cluster.generation(group) > 1 else {}),
     }
-    labels = meta.cluster_labels(cluster) | options.get("labels", {}) | meta.group_selector(cluster, component, group)
+    labels = meta.cluster_labels(cluster) | cluster.layout.pod_labels | options.get("labels", {})
+    labels |= meta.group_selector(cluster, component, group)
     return {"metadata": {"labels": labels, "annotations": annotations}, "spec": without_nulls(spec)}
 
 
@@ -89,7 +91,7 @@ def _server(cluster: Cluster, component: Component, group: Group, mounts: list[J
     memory = {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}
     command = ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(group)]
     probe = ["bash", f"{scripts.FILES_DIR}/ready.sh", str(component.port), "tls" if cluster.tls.enabled else "plain"]
-    probe += [component.domain] if group.generation > 1 else []
+    probe += [component.domain] if cluster.generation(group) > 1 else []
     return {
         **container(group.container, cluster.image, command, {"MONGODB_MEMORY_MB": {"valueFrom": memory}}, group.pod),
         "ports": [{"name": "mongodb", "containerPort": component.port}],
@@ -116,9 +118,12 @@ def _start_flags(group: Group) -> list[str]:
 
 
 def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], list[Json]]:
+    keyfile: Json = {"secretName": cluster.keyfile_secret}
+    if cluster.layout.keyfile_key != DEFAULT_LAYOUT.keyfile_key:
+        keyfile["items"] = [{"key": cluster.layout.keyfile_key, "path": DEFAULT_LAYOUT.keyfile_key}]
     ours: list[Mount] = [
         ("mongodb-files", scripts.FILES_DIR, {"configMap": {"name": files}}),
-        ("mongodb-keyfile", scripts.KEYFILE_DIR, {"secret": {"secretName": cluster.keyfile_secret}}),
+        ("mongodb-keyfile", scripts.KEYFILE_DIR, {"secret": keyfile}),
         ("mongodb-private", scripts.PRIVATE_DIR, {"emptyDir": {"medium": "Memory"}}),
         ("mongodb-tmp", "/tmp", {"emptyDir": {}}),
     ]
@@ -128,7 +133,7 @@ def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], li
         ours.append(("mongodb-hook", HOOK_DIR, {"configMap": {"name": hook, "defaultMode": 0o555}}))
     volumes, mounts = volumes_of(ours), mounts_of(ours)
     if group.storage:
-        mounts.append({"name": CLAIM_TEMPLATE, "mountPath": scripts.DATA_DIR})
+        mounts.append({"name": cluster.layout.claim_template, "mountPath": cluster.layout.data_path})
     return volumes + group.pod.get("volumes", []), mounts + group.pod.get("volume_mounts", [])
 
 

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-
 from ..._base.data import Json, annotation, dig
 from ..._base.errors import InputError, Refusal
 from ..._features.backups.plan.backups import backup_hook
 from ..._features.hooks.plan import hook_digest
 from ..._features.statefulsets.manifests import Workload, build_workload
 from ..._features.statefulsets.plan import plan_workloads
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta, pods
 from ..._model.kubernetes.objects import Objects
-from ..._model.spec import CLAIM_TEMPLATE, GENERATION, Cluster, Component, Group
+from ..._model.kubernetes.pods import generation_of
+from ..._model.spec import GENERATION, Component, Group
 from ..._model.steps import Apply, Step
 from ..manifests.group import statefulset_entry
 
 # The ID of the line that mongod logs as it refuses a kernel.
 _KERNEL_REFUSED = "12257600"
-
-
-def generation_of(template: Json) -> int:
-    """Of a pod too."""
-    return int(annotation(template, meta.GENERATION) or 1)
 
 
 def with_generations(objects: Objects, cluster: Cluster) -> Cluster:
@@ -43,18 +37,20 @@ def with_generations(objects: Objects, cluster: Cluster) -> Cluster:
         if present == GENERATION or stopped or any(map(_refuses_kernel, running)):
             return GENERATION
         try:
-            stamp = template_stamp(objects, cluster, component, replace(group, generation=present))
+            stamp = template_stamp(objects, cluster.with_generation(group, present), component, group)
         except InputError:  # For the plan to report, since other playbooks can do without the template.
             return present
         return present if stamp == annotation(live, meta.TEMPLATE) else GENERATION
 
-    return _regrouped(cluster, chosen)
+    return cluster.having(
+        generations={group.statefulset: chosen(one, group) for one in cluster.components for group in one.groups}
+    )
 
 
 def plan_newest(objects: Objects, cluster: Cluster, statefulsets: list[str]) -> list[Step]:
     """Gives them the newest template, and once no pod uses their earlier files, deletes those."""
     workloads = [
-        workload(objects, cluster, component, replace(group, generation=GENERATION))
+        workload(objects, cluster.with_generation(group, GENERATION), component, group)
         for component in cluster.present
         for group in component.groups
         if group.statefulset in statefulsets
@@ -69,7 +65,7 @@ def unchanged_statefulsets(objects: Objects, cluster: Cluster, components: list[
         if not (live := _live_template(objects, cluster, group)):
             return False
         try:
-            present = workload(objects, cluster, component, replace(group, generation=generation_of(live)))
+            present = workload(objects, cluster.with_generation(group, generation_of(live)), component, group)
             return not any(isinstance(step, Apply) for step in plan_workloads(objects, cluster.name, [present]))
         except (InputError, Refusal):
             return False
@@ -87,7 +83,7 @@ def template_stamp(objects: Objects, cluster: Cluster, component: Component, gro
 def workload(objects: Objects, cluster: Cluster, component: Component, group: Group) -> Workload:
     entry = statefulset_entry(cluster, component, group, group.size, hook_digests(objects, cluster, [component]))
     if group.storage:  # Left as it is.
-        entry["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": CLAIM_TEMPLATE}}]
+        entry["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": cluster.layout.claim_template}}]
     return build_workload(cluster.name, entry, group.path)
 
 
@@ -107,17 +103,6 @@ def _refuses_kernel(pod: Json) -> bool:
         dig(status, key, "terminated", "message") for status in pods.statuses(pod) for key in ("state", "lastState")
     )
     return not pods.is_ready(pod) and any(_KERNEL_REFUSED in message for message in ends if message)
-
-
-def _regrouped(cluster: Cluster, generation: Callable[[Component, Group], int]) -> Cluster:
-    components = tuple(
-        replace(
-            component,
-            groups=tuple(replace(group, generation=generation(component, group)) for group in component.groups),
-        )
-        for component in cluster.components
-    )
-    return replace(cluster, components=components)
 
 
 def hook_digests(objects: Objects, cluster: Cluster, components: list[Component]) -> dict[str, str | None]:

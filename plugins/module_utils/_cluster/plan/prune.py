@@ -10,12 +10,13 @@ from ..._features.exposure.plan import plan_unexposed
 from ..._features.hooks.manifests import config_map_name
 from ..._features.hooks.plan import generated_hooks
 from ..._features.statefulsets.plan import plan_removal
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, remove
 from ..._model.kubernetes.pods import component_statefulsets
 from ..._model.kubernetes.usage import remove_unused
 from ..._model.record import read_record
-from ..._model.spec import Cluster, Component
+from ..._model.spec import Component
 from ..._model.steps import Step
 from ..manifests.group import config_maps
 
@@ -33,7 +34,7 @@ def plan_prune(
             wanted = [group.statefulset for group in component.groups]
             emptied = [name for name in live if component in foreseen or live[name]["spec"]["replicas"] == 0]
             doomed += [name for name in emptied if name not in wanted]
-        elif component in foreseen or record.is_removed(component.name):
+        elif component in foreseen or component.name in record.removed:
             doomed += live
             budget = objects.get("PodDisruptionBudget", component.service) if live else None
             if budget and meta.is_owned(budget, cluster.name):

@@ -5,16 +5,16 @@ from __future__ import annotations
 from ..._base.data import Json, label, name_of
 from ..._base.errors import InputError
 from ..._features.backups.plan.backups import plan_suspension
-from ..._features.members.plan.steps import Scale
 from ..._features.monitoring.plan.prometheus import live_objects
 from ..._features.revisions.plan import live_deployments
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.claims import claims_of
 from ..._model.kubernetes.objects import Objects, remove
 from ..._model.kubernetes.pods import component_pods, component_statefulsets, runs_image
 from ..._model.record import read_record
-from ..._model.spec import CLAIM_TEMPLATE, STANDING_USERS, Cluster, Part
-from ..._model.steps import Step, Wait
+from ..._model.spec import STANDING_USERS, Part
+from ..._model.steps import Scale, Step, Wait
 
 # Those that would start something again come first.
 _KINDS = ("CronJob", "Job", "Deployment", "StatefulSet", "PodDisruptionBudget", "Service", "ConfigMap")
@@ -29,7 +29,7 @@ def plan_stop(objects: Objects, cluster: Cluster) -> list[Step]:
         for component in components:
             for name, live in component_statefulsets(objects, cluster, component).items():
                 if count := live["spec"]["replicas"]:
-                    steps.append(Scale(f"stop {name}", name, 0, restarts=count))
+                    steps.append(Scale(f"stop {name}", name, 0, restarts=count, disturbs_backups=True))
         if pods := tuple(pod for component in components for pod in component_pods(objects, cluster, component)):
             steps.append(Wait(f"wait for {', '.join(pods)} to stop", pods))
     return steps
@@ -37,7 +37,7 @@ def plan_stop(objects: Objects, cluster: Cluster) -> list[Step]:
 
 def check_start(objects: Objects, cluster: Cluster) -> None:
     """All members of a stopped cluster start at once, so none could try a new image for the others."""
-    home = component_statefulsets(objects, cluster, cluster.home).get(cluster.home.service)
+    home = component_statefulsets(objects, cluster, cluster.home).get(cluster.home.groups[0].statefulset)
     if home and home["spec"]["replicas"] == 0 and not runs_image(home["spec"]["template"], cluster.image):
         image = home["spec"]["template"]["spec"]["containers"][0]["image"]
         raise InputError("mongodb_image", f"the cluster was stopped with {image}. Start it with that, then change it.")
@@ -56,7 +56,7 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
     doomed += [objects.get_if_allowed(kind, cluster.plain_name) for kind in _NAMED]
     if volumes:
         claims = objects.owned("PersistentVolumeClaim", cluster.name)
-        doomed += [claim for claim in claims if name_of(claim).startswith(f"{CLAIM_TEMPLATE}-")]
+        doomed += [claim for claim in claims if name_of(claim).startswith(f"{cluster.layout.claim_template}-")]
     # Without these, a volume that stays could not be opened again.
     if volumes and all(
         ours(claim) for component in cluster.components for claim in claims_of(objects, component).values()

@@ -5,60 +5,58 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._base.errors import InputError
-from ..._base.task import Task
-from ..._engine.cluster_run import ClusterRun, cluster_run
+from ..._base.threads import side_by_side
+from ..._engine.cluster_run import ClusterRun
 from ..._features.accounts.manifests import connection_string, outside_seeds
 from ..._features.accounts.run.users import read_accounts
-from ..._features.backups.plan.pbm import Pbm
-from ..._features.backups.run.pbm_collections import state
-from ..._model import rights
-from ..._model.images import images
+from ..._features.backups.run.drivers import driver_of
+from ..._features.members.spec.votes import vote_warnings
+from ..._model.cluster import Cluster
 from ..._model.kubernetes.objects import Objects
-from ..._model.reports import current_primary
-from ..._model.spec import Cluster, Part
-from ..._model.steps import Step, changes, summary
+from ..._model.kubernetes.secrets import secret_value
+from ..._model.plan import Plan, approval_of, plan_id, require_plan, summary
+from ..._model.reports import BackupReport, Observed, current_primary
+from ..._model.spec import Part
+from ..._model.steps import Step, changes
 from ..._mongodb import inspect
-from ..._mongodb.servers import side_by_side
-from ..plan.deploy import Observed, Plan, check_limits, plan_cluster
-from ..spec import checks
+from ..manifests.group import images
+from ..plan.deploy import plan_cluster, role_stages, todo
 
 
-def cluster_plan(task: Task) -> None:
-    with cluster_run(task) as run:
-        cluster, plan = _limited(run.cluster, task.options["parts"]), Plan()
+def cluster_plan(run: ClusterRun) -> None:
+    task, cluster, plan = run.task, _limited(run.cluster, run.task.options["parts"]), Plan()
+    identifier, accepted = "", cluster.limits.plan_id
 
-        def make(objects: Objects) -> list[Step]:
-            made = plan_cluster(cluster, observe(run, objects))
-            plan.tasks, plan.inputs = (
-                {"namespace": [] if cluster.paused else [*run.namespace_steps()], **made.tasks},
-                made.inputs,
-            )
-            plan.warnings = made.warnings
-            check_limits(cluster, plan)
-            if task.check_mode:
-                return changes(plan.steps) or plan.steps
-            if plan.todo and run.lock is None:
-                run.require_rights(rights.for_steps(plan.steps))
-            run.rehearse(plan.steps)
-            return []
+    def make(objects: Objects) -> list[Step]:
+        nonlocal plan, identifier
+        plan = plan_cluster(cluster, observe(run, objects))
+        key = secret_value(objects.get_if_allowed("Secret", cluster.keyfile_secret), cluster.layout.keyfile_key)
+        identifier = plan_id(plan.steps, f"{cluster.namespace}/{cluster.name}", key)
+        if accepted:
+            require_plan(accepted, identifier, plan.steps)
+        # No part of the ID, since taking the lock creates it before the plan is made again.
+        plan.stages = {"namespace": [] if cluster.paused else run.namespace_steps(), **plan.stages}
+        return plan.steps
 
-        run.converge(make)
-        outline, identifier = summary(plan.steps), plan.identifier(cluster)
-        if run.lock is None:
-            task.warnings += checks.warnings(cluster) + plan.warnings
-            run.say(f"plan {identifier}: {outline}" if changes(plan.steps) else outline)
-        task.result |= {
-            "name": cluster.name,
-            "namespace": cluster.namespace,
-            "steps": [step.text for step in changes(plan.steps)],
-            "summary": outline,
-            "plan_id": identifier,
-            "images": images(cluster),
-            "timeout": cluster.limits.timeout,
-            "todo": [] if task.check_mode else plan.todo,
-            "inputs": plan.inputs,
-            "connect": [] if task.check_mode or cluster.paused else _how_to_connect(cluster),
-        }
+    steps = run.forecast(make, lock=False)
+    if run.lock is None:
+        task.warnings += vote_warnings(cluster) + plan.warnings
+        run.say(f"plan {identifier}: {summary(steps)}" if changes(steps) else summary(steps))
+    held = task.options["lock"]
+    task.result |= {
+        "name": cluster.name,
+        "namespace": cluster.namespace,
+        "steps": [step.text for step in changes(steps)],
+        "summary": summary(steps),
+        "plan_id": identifier,
+        "images": images(cluster),
+        "timeout": cluster.limits.timeout,
+        "todo": [] if task.check_mode else todo(plan),
+        "stages": [] if task.check_mode else role_stages(plan),
+        "lock": held and held | ({"approved": approval_of(steps)} if accepted else {}),
+        "inputs": plan.inputs,
+        "connect": [] if task.check_mode or cluster.paused else _how_to_connect(cluster),
+    }
 
 
 def _limited(cluster: Cluster, parts: list[str] | None) -> Cluster:
@@ -82,13 +80,14 @@ def observe(run: ClusterRun, objects: Objects) -> Observed:
         lambda component: (component.name, read_accounts(cluster, component, primaries[component.name])), asked
     )
     home = primaries.get(cluster.home.name)
+    driver = cluster.backup and driver_of(run, cluster.backup)
     return Observed(
         objects=objects,
         now=run.now(),
         reports=reports,
         accounts=dict(accounts),
         sharding=inspect.sharding(home) if home and cluster.sharded else None,
-        pbm=state(home) if home and asked and cluster.backup and cluster.backup.uses_pbm else Pbm(),
+        backups=driver.observe(lambda: home) if home and asked and driver else BackupReport(),
     )
 
 

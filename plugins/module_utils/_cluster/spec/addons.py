@@ -8,8 +8,9 @@ from ..._base import values
 from ..._base.data import Json
 from ..._base.errors import InputError
 from ..._features.revisions.spec import build_addon
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
-from ..._model.spec import STANDING_USERS, Addon, Cluster
+from ..._model.spec import STANDING_USERS, Addon
 
 CONNECTION_DIR = "/etc/mongodb"
 

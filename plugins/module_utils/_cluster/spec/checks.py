@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ..._base.data import dig
 from ..._base.errors import InputError
-from ..._features.members.spec.configuration import port
+from ..._features.members.spec.votes import check_replset
 from ..._features.revisions.spec import check_names
-from ..._model.member import MOST_MEMBERS, MOST_VOTERS, write_majority
-from ..._model.spec import Cluster, Component, Part
+from ..._model.cluster import Cluster
+from ..._model.spec import Part
 
 # Kubernetes appends 11 characters to the name, in a pod label that holds 63.
 _LONGEST_STATEFULSET = 52
@@ -18,20 +18,7 @@ def check(cluster: Cluster) -> None:
     _check_exposures(cluster)
     _check_write_concern(cluster)
     for component in cluster.replsets:
-        _check_replset(component)
-        risk = _risk(component)
-        if risk and not cluster.allow_unsafe:
-            raise InputError(component.groups[0].path, f"{risk} Set mongodb_allow_unsafe to accept that.")
-
-
-def warnings(cluster: Cluster) -> list[str]:
-    found = []
-    for component in cluster.replsets:
-        if sum(config.votes for config in component.configs.values()) == 1:
-            found.append(f"{component.service} has a single voting member: every restart of it is an outage.")
-        elif risk := _risk(component):
-            found.append(f"{component.service}: {risk}")
-    return found
+        check_replset(component, cluster.allow_unsafe)
 
 
 def _check_names(cluster: Cluster) -> None:
@@ -93,31 +80,3 @@ def _check_write_concern(cluster: Cluster) -> None:
                 "mongodb_default_write_concern",
                 f"w is {wanted}, but {component.service} has data on {holders} only, so no write can be acknowledged.",
             )
-
-
-def _check_replset(component: Component) -> None:
-    path, configs = component.groups[0].path, component.configs.values()
-    voters = sum(config.votes for config in configs)
-    if len(configs) > MOST_MEMBERS:
-        raise InputError(path, f"{len(configs)} members, and MongoDB allows {MOST_MEMBERS}.")
-    if voters > MOST_VOTERS:
-        raise InputError(path, f"{voters} voters, and MongoDB allows {MOST_VOTERS}. Move some to 'nonvoting'.")
-    if sum(config.arbiter for config in configs) > 1:
-        raise InputError(f"{path}.arbiter.size", "MongoDB allows one arbiter in a replica set.")
-    if not any(config.priority for config in configs):
-        raise InputError(path, "no member can become primary. Give one a vote and a priority above 0.")
-    for group in component.groups:
-        if port(group.configuration) != component.port:
-            raise InputError(f"{group.path}.configuration.net.port", "a replset's groups share one port.")
-
-
-def _risk(component: Component) -> str | None:
-    configs = component.configs.values()
-    voters = sum(config.votes for config in configs)
-    if voters % 2 == 0:
-        return f"{voters} voters is an even number, so a split down the middle leaves no primary."
-    if voters > 1 and sum(config.votes for config in configs if not config.arbiter) <= write_majority(configs):
-        return "with one data member down, too few are left to acknowledge a majority write."
-    if voters > 1 and sum(config.priority > 0 for config in configs) == 1:
-        return "only one member can become primary, so with it down no write is acknowledged."
-    return None

@@ -11,18 +11,28 @@ from ..._base.errors import InputError
 from ..._features.accounts.spec import build_roles, build_users, role_options, user_options
 from ..._features.backups.spec.backup import backup_options, build_backup
 from ..._features.members.spec.configuration import port
-from ..._features.members.spec.group import SUBGROUPS, build_group, group_fields, member_defaults
+from ..._features.members.spec.group import build_group, group_fields, member_defaults
 from ..._features.monitoring.spec import monitoring_options
 from ..._features.revisions.spec import addon_options
 from ..._features.tls.spec import build_tls, tls_options
-from ..._model.images import DEFAULT_IMAGE
-from ..._model.spec import CONFIG_REPLSET, DEFAULT_NAMESPACE, Cluster, Component, Kind, Limits, Monitoring, Part
+from ..._model.cluster import Cluster, Existing
+from ..._model.layout import DEFAULT_LAYOUT, Layout
+from ..._model.spec import (
+    CONFIG_REPLSET,
+    DEFAULT_NAMESPACE,
+    DISRUPTIONS,
+    SUBGROUPS,
+    Component,
+    Kind,
+    Limits,
+    Monitoring,
+    Part,
+)
 from . import checks
 from .addons import build_addons
 from .variables import PERCONA_VARIABLES, PREFIX
 
 _FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons")  # Any empty or false value leaves these off.
-DISRUPTIONS = ("none", "restart", "election")
 
 
 _majority, _members = values.choice("majority"), values.integer(1, 50)
@@ -86,7 +96,7 @@ FIELDS: dict[str, values.Parser] = {
 }
 
 
-def parse_cluster(variables: Json) -> Cluster:
+def parse_cluster(variables: Json, layout: Layout = DEFAULT_LAYOUT) -> Cluster:
     """`variables` are the inventory's, without their prefix."""
     given = _parse_variables(variables)
     name, namespace = given["name"], given.get("namespace", DEFAULT_NAMESPACE)
@@ -95,14 +105,14 @@ def parse_cluster(variables: Json) -> Cluster:
         name=name,
         namespace=namespace,
         cluster_domain=domain,
-        image=given.get("image", DEFAULT_IMAGE),
-        image_is_default="image" not in given,
+        given_image=given.get("image"),
+        existing=Existing(layout),
         image_pull_secrets=tuple(given.get("image_pull_secrets", ())),
         labels=given.get("labels", {}),
         tls=build_tls(name, given.get("tls", {})),
         components=tuple(
-            _component(name, f"{namespace}.svc.{domain}", part, path, given.get("member_defaults", {}), options)
-            for part, path, options in _layout(given)
+            _component(name, layout, f"{namespace}.svc.{domain}", part, path, given.get("member_defaults", {}), options)
+            for part, path, options in _listed(given)
         ),
         default_write_concern=given.get("default_write_concern"),
         feature_compatibility_version=given.get("feature_compatibility_version"),
@@ -143,28 +153,30 @@ def _parse_variables(variables: Json) -> Json:
     return given
 
 
-def _layout(given: Json) -> list[tuple[Part, str, Json]]:
+def _listed(given: Json) -> list[tuple[Part, str, Json]]:
     """Every component's options, in the order in which components are brought up."""
     replsets = given.get("replsets", [{"name": "rs0"}])
     if all(replset.get("state") == "absent" for replset in replsets):
         raise InputError("mongodb_replsets", "a cluster needs at least one replset that is not absent.")
     if len(replsets) > bounds.MOST_SHARDS:
         raise InputError("mongodb_replsets", f"{len(replsets)} replsets, and {bounds.MOST_SHARDS} is the most.")
-    layout = [(Part.REPLSETS, f"mongodb_replsets[{index}]", item) for index, item in enumerate(replsets)]
+    listed = [(Part.REPLSETS, f"mongodb_replsets[{index}]", item) for index, item in enumerate(replsets)]
     if len(replsets) == 1 and "config_server" not in given and "mongos" not in given:
-        return layout
+        return listed
     return [
         (Part.CONFIG_SERVER, "mongodb_config_server", given.get("config_server", {}) | {"name": CONFIG_REPLSET}),
-        *layout,
+        *listed,
         (Part.MONGOS, "mongodb_mongos", given.get("mongos", {}) | {"name": "mongos"}),
     ]
 
 
-def _component(cluster: str, suffix: str, part: Part, path: str, defaults: Json, options: Json) -> Component:
-    service = f"{cluster}-{options['name']}"
-    main = build_group(Kind.MONGOS if part is Part.MONGOS else Kind.DATA, service, path, defaults, {}, options)
+def _component(
+    cluster: str, layout: Layout, suffix: str, part: Part, path: str, defaults: Json, options: Json
+) -> Component:
+    service = layout.service_name(cluster, options["name"])
+    main = build_group(Kind.MONGOS if part is Part.MONGOS else Kind.DATA, service, layout, path, defaults, {}, options)
     others = [
-        build_group(kind, service, f"{path}.{kind}", defaults, options, options[kind])
+        build_group(kind, service, layout, f"{path}.{kind}", defaults, options, options[kind])
         for kind in SUBGROUPS
         if kind in options
     ]
@@ -176,4 +188,5 @@ def _component(cluster: str, suffix: str, part: Part, path: str, defaults: Json,
         port=port(main.configuration),
         groups=(main, *(group for group in others if group.size)),
         absent=options.get("state") == "absent",
+        layout=layout,
     )

@@ -46,7 +46,10 @@ _ATLAS_OPTIONS = (
 )
 # The options of atlas_deployment, and the variable that supplies each.
 ATLAS_VARIABLES = {
-    **{option: option for option in ("name", "namespace", "paused", "deletion_protection")},
+    **{
+        option: option
+        for option in ("name", "namespace", "paused", "deletion_protection", "plan_id", "allow_disruption")
+    },
     **{option: f"atlas_{option}" for option in _ATLAS_OPTIONS},
 }
 SECRET_VARIABLES = ("users", "backup", "restore_source", "kubeconfig", *(f"atlas_{key}" for key in _ATLAS_SECRETS))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from urllib.parse import quote, urlencode
 
 from ..._base.data import Json
+from ..._model.cluster import Cluster
 from ..._model.kubernetes.secrets import secret
-from ..._model.spec import Cluster, User
+from ..._model.spec import User
 
 
 def outside_seeds(cluster: Cluster) -> list[str]:
@@ -19,7 +20,7 @@ def connection_string(
     entrance = cluster.entrance
     seeds = outside_seeds(cluster) if outside else entrance.seeds
     options = {} if cluster.sharded else {"replicaSet": entrance.name}
-    options |= {"authSource": database, "tls": str(cluster.tls.everywhere).lower()}
+    options |= {"authSource": database, "tls": str(cluster.tls_everywhere).lower()}
     userinfo = ":".join(quote(part, safe="") for part in login) + "@" if login else ""
     default = "" if database == "admin" else quote(database, safe="")
     return f"mongodb://{userinfo}{','.join(seeds)}/{default}?{urlencode(options)}"

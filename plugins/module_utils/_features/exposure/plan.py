@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..._base.data import label, name_of
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, ensure, remove
-from ..._model.spec import Cluster, Component
+from ..._model.spec import Component
 from ..._model.steps import Step
 from .manifests import exposing_service
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from urllib.parse import urlencode
 
 from ..._base.data import Json, without_nulls
-from ..._model.images import DEFAULT_EXPORTER_IMAGE
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.container import Mount, container, mounts_of, volumes_of
-from ..._model.spec import Cluster, Component, Group, Kind, Monitoring
+from ..._model.spec import Component, Group, Kind, Monitoring
 
 EXPORTER_CONTAINER = "metrics"
 _CA_DIR = "/etc/operatorless/monitor"
@@ -42,7 +42,11 @@ def exporter_sidecar(cluster: Cluster, monitoring: Monitoring, component: Compon
     flags = ["--compatible-mode", "--collector.diagnosticdata"]
     flags += ["--collector.replicasetstatus", "--collector.dbstats"] if component.is_replset else []
     made = container(
-        EXPORTER_CONTAINER, monitoring.image or DEFAULT_EXPORTER_IMAGE, options.get("command"), env, options
+        EXPORTER_CONTAINER,
+        monitoring.image or cluster.default_image("mongodb_monitoring.image"),
+        options.get("command"),
+        env,
+        options,
     )
     made |= {"args": flags + options.get("extra_args", []), "volumeMounts": mounts_of(mounts) or None}
     return without_nulls(made | {"ports": [{"name": "metrics", "containerPort": 9216}]}), volumes_of(mounts)

@@ -12,7 +12,7 @@ from ..._base.errors import InputError, Refusal
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, ensure, matches, remove, require_owned, require_secret, title
 from ..._model.spec import Addon
-from ..._model.steps import Apply, Patch, Step, Wait
+from ..._model.steps import Expected, Patch, Step, Wait, Write, changes
 from .manifests import deployment, secret_mounts, service, service_account
 
 RUNTIME_KEY = "pod.yaml"
@@ -125,9 +125,12 @@ def plan_refresh(objects: Objects, owner: str) -> list[Step]:
 
 
 def foresee_refresh(objects: Objects, owner: str, earlier: Collection[Step]) -> list[Step]:
-    written = {name_of(step.wanted) for step in earlier if isinstance(step, Apply) and step.wanted["kind"] == "Secret"}
-    written |= {step.name for step in earlier if isinstance(step, Patch) and step.kind == "Secret"}
-    return [Step(_refresh_text(live)) for live in live_deployments(objects, owner) if written & set(_mounted(live))]
+    written = {write.name for step in changes(earlier) for write in step.writes if write.kind == "Secret"}
+    return [
+        Expected(_refresh_text(live), [Write("patch", "Deployment", name_of(live))])
+        for live in live_deployments(objects, owner)
+        if written & set(_mounted(live))
+    ]
 
 
 def _refresh_text(live: Json) -> str:

@@ -8,7 +8,6 @@ from ..._base.errors import Failure
 from ..._base.task import Task
 from ..._engine.diagnosis import explain_pod
 from ..._engine.run import Run, general_run, with_namespace
-from ..._engine.waiting import wait_until_clear
 from ..._model.kubernetes import meta, pods
 from ..._model.steps import Step
 from .plan import AwaitAvailable, plan_revisions, unavailable
@@ -58,7 +57,7 @@ def _await(run: Run, name: str) -> None:
         ]
         return "\n".join([*lines, "Mend it and run again, or activate the earlier revision."])
 
-    wait_until_clear(run, obstacle, f"Deployment {name}", advice)
+    run.wait(obstacle, f"Deployment {name}", advice)
 
 
 def _stamps(item: Json) -> list[str]:

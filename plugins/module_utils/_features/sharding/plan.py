@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..._base.errors import InputError, Refusal
+from ..._model.cluster import Cluster
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
-from ..._model.spec import Cluster, Component, Part
+from ..._model.spec import Part
 from ..._model.steps import Step
+from ..._model.unfinished import BalancerPause
+
+PAUSE, ROLLOUT_PAUSE = BalancerPause("paused"), BalancerPause("rollout")
 
 
 @dataclass(frozen=True)
 class AddShard(Step):
-    component: Component
+    seeds: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class RemoveShard(Step):
-    component: Component
+    pass
 
 
 @dataclass(frozen=True)
 class SetBalancer(Step):
     on: bool
+    routine = True
 
 
 def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[Step]:
@@ -34,7 +40,9 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
     steps: list[Step] = []
     for component in cluster.components_of(Part.REPLSETS):
         if component.name not in sharding.draining:
-            steps.append(AddShard(f"add {component.service} as shard {component.name}", component))
+            seeds = tuple(component.address(pod) for pod, config in component.configs.items() if config.priority)
+            text = f"add {component.service} as shard {component.name}"
+            steps.append(AddShard(text, seeds, component=component.name, disturbs_backups=True))
         elif sharding.draining[component.name]:
             raise InputError(
                 f"{component.groups[0].path}.state",
@@ -42,13 +50,18 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
             )
     for component in cluster.components:
         if component.absent and component.name in sharding.draining:
-            if not (sharding.balancing or record.balancer_paused):
+            if not (sharding.balancing or record.find(BalancerPause)):
                 raise Refusal(f"Shard {component.name} cannot drain while the balancer is off. Start the balancer.")
-            steps.append(RemoveShard(f"drain shard {component.name} and remove it", component, irreversible=True))
-        if component.absent and f"port.{component.name}" in record.data and not record.is_removed(component.name):
             steps.append(
-                record.change(f"record that {component.name} is no shard", {f"removed.{component.name}": "true"})
+                RemoveShard(
+                    f"drain shard {component.name} and remove it",
+                    component=component.name,
+                    irreversible=True,
+                    disturbs_backups=True,
+                )
             )
+        if component.absent and component.name in record.ports:
+            steps += record.note(f"record that {component.name} is no shard", removed=record.removed | {component.name})
     return steps
 
 
@@ -56,24 +69,23 @@ def removal_warnings(steps: list[Step], home: Reports) -> list[str]:
     if not any(report.compatibility.get("version", "").startswith("7.") for report in home.values()):
         return []
     return [
-        f"Before MongoDB 8.0, writes to the unsharded collections of {step.component.name} fail while they move."
+        f"Before MongoDB 8.0, writes to the unsharded collections of {step.component} fail while they move."
         for step in steps
         if isinstance(step, RemoveShard)
     ]
 
 
-def plan_pause(record: Record, sharding: Sharding) -> list[Step]:
+def plan_pause(record: Record, sharding: Sharding, pause: BalancerPause = PAUSE) -> list[Step]:
     """The note comes first, so that the run after a killed one knows the balancer was on."""
     if not sharding.balancing:
         return []
-    note = [] if record.balancer_paused else [record.change("note that the balancer was on", {"balancer": "paused"})]
-    return [*note, SetBalancer("stop the balancer for the rollout", on=False)]
+    note = [] if record.find(BalancerPause) else record.enter("note that the balancer was on", pause)
+    return [*note, SetBalancer("stop the balancer for the rollout", on=False, disturbs_backups=True)]
 
 
-def plan_resume(record: Record) -> list[Step]:
-    if not record.balancer_paused:
+def plan_resume(record: Record, pending: Collection[Step] = ()) -> list[Step]:
+    """`pending` are the steps of a pause that is still to come."""
+    if not (pause := record.find(BalancerPause) or (PAUSE if pending else None)):
         return []
-    return [
-        SetBalancer("start the balancer again", on=True),
-        record.change("note that the balancer is as it was found", {"balancer": None}),
-    ]
+    start = SetBalancer("start the balancer again", on=True, disturbs_backups=True)
+    return [start, *record.end("note that the balancer is as it was found", pause)]

@@ -8,7 +8,7 @@ from ..._base.task import Task
 from ..._engine.run import general_run, with_namespace
 from ..._model.kubernetes.objects import Objects
 from ..._model.steps import Apply, Step
-from ..volumes.plan.growth import after, plan_unfinished
+from ..volumes.plan.growth import after, as_grown, plan_unfinished
 from ..volumes.run import Expansion
 from .manifests import build_workload
 from .plan import plan_workloads
@@ -25,6 +25,10 @@ def statefulset(task: Task) -> None:
         def plan(objects: Objects) -> list[Step]:
             unfinished: list[Step] = [*plan_unfinished(objects, owner, names)]
             objects = after(objects, unfinished)
+            if task.check_mode and (grown := as_grown(objects, filter(None, (one.statefulset for one in workloads)))):
+                listed = ", ".join(name_of(step.live) for step in grown)
+                task.warnings.append(f"This plan supposes that pvc_expansion has grown the volumes of {listed} first.")
+                objects = after(objects, grown)
             steps = plan_workloads(objects, owner, workloads)
             for step in steps:
                 if isinstance(step, Apply) and step.wanted["kind"] == "StatefulSet":

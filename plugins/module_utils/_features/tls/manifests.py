@@ -15,8 +15,9 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from ..._base.data import Json, without_nulls
 from ..._base.errors import Refusal
+from ..._base.generated import generated
+from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
-from ..._model.spec import Cluster
 
 _YEAR = timedelta(days=365)
 _CLOCK_SKEW = timedelta(hours=1)
@@ -206,4 +207,7 @@ def _builder(
 def _pair(certificate: x509.Certificate, key: ec.EllipticCurvePrivateKey) -> KeyPair:
     pem = serialization.Encoding.PEM
     private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return KeyPair(certificate.public_bytes(pem).decode(), private.decode())
+    names = [found.value for found in certificate.extensions if isinstance(found.value, x509.SubjectAlternativeName)]
+    lasting = certificate.not_valid_after_utc - certificate.not_valid_before_utc
+    purpose = f"a new certificate of {certificate.subject.rfc4514_string()} for {names} and {lasting}"
+    return KeyPair(generated(certificate.public_bytes(pem).decode(), purpose), generated(private.decode(), "a new key"))

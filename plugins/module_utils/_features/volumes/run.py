@@ -7,17 +7,17 @@ import time
 
 from ..._base import values
 from ..._base.data import MANAGER, Json, by_name, dig, is_terminating, name_of
-from ..._base.errors import Failure
+from ..._base.errors import Failure, LookAgain
 from ..._base.quantity import from_bytes
 from ..._base.task import Task
+from ..._engine.deadlines import Deadline
 from ..._engine.diagnosis import warnings_about
-from ..._engine.run import LookAgain, Run, general_run
-from ..._engine.waiting import wait_until_clear
+from ..._engine.run import Run, general_run
 from ..._kubernetes import writes
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, capacity, resize_error
 from ..._model.kubernetes.objects import Objects
-from ..._model.member import statefulset_of
+from ..._model.member import Place
 from ..._model.steps import Step
 from .plan.growth import (
     SAVED_KEY,
@@ -71,9 +71,7 @@ def drop_claim(run: Run, step: DropClaim) -> None:
     writes.delete(run.kube, _CLAIM, name, {"uid": seen["uid"], "resourceVersion": seen["resourceVersion"]})
     if step.pod:
         writes.delete(run.kube, "Pod", name_of(step.pod), {"uid": step.pod["metadata"]["uid"]})
-    wait_until_clear(
-        run, lambda: name if dig(run.kube.get(_CLAIM, name), "metadata", "uid") == seen["uid"] else "", "a claim to go"
-    )
+    run.wait(lambda: name if dig(run.kube.get(_CLAIM, name), "metadata", "uid") == seen["uid"] else "", "a claim to go")
 
 
 class Expansion:
@@ -86,7 +84,7 @@ class Expansion:
         """Notes the claims, to be awaited side by side. A template waits while a claim waits for a restart."""
         waits = [step for step in steps if isinstance(step, AwaitCapacity)]
         self._awaited = {name_of(step.claim): step for step in waits if step.pods[0] not in self.restart_needed}
-        held = set(map(statefulset_of, self.restart_needed))
+        held = {Place.of(pod).statefulset for pod in self.restart_needed}
         return [
             step
             for step in steps
@@ -112,8 +110,8 @@ class Expansion:
 
     def _await_capacity(self) -> None:
         since: dict[tuple[str, str], float] = {}
-        patience: dict[str, float] = {}
-        deadline = time.monotonic() + self._run.timeout
+        allowance: dict[str, float] = {}
+        deadline = Deadline(self._run.timeout)
         while self._awaited:
             objects, now = self._run.look(), time.monotonic()
             claims = by_name(objects.select(_CLAIM))
@@ -123,22 +121,22 @@ class Expansion:
                 lasted = now - since.setdefault((name, error or str(claim and awaits_node(claim))), now)
                 if claim and capacity(claim) >= wait.size:
                     self._run.say(f"claim {name} now holds {from_bytes(capacity(claim))}")
-                elif claim is None or (error and lasted > _ERROR_SECONDS) or now > deadline:
+                elif claim is None or (error and lasted > _ERROR_SECONDS) or deadline.expired:
                     raise self._failure(name, wait, error or f"nothing happened for {self._run.timeout} s")
                 elif error or not awaits_node(claim):
                     continue
                 elif objects.get("Pod", pod) is None:
                     self._run.say(f"claim {name} has grown, and its file system will when a pod mounts it")
-                elif name not in patience:
-                    patience[name] = ONLINE_SECONDS if writes.nudge(self._kube, pod) else _UNNUDGED_SECONDS
+                elif name not in allowance:
+                    allowance[name] = ONLINE_SECONDS if self._run.nudge(pod) else _UNNUDGED_SECONDS
                     continue
-                elif lasted > min(patience[name], self._run.timeout / 2):
+                elif lasted > min(allowance[name], self._run.timeout / 2):
                     self._run.say(f"claim {name} has grown, and its file system will when {pod} restarts")
                     self.restart_needed.append(pod)
                 else:
                     continue
                 del self._awaited[name]
-                deadline = now + self._run.timeout
+                deadline.extend()
             time.sleep(0.3 if self._awaited else 0)
 
     def _failure(self, name: str, wait: AwaitCapacity, error: str) -> Failure:
@@ -161,9 +159,9 @@ class Expansion:
 
     def _finish(self, saved: Json, wanted: Json) -> None:
         """A StatefulSet that is there was either never deleted or is already back. Either way the copy can go."""
-        deadline = time.monotonic() + self._run.timeout
+        deadline = Deadline(self._run.timeout)
         while is_terminating(live := self._kube.get("StatefulSet", name_of(wanted))):
-            if time.monotonic() > deadline:
+            if deadline.expired:
                 raise Failure(
                     f"StatefulSet {name_of(wanted)} is still being deleted after {self._run.timeout} s; its "
                     f"finalizers are {(live or {})['metadata'].get('finalizers')}. Its pods run on. "
@@ -173,3 +171,8 @@ class Expansion:
         if live is None:
             writes.create(self._kube, wanted)
         writes.delete(self._kube, "ConfigMap", name_of(saved), {"uid": saved["metadata"]["uid"]})
+
+
+def finish_recreating(run: Run) -> None:
+    """After a killed growth, a StatefulSet may be missing."""
+    run.converge(lambda objects: [*plan_unfinished(objects, run.owner, ())], Expansion(run).perform)

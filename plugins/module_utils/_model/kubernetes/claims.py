@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._base.data import Json, condition, dig
 from ..._base.quantity import to_bytes
-from ..spec import CLAIM_TEMPLATE, Component
+from ..spec import Component
 from .objects import Objects
 
 # How long a woken kubelet takes, at most, to begin growing a file system that it can grow while mounted.
@@ -18,7 +18,9 @@ def claims_by_pod(objects: Objects, statefulset: str, template: str) -> dict[str
 
 
 def claims_of(objects: Objects, component: Component) -> dict[str, Json]:
-    found = (claims_by_pod(objects, statefulset, CLAIM_TEMPLATE) for statefulset in component.statefulsets)
+    found = (
+        claims_by_pod(objects, statefulset, component.layout.claim_template) for statefulset in component.statefulsets
+    )
     return {pod: claim for claims in found for pod, claim in claims.items()}
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..._base.data import MANAGER, Json, dig, label
-from ..spec import Cluster, Component, Group
+from ..cluster import Cluster
+from ..spec import Component, Group
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 INSTANCE = "app.kubernetes.io/instance"

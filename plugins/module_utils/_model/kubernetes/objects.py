@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from ..._base.data import Json, by_name, dig, digest, is_terminating, label, merged, name_of, without_nulls
 from ..._base.errors import InputError, Refusal
@@ -154,6 +155,16 @@ def require_owned(live: Json, owner: str) -> None:
     raise Refusal(f"{title(live)} exists and belongs to {other}, not to '{owner}'. Use another name, or remove it.")
 
 
+def require_not_anothers(live: Json, owner: str) -> None:
+    """For what a controller makes or finds by name, as a StatefulSet does a claim that was restored with no labels."""
+    for key, value in meta.owner_labels(owner).items():
+        if label(live, key) not in ("", value):
+            raise Refusal(
+                f"{title(live)} has the label {key}={label(live, key)}, so it is not cluster {owner}'s. "
+                f"If it is, set that label to {value}."
+            )
+
+
 def creation(wanted: Json) -> Apply:
     return Apply(f"create {title(wanted)}", _stamped(wanted), None)
 
@@ -185,8 +196,8 @@ def ensure(objects: Objects, owner: str, wanted: Json) -> list[Apply]:
     return [Apply(f"update {title(live)}: {', '.join(fields) or 'fields no longer set'}", wanted, live)]
 
 
-def remove(live: Json, reason: str, irreversible: bool = False) -> list[Delete]:
-    return [] if is_terminating(live) else [Delete(f"delete {title(live)}: {reason}", live, irreversible=irreversible)]
+def remove(live: Json, reason: str, **cost: Any) -> list[Delete]:
+    return [] if is_terminating(live) else [Delete(f"delete {title(live)}: {reason}", live, **cost)]
 
 
 def _field(path: str) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..._base.data import Json, dig, merged
-from ..spec import Cluster, Component, Group, Kind
+from ..cluster import Cluster
+from ..spec import Component, Group, Kind
 from . import meta
 
 NODE, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
@@ -19,7 +20,7 @@ def affinity(cluster: Cluster, component: Component, group: Group) -> Json:
         return given
     everyone: Json = {"matchLabels": meta.component_selector(cluster, component)}
     required = [_term(everyone, NODE)] if strength == "required" else []
-    if group.generation == 1:
+    if cluster.generation(group) == 1:
         preferred = [] if required else [_preference(100, everyone, NODE)]
     else:
         voters = everyone | {

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 
 from ..._base.data import Json, annotation, condition, dig, digest, is_terminating, label
-from ..spec import Cluster, Component
+from ..cluster import Cluster
+from ..spec import Component
 from . import meta
 from .objects import Objects
 
@@ -127,3 +128,13 @@ def outdated(pod: Json, statefulset: Json, next_template: Json | None) -> str:
     if annotation(pod, meta.GENERATION) != annotation(template, meta.GENERATION):
         changed.append("template's generation")
     return f"its {' and '.join(changed or ['pod options'])} changed"
+
+
+def ran_out_of_memory(pod: Json) -> bool:
+    ends = (dig(status, key, "terminated", "reason") for status in statuses(pod) for key in ("state", "lastState"))
+    return "OOMKilled" in ends
+
+
+def generation_of(template: Json) -> int:
+    """Of a pod too."""
+    return int(annotation(template, meta.GENERATION) or 1)

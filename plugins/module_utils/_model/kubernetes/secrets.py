@@ -6,10 +6,9 @@ import base64
 from datetime import datetime, timedelta
 
 from ..._base.data import Json, dig
-from ..spec import Cluster
+from ..._base.generated import generated
+from ..cluster import Cluster
 from . import meta
-
-KEYFILE_KEY = "mongodb-key"
 
 
 def secret(cluster: Cluster, name: str, values: dict[str, str], kind: str = "Opaque") -> Json:
@@ -26,11 +25,11 @@ def secret_value(live: Json | None, key: str) -> str:
 
 def settled_at(now: datetime) -> str:
     """When a new pod is sure to see a Secret written now, given our clock's error and the kubelets' delay."""
-    return (now + timedelta(seconds=3)).replace(microsecond=0).isoformat()
+    return generated((now + timedelta(seconds=3)).replace(microsecond=0).isoformat(), "the time")
 
 
-def keys_of(live: Json | None) -> list[str]:
+def keys_of(cluster: Cluster, live: Json | None) -> list[str]:
     """Every member accepts the first. A second is the one that is being brought in."""
-    text = secret_value(live, KEYFILE_KEY)
+    text = secret_value(live, cluster.layout.keyfile_key)
     keys = text.split("- ")[1:] if text.startswith("- ") else [text]
     return ["".join(key.split()) for key in keys]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ..._base.data import Json, dig, name_of
-from ..member import statefulset_of
+from ..member import Place
 from ..steps import Step
 from .objects import Objects, remove
 
@@ -16,7 +16,8 @@ def config_maps_in_use(objects: Objects, settled: Collection[str] = ()) -> set[s
     pods = [
         pod["spec"]
         for pod in objects.select("Pod")
-        if dig(pod, "status", "phase") not in ("Succeeded", "Failed") and statefulset_of(name_of(pod)) not in settled
+        if dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+        and Place.of(name_of(pod)).statefulset not in settled
     ]
     templates = [item["spec"] for item in objects.select("StatefulSet") if name_of(item) not in settled]
     for kind in ("Deployment", "DaemonSet", "CronJob"):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...._base.data import Json
-from ...._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Cluster, Component, Role, User, is_standing
+from ...._model.cluster import Cluster
+from ...._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Component, Role, User, is_standing
 from ...._model.versions import image_series
 
 
@@ -27,7 +28,7 @@ def builtin_users(cluster: Cluster, component: Component) -> list[User]:
     """A shard does not know the cluster's users, and monitoring and backups talk to its members directly."""
     users = [user for user in standing_users(cluster) if component.name == cluster.home.name or user.name == "monitor"]
     exported = component.name != cluster.home.name and cluster.monitoring and image_series(cluster.image) != (7, 0)
-    if exported and component.groups[0].generation > 1:  # So that an upgrade of the collection is no drift.
+    if exported and cluster.generation(component.groups[0]) > 1:  # So that an upgrade of the collection is no drift.
         # From 8.0 on, a shard refuses even the exporter's dbStats without it. It grants no access to data.
         users = [replace(user, roles=user.roles + _admin("directShardOperations")) for user in users]
     if component.name == cluster.home.name and cluster.sharded:
@@ -37,13 +38,5 @@ def builtin_users(cluster: Cluster, component: Component) -> list[User]:
 
 
 def builtin_roles(cluster: Cluster, restoring: bool) -> list[Role]:
-    """PBM can write to the data only for as long as a restore lasts."""
-    roles, privileges = _admin("backup"), []
-    if cluster.backup and cluster.backup.uses_pbm:
-        roles = _admin("backup", "clusterMonitor", "readWrite", *(["restore"] if restoring else []))
-        if cluster.sharded:  # To read each shard by itself, and to stop the balancer.
-            roles += _admin("directShardOperations")
-            privileges.append({"resource": {"cluster": True}, "actions": ["internal"]})
-        if restoring:  # To replay the oplog.
-            privileges.append({"resource": {"anyResource": True}, "actions": ["anyAction"]})
-    return [Role(BACKUP_USER, "admin", roles, not cluster.backup, True, privileges=tuple(privileges))]
+    roles, privileges = cluster.backup.engine.rights(cluster, restoring) if cluster.backup else ([], [])
+    return [Role(BACKUP_USER, "admin", _admin(*roles), not cluster.backup, True, privileges=tuple(privileges))]

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
-import secrets
 from dataclasses import dataclass
 from datetime import datetime
 
 from ...._base.data import Json, name_of
 from ...._base.errors import Refusal
+from ...._base.generated import new_password
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.objects import Objects, ensure, require_owned
-from ...._model.kubernetes.secrets import KEYFILE_KEY, secret, secret_value
+from ...._model.kubernetes.secrets import secret, secret_value
 from ...._model.reports import Reports
-from ...._model.spec import Cluster, is_standing
-from ...._model.steps import Step, Wait
+from ...._model.rights import on
+from ...._model.spec import is_standing
+from ...._model.steps import Step, Wait, Write
 from ...tls.manifests import KeyPair, new_ca
-from ...tls.plan.certificates import TLS_TYPE, Material, clients_ca, own_goal, plan_certificates, served, users_goal
+from ...tls.plan.certificates import (
+    TLS_TYPE,
+    Material,
+    Reload,
+    clients_ca,
+    own_goal,
+    plan_certificates,
+    served,
+    users_goal,
+)
 from ...tls.plan.issuing import check_issuing, unissued, wanted_certificate
 from ..manifests import connection_secret
 from .builtin import standing_users
@@ -27,6 +38,10 @@ from .passwords import given_password
 @dataclass(frozen=True)
 class AwaitIssue(Wait):
     """What depends on the certificate cannot be planned before it is there."""
+
+    @property
+    def allows(self) -> list[Write]:
+        return [*on("Secret", "create patch"), *Reload("", None, "", "").writes, *on("Deployment", "patch")]
 
 
 @dataclass(frozen=True)
@@ -46,13 +61,12 @@ def plan_credentials(
     def kept(name: str, key: str) -> str:
         return secret_value(_existing(objects, cluster, name, key, asked.lost), key)
 
-    keyfile = secret(
-        cluster, cluster.keyfile_secret, {KEYFILE_KEY: kept(cluster.keyfile_secret, KEYFILE_KEY) or new_key()}
-    )
+    key = cluster.layout.keyfile_key
+    keyfile = secret(cluster, cluster.keyfile_secret, {key: kept(cluster.keyfile_secret, key) or new_key()})
     # Writing it during a rotation would drop the note of the phase.
     wanted = [] if changed_at(objects.get("Secret", cluster.keyfile_secret)) else [keyfile]
     tls_steps: list[Step] = []
-    trust = clients_ca(objects, cluster) if cluster.tls.anywhere else ""
+    trust = clients_ca(objects, cluster) if cluster.tls_anywhere else ""
     if cluster.tls.enabled:
         sources, goal = _goal(objects, cluster, now, asked)
         wanted += sources
@@ -69,7 +83,7 @@ def plan_credentials(
         connection_secret(
             cluster,
             user,
-            kept(user.secret, "password") or given_password(objects, user) or secrets.token_hex(24),
+            kept(user.secret, "password") or given_password(objects, user) or new_password(),
             trust,
         )
         for user in standing_users(cluster)
@@ -86,7 +100,7 @@ def plan_credentials(
             secret(
                 cluster,
                 cluster.manager_secret,
-                {"password": kept(cluster.manager_secret, "password") or secrets.token_hex(24)},
+                {"password": kept(cluster.manager_secret, "password") or new_password()},
             )
         )
     return steps + [step for item in wanted for step in ensure(objects, cluster.name, item)] + tls_steps
@@ -96,7 +110,7 @@ def _goal(objects: Objects, cluster: Cluster, now: datetime, asked: Asked) -> tu
     """The objects that the certificate comes from, and what should be served. None until it has been issued."""
     if not cluster.tls.secret_name:
         # A cluster that has had no CA of ours, or no TLS, has not lost one.
-        in_use = cluster.tls.everywhere and cluster.tls_secret != cluster.tls_copy
+        in_use = cluster.tls_everywhere and cluster.tls_secret != cluster.tls_copy
         live = _existing(objects, cluster, cluster.ca_secret, "tls.key", asked.lost or not in_use)
         ca = Material.of(live).pair if live else new_ca(cluster, now)
         return [ca_secret(cluster, ca)], own_goal(objects, cluster, ca, now, asked.certificate)

@@ -7,17 +7,18 @@ import secrets
 from datetime import datetime
 
 from ...._base.data import Json, annotation, name_of
+from ...._base.generated import generated
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects
-from ...._model.kubernetes.secrets import KEYFILE_KEY, encoded, keys_of, settled_at
-from ...._model.member import statefulset_of
+from ...._model.kubernetes.secrets import encoded, keys_of, settled_at
+from ...._model.member import Place
 from ...._model.record import read_record
-from ...._model.spec import Cluster
 from ...._model.steps import Patch, Step
 
 
 def new_key() -> str:
-    return base64.b64encode(secrets.token_bytes(96)).decode()
+    return generated(base64.b64encode(secrets.token_bytes(96)).decode(), "a new key")
 
 
 def changed_at(live: Json | None) -> datetime | None:
@@ -34,13 +35,13 @@ def stale_pods(objects: Objects, cluster: Cluster) -> list[Json]:
     names = {
         name
         for component in cluster.components
-        if not record.is_removed(component.name)
+        if component.name not in record.removed
         for name in component.statefulsets
     }
     return [
         pod
         for pod in pods
-        if statefulset_of(name_of(pod)) in names
+        if Place.of(name_of(pod)).statefulset in names
         and since
         and datetime.fromisoformat(pod["metadata"]["creationTimestamp"]) < since
     ]
@@ -54,7 +55,7 @@ def plan_phase(objects: Objects, cluster: Cluster, now: datetime, after: datetim
 
 def next_phase(objects: Objects, cluster: Cluster, now: datetime) -> Patch:
     live = objects.get("Secret", cluster.keyfile_secret)
-    keys = keys_of(live)
+    keys = keys_of(cluster, live)
     if len(keys) > 1:
         text, content = "take the old key out of the keyfile", keys[1]
     elif changed_at(live):
@@ -63,4 +64,9 @@ def next_phase(objects: Objects, cluster: Cluster, now: datetime) -> Patch:
     else:
         text, content = "add a new key to the keyfile, beside the old", f"- {keys[0]}\n- {new_key()}\n"
     noted = {"annotations": {meta.CHANGED_AT: settled_at(now)}}
-    return Patch(text, "Secret", cluster.keyfile_secret, {"metadata": noted, "data": encoded({KEYFILE_KEY: content})})
+    return Patch(
+        text,
+        "Secret",
+        cluster.keyfile_secret,
+        {"metadata": noted, "data": encoded({cluster.layout.keyfile_key: content})},
+    )

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Callable, Collection
 
 from ...._base import values
 from ...._base.errors import InputError, Refusal
+from ...._base.generated import new_password
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects, ensure, remove, require_secret
 from ...._model.kubernetes.secrets import secret, secret_value
-from ...._model.record import account_key, read_record
-from ...._model.spec import Account, Cluster, User, is_standing
+from ...._model.record import read_record
+from ...._model.spec import Account, User, is_standing
 from ...._model.steps import Step
 from ...monitoring.plan.exporters import noting_exporters
 from ...tls.plan.certificates import clients_ca
@@ -48,18 +49,16 @@ def plan_passwords(objects: Objects, cluster: Cluster, lost: bool = False) -> li
                 f"Secret {user.secret} is missing, and a new password would lock the clients of {user.name} out. "
                 f"Restore it, or run rotate with mongodb_rotate=passwords and mongodb_rotate_users={user.name}."
             )
-        steps += _write(objects, cluster, user, password or secrets.token_hex(24))
+        steps += _write(objects, cluster, user, password or new_password())
         if not is_standing(user):
-            steps += record.ensure(f"record that user {user.name} is ours", {account_key(user): user.secret})
+            steps += record.own(user)
     return noting_exporters(objects, cluster, steps)
 
 
 def plan_account_removal(objects: Objects, cluster: Cluster, account: Account) -> list[Step]:
     live = objects.get("Secret", account.secret) if isinstance(account, User) else None
     steps: list[Step] = [*remove(live, "its user is absent")] if live and meta.is_owned(live, cluster.name) else []
-    return steps + read_record(objects, cluster).ensure(
-        f"record that {account.name} is gone", {account_key(account): None}
-    )
+    return steps + read_record(objects, cluster).disown(account)
 
 
 def plan_new_passwords(
@@ -81,7 +80,7 @@ def plan_new_passwords(
                 "mongodb_rotate_users", f"{user.path} sets the password of {user.name}. Change it there, and deploy."
             )
         if among(user) and (named or not (names or given)):
-            steps += _write(objects, cluster, user, secrets.token_hex(24))
+            steps += _write(objects, cluster, user, new_password())
     return noting_exporters(objects, cluster, steps)
 
 

@@ -6,12 +6,13 @@ from datetime import datetime
 
 from ...._base.data import dig
 from ...._base.errors import InputError
+from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, ensure, foresee
 from ...._model.kubernetes.pods import component_pods, tls_secret
 from ...._model.record import read_record
 from ...._model.reports import Reports
-from ...._model.spec import Cluster
 from ...._model.steps import Step
+from ...._model.unfinished import TlsMove
 from ...members.manifests.files import group_files
 from ...members.plan.requests import restarting
 from ...members.plan.survey import Request, plan_members, survey
@@ -35,7 +36,7 @@ def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:
         component.absent and component_pods(objects, cluster, component) for component in cluster.components
     ):
         raise InputError("mongodb_replsets", "a shard is still to be removed. Run deploy first.")
-    if begin and (tls.former_modes or tls.former_secret):
+    if begin and cluster.tls_is_moving:
         raise InputError("mongodb_tls", "it has changes that are not rolled out. Run deploy first.")
 
 
@@ -47,7 +48,7 @@ def plan_new_ca(objects: Objects, cluster: Cluster, now: datetime) -> list[Step]
 
 def plan_settling(objects: Objects, cluster: Cluster, rolled: bool = False) -> list[Step]:
     """`rolled` says that earlier steps will have brought every pod to its template."""
-    if not (cluster.tls.former_modes or cluster.tls.former_secret):
+    if not cluster.tls_is_moving:
         return []
     files = {
         group_files(cluster, component, group)["name"] for component in cluster.present for group in component.groups
@@ -66,8 +67,8 @@ def plan_settling(objects: Objects, cluster: Cluster, rolled: bool = False) -> l
         mounted = {dig(volume, "configMap", "name") for volume in pod["spec"]["volumes"]}
         if not mounted & files or tls_secret(pod) not in ("", cluster.tls_secret):
             return []
-    settled = {"tls-mode": cluster.tls.mode, "tls-mode-next": None, "tls-secret": cluster.tls_secret}
-    return read_record(objects, cluster).ensure(f"record that every server runs with {cluster.tls.mode}", settled)
+    record, text = read_record(objects, cluster), f"record that every server runs with {cluster.tls.mode}"
+    return record.end(text, record.find(TlsMove), tls_mode=cluster.tls.mode, tls_secret=cluster.tls_secret)
 
 
 def stale_restarts(objects: Objects, cluster: Cluster) -> Request:

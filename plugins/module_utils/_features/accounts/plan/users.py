@@ -8,16 +8,20 @@ import hmac
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from urllib.parse import quote_plus
 
 from ...._base.data import Json, dig
 from ...._base.errors import InputError
 from ...._base.values import suggestion
+from ...._model.cluster import Cluster
+from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects, foresee
 from ...._model.kubernetes.secrets import secret_value
-from ...._model.record import Record, account_key, read_record
+from ...._model.record import Record, read_record
 from ...._model.reports import Accounts
-from ...._model.spec import Account, Cluster, Component, Role, User, grant_key
-from ...._model.steps import Step
+from ...._model.spec import Account, Component, Role, User, grant_key
+from ...._model.steps import Step, Write
+from ...._model.unfinished import CredentialsRecovery
 from ..spec import ROLES_OF_ADMIN, ROLES_OF_ANY_DATABASE, is_builtin, prepared
 from .builtin import builtin_roles, builtin_users
 from .passwords import listed_users, plan_account_removal, plan_passwords
@@ -25,10 +29,17 @@ from .passwords import listed_users, plan_account_removal, plan_passwords
 
 @dataclass(frozen=True)
 class AccountCommand(Step):
-    component: Component
     database: str
     command: Json = field(repr=False)
-    password_only: bool = False
+    password_only: bool = field(default=False, compare=False)
+
+    @property
+    def writes(self) -> list[Write]:
+        """A plan that can ask no primary supposes that each account is still to be created."""
+        verb, name = next(iter(self.command.items()))
+        return [
+            Write("drop" if verb.startswith("drop") else "set", verb[-4:], f"{self.component} {self.database}.{name}")
+        ]
 
 
 def wanted_accounts(cluster: Cluster, component: Component, restoring: bool = False) -> tuple[list[User], list[Role]]:
@@ -42,21 +53,24 @@ def plan_accounts(objects: Objects, cluster: Cluster, present: Mapping[str, Acco
     """`present` is By component, with None where it cannot be asked."""
     record = read_record(objects, cluster)
     if (home := present.get(cluster.home.name)) is not None:
-        _check(cluster, record, home)
+        _check(objects, cluster, record, home)
     steps = plan_passwords(objects, cluster) if cluster.home.name in present else []
     objects = foresee(objects, steps)
     for component in cluster.replsets:
         if component.name in present:
             steps += plan_users(objects, cluster, component, present[component.name] or Accounts())
-    return steps + record.ensure("record that MongoDB has the recovered passwords", {"recovered": None})
+    recovered = CredentialsRecovery("passwords")
+    return steps + record.end(
+        "record that MongoDB has the recovered passwords", recovered if recovered in record.unfinished else None
+    )
 
 
-def _check(cluster: Cluster, record: Record, present: Accounts) -> None:
+def _check(objects: Objects, cluster: Cluster, record: Record, present: Accounts) -> None:
     defined = {role.key for role in cluster.roles if not role.absent}
     usable = defined | (present.roles.keys() - {role.key for role in cluster.roles})
     for account in (*cluster.roles, *listed_users(cluster)):
         exists = account.key in (present.users if isinstance(account, User) else present.roles)
-        if exists and not (account.absent or account.adopt or record.owns(account)):
+        if exists and not (account.absent or account.adopt or is_ours(objects, cluster, record, account)):
             raise InputError(
                 account.path,
                 f"{account.name} exists in database {account.db}, and the collection did not make it. "
@@ -80,19 +94,17 @@ def plan_users(objects: Objects, cluster: Cluster, component: Component, present
     users, roles = wanted_accounts(cluster, component, record.restoring)
     steps: list[Step] = []
     for role in (role for role in roles if not role.absent):
-        steps += (
-            record.ensure(f"record that role {role.name} is ours", {account_key(role): role.key}) if role.path else []
-        )
+        steps += record.own(role) if role.path else []
         steps += _plan_role(component, role, present.roles.get(role.key))
     for user in (user for user in users if not user.absent):
         steps += _plan_user(
             component, user, secret_value(objects.get("Secret", user.secret), "password"), present.users.get(user.key)
         )
     for account in (*users, *roles):
-        if account.absent and (account.adopt or record.owns(account)):
+        if account.absent and ((ours := is_ours(objects, cluster, record, account)) or account.adopt):
             if account.key in (present.users if isinstance(account, User) else present.roles):
                 steps.append(_command(component, "drop", account, {}))
-            steps += plan_account_removal(objects, cluster, account) if record.owns(account) else []
+            steps += plan_account_removal(objects, cluster, account) if ours else []
     return steps
 
 
@@ -124,7 +136,7 @@ def _correction(component: Component, account: Account, wanted: Json, drift: dic
 def _command(component: Component, verb: str, account: Account, fields: Json, phrase: str = "") -> AccountCommand:
     kind, place = type(account).__name__, "" if account.db == "admin" else f" of database {account.db}"
     text = f"{phrase or verb} {kind.lower()} {account.name}{place} on {component.service}"
-    return AccountCommand(text, component, account.db, {f"{verb}{kind}": account.name, **fields})
+    return AccountCommand(text, account.db, {f"{verb}{kind}": account.name, **fields}, component=component.name)
 
 
 def _pairs(roles: Iterable[Json]) -> set[tuple[str, str]]:
@@ -145,3 +157,14 @@ def _accepts(user: Json, password: str) -> bool:
     )
     client_key = hmac.digest(salted, b"Client Key", "sha256")
     return hashlib.sha256(client_key).digest() == base64.b64decode(stored["storedKey"])
+
+
+def is_ours(objects: Objects, cluster: Cluster, record: Record, account: Account) -> bool:
+    """Where the record was lost, a listed user's connection Secret still tells."""
+    if record.owns(account):
+        return True
+    live = objects.get("Secret", account.secret) if isinstance(account, User) and account.path else None
+    named = secret_value(live, "username") == account.name and f"authSource={quote_plus(account.db)}&" in secret_value(
+        live, "connectionStringStandard"
+    )
+    return bool(live and named and meta.is_owned(live, cluster.name))

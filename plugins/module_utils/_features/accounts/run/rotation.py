@@ -8,22 +8,19 @@ from datetime import datetime
 from ...._base import values
 from ...._base.data import name_of
 from ...._base.errors import Failure, InputError, Refusal
-from ...._base.task import Task
-from ...._engine.cluster_run import ClusterRun, cluster_run
-from ...._kubernetes import writes
+from ...._engine.cluster_run import ClusterRun
 from ...._model import rights
 from ...._model.kubernetes.objects import Objects, foresee
 from ...._model.kubernetes.secrets import keys_of
 from ...._model.reports import all_of
 from ...._model.spec import User
-from ...._model.steps import Step, changes, check_disruption
+from ...._model.steps import Step
 from ...._mongodb.server import LoginRefused
-from ...backups.plan.backups import agent_pods
-from ...backups.run.running import await_backups
+from ...monitoring.run import restart_exporters
 from ...revisions.plan import foresee_refresh, plan_refresh
 from ...revisions.run import perform_revision
-from ...sharding.run.rollout import restart_after, restart_exporters
-from ...sharding.run.shards import set_balancer
+from ...sharding.run.rollout import restart_after
+from ...sharding.run.shards import resume_balancer
 from ..plan import keyfile
 from ..plan.credentials import Asked, plan_credentials
 from ..plan.passwords import plan_new_passwords
@@ -42,29 +39,27 @@ from .users import account_steps, keep_users, tell_routers
 _WHAT = ("passwords", "keyfile", "certificates", "ca")
 
 
-def rotation(task: Task) -> None:
-    begin = set(values.words(values.choice(*_WHAT))(task.options["begin"] or [], "mongodb_rotate"))
-    names = values.words(values.scalar_text)(task.options["users"] or [], "mongodb_rotate_users")
-    if task.options["begin"] is not None and not begin:
+def rotation(run: ClusterRun) -> None:
+    options = run.task.options
+    begin = set(values.words(values.choice(*_WHAT))(options["begin"] or [], "mongodb_rotate"))
+    names = values.words(values.scalar_text)(options["users"] or [], "mongodb_rotate_users")
+    if options["begin"] is not None and not begin:
         raise InputError("mongodb_rotate", f"say what to rotate: any of {', '.join(_WHAT)}.")
     if names and "passwords" not in begin:
         raise InputError("mongodb_rotate_users", "it has no effect unless mongodb_rotate has passwords.")
-    with cluster_run(task) as run:
-        run.require_running()
-        check_rotation(run.look(), run.cluster, begin)
-        if "certificates" in begin and (theirs := run.cluster.tls.secret_name):
-            task.warnings.append(f"No new certificate is made, since it comes from Secret {theirs}. Renew it there.")
-        steps = run.persist(lambda: _forecast(run, run.look(), begin, names))
-        check_disruption(steps, run.cluster.limits.allow_disruption)
-        if task.check_mode:
-            run.converge(lambda _objects: changes(steps))
-        elif steps or run.lock:
-            run.hold_lock(rights.for_steps(steps) + (rights.EXEC if "certificates" in begin else []))
-            _rotate(run, begin, names)
+    run.require_running()
+    if "certificates" in begin and (theirs := run.cluster.tls.secret_name):
+        run.task.warnings.append(f"No new certificate is made, since it comes from Secret {theirs}. Renew it there.")
+    steps = run.forecast(lambda objects: _forecast(run, objects, begin, names))
+    if (steps or run.lock) and not run.task.check_mode:
+        if "certificates" in begin:
+            run.require_rights(rights.EXEC)
+        _rotate(run, begin, names)
 
 
 def _forecast(run: ClusterRun, objects: Objects, begin: set[str], names: list[str]) -> list[Step]:
     cluster, now = run.cluster, run.now()
+    check_rotation(objects, cluster, begin)
     reports = run.servers.reports(objects, cluster.components)
     steps = plan_settling(objects, cluster) + (plan_new_ca(objects, cluster, now) if "ca" in begin else [])
     asked = Asked(certificate="certificates" in begin)
@@ -89,7 +84,7 @@ def _password_commands(run: ClusterRun, objects: Objects) -> list[Step]:
 def _rotate(run: ClusterRun, begin: set[str], names: list[str]) -> None:
     """Passwords come last: a client that a restart cuts off logs in again with the one that it has."""
     run.converge(lambda objects: plan_settling(objects, run.cluster))
-    run.reread_record()
+    run.read_cluster()
     if "ca" in begin:
         run.converge(lambda objects: plan_new_ca(objects, run.cluster, run.now()))
     keep_credentials(run, insist=True, asked=Asked(certificate="certificates" in begin))
@@ -100,14 +95,14 @@ def _rotate(run: ClusterRun, begin: set[str], names: list[str]) -> None:
             _replace_passwords(run, names, lambda user: user.secret == exporting)
             restart_exporters(run)
         _replace_passwords(run, names, lambda user: user.secret != exporting)
-        for pod in agent_pods(run.cluster):
-            writes.nudge(run.kube, pod)
+        for pod in run.cluster.agent_pods:
+            run.nudge(pod)
     if begin:
         run.converge(lambda objects: plan_refresh(objects, run.cluster.name), lambda step: perform_revision(run, step))
 
 
 def _replace_passwords(run: ClusterRun, names: list[str], among: Callable[[User], bool]) -> None:
-    await_backups(run)
+    run.await_backups()
     tell_routers(run)  # These connections stay logged in while the managing user's password changes.
     run.converge(lambda objects: plan_new_passwords(objects, run.cluster, names, among))
     keep_users(run)
@@ -126,9 +121,9 @@ def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
         restart_after(run, since, lambda: stale_restarts(run.look(), cluster))
         if stale := keyfile.stale_pods(run.look(), cluster):
             raise Failure(f"{', '.join(map(name_of, stale))} did not restart with the new keyfile. Run deploy.")
-        run.persist(_prove_key, run, keys_of(live)[-1])
-        if len(keys_of(live)) == 1:
-            set_balancer(run, paused=False)
+        run.persist(_prove_key, run, keys_of(cluster, live)[-1])
+        if len(keys_of(cluster, live)) == 1:
+            resume_balancer(run)
         advance(since)
 
 

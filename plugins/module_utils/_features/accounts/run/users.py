@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 
 from ...._base.errors import Transient
-from ...._base.task import Task
-from ...._engine.cluster_run import ClusterRun, cluster_run
-from ...._engine.waiting import wait_until_clear
+from ...._engine.cluster_run import ClusterRun
+from ...._engine.executor import Look
+from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects
 from ...._model.record import read_record
 from ...._model.reports import Accounts
-from ...._model.spec import MANAGER_USER, Cluster, Component, Part
+from ...._model.spec import MANAGER_USER, Component, Part
 from ...._model.steps import Step
 from ...._mongodb import inspect, replset
 from ...._mongodb.server import LoginRefused, Server
-from ...sharding.run.rollout import restart_exporters
+from ...monitoring.run import restart_exporters
 from ..plan.users import AccountCommand, plan_accounts, plan_users, wanted_accounts
 
 # A router asks the config servers about changed users every 30 s.
 _CACHE_SECONDS = 45
 
 
-def users(task: Task) -> None:
-    with cluster_run(task) as run:
-        keep_users(run)
-        restart_exporters(run)
+def users(run: ClusterRun) -> None:
+    keep_users(run)
+    restart_exporters(run)
 
 
 def read_accounts(cluster: Cluster, component: Component, primary: Server) -> Accounts:
@@ -49,7 +49,7 @@ def mend_manager(run: ClusterRun) -> None:
         primary = run.servers.primary(objects, cluster.home)
         for step in plan_users(objects, cluster, cluster.home, read_accounts(cluster, cluster.home, primary)):
             if isinstance(step, AccountCommand) and step.command.get("updateUser") == MANAGER_USER:
-                run.do(step.text, replset.change_account, primary, step)
+                run.execute(step, partial(_change, run), Look())
 
 
 def keep_users(run: ClusterRun) -> None:
@@ -57,16 +57,13 @@ def keep_users(run: ClusterRun) -> None:
 
     def perform(step: Step) -> None:
         nonlocal cached
-        if isinstance(step, AccountCommand):
-            cached |= not step.command.keys() & {"createUser", "createRole"}
-            replset.change_account(run.servers.primary(run.look(), step.component), step)
-        else:
-            run.write(step)
+        cached |= isinstance(step, AccountCommand) and not step.command.keys() & {"createUser", "createRole"}
+        _change(run, step)
 
     run.converge(lambda objects: account_steps(run, objects), perform)
     if cached:
         run.servers.forget_secrets()
-        wait_until_clear(run, lambda: tell_routers(run), "the routers to take in the users", seconds=_CACHE_SECONDS)
+        run.wait(lambda: tell_routers(run), "the routers to take in the users", seconds=_CACHE_SECONDS)
 
 
 def tell_routers(run: ClusterRun) -> str:
@@ -75,7 +72,16 @@ def tell_routers(run: ClusterRun) -> str:
         for pod in run.servers.running(run.look(), component):
             try:
                 with suppress(Transient):
-                    run.servers.managing(component, pod).run({"invalidateUserCache": 1})
+                    router = run.servers.managing(component, pod)
+                    run.aside("clear the cache of users", partial(router.run, {"invalidateUserCache": 1}))
             except LoginRefused as error:
                 return str(error)
     return ""
+
+
+def _change(run: ClusterRun, step: Step) -> None:
+    if isinstance(step, AccountCommand):
+        primary = run.servers.primary(run.look(), run.cluster.component(step.component))
+        replset.change_account(primary, step.database, step.command)
+    else:
+        run.write(step)

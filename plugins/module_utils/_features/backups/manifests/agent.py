@@ -5,19 +5,14 @@ from __future__ import annotations
 from urllib.parse import urlencode
 
 from ...._base.data import Json, digest, without_nulls
-from ...._model.images import backup_image
+from ...._model.cluster import Cluster
 from ...._model.kubernetes.container import Mount, container, mounts_of, volumes_of
-from ...._model.kubernetes.secrets import KEYFILE_KEY
-from ...._model.spec import BACKUP_USER, Backup, Cluster, Component, Group, Kind
+from ...._model.spec import BACKUP_USER, Backup, Component, Group
 from ...hooks.manifests import HOOK_DIR, config_map_name
 from .scripts import ACCESS_DIR, AGENT, SCRIPTS_DIR, VOLUME_DIR
 
 AGENT_CONTAINER = "backup-agent"
 OWN_VOLUME = "backup-data"
-
-
-def has_agent(cluster: Cluster, group: Group) -> bool:
-    return bool(cluster.backup and cluster.backup.uses_pbm) and group.kind not in (Kind.ARBITER, Kind.MONGOS)
 
 
 def agent_files(group: Group) -> Json:
@@ -65,7 +60,7 @@ def backup_container(
 def _access(cluster: Cluster, backup: Backup, as_member: bool) -> Json:
     """Optional, so that a Secret that only backups need never keeps a member from starting."""
     files = [
-        (cluster.keyfile_secret, KEYFILE_KEY, "password")
+        (cluster.keyfile_secret, cluster.layout.keyfile_key, "password")
         if as_member
         else (cluster.backup_secret, "password", "password")
     ]
@@ -75,3 +70,7 @@ def _access(cluster: Cluster, backup: Backup, as_member: bool) -> Json:
         {"secret": {"name": name, "optional": True, "items": [{"key": key, "path": path}]}} for name, key, path in files
     ]
     return {"projected": {"sources": sources}}
+
+
+def backup_image(cluster: Cluster, backup: Backup) -> str:
+    return backup.image or backup.engine.default_image(cluster)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from ...._base.data import Json, dig, digest, merged, without_nulls
-from ...._model.images import backup_image
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.container import Mount, container, mounts_of, pod_security, volumes_of
 from ...._model.kubernetes.placement import beside
-from ...._model.spec import Backup, Cluster, Kind, Schedule, Store
+from ...._model.spec import Backup, Kind, Schedule, Store
 from ..spec.cron import firings
-from .agent import AGENT_CONTAINER, OWN_VOLUME, backup_container
-from .scripts import MONGODUMP, PBM, REQUEST_DIR, SCRIPTS_DIR, SOURCE_DIR, VOLUME_DIR
+from .agent import AGENT_CONTAINER, OWN_VOLUME, backup_container, backup_image
+from .scripts import REQUEST_DIR, SCRIPTS_DIR, SOURCE_DIR, VOLUME_DIR
 
 TAKING = ("backup", "scheduled")
 # As formats of `date`, from the shortest.
@@ -30,7 +31,7 @@ _PLACEMENT = {"node_selector": "nodeSelector", "tolerations": "tolerations", "ho
 
 
 def job_scripts(cluster: Cluster, backup: Backup) -> Json:
-    data = {"job.sh": PBM if backup.uses_pbm else MONGODUMP}
+    data = {"job.sh": backup.engine.script}
     labels = meta.backup_labels(cluster) | {meta.FILES_OF: f"{cluster.name}-backup"}
     return meta.resource(
         "ConfigMap", f"{cluster.name}-backup-scripts-{digest(data)}", labels, immutable=True, data=data
@@ -65,7 +66,7 @@ def _rule(schedule: Schedule, shared: bool) -> tuple[int, int]:
     count, order = schedule.keep or 0, list(_PERIODS)
     # Where it skips periods, another schedule's backups fill them, and so they count too.
     for name in _SKIPPING[period] if shared else ():
-        count = -(-count // fields[name][0]) * fields[name][1] if name not in always else count
+        count = count if name in always else math.ceil(count / fields[name].matched) * fields[name].size
     return order.index(period), count
 
 
@@ -109,8 +110,8 @@ def probe_job(cluster: Cluster, backup: Backup, name: str) -> Json:
 
 def _one_off(cluster: Cluster, backup: Backup, name: str, spec: Json, kept: bool) -> Json:
     spec["backoffLimit"] = 0
-    if backup.store.one_node:  # On another node, it would wait until the pods that have the volume end.
-        holders = ["backup", *([str(Kind.DATA)] if backup.uses_pbm else [])]
+    if cluster.existing.backups_on_one_node:  # On another node, it would wait until the pods that have the volume end.
+        holders = ["backup", *([str(Kind.DATA)] if backup.engine.has_agents else [])]
         spec = merged(spec, {"template": {"spec": {"affinity": beside(cluster, holders)}}})
     if not kept:  # A restore's Job is the only witness of how a killed run's restore ended.
         spec["ttlSecondsAfterFinished"] = 7 * 86400
@@ -121,7 +122,7 @@ def _job_spec(
     cluster: Cluster, backup: Backup, arguments: list[str], source: Store | None, request: str | None
 ) -> Json:
     home, task = cluster.home, arguments[0]
-    mounts, env = _storage(backup, source, writes=backup.uses_pbm or task in TAKING)
+    mounts, env = _storage(backup, source, writes=backup.engine.has_agents or task in TAKING)
     mounts += [("backup-request", REQUEST_DIR, {"secret": {"secretName": request}})] if request else []
     # A dump goes to the first secondary among these: hidden ones come first, and the likeliest primary last.
     holders = [pod for group in home.groups if group.kind is not Kind.ARBITER for pod in group.pods]
@@ -135,8 +136,8 @@ def _job_spec(
         ["bash", f"{SCRIPTS_DIR}/job.sh", *arguments],
         {name: {"value": value} for name, value in env.items() if value},
         mounts,
-        hooked=task in TAKING and not backup.uses_pbm,
-        as_member=task == "restore" and not backup.uses_pbm,
+        hooked=task in TAKING and not backup.engine.has_agents,
+        as_member=task == "restore" and not backup.engine.has_agents,
     )
     return _running(cluster, backup, task, made, volumes)
 

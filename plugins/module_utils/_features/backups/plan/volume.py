@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from ...._base.data import Json, dig
 from ...._base.errors import InputError
 from ...._base.quantity import from_bytes
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import requested
 from ...._model.kubernetes.classes import require_class
 from ...._model.kubernetes.compare import differences
 from ...._model.kubernetes.objects import Objects, creation, ensure
 from ...._model.kubernetes.pods import component_pods
-from ...._model.spec import Cluster, Group, Store
+from ...._model.rights import JOBS
+from ...._model.spec import Group, Store
 from ...._model.steps import Apply, Step
 from ...volumes.plan.unbound import is_replaceable, plan_replacement
-from ..manifests.agent import OWN_VOLUME, has_agent
+from ..manifests.agent import OWN_VOLUME
 
 _CLAIM = "PersistentVolumeClaim"
 
@@ -25,6 +27,9 @@ _CLAIM = "PersistentVolumeClaim"
 class ProveVolume(Step):
     """A Job mounts it, which also binds a claim that waits for its first consumer."""
 
+    source: Json
+    rights = JOBS
+
 
 def plan_backup_volume(objects: Objects, cluster: Cluster) -> list[Step]:
     backup = cluster.backup
@@ -32,14 +37,14 @@ def plan_backup_volume(objects: Objects, cluster: Cluster) -> list[Step]:
         return []
     store = backup.store
     steps = _plan_claim(objects, cluster, store)
-    if not backup.uses_pbm:
+    if not backup.engine.has_agents:
         return steps
     bound = not store.claim_name or dig(objects.get(_CLAIM, store.claim_name), "status", "phase") == "Bound"
     if (mounted := _is_mounted(objects, cluster, store)) and bound:
         return steps
     _require_one_node(objects, cluster, store)
     text = f"check that a pod can write to {f'claim {store.claim_name}' if store.claim_name else 'the backup volume'}"
-    return [*steps, *([] if mounted else _plan_account(objects, cluster)), ProveVolume(text)]
+    return [*steps, *([] if mounted else _plan_account(objects, cluster)), ProveVolume(text, store.settings)]
 
 
 def _plan_claim(objects: Objects, cluster: Cluster, store: Store) -> list[Step]:
@@ -70,10 +75,10 @@ def _is_mounted(objects: Objects, cluster: Cluster, store: Store) -> bool:
 
 
 def _require_one_node(objects: Objects, cluster: Cluster, store: Store) -> None:
-    if not store.one_node or cluster.allow_unsafe:
+    if not cluster.existing.backups_on_one_node or cluster.allow_unsafe:
         return
     groups = [
-        (component, group) for component in cluster.replsets for group in component.groups if has_agent(cluster, group)
+        (component, group) for component in cluster.replsets for group in component.groups if cluster.has_agent(group)
     ]
     running = [
         component_pods(objects, cluster, component).get(name) for component, group in groups for name in group.pods

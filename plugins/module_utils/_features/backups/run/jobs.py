@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import secrets
-import time
 
 import yaml
 
-from ...._base.data import Json, condition, dig, merged, name_of
+from ...._base.data import Json, condition, dig, label, merged, name_of
 from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
+from ...._engine.deadlines import Deadline
 from ...._engine.diagnosis import (
     claim_warnings,
     container_log,
@@ -19,14 +19,15 @@ from ...._engine.diagnosis import (
     warnings_about,
 )
 from ...._kubernetes import writes
-from ...._model.kubernetes import pods
+from ...._model.kubernetes import meta, pods
+from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.secrets import secret
 from ...._model.spec import Backup, Store
 from ..manifests.agent import AGENT_CONTAINER
 from ..manifests.jobs import job, probe_job
 
-_NEWS_SECONDS = 30
 _MOST_RESULTS = 200_000
+_NEWS_SECONDS = 30
 
 
 class Jobs:
@@ -67,19 +68,16 @@ class Jobs:
         """Its name is new, so one that is there comes from an attempt whose reply was lost."""
 
         def attempt() -> Json:
-            live = self._kube.get(wanted["kind"], name_of(wanted))
-            if self._run.lock:  # The look may have outlasted the lease. A listing holds none.
-                self._run.require_lock()
-            return live or writes.create(self._kube, wanted)
+            return self._kube.get(wanted["kind"], name_of(wanted)) or writes.create(self._kube, wanted)
 
         return self._run.persist(attempt)
 
     def follow(self, name: str) -> list[str]:
         """Once it runs, its own deadline bounds the wait. One that fails is kept, to be looked at."""
         said: set[str] = set()
-        started = spoke = time.monotonic()
+        deadline = Deadline(self._run.timeout, _NEWS_SECONDS)
         while True:
-            live, now = self._kube.get("Job", name), time.monotonic()
+            live = self._kube.get("Job", name)
             pod = next(iter(self._kube.select("Pod", {"batch.kubernetes.io/job-name": name})), None)
             state: Json = next((item["state"] for item in pods.statuses(pod) if item["name"] == AGENT_CONTAINER), {})
             running = state.keys() & {"running", "terminated"}
@@ -96,17 +94,16 @@ class Jobs:
                 raise self._failure(name, live, log)
             created = live["metadata"]["creationTimestamp"].removesuffix("Z")
             hopeless = pods.is_failing(pod) or is_never_provisioned(self._kube, pod, created)
-            if not running and (hopeless or now - started > self._run.timeout):
+            if not running and (hopeless or deadline.expired):
                 events = claim_warnings(self._kube, pod) + warnings_about(self._kube, pod or live)
                 self.discard(name)  # Or it might start later, with nobody watching.
                 raise Failure(
                     "\n".join([f"Job {name} did not start: {pods.situation(pod) or 'it is Pending'}", *events])
                 )
-            if now - spoke > _NEWS_SECONDS:
-                spoke = now
+            if deadline.news_is_due():
                 latest = "".join(last_words(log)[-1:])[-200:] if running else pods.situation(pod)
-                self._run.say(f"Job {name} has taken {now - started:.0f} s. {latest}".strip())
-            time.sleep(min(0.25 + (now - started) / 30, 5))
+                self._run.say(f"Job {name} has taken {deadline.elapsed:.0f} s. {latest}".strip())
+            deadline.pause()
 
     def _failure(self, name: str, live: Json | None, log: str) -> Failure:
         reason = dig(condition(live, "FailureTarget") or condition(live, "Failed"), "reason")
@@ -121,3 +118,8 @@ class Jobs:
 
 def _marked(log: str, mark: str) -> list[str]:
     return [line.removeprefix(mark) for line in log.splitlines() if line.startswith(mark)]
+
+
+def job_pods(run: ClusterRun, objects: Objects) -> list[Json]:
+    ours = objects.select("Pod", meta.owner_labels(run.cluster.name))
+    return [pod for pod in ours if label(pod, meta.TASK) and dig(pod, "status", "phase") == "Running"]

@@ -8,12 +8,16 @@ from ...._base import values
 from ...._base.data import Json
 from ...._base.errors import InputError
 from ...._base.pod_options import CONTAINER_OPTIONS
-from ...._model.spec import Backup, Cluster, Schedule
+from ...._model.cluster import Cluster
+from ...._model.spec import Backup, Schedule
 from ...hooks.spec import hook_options, parse_hook
+from ..mongodump.engine import Mongodump
+from ..pbm.engine import Pbm
 from .cron import cron
 from .store import build_store, storage_options
 
 DEFAULT_TIMEOUT = 12 * 3600
+ENGINES = {engine.name: engine for engine in (Pbm(), Mongodump())}
 _PATH = "mongodb_backup"
 _LONGEST_CRONJOB = 52
 
@@ -38,7 +42,7 @@ _schedule = values.options(
 )
 backup_options = values.switch(
     {
-        "engine": values.choice("pbm", "mongodump"),
+        "engine": values.choice(*ENGINES),
         "type": _logical,
         "image": values.image,
         "hook_script": hook_options,
@@ -54,21 +58,20 @@ backup_options = values.switch(
 def build_backup(cluster: Cluster, options: Json) -> Backup:
     if "storage" not in options:
         raise InputError(_PATH, "'storage' is required, such as {volume: {size: 20Gi}} or {s3: {bucket: NAME}}.")
-    engine, pitr = options.get("engine", "pbm"), options.get("pitr")
+    engine, pitr = ENGINES[options.get("engine", "pbm")], options.get("pitr")
     # A folder for each cluster, since many share one storage through group_vars and each prunes its own.
     folder = f"{cluster.namespace}/{cluster.name}"
     backup = Backup(
         engine=engine,
         image=options.get("image"),
         hook=parse_hook(f"{cluster.name}-backup-hookscript", options.get("hook_script", {}), f"{_PATH}.hook_script"),
-        store=build_store(options["storage"], cluster.name, folder, engine == "pbm", f"{_PATH}.storage"),
+        store=build_store(options["storage"], cluster.name, folder, engine.has_agents, f"{_PATH}.storage"),
         schedules=_schedules(cluster, options.get("schedules", [])),
         pitr_seconds=0 if pitr is None else pitr.get("interval", 600),
         timeout=options.get("timeout", DEFAULT_TIMEOUT),
         container={key: options[key] for key in CONTAINER_OPTIONS if key in options},
     )
-    if not backup.uses_pbm:
-        _check_mongodump(cluster, backup)
+    engine.check(cluster, backup)
     return backup
 
 
@@ -84,12 +87,3 @@ def _schedules(cluster: Cluster, entries: list[Json]) -> tuple[Schedule, ...]:
             )
         schedules.append(Schedule(cronjob, entry["schedule"], entry.get("time_zone", "Etc/UTC"), entry.get("keep")))
     return tuple(schedules)
-
-
-def _check_mongodump(cluster: Cluster, backup: Backup) -> None:
-    if cluster.sharded:
-        raise InputError(f"{_PATH}.engine", "mongodump cannot back up shards at one moment. Use the engine pbm.")
-    if not backup.store.is_volume:
-        raise InputError(backup.store.path, "mongodump writes to a volume only. Use one, or the engine pbm.")
-    if backup.pitr_seconds:
-        raise InputError(f"{_PATH}.pitr", "mongodump has no point-in-time recovery. Use the engine pbm.")

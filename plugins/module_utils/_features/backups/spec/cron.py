@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...._base import values
 from ...._base.errors import InputError
@@ -26,10 +26,16 @@ def cron(value: Any, path: str) -> str:
     return line
 
 
-def firings(line: str) -> dict[str, tuple[int, int]]:
-    """For each field, how many values it matches, and how many there are."""
+class Firings(NamedTuple):
+    """How many of a field's values a schedule matches, and how many there are."""
+
+    matched: int
+    size: int
+
+
+def firings(line: str) -> dict[str, Firings]:
     return {
-        name: (len(_matches(name, field)), _FIELDS[name][1] - _FIELDS[name][0] + 1)
+        name: Firings(len(_matches(name, field)), _FIELDS[name][1] - _FIELDS[name][0] + 1)
         for name, field in zip(_FIELDS, line.split(), strict=True)
     }
 

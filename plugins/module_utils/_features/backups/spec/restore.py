@@ -9,7 +9,8 @@ from typing import Any
 from ...._base import values
 from ...._base.data import Json, stamp
 from ...._base.errors import InputError
-from ...._model.spec import Backup, Cluster, Store
+from ...._model.cluster import Cluster
+from ...._model.spec import Backup, Store
 from .store import build_store, folder, storage_options
 
 _SOURCE = "mongodb_restore_source"
@@ -36,11 +37,12 @@ def parse_restore(cluster: Cluster, backup: Backup, options: Json) -> Restore:
     time = _moment(options["time"], "mongodb_restore_time") if options["time"] else None
     if not name and not time:
         raise InputError("mongodb_restore_from", "give a backup's name or 'latest', or set mongodb_restore_time.")
-    if time and not backup.uses_pbm:
-        raise InputError("mongodb_restore_time", "mongodump has no point-in-time recovery. That needs the engine pbm.")
     # YAML reads an unquoted name as a time, and spells it otherwise.
     spelt = None if name in ("", "latest") else stamp(_moment(name, "mongodb_restore_from"))
-    return Restore(spelt, time, _source(cluster, backup, options["source"], time) if options["source"] else None)
+    given = _given_source(options["source"] or {})
+    source = _source(cluster, backup, given)
+    backup.engine.check_restore(source, time is not None, given.get("rewrite_marker", False))
+    return Restore(spelt, time, source)
 
 
 def _moment(value: Any, path: str) -> datetime:
@@ -56,11 +58,15 @@ def _moment(value: Any, path: str) -> datetime:
     return moment.replace(microsecond=0)
 
 
-def _source(cluster: Cluster, backup: Backup, value: Any, time: datetime | None) -> Store | None:
+def _given_source(value: Any) -> Json:
     if isinstance(value, str):
         namespace, _slash, name = value.strip().rpartition("/")
         value = {"namespace": namespace or None, "name": name}
-    given = _source_options(value, _SOURCE)
+    given: Json = _source_options(value, _SOURCE)
+    return given
+
+
+def _source(cluster: Cluster, backup: Backup, given: Json) -> Store | None:
     if "folder" in given and given.keys() & {"name", "namespace"}:
         raise InputError(_SOURCE, "give the folder, or the name and namespace that it follows from, but not both.")
     name, own = given.get("name", cluster.name), backup.store
@@ -70,19 +76,11 @@ def _source(cluster: Cluster, backup: Backup, value: Any, time: datetime | None)
         source = replace(build_store(given["storage"], name, place, False, f"{_SOURCE}.storage"), claim=None)
     if (source.kind, source.folder, source.settings) == (own.kind, own.folder, own.settings):
         return None
-    if not backup.uses_pbm and not source.is_volume:
-        raise InputError(source.path, "mongodump reads from a volume only. That storage needs the engine pbm.")
     if source.is_volume and not own.is_volume:
         raise InputError(source.path, "the agents mount no volume. Give mongodb_backup.storage one, and deploy.")
     if source.ca_secret not in ("", own.ca_secret):
         raise InputError(
             f"{source.path}.ca_secret",
             "the agents trust only the ca_secret of mongodb_backup.storage. Add this CA to it, and deploy.",
-        )
-    if time and not source.is_volume and not given.get("rewrite_marker"):
-        raise InputError(
-            _SOURCE,
-            "PBM cannot read the oplog in another object storage without rewriting the file .pbm.init there. It "
-            "changes no backup. Set rewrite_marker: true to allow that, or restore a backup by its name.",
         )
     return source

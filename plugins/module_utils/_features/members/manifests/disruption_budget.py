@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ...._base.data import Json
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
-from ...._model.spec import Cluster, Component
+from ...._model.spec import Component
 
 
 def guarded_pods(component: Component) -> list[str]:

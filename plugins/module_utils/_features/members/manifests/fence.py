@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ...._base.data import Json, without_nulls
-from ...._model.spec import CLAIM_TEMPLATE
+from ...._model.layout import Layout
+from ...._model.member import Fence, Place
 from . import scripts
 
 _NAME = "fence"
@@ -25,24 +26,30 @@ sync /data/db
 """
 
 
-def fenced_pods(fence: str) -> list[str]:
-    return fence.split()[1:]  # After the token.
-
-
-def fenced(spec: Json, fence: str, statefulset: str) -> Json:
+def fenced(spec: Json, fence: Fence, statefulset: str, layout: Layout) -> Json:
     """A pod spec in which members that a recovery left behind cannot come back with their old config."""
-    others = [item for item in spec.get("initContainers") or [] if (item.get("command") or [])[3:4] != [_NAME]]
-    if any(pod.rpartition("-")[0] == statefulset for pod in fenced_pods(fence)):
-        return spec | {"initContainers": [_fence_container(fence, spec["containers"][0]), *others]}
+    others = [item for item in spec.get("initContainers") or [] if not _is_fence(item)]
+    if any(Place.of(pod).statefulset == statefulset for pod in fence.pods):
+        return spec | {"initContainers": [_fence_container(fence, spec["containers"][0], layout), *others]}
     return spec | {"initContainers": others} if spec.get("initContainers") else spec
 
 
-def _fence_container(fence: str, server: Json) -> Json:
+def fence_in(spec: Json) -> Fence:
+    return next(
+        (Fence.of(item["command"][4:]) for item in spec.get("initContainers") or [] if _is_fence(item)), Fence()
+    )
+
+
+def _is_fence(container: Json) -> bool:
+    return (container.get("command") or [])[3:4] == [_NAME]
+
+
+def _fence_container(fence: Fence, server: Json, layout: Layout) -> Json:
     shared = {key: server.get(key) for key in ("image", "imagePullPolicy", "resources", "securityContext")}
     return {
         "name": _NAME,
-        "command": ["bash", "-c", FENCE, _NAME, *fence.split()],
+        "command": ["bash", "-c", scripts.at_path(FENCE, layout), _NAME, fence.token, *fence.pods],
         "env": [{"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
-        "volumeMounts": [{"name": CLAIM_TEMPLATE, "mountPath": scripts.DATA_DIR}],
+        "volumeMounts": [{"name": layout.claim_template, "mountPath": layout.data_path}],
         **without_nulls(shared),
     }

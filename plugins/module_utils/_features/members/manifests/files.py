@@ -8,7 +8,8 @@ from functools import cache
 import yaml
 
 from ...._base.data import Json, digest, merged
-from ...._model.spec import Cluster, Component, Group, Kind, Part
+from ...._model.cluster import Cluster
+from ...._model.spec import Component, Group, Kind, Part
 from . import scripts
 
 # Most of the exporter's metrics come from these, which a router collects only if it is given a folder.
@@ -36,14 +37,14 @@ def server_configuration(cluster: Cluster, component: Component, group: Group) -
         ours["sharding"] = {"configDB": f"{cluster.home.name}/{','.join(cluster.home.seeds[:3])}"}
         ours["setParameter"]["mongosShutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
     else:
-        ours["storage"] = {"dbPath": scripts.DATA_DIR}
+        ours["storage"] = {"dbPath": cluster.layout.data_path}
         ours["replication"] = {"replSetName": component.name}
         ours["setParameter"]["shutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
         if cluster.sharded:
             ours["sharding"] = {"clusterRole": "configsvr" if component.part is Part.CONFIG_SERVER else "shardsvr"}
     # With bindIpAll, the server still starts where there is no IPv6.
-    defaults: Json = {"net": {"ipv6": True}} if cluster.ipv6 else {}
-    if group.kind is Kind.MONGOS and cluster.monitoring and group.generation > 1:
+    defaults: Json = {"net": {"ipv6": True}} if cluster.existing.ipv6 else {}
+    if group.kind is Kind.MONGOS and cluster.monitoring and cluster.generation(group) > 1:
         defaults["setParameter"] = _DIAGNOSTIC_DATA
     return merged(defaults, group.configuration, ours)
 
@@ -52,8 +53,8 @@ def group_files(cluster: Cluster, component: Component, group: Group) -> Json:
     """An entry for the statefulset module's `config_maps`."""
     data = {
         f"{group.container}.conf": _as_yaml(json.dumps(server_configuration(cluster, component, group))),
-        "start.sh": scripts.start(group.generation),
-        "ready.sh": scripts.ready(group.generation),
+        "start.sh": scripts.at_path(scripts.start(cluster.generation(group)), cluster.layout),
+        "ready.sh": scripts.ready(cluster.generation(group)),
     }
     return {"name": f"{group.statefulset}-config-{digest(data)}", "data": data}
 

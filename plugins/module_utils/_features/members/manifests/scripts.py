@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from ...._model.layout import DEFAULT_LAYOUT, Layout
 from ...hooks.manifests import RUN_HOOK
 
 FILES_DIR = "/etc/operatorless/files"
 KEYFILE_DIR = "/etc/operatorless/keyfile"
 TLS_DIR = "/etc/operatorless/tls"
 PRIVATE_DIR = "/run/operatorless"
-DATA_DIR = "/data/db"
 
 
 _START_FUNCTIONS = (
@@ -136,3 +136,7 @@ def ready(generation: int) -> str:
         return _READY
     script = _READY.replace("tls|plain\n", "tls|plain DOMAIN\n").replace("&& exit 0", '&& exit_once_found "$1" "$3"')
     return script.replace("# An OP_MSG", _AWAIT_DNS + "# An OP_MSG")
+
+
+def at_path(script: str, layout: Layout) -> str:
+    return script.replace(DEFAULT_LAYOUT.data_path, layout.data_path)

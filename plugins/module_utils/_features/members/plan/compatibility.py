@@ -6,10 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ...._base.errors import InputError
+from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, runs_image
 from ...._model.reports import Reports, State
-from ...._model.spec import Cluster, Part
+from ...._model.spec import Part
 from ...._model.steps import Step
 from ...._model.versions import OLDEST, can_run, image_series, series, spelt
 
@@ -80,4 +81,8 @@ def plan_compatibility(cluster: Cluster, home: Reports, established: bool = Fals
         raise InputError(_PATH, f"{wanted} is beyond the image, which is MongoDB {spelt(image)}.")
     if not (reported or established) or present == series(wanted):
         return []
-    return [RaiseCompatibility(f"raise the feature compatibility version to {wanted}", wanted, irreversible=True)]
+    return [
+        RaiseCompatibility(
+            f"raise the feature compatibility version to {wanted}", wanted, irreversible=True, disturbs_backups=True
+        )
+    ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, replace
 
-from ...._model.member import MOST_MEMBERS, MOST_VOTERS, MemberConfig, ordinal_of
+from ...._model.member import MOST_MEMBERS, MOST_VOTERS, MemberConfig, Place
 from ...._model.reports import State
 from ...._model.steps import Step
 from .rollout import holds_majorities, retire_primary
@@ -98,7 +98,7 @@ def _leaving(goal: Goal, configs: dict[str, MemberConfig]) -> list[str]:
         for pod, config in configs.items()
         if not _stays(goal, pod, config) or config.votes > goal.configs[pod].votes
     ]
-    return sorted(pods, key=lambda pod: (not configs[pod].arbiter, -ordinal_of(pod)))
+    return sorted(pods, key=lambda pod: (not configs[pod].arbiter, -Place.of(pod).ordinal))
 
 
 def _stays(goal: Goal, pod: str, config: MemberConfig) -> bool:

@@ -8,9 +8,8 @@ layout can spare a voter at all.
 from __future__ import annotations
 
 from ...._base.errors import Refusal
-from ...._model.member import ordinal_of, statefulset_of
+from ...._model.member import Place
 from ...._model.reports import State, horizon
-from ...._model.spec import claim_name
 from ...._model.steps import Step, Wait
 from . import membership, rollout
 from .steps import (
@@ -66,7 +65,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
 def _check_identity(goal: Goal, view: View) -> None:
     witnesses = {"the cluster's record": view.recorded_id}
     witnesses |= {f"pod {pod}": member.set_id for pod, member in view.members.items()}
-    witnesses |= {f"claim {claim_name(pod)}": view.claims.get(pod, "") for pod in goal.pods}
+    witnesses |= {f"claim {view.layout.claim_name(pod)}": view.claims.get(pod, "") for pod in goal.pods}
     by_id = {set_id: witness for witness, set_id in reversed(witnesses.items()) if set_id}
     if len(by_id) > 1:
         found = ", and ".join(f"{witness} has {set_id}" for set_id, witness in reversed(by_id.items()))
@@ -80,8 +79,8 @@ def _restore_pods(goal: Goal, view: View) -> Step | None:
     """Members that lost their pod to a manual scale-down get it back: the majority may depend on them."""
     needed: dict[str, int] = {}
     for pod in view.configs or {}:
-        if pod in goal.configs or (view.primary is None and statefulset_of(pod) in view.replicas):
-            needed[statefulset_of(pod)] = max(needed.get(statefulset_of(pod), 0), ordinal_of(pod) + 1)
+        if pod in goal.configs or (view.primary is None and Place.of(pod).statefulset in view.replicas):
+            needed[Place.of(pod).statefulset] = max(needed.get(Place.of(pod).statefulset, 0), Place.of(pod).ordinal + 1)
     short = [name for name, count in needed.items() if view.replicas.get(name, 0) < count]
     return scale(view, short[0], needed[short[0]]) if short else None
 
@@ -99,7 +98,7 @@ def _initiate(goal: Goal, view: View) -> Step:
             f"{goal.name} was initiated before, but none of its running members holds its data. A new, empty "
             "set would hide that loss. Restore the volumes, or remove the cluster's objects to start afresh."
         )
-    if unasked := [claim_name(pod) for pod in view.claims if pod not in view.pods]:
+    if unasked := [view.layout.claim_name(pod) for pod in view.claims if pod not in view.pods]:
         raise Refusal(
             f"{goal.name} is not initiated, because {', '.join(unasked)} may hold an earlier replica set and "
             "no pod runs there to ask. Raise the size to cover it, or delete it."
@@ -125,7 +124,9 @@ def _record(view: View) -> Step | None:
     unmarked = tuple(pod for pod, marked in view.claims.items() if not marked and pod in view.pods)
     if view.recorded_id and not unmarked:
         return None
-    return RecordIdentity(f"record the replica set's ID on the claims of {', '.join(unmarked)}", set_id, unmarked)
+    place = f" on the claims of {', '.join(unmarked)}" if unmarked else ""
+    claims = tuple(map(view.layout.claim_name, unmarked))
+    return RecordIdentity(f"record the replica set's ID{place}", set_id, unmarked, claims)
 
 
 def _pin_write_concern(goal: Goal, view: View) -> Step | None:

@@ -5,15 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...._base import values
-from ...._base.data import Json
+from ...._base.data import Json, is_terminating
 from ...._base.errors import InputError
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import require_stoppable
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, component_statefulsets
-from ...._model.reports import Report, Reports, State, current_primary
-from ...._model.spec import Cluster, Component
+from ...._model.reports import Report, Reports, State, all_of, current_primary
+from ...._model.spec import Component
+from .storage import require_deployed_storage
 from .survey import Request
 
 
@@ -62,9 +64,17 @@ def request_for(
         if pod in component.configs and (pod in named or not component.configs[pod].arbiter)
     }
     chosen = _chosen(claims, named, "member with a volume")
+    everyone = all_of(reports)
     for pod in chosen:
         require_stoppable(objects, objects.get("Pod", pod))
-    return replace(request, wipes=frozenset(claim["metadata"]["uid"] for claim in chosen.values()))
+    for group in (group for component in replsets for group in component.groups if chosen.keys() & set(group.pods)):
+        require_deployed_storage(objects, cluster, group)
+    # One that is still being refilled, as after a timeout, goes on from where it is.
+    refilling = frozenset(
+        pod for pod in chosen if everyone.get(pod, Report()).detail == "STARTUP2" and not is_terminating(chosen[pod])
+    )
+    wipes = frozenset(claim["metadata"]["uid"] for pod, claim in chosen.items() if pod not in refilling)
+    return replace(request, wipes=wipes, restarted=refilling)
 
 
 def _chosen(candidates: Json, named: list[str], what: str) -> Json:

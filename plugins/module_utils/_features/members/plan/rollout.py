@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ...._base.errors import Refusal
-from ...._model.member import MemberConfig, majority, ordinal_of, write_majority
+from ...._model.member import MemberConfig, Place, majority, write_majority
 from ...._model.reports import State
 from ...._model.steps import Step
 from .steps import StepDown, await_ready, restart, wait_for
@@ -56,7 +56,9 @@ def roll(goal: Goal, view: View) -> Step | None:
     if not due:
         return _await_trial(view)
     # The canary is the member that the set needs least.
-    member = min(due, key=lambda n: (n.name == view.primary, configs[n.name].votes, n.dependable, -ordinal_of(n.name)))
+    member = min(
+        due, key=lambda n: (n.name == view.primary, configs[n.name].votes, n.dependable, -Place.of(n.name).ordinal)
+    )
     if step := _await_trial(view, member.name) or _await_voters(view, member):
         return step
     if member.state is State.SILENT:
@@ -127,7 +129,7 @@ def _await_voters(view: View, member: MemberState) -> Step | None:
 def _electable(view: View) -> list[str]:
     configs = view.configs or {}
     pods = [pod for pod, config in configs.items() if config.priority and pod != view.primary]
-    return sorted(pods, key=lambda pod: (-configs[pod].priority, ordinal_of(pod)))
+    return sorted(pods, key=lambda pod: (-configs[pod].priority, Place.of(pod).ordinal))
 
 
 def _successors(goal: Goal, view: View) -> list[str]:

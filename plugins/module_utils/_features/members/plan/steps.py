@@ -9,41 +9,38 @@ from ...._base.data import Json
 from ...._base.errors import Failure, Refusal
 from ...._model.member import MemberConfig
 from ...._model.reports import State, horizon
-from ...._model.spec import claim_name
-from ...._model.steps import Step, Wait
+from ...._model.rights import TUNNEL, on
+from ...._model.steps import Restart, Scale, Step, Wait, Write
 from .view import Goal, MemberState, View
 
 _FORESEEN_ID = "(new)"
 
 
 @dataclass(frozen=True)
-class Scale(Step):
-    statefulset: str
-    replicas: int
-
-
-@dataclass(frozen=True)
-class Restart(Step):
-    pod: str
-    uid: str
-    wipe: str  # The UID of the claim that goes too, if any.
-
-
-@dataclass(frozen=True)
 class Initiate(Step):
     pod: str
     config: MemberConfig
+    rests_on_members = True
+    rights = TUNNEL
 
 
 @dataclass(frozen=True)
 class RecordIdentity(Step):
     set_id: str
     pods: tuple[str, ...]
+    claims: tuple[str, ...]
+    routine = True
+    rights = on("ConfigMap", "patch")
+
+    @property
+    def writes(self) -> list[Write]:
+        return [Write("patch", "PersistentVolumeClaim", claim) for claim in self.claims]
 
 
 @dataclass(frozen=True)
 class Reconfigure(Step):
     configs: dict[str, MemberConfig]
+    rests_on_members = True
 
 
 @dataclass(frozen=True)
@@ -64,16 +61,19 @@ class PinWriteConcern(Step):
 
 @dataclass(frozen=True)
 class AwaitPrimary(Wait):
-    pass
+    @property
+    def allows(self) -> list[Write]:
+        """The one that is elected may have to hand over to one of a higher priority."""
+        return StepDown("", "", (), component=self.component).writes
 
 
 def restart(member: MemberState) -> Restart:
     if member.wipe:
         text = f"delete the volume of {member.name} and refill it from the others"
-        return Restart(text, member.name, member.uid, member.wipe, restarts=1, irreversible=True)
+        return Restart(text, member.name, member.uid, member.wipe, member.claim, restarts=1, irreversible=True)
     if member.losing_claim:
         raise Refusal(
-            f"Claim {claim_name(member.name)} is being deleted, so restarting {member.name} would lose its data. "
+            f"Claim {member.claim} is being deleted, so restarting {member.name} would lose its data. "
             "If the other members are whole, run the resync playbook for it."
         )
     return Restart(f"restart {member.name}: {member.restart}", member.name, member.uid, wipe="", restarts=1)

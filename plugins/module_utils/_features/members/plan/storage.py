@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from ...._base.data import Json, condition, dig
+from ...._base.errors import InputError
 from ...._base.quantity import from_bytes, to_bytes
-from ...._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, capacity, claims_by_pod, requested
-from ...._model.kubernetes.classes import require_class
+from ...._model.cluster import Cluster
+from ...._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, capacity, claims_by_pod, class_of, requested
+from ...._model.kubernetes.classes import default_class, require_class
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import is_struggling
 from ...._model.reports import Reports, all_of, current_primary
-from ...._model.spec import CLAIM_TEMPLATE, Cluster, Group, Part, Storage
-from ...._model.steps import Step
+from ...._model.spec import Group, Part, Storage
+from ...._model.steps import Expected, Step, Write
 from ...volumes.plan.growth import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
 from ...volumes.plan.unbound import is_replaceable
+from .steps import StepDown
 
 
 @dataclass(frozen=True)
@@ -25,20 +28,20 @@ class Growth:
     warnings: list[str]
 
 
-def check_class(objects: Objects, owner: str, group: Group, storage: Storage) -> None:
+def check_class(objects: Objects, cluster: Cluster, group: Group, storage: Storage) -> None:
     """Only where a volume is still to be made."""
-    claims = claims_by_pod(objects, group.statefulset, CLAIM_TEMPLATE)
-    if any(pod not in claims or is_replaceable(claims[pod], owner) for pod in group.pods):
+    claims = claims_by_pod(objects, group.statefulset, cluster.layout.claim_template)
+    if any(pod not in claims or is_replaceable(claims[pod], cluster.name) for pod in group.pods):
         require_class(objects, storage.storage_class, f"{group.path}.storage.class")
 
 
-def scaled(objects: Objects, group: Group, storage: Storage, reports: Reports) -> Storage:
+def scaled(objects: Objects, cluster: Cluster, group: Group, storage: Storage, reports: Reports) -> Storage:
     """With autoscaling, the inventory's size is a minimum."""
     templates = dig(objects.get("StatefulSet", group.statefulset), "spec", "volumeClaimTemplates")
     if not storage.autoscale or not templates:
         return storage
     autoscale, sizes = storage.autoscale, [to_bytes(storage.size), requested(templates[0])]
-    for pod, claim in claims_by_pod(objects, group.statefulset, CLAIM_TEMPLATE).items():
+    for pod, claim in claims_by_pod(objects, group.statefulset, cluster.layout.claim_template).items():
         full = pod in reports and reports[pod].disk_used * 100 >= autoscale.threshold
         # A claim's own request carries a growth that a killed run began.
         wanted = max(requested(claim), capacity(claim) + to_bytes(autoscale.step) if full else 0)
@@ -56,19 +59,23 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
         group for component in cluster.replsets if only & {component.part, Part.STORAGE} for group in component.groups
     ):
         if group.storage:
-            wanted = scaled(objects, group, group.storage, everyone)
+            wanted = scaled(objects, cluster, group, group.storage, everyone)
             path = f"{group.path}.storage"
-            volumes.append(Volume(group.statefulset, CLAIM_TEMPLATE, wanted.size, wanted.storage_class, path))
-            entries.append(volume_entry(group, wanted))
+            volumes.append(
+                Volume(group.statefulset, cluster.layout.claim_template, wanted.size, wanted.storage_class, path)
+            )
+            entries.append({key: value for key, value in asdict(volumes[-1]).items() if key != "path"})
             if wanted.autoscale and (down := [pod for pod in group.pods if is_struggling(objects.get("Pod", pod))]):
                 warnings.append(f"Autoscaling cannot ask {', '.join(down)}. If a disk is full, raise {path}.size.")
     steps = plan_volumes(objects, cluster.name, volumes)
     waits = [step for step in steps if isinstance(step, AwaitCapacity)]
     stalled = [wait.pods[0] for wait in waits if _has_stalled(wait.claim, now)]
-    primaries = {current_primary(found) for found in reports.values()}
-    restarts = [
-        Step(f"restart {pod}: its volume has grown", restarts=1, elections=int(pod in primaries)) for pod in stalled
-    ]
+    restarts: list[Step] = []
+    for component in cluster.replsets:
+        for pod in filter(component.has, stalled):
+            leads = pod == current_primary(reports[component.name])
+            writes = [Write("delete", "Pod", pod), *StepDown("", pod, (), component=component.name).writes]
+            restarts.append(Expected(f"restart {pod}: its volume has grown", writes, restarts=1, elections=int(leads)))
     # A member that a full disk has put in back-off should not have to sit that out.
     failing = [wait.pods[0] for wait in waits if is_struggling(objects.get("Pod", wait.pods[0]))]
     inputs = {
@@ -85,10 +92,16 @@ def _has_stalled(claim: Json, now: datetime) -> bool:
     return bool(since and awaits_node(claim) and (now - datetime.fromisoformat(since)).total_seconds() > ONLINE_SECONDS)
 
 
-def volume_entry(group: Group, storage: Storage) -> Json:
-    return {
-        "statefulset": group.statefulset,
-        "claim_template": CLAIM_TEMPLATE,
-        "size": storage.size,
-        "storage_class": storage.storage_class,
-    }
+def require_deployed_storage(objects: Objects, cluster: Cluster, group: Group) -> None:
+    """A new claim is made from the StatefulSet's template, whatever the inventory says."""
+    templates = dig(objects.get("StatefulSet", group.statefulset), "spec", "volumeClaimTemplates")
+    if not (templates and (storage := group.storage)):
+        return
+    size, wanted = requested(templates[0]), to_bytes(storage.size)
+    made = class_of(templates[0]) or default_class(objects) or storage.storage_class
+    if storage.storage_class not in (None, made) or wanted > size or (wanted < size and not storage.autoscale):
+        raise InputError(
+            f"{group.path}.storage",
+            f"a refilled member of {group.statefulset} would get {from_bytes(size)} of class {made or '(default)'}, "
+            "which is not what this asks for. A resync cannot change that. Put the earlier values back.",
+        )

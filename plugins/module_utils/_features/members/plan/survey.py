@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from ...._base.data import Json, annotation, dig, is_terminating, name_of
 from ...._base.errors import Refusal
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import lost_node
 from ...._model.kubernetes.objects import Objects, ensure
 from ...._model.kubernetes.pods import component_pods, component_statefulsets
-from ...._model.member import MemberConfig, statefulset_of
+from ...._model.member import MemberConfig, Place
 from ...._model.record import read_record
 from ...._model.reports import (
     Report,
@@ -23,12 +24,12 @@ from ...._model.reports import (
     newest_config,
     voting_hosts,
 )
-from ...._model.spec import Cluster, Component
+from ...._model.spec import Component
 from ...._model.steps import Apply, Step
 from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget
 from . import replset, routers
-from .steps import forecast
+from .steps import forecast, takes_away
 from .view import Goal, MemberState, View
 
 MOST_LAG_SECONDS = 2
@@ -48,7 +49,7 @@ class Request:
     named: frozenset[str] = frozenset()  # If any pods are, other components are left alone.
 
     def concerns(self, component: Component) -> bool:
-        return not self.named or any(statefulset_of(pod) in component.statefulsets for pod in self.named)
+        return not self.named or any(component.has(pod) for pod in self.named)
 
 
 def survey(
@@ -65,7 +66,7 @@ def survey(
     claims, primary = claims_of(objects, component), current_primary(reports)
     members, outdated = {}, set()
     for name, pod in component_pods(objects, cluster, component).items():
-        owner, claim = statefulset_of(name), claims.get(name)
+        owner, claim = Place.of(name).statefulset, claims.get(name)
         reason = pods.outdated(pod, statefulsets[owner], templates.get(owner)) if owner in statefulsets else ""
         outdated |= {name} if reason else set()
         wipe = uid if (uid := dig(claim, "metadata", "uid")) in request.wipes else ""
@@ -86,17 +87,18 @@ def survey(
         replicas={name: item["spec"]["replicas"] for name, item in statefulsets.items()},
         members=members,
         configs=_configs(component, newest_config(reports)),
-        horizons=horizons_in(newest_config(reports)),
+        horizons=horizons_in(component, newest_config(reports)),
         recorded_id=read_record(objects, cluster).set_id(component),
         claims={pod: annotation(claim, meta.SET_ID) for pod, claim in holding.items()},
+        layout=component.layout,
         write_concern=reports[primary].write_concern if primary else None,
         settled=all(
             dig(item, "status", "observedGeneration") == item["metadata"].get("generation") for item in live.values()
         ),
     )
     # A killed run's canary is known by its outdated siblings.
-    rolling = {statefulset_of(pod) for pod in outdated}
-    canaries = {pod for pod in view.pods if statefulset_of(pod) in rolling and pod not in outdated}
+    rolling = {Place.of(pod).statefulset for pod in outdated}
+    canaries = {pod for pod in view.pods if Place.of(pod).statefulset in rolling and pod not in outdated}
     return _with_pdb(objects, cluster, component, replace(view, on_trial=request.restarted | canaries))
 
 
@@ -114,7 +116,8 @@ def goal_of(cluster: Cluster, component: Component, view: View, request: Request
 
 
 def next_step(component: Component, goal: Goal, view: View) -> Step | None:
-    return replset.next_step(goal, view) if component.is_replset else routers.next_step(goal, view)
+    step = replset.next_step(goal, view) if component.is_replset else routers.next_step(goal, view)
+    return step and replace(step, component=component.name, disturbs_backups=takes_away(step, view))
 
 
 def plan_members(cluster: Cluster, component: Component, view: View, request: Request) -> list[Step]:
@@ -138,6 +141,7 @@ def _member(component: Component, name: str, pod: Json, reports: Reports, primar
     return MemberState(
         name=name,
         uid=pod["metadata"]["uid"],
+        claim=component.member(name).claim,
         state=State.SECONDARY if report.state is State.PRIMARY and name != primary else report.state,
         ready=pods.is_ready(pod) and pods.server_runs(pod),
         caught_up=report.state is State.ARBITER or following,
@@ -148,18 +152,13 @@ def _member(component: Component, name: str, pod: Json, reports: Reports, primar
     )
 
 
-def is_member(component: Component, address: str) -> bool:
-    pod = address.partition(".")[0]
-    return component.address(pod) == address and statefulset_of(pod) in component.statefulsets
-
-
 def pod_of(component: Component, address: str) -> str:
-    if not is_member(component, address):
+    if (member := component.member_at(address)) is None:
         raise Refusal(
             f"{component.service} has the member {address}, which is none of its pods. "
             "Remove it from the replica set config, or finish what it was added for."
         )
-    return address.partition(".")[0]
+    return member.pod
 
 
 def _configs(component: Component, config: Json | None) -> dict[str, MemberConfig] | None:

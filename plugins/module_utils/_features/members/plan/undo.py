@@ -1,16 +1,17 @@
-"""Plans putting back the templates that no pod has yet run well on."""
+"""Plans restoring the previous pod templates after a pod has failed."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from ...._base.data import dig
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import pods
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, component_statefulsets
-from ...._model.member import statefulset_of
-from ...._model.spec import Cluster, Component
-from ...._model.steps import Step
+from ...._model.member import Place
+from ...._model.spec import Component
+from ...._model.steps import Step, Write
 from .view import View
 
 
@@ -19,12 +20,26 @@ class Revert(Step):
     statefulset: str
     revision: str
 
+    @property
+    def writes(self) -> list[Write]:
+        return [Write("patch", "StatefulSet", self.statefulset)]
+
+
+def earlier_revisions(objects: Objects, cluster: Cluster, component: Component, view: View) -> dict[str, str]:
+    """For each StatefulSet that is rolling, a revision that its pods still serve on."""
+    serving = _serving_revisions(objects, cluster, component, view)
+    return {
+        name: min(earlier)
+        for name, live in component_statefulsets(objects, cluster, component).items()
+        if (earlier := serving.get(name, set()) - {dig(live, "status", "updateRevision")})
+    }
+
 
 def _serving_revisions(objects: Objects, cluster: Cluster, component: Component, view: View) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     for name, pod in component_pods(objects, cluster, component).items():
         if view.member(name).up:
-            found.setdefault(statefulset_of(name), set()).add(pods.revision(pod))
+            found.setdefault(Place.of(name).statefulset, set()).add(pods.revision(pod))
     return found
 
 

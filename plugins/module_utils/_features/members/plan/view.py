@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ...._base.data import Json
+from ...._model.layout import DEFAULT_LAYOUT, Layout
 from ...._model.member import MemberConfig
 from ...._model.reports import State
 from ...._model.steps import Step
@@ -16,6 +17,7 @@ class MemberState:
 
     name: str
     uid: str = ""
+    claim: str = ""
     state: State = State.SILENT
     ready: bool = False
     caught_up: bool = False
@@ -54,6 +56,7 @@ class View:
     configs: dict[str, MemberConfig] | None = None  # The replica set config, if any member has one.
     recorded_id: str = ""
     claims: dict[str, str] = field(default_factory=dict)  # The set ID on each claim that has had a volume, by pod.
+    layout: Layout = DEFAULT_LAYOUT
     write_concern: Json | None = None
     pdb: Step | None = None  # What the disruption budget needs.
     pdb_loosens: bool = False

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from functools import partial
 
 from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
-from ...._kubernetes import writes
 from ...._model.kubernetes.objects import Objects
 from ...._model.reports import Reports
 from ...._model.spec import Component
@@ -27,17 +27,16 @@ class Shortcuts:
         run = self._run
         if run.lock is None or not run.task.result["changed"]:  # Such a run only watches.
             return
-        run.require_lock()
         for pod, address in new_sources(objects, run.cluster, component, reports).items():
             with suppress(Failure):
-                replset.follow(run.servers.member(component, pod), address)
+                run.aside("follow", partial(replset.follow, run.servers.member(component, pod), address))
         for pod, addresses in outdated_peers(component, reports).items():
             if self._is_due(pod):
                 with suppress(Failure):
-                    replset.redial(run.servers.member(component, pod), addresses)
+                    run.aside("redial", partial(replset.redial, run.servers.member(component, pod), addresses))
         for member in awaited:
             if member.serving and not member.ready and self._is_due(member.uid):
-                writes.nudge(run.kube, member.name)
+                run.nudge(member.name)
 
     def _is_due(self, key: str) -> bool:
         if due := time.monotonic() - self._taken.get(key, 0) > _REPEAT_SECONDS:

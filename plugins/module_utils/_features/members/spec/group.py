@@ -11,13 +11,13 @@ from ...._base.data import Json, dig, merged
 from ...._base.errors import InputError
 from ...._base.pod_options import POD_OPTIONS
 from ...._base.quantity import parse_quantity, to_bytes
+from ...._model.layout import Layout
 from ...._model.member import MOST_MEMBERS, MemberConfig
-from ...._model.spec import Autoscale, Group, Hook, Kind, Storage, statefulset_name
+from ...._model.spec import SUBGROUPS, Autoscale, Group, Hook, Kind, Storage
 from ...exposure.spec import build_exposures, expose_options
 from ...hooks.spec import hook_options, parse_hook
 from .configuration import for_mongos, parse_configuration, parse_mongos_configuration, port
 
-SUBGROUPS = (Kind.HIDDEN, Kind.NONVOTING, Kind.ARBITER)
 _MEMBER_OPTIONS = ("votes", "priority", "tags")
 
 
@@ -69,7 +69,7 @@ def group_fields(kind: Kind) -> dict[str, values.Parser]:
     return fields | refusals
 
 
-def build_group(kind: Kind, service: str, path: str, defaults: Json, parent: Json, own: Json) -> Group:
+def build_group(kind: Kind, service: str, layout: Layout, path: str, defaults: Json, parent: Json, own: Json) -> Group:
     """`parent` is the replset's options for a hidden, non-voting or arbiter group, and otherwise empty."""
     options = merged(_inherited(kind, merged(defaults, parent)), own)
     size = options.get("size", 1 if kind in SUBGROUPS else 2 if kind is Kind.MONGOS else 3)
@@ -77,7 +77,7 @@ def build_group(kind: Kind, service: str, path: str, defaults: Json, parent: Jso
     group = Group(
         kind=kind,
         path=path,
-        statefulset=statefulset_name(service, kind),
+        statefulset=layout.statefulset_name(service, kind),
         size=size,
         configs=() if kind is Kind.MONGOS else _configs(kind, size, options, path),
         storage=None if kind is Kind.MONGOS else _storage(kind, options.get("storage", {}), path),

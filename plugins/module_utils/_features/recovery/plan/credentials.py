@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
-from ...._cluster.plan.identity import plan_record
+from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, foresee, remove
 from ...._model.kubernetes.pods import component_pods
-from ...._model.kubernetes.secrets import KEYFILE_KEY, secret_value
-from ...._model.record import account_key, read_record
-from ...._model.spec import Cluster, is_standing
+from ...._model.kubernetes.secrets import secret_value
+from ...._model.record import plan_record, read_record
+from ...._model.spec import is_standing
 from ...._model.steps import Step
+from ...._model.unfinished import CredentialsRecovery
 from ...accounts.plan.credentials import Asked, plan_credentials
 from ...accounts.plan.passwords import plan_passwords
 from ...backups.plan.backups import plan_backup_storage
@@ -21,9 +22,9 @@ from ...tls.plan.certificates import mounted, until_servers
 
 def _needs_restart(objects: Objects, cluster: Cluster) -> bool:
     """Where the running servers cannot be reached, and could not reach one that restarted."""
-    keyless = not secret_value(objects.get("Secret", cluster.keyfile_secret), KEYFILE_KEY)
-    cannot_read_secrets = cluster.tls.enabled and not mounted(objects, cluster).trust
-    return keyless or cannot_read_secrets or read_record(objects, cluster).data.get("recovering") == "restart"
+    keyless = not secret_value(objects.get("Secret", cluster.keyfile_secret), cluster.layout.keyfile_key)
+    untrusted = cluster.tls.enabled and not mounted(objects, cluster).trust
+    return keyless or untrusted or CredentialsRecovery("restart") in read_record(objects, cluster).unfinished
 
 
 def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step]:
@@ -39,14 +40,18 @@ def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step
         cluster, users=tuple(user for user in cluster.users if forgotten or record.owns(user) or is_standing(user))
     )
     steps += plan_passwords(foresee(objects, steps), ours, lost=True) + plan_backup_storage(objects, cluster, record)
-    roles = {account_key(role): role.key for role in cluster.roles if forgotten and not role.absent}
-    steps += record.ensure("record that the listed roles are ours", roles)
-    note = record.ensure("record that a recovery has begun", {"recovering": "restart" if restart else "live"})
+    steps += [step for role in cluster.roles if forgotten and not role.absent for step in record.own(role)]
+    note = record.enter("record that a recovery has begun", CredentialsRecovery("restart" if restart else "live"))
     return [*recorded, *note, *steps] if steps else recorded
 
 
 def plan_restart(objects: Objects, cluster: Cluster) -> list[Step]:
-    """All at once, since members with different keys cannot form a set."""
-    pods = [pod for component in cluster.components for pod in component_pods(objects, cluster, component).values()]
-    due = pods if _needs_restart(objects, cluster) else []
-    return [step for pod in due for step in remove(pod, "it has the lost credentials")]
+    """All at once, since members with different keys cannot form a set. Each set then elects a primary anew."""
+    return [
+        step
+        for component in (cluster.components if _needs_restart(objects, cluster) else ())
+        for index, pod in enumerate(component_pods(objects, cluster, component).values())
+        for step in remove(
+            pod, "it has the lost credentials", restarts=1, elections=int(component.is_replset and not index)
+        )
+    ]

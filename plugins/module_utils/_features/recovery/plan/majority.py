@@ -7,15 +7,17 @@ from dataclasses import dataclass, replace
 
 from ...._base import values
 from ...._base.data import Json, annotation, dig, utc_time
-from ...._base.errors import InputError, Refusal
+from ...._base.errors import InputError, Refusal, Transient
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import situation
-from ...._model.member import MemberConfig, majority, statefulset_of
+from ...._model.member import MemberConfig, majority
+from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports, State
-from ...._model.spec import Cluster, Component
-from ...members.manifests.fence import fenced_pods
+from ...._model.spec import Component
+from ...._model.unfinished import MajorityRecovery
 from ...members.plan.survey import Request, survey
 
 
@@ -50,13 +52,13 @@ def plan_recovery(
     """For a set with no primary."""
     configs = survey(objects, cluster, component, reports, Request(), []).configs or {}
     able = [pod for pod in configs if _holds_data(reports.get(pod, Report()))]
-    chosen = [pod for pod in named if statefulset_of(pod) in component.statefulsets]
+    chosen = [pod for pod in named if component.has(pod)]
     for pod in chosen:
         if pod not in able:
             raise InputError("mongodb_members", f"{pod} does not answer as a member with data, so it is no survivor.")
     if not able:
         raise Refusal(f"No member of {component.service} answers with data. Bring one back, or restore a backup.")
-    _check_majority_is_lost(component, configs, reports)
+    _check_majority_is_lost(component, configs, reports, unfinished_recovery(read_record(objects, cluster), component))
     survivors = sorted(chosen or able, key=lambda pod: (-reports[pod].applied, pod))
     claims = claims_of(objects, component)
     arbiters = {pod for pod, config in (component.configs | configs).items() if config.arbiter}
@@ -78,11 +80,15 @@ def plan_recovery(
     return Recovery(component, successor, kept, lost, guessed=not chosen and bool(held))
 
 
-def _check_majority_is_lost(component: Component, configs: dict[str, MemberConfig], reports: Reports) -> None:
-    heard = {peer.partition(".")[0] for report in reports.values() for peer in report.healthy_peers}
+def _check_majority_is_lost(
+    component: Component, configs: dict[str, MemberConfig], reports: Reports, begun: MajorityRecovery | None
+) -> None:
+    heard = {component.pod_at(peer) for report in reports.values() for peer in report.healthy_peers}
     voters = [pod for pod, config in configs.items() if config.votes]
     alive = [pod for pod in voters if pod in heard]
     if len(alive) >= majority(len(voters)) and any(configs[pod].priority for pod in alive):
+        if begun:  # It ends once they have a primary.
+            raise Transient(f"{component.service} has a majority again, and no primary yet")
         raise Refusal(
             f"{component.service} still has a majority ({', '.join(alive)}), so nothing is forced. "
             "It should elect a primary by itself. If it does not, see what its members say with cluster_info."
@@ -91,7 +97,7 @@ def _check_majority_is_lost(component: Component, configs: dict[str, MemberConfi
 
 def check_names(cluster: Cluster, named: Collection[str]) -> None:
     for pod in named:
-        if not any(statefulset_of(pod) in component.statefulsets for component in cluster.replsets):
+        if not any(component.has(pod) for component in cluster.replsets):
             hint = values.suggestion(pod, [name for component in cluster.replsets for name in component.configs])
             raise InputError("mongodb_members", f"the cluster has no member '{pod}'. {hint}")
 
@@ -106,7 +112,6 @@ def require_named(recoveries: list[Recovery]) -> None:
         )
 
 
-def was_forced(component: Component, primary: Report) -> bool:
-    """Whether the set's config is rid of the fenced members. If not, they came back first, and their data counts."""
-    seated = {member["host"] for member in dig(primary.config, "members", default=[])}
-    return seated.isdisjoint(map(component.address, fenced_pods(component.fence)))
+def unfinished_recovery(record: Record, component: Component) -> MajorityRecovery | None:
+    begun = (one for one in record.unfinished if isinstance(one, MajorityRecovery))
+    return next((one for one in begun if one.replset == component.name), None)

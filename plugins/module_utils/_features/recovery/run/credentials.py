@@ -6,18 +6,16 @@ from ...._base import values
 from ...._base.data import is_terminating
 from ...._base.errors import InputError
 from ...._engine.cluster_run import ClusterRun
-from ...._engine.waiting import wait_until_clear
-from ...._model import rights
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.pods import component_pods
-from ...._model.record import read_record
 from ...._model.spec import WORKLOAD_PARTS
-from ...._model.steps import changes
+from ...._model.unfinished import CredentialsRecovery
 from ...accounts.plan.credentials import AwaitIssue
-from ...accounts.run.credentials import await_issue, keep_credentials
+from ...accounts.run.credentials import keep_credentials
 from ...accounts.run.users import keep_users
 from ...members.plan.survey import Request
 from ...members.run.supervisor import Supervisor
+from ...tls.run import await_issue
 from ..plan.credentials import plan_restart, plan_secrets
 
 
@@ -27,33 +25,28 @@ def recover_credentials(run: ClusterRun) -> None:
         raise InputError(
             "mongodb_name", f"there is no data of a cluster {cluster.name} in namespace {cluster.namespace}."
         )
-    secrets = plan_secrets(objects, cluster, run.now())
-    steps = secrets + plan_restart(objects, cluster)
+    if not run.task.check_mode:
+        consequence = "clients lose every password that is replaced."
+        values.require_confirmation(run.task.options["confirm"], cluster.name, consequence)
+    steps = run.forecast(lambda seen: plan_secrets(seen, run.cluster, run.now()) + plan_restart(seen, run.cluster))
     if run.task.check_mode:
-        return run.converge(lambda _objects: changes(steps))
-    values.require_confirmation(
-        run.task.options["confirm"], cluster.name, "clients lose every password that is replaced."
-    )
-    if not secrets and not read_record(objects, cluster).data.keys() & {"recovering", "recovered"}:
+        return None
+    if not steps and not run.record().find(CredentialsRecovery):
         return run.say("no Secret is missing")
-    run.hold_lock(rights.for_steps(steps))
     run.converge(
-        lambda objects: plan_secrets(objects, run.cluster, run.now()),
+        lambda seen: plan_secrets(seen, run.cluster, run.now()),
         lambda step: await_issue(run) if isinstance(step, AwaitIssue) else run.write(step),
     )
-    run.reread_record()
+    run.read_cluster()
     run.servers.forget_secrets()
-    run.converge(lambda objects: plan_restart(objects, run.cluster))
+    run.converge(lambda seen: plan_restart(seen, run.cluster))
     # From here on deploy can finish the job, and only deploy can mend a member that does not start.
     run.converge(
-        lambda objects: read_record(objects, cluster).ensure(
-            "record that the Secrets are new", {"recovering": None, "recovered": "true"}
-        )
+        lambda seen: run.record(seen).enter("record that the Secrets are new", CredentialsRecovery("passwords"))
     )
     if any(live["spec"]["replicas"] for live in objects.owned("StatefulSet", cluster.name)):
-        _bring_back(run)
-    else:
-        run.say("run deploy to start the cluster with its new credentials")
+        return _bring_back(run)
+    return run.say("run deploy to start the cluster with its new credentials")
 
 
 def _bring_back(run: ClusterRun) -> None:
@@ -68,7 +61,7 @@ def _bring_back(run: ClusterRun) -> None:
             if is_terminating(pod)
         )
 
-    wait_until_clear(run, stopping, "the old pods to stop")
+    run.wait(stopping, "the old pods to stop")
     for part in WORKLOAD_PARTS:
         Supervisor(run, cluster.components_of(part), request).supervise()
     keep_users(run)

@@ -1,73 +1,120 @@
-"""The recover module, and its way back from the loss of a majority."""
+"""The way back from the loss of a majority."""
 
 from __future__ import annotations
 
+import secrets
+from collections.abc import Callable
+
 from ...._base import values
-from ...._base.task import Task
-from ...._engine.cluster_run import ClusterRun, cluster_run
-from ...._engine.waiting import wait_until_clear
-from ...._model import rights
-from ...._model.reports import current_primary
+from ...._base.data import Json, dig, name_of
+from ...._base.errors import Transient
+from ...._engine.cluster_run import ClusterRun
+from ...._kubernetes import writes
+from ...._model.cluster import Cluster
+from ...._model.kubernetes import meta, pods
+from ...._model.kubernetes.objects import Objects
+from ...._model.kubernetes.pods import component_pods, component_statefulsets, generation_of
+from ...._model.reports import Report, Reports, current_primary
+from ...._model.spec import Component, Group
+from ...._model.steps import Step
 from ...._mongodb import replset
-from ..plan.majority import Recovery, check_names, describe_members, plan_recovery, require_named
-from .credentials import recover_credentials
-from .fencing import end_fencing, fence, settle_fences
+from ...members.manifests.fence import fence_in, fenced
+from ..plan.fencing import AwaitStop, ForceConfig, SetFence, plan_aftermath, plan_forcing
+from ..plan.majority import check_names, describe_members, plan_recovery, require_named
+
+# The hash that a group's pod template has.
+Stamp = Callable[[Objects, Cluster, Component, Group], str]
 
 
-def recover(task: Task) -> None:
-    what = values.choice("majority", "credentials")(task.options["what"] or "", "mongodb_recover")
-    named = values.words(values.text)(task.options["survivors"] or [], "mongodb_members")
-    with cluster_run(task) as run:
-        if what == "credentials":
-            return recover_credentials(run)
-        run.require_running()
-        settle_fences(run)
-        recoveries = _plan(run, named, show=True)
-        if recoveries and not task.check_mode:
-            values.require_confirmation(
-                task.options["confirm"], run.cluster.name, "writes that no survivor holds are given up."
-            )
+def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
+    options, token = run.task.options, secrets.token_hex(4)
+    named = values.words(values.text)(options["survivors"] or [], "mongodb_members")
+    recovered: set[str] = set()
+    run.require_running()
+    check_names(run.cluster, named)
+
+    def plan(objects: Objects) -> list[Step]:
+        cluster = run.cluster
+        reports = run.servers.reports(objects, cluster.replsets)
+        primaries = {one.name: current_primary(reports[one.name]) for one in cluster.replsets}
+        lost = [one for one in cluster.replsets if not primaries[one.name]]
+        if "members" not in run.task.result:
+            _show(run, [member for one in lost for member in describe_members(objects, one, reports[one.name])])
+        recoveries = [plan_recovery(objects, cluster, one, reports[one.name], named) for one in lost]
+        if recoveries and not run.task.check_mode:
+            values.require_confirmation(options["confirm"], cluster.name, "writes that no survivor holds are given up.")
             require_named(recoveries)
-            run.hold_lock(rights.on("Pod", "patch delete") + rights.on("StatefulSet", "patch"))
-            recoveries = _plan(run, named, show=False)
-            require_named(recoveries)
-        for recovery in recoveries:
-            fence(run, recovery)
-            text = f"force a config of {recovery.component.service} with only {', '.join(recovery.configs)}"
-            run.do(text, _force, run, recovery)
-            end_fencing(run, recovery.component, {})
-        run.say("run deploy to bring the other members back" if recoveries else "every replica set has a primary")
+        steps = [step for recovery in recoveries for step in plan_forcing(objects, cluster, recovery, token)]
+        recovered.update(recovery.component.name for recovery in recoveries if run.lock or run.task.check_mode)
+        for one in cluster.replsets:
+            if primary := primaries[one.name]:
+                steps += plan_aftermath(objects, cluster, one, reports[one.name][primary])
+        return steps
+
+    def perform(step: Step) -> None:
+        match step:
+            case SetFence():
+                _set_fence(run, step, stamp_of)
+            case AwaitStop():
+                _await_stop(run, step)
+            case ForceConfig():
+                _force(run, step)
+            case _:
+                run.write(step)
+
+    run.converge(plan, perform)
+    run.say("run deploy to bring the other members back" if recovered else "every replica set has a primary")
 
 
-def _plan(run: ClusterRun, named: list[str], show: bool) -> list[Recovery]:
-    cluster, objects = run.cluster, run.look()
-    check_names(cluster, named)
-    reports = run.servers.reports(objects, cluster.replsets)
-    without_primary = [component for component in cluster.replsets if not current_primary(reports[component.name])]
-    members = [
-        member
-        for component in without_primary
-        for member in describe_members(objects, component, reports[component.name])
-    ]
+def _show(run: ClusterRun, members: list[Json]) -> None:
     run.task.result["members"] = members
-    for member in members if show else ():
-        run.say(
-            f"{member['name']}: "
-            + (f"last write at {member['last_write']}" if member["last_write"] else member["problem"])
+    for member in members:
+        known = f"last write at {member['last_write']}" if member["last_write"] else member["problem"]
+        run.say(f"{member['name']}: {known}")
+
+
+def _set_fence(run: ClusterRun, step: SetFence, stamp_of: Stamp) -> None:
+    """It takes no other change from the inventory, and leaves the survivors as current as they were."""
+    objects, component, name = run.look(), run.cluster.component(step.component), step.statefulset
+    live = component_statefulsets(objects, run.cluster, component)[name]
+    template = live["spec"]["template"]
+    stamps = template["metadata"]["annotations"]
+    for group in (group for group in component.groups if group.statefulset == name):
+        cluster = run.cluster.with_generation(group, generation_of(template))
+        before, after = (
+            stamp_of(objects, cluster.having(fences={component.name: fence}), component, group)
+            for fence in (fence_in(template["spec"]), step.fence)
         )
-    return [plan_recovery(objects, cluster, component, reports[component.name], named) for component in without_primary]
+        if stamps[meta.TEMPLATE] == before:
+            stamps[meta.TEMPLATE] = after
+    template["spec"] = fenced(template["spec"], step.fence, name, component.layout)
+    generation = writes.replace_template(run.kube, name, template)["metadata"]["generation"]
+    run.wait(
+        lambda: name if dig(run.kube.get("StatefulSet", name), "status", "observedGeneration") < generation else "",
+        "Kubernetes to take the template in",
+    )
+    latest = dig(run.kube.get("StatefulSet", name), "status", "updateRevision")
+    # Or the next deploy would begin by restarting what may be the only voter.
+    for pod in component_pods(objects, run.cluster, component).values():
+        if pods.revision(pod) == live["status"]["updateRevision"] and name_of(pod) not in step.fence.pods:
+            writes.patch(run.kube, "Pod", name_of(pod), {"metadata": {"labels": {"controller-revision-hash": latest}}})
 
 
-def _force(run: ClusterRun, recovery: Recovery) -> None:
-    component = recovery.component
-    config = run.servers.reports(run.look(), [component])[component.name][recovery.successor].config or {}
-    replset.reconfigure(
-        run.servers.member(component, recovery.successor), component, config, recovery.configs, force=True
+def _await_stop(run: ClusterRun, step: AwaitStop) -> None:
+    run.wait(
+        lambda: ", ".join(pod for pod in step.pods if dig(run.kube.get("Pod", pod), "metadata", "uid") in step.uids),
+        "the lost members to stop",
+        lambda: "They may still take writes. Power their nodes off, delete the pods with --force, and run again.",
     )
-    wait_until_clear(
-        run,
-        lambda: (
-            "" if current_primary(run.servers.reports(run.look(), [component])[component.name]) else "none is elected"
-        ),
-        "a primary",
-    )
+
+
+def _force(run: ClusterRun, step: ForceConfig) -> None:
+    component = run.cluster.component(step.component)
+
+    def reports() -> Reports:
+        return run.servers.reports(run.look(), [component])[component.name]
+
+    if not (config := reports().get(step.pod, Report()).config):
+        raise Transient(f"{step.pod} does not answer")
+    replset.reconfigure(run.servers.member(component, step.pod), component, config, step.configs, force=True)
+    run.wait(lambda: "" if current_primary(reports()) else "none is elected", "a primary")

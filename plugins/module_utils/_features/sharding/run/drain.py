@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 
 from ...._base.data import Json, counted
-from ...._base.errors import Failure, Transient
+from ...._base.errors import Failure, Stale, Transient
 from ...._engine.cluster_run import ClusterRun
+from ...._engine.deadlines import Deadline
 from ...._model.spec import Part
 from ...._mongodb import sharding
 from ...._mongodb.server import Server
@@ -18,9 +19,8 @@ _SHORTEST_MOVE_SECONDS = 300
 def drain(run: ClusterRun, shard: str) -> None:
     seen: set[str] = set()
     targets: dict[str, str] = {}
-    progressed, allowance, obstacle = time.monotonic(), run.timeout, ""
-    while time.monotonic() - progressed < allowance:
-        run.require_lock()
+    deadline, obstacle = Deadline(run.timeout), ""
+    while not deadline.expired:
         try:
             router = run.servers.router(run.look())
             status = sharding.drain(router, shard)
@@ -31,14 +31,17 @@ def drain(run: ClusterRun, shard: str) -> None:
                 if report not in seen:
                     seen.add(report)
                     run.say(report)
-                    progressed, obstacle = time.monotonic(), ""
-                allowance = run.timeout + (_SHORTEST_MOVE_SECONDS if status.get("collectionsToMove") else 0)
+                    obstacle = ""
+                    deadline.extend()
+                deadline.seconds = run.timeout + (_SHORTEST_MOVE_SECONDS if status.get("collectionsToMove") else 0)
                 _move_next(run, router, status, targets)
+        except Stale:
+            raise
         except Transient as error:
             obstacle = f" The last answer: {error}."
         time.sleep(1)
     raise Failure(
-        f"Shard {shard} made no progress for {allowance} s, and goes on draining.{obstacle} "
+        f"Shard {shard} made no progress for {deadline.seconds} s, and goes on draining.{obstacle} "
         "Look for jumbo chunks, zones that only it serves, and the balancer's window. Then run again."
     )
 

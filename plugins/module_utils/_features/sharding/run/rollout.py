@@ -1,32 +1,44 @@
-"""Restarts of the pods that started before a credential changed."""
+"""Restarts across a whole cluster, with its balancer at rest."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
+from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
-from ...._model.record import read_record
 from ...._model.spec import WORKLOAD_PARTS
+from ...._model.unfinished import BalancerPause
 from ...members.plan.survey import Request
 from ...members.run.supervisor import Supervisor
-from ...monitoring.plan.exporters import exporter_restarts, plan_exporter_deadline, plan_exporters_done
-from .shards import set_balancer
+from ..plan import ROLLOUT_PAUSE
+from .shards import pause_balancer, resume_balancer
+
+
+@contextmanager
+def balancer_at_rest(run: ClusterRun, needed: bool) -> Iterator[None]:
+    """It ends only a rollout's own pause, also one that a killed run left."""
+
+    def resume() -> None:
+        if run.cluster.sharded and run.record().find(BalancerPause) == ROLLOUT_PAUSE:
+            resume_balancer(run)
+
+    if needed:
+        pause_balancer(run, ROLLOUT_PAUSE)
+    try:
+        yield
+    except Failure:
+        with suppress(Failure):  # The next run starts it, and the first failure is the one to tell.
+            resume()
+        raise
+    resume()
 
 
 def restart_after(run: ClusterRun, since: datetime, request: Callable[[], Request]) -> None:
-    """It leaves the balancer paused."""
-    set_balancer(run, paused=True)
+    """For the pods that started before a credential changed. It leaves the balancer paused."""
+    pause_balancer(run)
     time.sleep(max(0, (since - run.now()).total_seconds() + 1))
     for part in WORKLOAD_PARTS:
         Supervisor(run, run.cluster.components_of(part), request()).supervise()
-
-
-def restart_exporters(run: ClusterRun) -> None:
-    cluster = run.cluster
-    run.converge(lambda objects: plan_exporter_deadline(objects, cluster, run.now()))
-    if (since := read_record(run.look(), cluster).data.get("exporters")) and not run.task.check_mode:
-        restart_after(run, datetime.fromisoformat(since), lambda: exporter_restarts(run.look(), cluster))
-        set_balancer(run, paused=False)
-        run.converge(lambda objects: plan_exporters_done(objects, cluster))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...._base.data import Json, dig
-from ...._cluster.plan.generations import generation_of
+from ...._model.cluster import Cluster
 from ...._model.images import DEFAULT_IMAGES
 from ...._model.kubernetes.objects import Objects
-from ...._model.kubernetes.pods import component_pods, server_container
-from ...._model.spec import GENERATION, Cluster, Group
+from ...._model.kubernetes.pods import component_pods, generation_of, server_container
+from ...._model.spec import GENERATION, Group
 from ...._model.versions import image_series, series
 
 _FEW_DAYS, _FULL_PERCENT, _MOST_NAMES = 30, 85, 4
@@ -26,7 +26,7 @@ def advice(objects: Objects, cluster: Cluster, status: Json) -> list[str]:
         *(
             f"{variable} is not set, so the cluster stays on {image}, the default that it began with. "
             f"The default is now {DEFAULT_IMAGES[variable]}: set that, and deploy."
-            for variable, image in cluster.pinned_images.items()
+            for variable, image in cluster.existing.images.items()
             if not DEFAULT_IMAGES[variable].endswith(image)
         ),
     ]

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from ...._base.data import Json, dig, label, name_of
 from ...._base.errors import InputError, Refusal
-from ...._cluster.plan.deploy import Observed, plan_cluster
-from ...._cluster.spec import checks
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.nodes import node_trouble, zone
 from ...._model.kubernetes.objects import Objects
+from ...._model.plan import Plan
 from ...._model.record import read_record
-from ...._model.reports import Report, all_of, current_primary
-from ...._model.spec import Cluster, Component, Part
+from ...._model.reports import Observed, Report, all_of, current_primary
+from ...._model.spec import Component, Part
 from ...._model.steps import changes
 from ...backups.plan.backups import schedules_of
-from ...members.plan.survey import is_member
+from ...members.spec.votes import vote_warnings
 from ...revisions.plan import live_deployments, unavailable
 from ...tls.manifests import validity
 from .advice import advice
 from .state import describe
+
+DeployPlanner = Callable[[Cluster, Observed], Plan]
 
 
 def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
@@ -38,9 +40,9 @@ def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
     }
 
 
-def judge(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:
+def judge(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float], plan_deploy: DeployPlanner) -> Json:
     objects, status = observed.objects, unknown(cluster.name, cluster.namespace, "", "")
-    drift, warnings = _drift(cluster, observed)
+    drift, warnings = _drift(cluster, observed, plan_deploy)
     status |= {
         "sharded": cluster.sharded,
         "backups": cluster.backup is not None,
@@ -56,7 +58,7 @@ def judge(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float])
         "healthy": not status["problems"],
         "drifted": bool(drift),
         "drift": drift,
-        "warnings": [*checks.warnings(cluster), *warnings, *advice(objects, cluster, status)],
+        "warnings": [*vote_warnings(cluster), *warnings, *advice(objects, cluster, status)],
         "unchecked": ["Secrets", "users and roles", *["backup storage"] * bool(cluster.backup)]
         if observed.cannot_read_secrets
         else [],
@@ -73,7 +75,7 @@ def alarm(status: Json, fail_on: Collection[str]) -> str:
     )
 
 
-def _drift(cluster: Cluster, observed: Observed) -> tuple[list[str], list[str]]:
+def _drift(cluster: Cluster, observed: Observed, plan_deploy: DeployPlanner) -> tuple[list[str], list[str]]:
     record = read_record(observed.objects, cluster)
     # Where no primary can be asked, a plan supposes the most that could be left to do. That is no drift.
     unasked = any(
@@ -83,7 +85,7 @@ def _drift(cluster: Cluster, observed: Observed) -> tuple[list[str], list[str]]:
     parts = frozenset(Part) - ({Part.USERS, Part.SHARDS, Part.VERSION, Part.BACKUP} if unasked else set())
     whole = replace(cluster, limits=replace(cluster.limits, only=parts))
     try:
-        plan = plan_cluster(whole, replace(observed, retrying=False))
+        plan = plan_deploy(whole, replace(observed, retrying=False))
     except (InputError, Refusal) as error:
         return [f"deploy would refuse: {error}"], []
     return [step.text for step in changes(plan.steps)], [] if cluster.paused else plan.warnings
@@ -110,15 +112,13 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
             if member["problem"] or not member["ready"]:
                 problems.append(f"{member['name']}: {member['problem'] or 'it is not ready'}")
     running = sum(
-        dig(objects.get("StatefulSet", component.service), "spec", "replicas", default=0)
+        dig(objects.get("StatefulSet", component.groups[0].statefulset), "spec", "replicas", default=0)
         for component in cluster.components_of(Part.MONGOS)
     )
     routers = state["routers"][: max(running, 1)]
-    problems += [
-        f"{router['name']}: {node_trouble(objects, router['name'], refillable=False) or 'it is not ready'}"
-        for router in routers
-        if not router["ready"]
-    ]
+    for name in (router["name"] for router in routers if not router["ready"]):
+        trouble = node_trouble(objects, cluster.entrance.member(name), refillable=False)
+        problems.append(f"{name}: {trouble or 'it is not ready'}")
     addons = {
         name_of(live): unavailable(live)
         for live in live_deployments(objects, cluster.name)
@@ -139,13 +139,13 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
 
 def _without_strangers(component: Component, report: Report) -> Report:
     """A member that somebody added from elsewhere shows as drift."""
-    ours = [member for member in dig(report.config, "members", default=[]) if is_member(component, member["host"])]
+    ours = [member for member in dig(report.config, "members", default=[]) if component.member_at(member["host"])]
     return replace(report, config=report.config | {"members": ours}) if report.config else report
 
 
 def _last_backup(objects: Objects, cluster: Cluster) -> str | None:
     """Of those that a playbook or a schedule took."""
-    record = read_record(objects, cluster).data
-    scheduled = schedules_of(objects, cluster) if "backup" in record else []
-    times = [record.get("backup-taken"), *(dig(live, "status", "lastSuccessfulTime") for live in scheduled)]
+    record = read_record(objects, cluster)
+    scheduled = schedules_of(objects, cluster) if record.backup_engine else []
+    times = [record.backup_taken, *(dig(live, "status", "lastSuccessfulTime") for live in scheduled)]
     return max(filter(None, times), default=None)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ...._base.data import Json, dig, label
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import node_trouble
 from ...._model.kubernetes.objects import Objects
-from ...._model.kubernetes.pods import component_pods
-from ...._model.member import statefulset_of
+from ...._model.member import Member, Place
 from ...._model.reports import Report, Reports, Sharding, current_primary
-from ...._model.spec import STANDING_USERS, Cluster, Component, Part
+from ...._model.spec import STANDING_USERS, Component, Part
 from ...accounts.manifests import connection_string
 from ...members.plan.survey import Request, survey
 from ...members.plan.view import View
@@ -45,18 +45,14 @@ def describe(objects: Objects, cluster: Cluster, reports: dict[str, Reports], sh
 
 def _replset(objects: Objects, cluster: Cluster, component: Component, reports: Reports) -> Json:
     view = survey(objects, cluster, component, reports, Request(), [])
-    live, claims, primary = (
-        component_pods(objects, cluster, component),
-        claims_of(objects, component),
-        current_primary(reports),
-    )
+    claims, primary = claims_of(objects, component), current_primary(reports)
     members = []
     for name in sorted({*view.pods, *(view.configs or {})}):
         member, config, report = view.member(name), (view.configs or {}).get(name), reports.get(name, Report())
         members.append(
             {
                 "name": name,
-                "kind": label(objects.get("StatefulSet", statefulset_of(name)), meta.COMPONENT),
+                "kind": label(objects.get("StatefulSet", Place.of(name).statefulset), meta.COMPONENT),
                 "state": str(member.state),
                 "ready": member.ready,
                 "votes": config.votes if config else 0,
@@ -65,16 +61,16 @@ def _replset(objects: Objects, cluster: Cluster, component: Component, reports: 
                 "version": report.version or None,
                 "capacity": dig(claims.get(name), "status", "capacity", "storage"),
                 "outdated": bool(member.restart),
-                "problem": None if member.serving else _problem(objects, view, name, live.get(name), report),
+                "problem": None if member.serving else _problem(objects, view, component.member(name), report),
             }
         )
     healthy = primary is not None and all(member["ready"] and not member["problem"] for member in members)
     return {"id": view.recorded_id or None, "primary": primary, "healthy": healthy, "members": members}
 
 
-def _problem(objects: Objects, view: View, name: str, pod: Json | None, report: Report) -> str:
-    member = view.member(name)
-    if member.cut_off and member.seen_by_primary:
-        place = dig(pod, "spec", "nodeName")
-        return f"its node {place} does not report to Kubernetes, but the primary still hears it. Mend the node."
-    return node_trouble(objects, name, refillable=view.primary is not None) or pods.situation(pod) or report.detail
+def _problem(objects: Objects, view: View, member: Member, report: Report) -> str:
+    state, pod = view.member(member.pod), objects.get("Pod", member.pod)
+    if state.cut_off and state.seen_by_primary:
+        node = dig(pod, "spec", "nodeName")
+        return f"its node {node} does not report to Kubernetes, but the primary still hears it. Mend the node."
+    return node_trouble(objects, member, refillable=view.primary is not None) or pods.situation(pod) or report.detail

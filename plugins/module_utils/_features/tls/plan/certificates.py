@@ -8,19 +8,20 @@ every server has loaded them.
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import takewhile
 
 from ...._base.data import Json, dig
 from ...._base.errors import InputError
+from ...._model.cluster import Cluster
 from ...._model.kubernetes import pods
 from ...._model.kubernetes.objects import Objects, ensure
 from ...._model.kubernetes.pods import component_pods
 from ...._model.kubernetes.secrets import encoded, secret, secret_value
 from ...._model.record import read_record
 from ...._model.reports import Report, Reports
-from ...._model.spec import Cluster
+from ...._model.rights import EXEC
 from ...._model.steps import Patch, Step, Wait
 from ..manifests import KeyPair, defect, fingerprints, is_due, is_signed, new_server_pair, server_names, signers
 
@@ -30,8 +31,9 @@ TLS_TYPE = "kubernetes.io/tls"
 @dataclass(frozen=True)
 class Reload(Step):
     pods: tuple[str, ...] | None  # None for every server that runs by then.
-    checksum: str  # Of the mounted certificate and CAs.
-    fingerprint: str
+    checksum: str = field(compare=False)  # Of the mounted certificate and CAs.
+    fingerprint: str = field(compare=False)
+    rights = EXEC
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def clients_ca(objects: Objects, cluster: Cluster) -> str:
 
 
 def mounted(objects: Objects, cluster: Cluster) -> Material:
-    former = objects.get("Secret", cluster.tls.former_secret) if cluster.tls.former_secret else None
+    former = objects.get("Secret", cluster.existing.former_tls_secret) if cluster.existing.former_tls_secret else None
     return Material.of(objects.get("Secret", cluster.tls_secret) or former)
 
 
@@ -176,6 +178,7 @@ def _phases(objects: Objects, cluster: Cluster, have: Material, clients: str, go
                     "Secret",
                     cluster.tls_secret,
                     {"data": encoded(wanted.values)},
+                    disturbs_backups=True,  # PBM's agents restart when their CAs change.
                 )
             )
         steps.append(_reload(wanted, f"load {text} in every server", None))

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 
 from ...._base.data import Json, dig
 from ...._base.errors import InputError
+from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, ensure
 from ...._model.kubernetes.secrets import secret_value
-from ...._model.spec import Cluster
 from ..manifests import certificate_request, fingerprints, validity
 from .certificates import users_goal
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 
 from ...._base.data import MANAGER, Json, by_name, dig, is_terminating, label, merged, name_of, without_nulls
 from ...._base.errors import InputError, Refusal
@@ -13,7 +13,8 @@ from ...._base.quantity import from_bytes, to_bytes
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import awaits_node, capacity, claims_by_pod, class_of, requested, resize_error
 from ...._model.kubernetes.objects import Foreseen, Objects, require_owned
-from ...._model.steps import Patch, Step, Wait
+from ...._model.rights import on
+from ...._model.steps import Apply, Delete, Patch, Step, Wait, Write
 from .unbound import is_clusters, is_replaceable, plan_replacement
 
 SAVED_KEY = "statefulset.json"
@@ -30,8 +31,12 @@ class Volume:
 
 @dataclass(frozen=True)
 class Grow(Patch):
-    claim: Json
+    claim: Json = field(compare=False)
     size: int
+
+    @property
+    def rehearsals(self) -> list[Step]:
+        return [self]
 
 
 @dataclass(frozen=True)
@@ -44,16 +49,37 @@ class AwaitCapacity(Wait):
 class Recreate(Step):
     """Orphan-deletes `live` and creates `wanted`, the only way to change a claim template."""
 
-    live: Json
+    live: Json = field(compare=False)
     wanted: Json
+    rights = on("ConfigMap", "create delete")
+
+    @property
+    def writes(self) -> list[Write]:
+        return on("StatefulSet", "delete create", name_of(self.wanted))
+
+    @property
+    def content(self) -> Json:
+        """Kubernetes stamps the fields' managers with the time."""
+        return merged(self.wanted, {"metadata": {"managedFields": None}})
+
+    @property
+    def rehearsals(self) -> list[Step]:
+        # "Already exists" comes only after authorisation, validation and admission.
+        return [Delete(self.text, self.live, "Orphan"), Apply(self.text, self.wanted, None)]
 
 
 @dataclass(frozen=True)
 class FinishRecreate(Step):
     """`saved` is the ConfigMap that a Recreate left behind."""
 
-    saved: Json
+    saved: Json = field(compare=False)
     wanted: Json
+    routine = True
+    rights = on("ConfigMap", "delete")
+
+    @property
+    def writes(self) -> list[Write]:
+        return on("StatefulSet", "create", name_of(self.wanted))
 
 
 def plan_unfinished(objects: Objects, owner: str | None, names: Collection[str]) -> list[FinishRecreate]:
@@ -165,7 +191,18 @@ def _plan_claim(statefulset: Json, claim: Json, size: int) -> list[Grow]:
         "spec": {"resources": {"requests": {"storage": from_bytes(size)}}},
     }
     text = f"grow claim {name} from {from_bytes(capacity(claim))} to {from_bytes(size)}"
-    return [Grow(text, "PersistentVolumeClaim", name, patch, claim, size, irreversible=True)]
+    return [
+        Grow(
+            text,
+            "PersistentVolumeClaim",
+            name,
+            patch,
+            claim,
+            size,
+            irreversible=True,
+            before=claim["spec"]["resources"]["requests"],
+        )
+    ]
 
 
 def _is_growing(objects: Objects, pod: str, claim: Json, size: int) -> bool:
@@ -228,3 +265,18 @@ def _recreate(live: Json, templates: list[Json]) -> Recreate:
         for item in templates
     )
     return Recreate(f"recreate StatefulSet {name_of(live)} to claim {new}, keeping its pods", live, wanted)
+
+
+def as_grown(objects: Objects, statefulsets: Iterable[Json]) -> list[Recreate]:
+    """The recreations that would give the live StatefulSets the larger claim templates that these have."""
+    steps = []
+    for wanted in statefulsets:
+        live = objects.get("StatefulSet", name_of(wanted)) or {}
+        present = by_name(dig(live, "spec", "volumeClaimTemplates", default=[]))
+        larger = [
+            _resized(present[name], template["spec"]["resources"]["requests"]["storage"])
+            for template in wanted["spec"].get("volumeClaimTemplates", [])
+            if (name := dig(template, "metadata", "name")) in present and requested(template) > requested(present[name])
+        ]
+        steps += [_recreate(live, larger)] if larger else []
+    return steps

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...._base.data import Json, annotation, dig, is_terminating, label, name_of
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import class_of, requested
 from ...._model.kubernetes.classes import default_class
 from ...._model.kubernetes.objects import Objects
-from ...._model.steps import Step
+from ...._model.steps import Step, Write
 
 # A claim with one of these has a volume, or is waiting for data that somebody has chosen.
 _SOURCES = ("volumeName", "dataSource", "dataSourceRef", "selector")
@@ -17,8 +17,12 @@ _SOURCES = ("volumeName", "dataSource", "dataSourceRef", "selector")
 
 @dataclass(frozen=True)
 class DropClaim(Step):
-    claim: Json
-    pod: Json | None  # The one that waits for it, whose StatefulSet then makes both anew.
+    claim: Json = field(compare=False)
+    pod: Json | None = field(compare=False)  # The one that waits for it, whose StatefulSet then makes both anew.
+
+    @property
+    def writes(self) -> list[Write]:
+        return [Write("delete", live["kind"], name_of(live)) for live in (self.claim, self.pod) if live]
 
 
 def is_clusters(live: Json, owner: str | None) -> bool:

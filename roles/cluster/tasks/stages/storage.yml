@@ -5,5 +5,5 @@
     owner: "{{ cluster_plan.name }}"
     volumes: "{{ cluster_plan.inputs.storage.volumes }}"
     timeout: "{{ cluster_plan.timeout }}"
-    lock: "{{ cluster_lock.lock }}"
+    lock: "{{ cluster_plan.lock }}"
   register: cluster_growth

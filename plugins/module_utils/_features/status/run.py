@@ -5,11 +5,11 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...._base.errors import InputError
-from ...._base.task import Task
-from ..plan.health import unknown
-from ..report.page import page
-from ..report.text import headline, table
+from ..._base.errors import InputError
+from ..._base.task import Task
+from .plan.health import unknown
+from .report.page import page
+from .report.text import headline, table
 
 
 def fleet_report(task: Task) -> None:

@@ -5,12 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ...._base.data import Json, dig, digest, merged
+from ...._model.cluster import Cluster
 from ...._model.kubernetes.compare import differences
 from ...._model.kubernetes.objects import Objects, require_secret
 from ...._model.kubernetes.secrets import secret_value
-from ...._model.record import Record
-from ...._model.spec import Backup, Cluster, Store
+from ...._model.record import Record, read_record
+from ...._model.reports import BackupReport
+from ...._model.spec import Backup, Store
+from ...._model.steps import Step, Wait
 from ..manifests.scripts import VOLUME_DIR
+from ..plan.store import RunJob, TakeBackup, place_of
 
 _AWS_KEYS = {
     "AWS_ACCESS_KEY_ID": "access-key-id",
@@ -21,14 +25,7 @@ _AWS_KEYS = {
 _COMPARED = ("path", "bucket", "container", "prefix", "endpointUrl", "credentials")
 
 
-@dataclass(frozen=True, repr=False)
-class Pbm:
-    config: Json | None = None
-    covered: frozenset[str] = frozenset()  # The replica sets in the latest backup.
-    agents: dict[str, str] = field(default_factory=dict)  # What is wrong with each live one, by pod.
-
-
-def has_base(cluster: Cluster, pbm: Pbm) -> bool:
+def has_base(cluster: Cluster, pbm: BackupReport) -> bool:
     """PBM saves a replica set's oplog only from a backup of it on."""
     return pbm.covered >= {component.name for component in cluster.replsets}
 
@@ -54,7 +51,9 @@ def config_stamp(backup: Backup) -> str:
     )
 
 
-def is_configured(objects: Objects, backup: Backup, record: Record, pbm: Pbm, storage_only: bool = False) -> bool:
+def is_configured(
+    objects: Objects, backup: Backup, record: Record, pbm: BackupReport, storage_only: bool = False
+) -> bool:
     wanted = main_config(objects, backup, slicing=not record.restoring)
     kind = wanted["storage"]["type"]
     settings = wanted["storage"][kind]
@@ -64,7 +63,7 @@ def is_configured(objects: Objects, backup: Backup, record: Record, pbm: Pbm, st
     # PBM stores unset ones too, as empty text or as a mapping of that.
     stored = dig(pbm.config, "storage", kind, "credentials", default={}).values()
     stale_keys = "credentials" not in settings and any(value for value in stored if isinstance(value, str))
-    noted = record.data.get("backup-config") == config_stamp(backup)
+    noted = record.backup_config == config_stamp(backup)
     return noted and not stale_keys and not differences(ours, pbm.config or {})
 
 
@@ -74,3 +73,32 @@ def _credentials(objects: Objects, store: Store) -> dict[str, str]:
     names = _AWS_KEYS if required else {key: key for key in live.get("data", {})}
     # A Secret that was made from a file ends in a newline.
     return {name: value for key, name in names.items() if (value := secret_value(live, key).strip())}
+
+
+@dataclass(frozen=True)
+class AwaitAgents(Wait):
+    pass
+
+
+@dataclass(frozen=True)
+class Configure(Step):
+    config: Json = field(repr=False)
+    rights = RunJob.rights
+
+
+def plan_agents(objects: Objects, cluster: Cluster, backup: Backup, seen: BackupReport, restarts: bool) -> list[Step]:
+    record, pods, place = read_record(objects, cluster), cluster.agent_pods, place_of(backup.store)
+    steps: list[Step] = []
+    if not is_configured(objects, backup, record, seen):
+        steps.append(Configure(f"point PBM at {place}", main_config(objects, backup, slicing=not record.restoring)))
+    if backup.pitr_seconds and not record.restoring and (steps or not has_base(cluster, seen)):
+        text = "take a backup for point-in-time recovery to start from, if there is none"
+        steps.append(TakeBackup(text, place, first=True))
+    if steps or restarts or any(seen.agents.get(pod, "silent") for pod in pods):
+        steps.insert(0, AwaitAgents("wait for the backup agents", pods))
+    return steps
+
+
+@dataclass(frozen=True)
+class ForgetPbm(Step):
+    pass

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ...._base.data import Json, dig
-from ...._base.errors import Failure
-from ...._mongodb.server import Server
-from ..plan.catalog import Catalog, Entry, Span
-from ..plan.pbm import Pbm
+from ....._base.data import Json, dig
+from ....._base.errors import Failure
+from ....._model.cluster import Cluster
+from ....._model.reports import BackupReport
+from ....._mongodb.server import Server
+from ...plan.catalog import Catalog, Entry, Span
 
 # PBM's own limit, after which it takes an agent or an operation for dead.
 _STALE_SECONDS = 30
@@ -25,15 +26,17 @@ def _oldest_heartbeat(primary: Server) -> int:
     return int(primary.run({"hello": 1})["$clusterTime"]["clusterTime"].time) - _STALE_SECONDS
 
 
-def state(primary: Server) -> Pbm:
+def state(primary: Server, cluster: Cluster) -> BackupReport:
     configs = primary.find("admin", "pbmConfig")
     done = {"status": "done", "store.name": None}
     latest = primary.find("admin", "pbmBackups", done, projection=["replsets.name"], sort=[("name", -1)], limit=1)
     agents = {
-        agent["n"].partition(".")[0]: dig(agent, "nodes", "e") or dig(agent, "pbms", "e") or ""
+        member.pod: dig(agent, "nodes", "e") or dig(agent, "pbms", "e") or ""
         for agent in _alive(primary, "pbmAgents")
+        for component in cluster.replsets
+        if (member := component.member_at(agent["n"]))
     }
-    return Pbm(
+    return BackupReport(
         config=next((config for config in configs if not config.get("profile")), None),
         covered=frozenset(replset["name"] for backup in latest for replset in backup["replsets"]),
         agents=agents,
@@ -61,7 +64,7 @@ def resync_obstacle(primary: Server, operation_id: str) -> str:
 
 def slicers(primary: Server) -> str:
     """The members that are saving the oplog."""
-    return ", ".join(lock["node"].partition(".")[0] for lock in _alive(primary, "pbmLockOp") if lock["type"] == "pitr")
+    return ", ".join(lock["node"] for lock in _alive(primary, "pbmLockOp") if lock["type"] == "pitr")
 
 
 def catalog(primary: Server, profile: str | None = None) -> Catalog:

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from contextlib import closing, suppress
 
-from ...._base import values
-from ...._base.errors import Transient
-from ...._base.task import Task
-from ...._cluster.plan.identity import discover
-from ...._engine.run import Run
-from ...._model.reports import current_primary
-from ...._model.spec import Part
-from ...._mongodb import inspect
-from ...._mongodb.servers import Servers
-from ..plan.state import describe
+from ..._base import values
+from ..._base.errors import Transient
+from ..._base.task import Task
+from ..._engine.executor import Bounds
+from ..._engine.run import Run
+from ..._features.status.plan.state import describe
+from ..._model.reports import current_primary
+from ..._model.spec import Part
+from ..._mongodb import inspect
+from ..._mongodb.servers import Servers
+from ..plan.identity import discover
 
 
 def cluster_info(task: Task) -> None:
     name = values.service_name(task.options["name"], "name")
     namespace = values.dns_label(task.options["namespace"], "namespace")
-    run = Run(task, namespace, name)
+    run = Run(task, namespace, Bounds(name))
     objects = run.look()
     cluster = discover(objects, name, namespace)
     task.result = {"changed": False, "name": name, "namespace": namespace, "exists": bool(cluster), "healthy": False}

@@ -1,0 +1,239 @@
+"""Plans each stage of a deploy, on the cluster as the earlier stages will have left it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+from ..._features.accounts.plan.credentials import plan_credentials
+from ..._features.accounts.plan.rotation import forecast_exporters, forecast_keyfile, plan_settling
+from ..._features.accounts.plan.users import plan_accounts
+from ..._features.backups.plan.backups import backup_hook, plan_backup_storage, plan_schedules, require_agents
+from ..._features.backups.plan.restore import plan_restore_end
+from ..._features.backups.plan.volume import plan_backup_volume
+from ..._features.exposure.plan import plan_exposure
+from ..._features.hooks.manifests import hook_entry
+from ..._features.hooks.plan import plan_hooks
+from ..._features.members.plan import storage
+from ..._features.members.plan.compatibility import check_image, check_order, plan_compatibility
+from ..._features.members.plan.requests import retries
+from ..._features.members.plan.survey import Request, plan_members, survey
+from ..._features.monitoring.plan.prometheus import plan_monitoring, require_exporters
+from ..._features.revisions.plan import foresee_refresh, plan_revisions
+from ..._features.revisions.spec import addon_entry
+from ..._features.sharding.plan import plan_pause, plan_resume, plan_shards, removal_warnings
+from ..._features.statefulsets.manifests import build_workload
+from ..._features.statefulsets.plan import plan_workloads
+from ..._features.tls.plan.certificates import Reload, unloaded
+from ..._features.tls.plan.issuing import duration_warnings
+from ..._features.volumes.plan.growth import after
+from ..._model.cluster import Cluster
+from ..._model.kubernetes.objects import Objects, foresee, title
+from ..._model.kubernetes.pods import component_pods
+from ..._model.member import Place
+from ..._model.plan import Plan
+from ..._model.record import Record, plan_record, read_record
+from ..._model.reports import Accounts, Observed, Sharding, all_of
+from ..._model.spec import WORKLOAD_PARTS, Component, Group, Part
+from ..._model.steps import Apply, Delete, Restart, Step, Wait
+from ..manifests.group import group_labels, statefulset_entry
+from ..spec.addons import addon_labels, addons_of
+from .generations import hook_digests
+from .prune import plan_prune
+from .teardown import check_start
+
+
+class Draft:
+    """A plan in the making."""
+
+    def __init__(self, cluster: Cluster, observed: Observed) -> None:
+        self.restore_end = plan_restore_end(observed.objects, read_record(observed.objects, cluster))
+        self.objects = foresee(observed.objects, self.restore_end)
+        self.cluster, self.observed, self.only, self.plan = cluster, observed, cluster.limits.only, Plan()
+        self.record = read_record(self.objects, cluster)
+        self.changing = [part for part in WORKLOAD_PARTS if part in self.only]
+        self.reads_secrets = not observed.cannot_read_secrets
+
+    def steps_of(self, stage: str) -> list[Step]:
+        return self.plan.stages.get(stage, [])
+
+    @cached_property
+    def grown(self) -> Objects:
+        return after(self.objects, self.steps_of("storage"))
+
+
+def credentials(draft: Draft) -> list[Step]:
+    objects, cluster, observed, everyone = draft.objects, draft.cluster, draft.observed, all_of(draft.observed.reports)
+    check_image(cluster, observed.reports[cluster.home.name], everyone)
+    check_start(objects, cluster)
+    steps = plan_record(objects, cluster)
+    if draft.reads_secrets:
+        steps += plan_credentials(objects, cluster, observed.now, everyone)
+        draft.plan.warnings += unloaded(foresee(objects, steps), cluster, everyone)
+        draft.plan.warnings += duration_warnings(objects, cluster, observed.now)
+    return steps
+
+
+def growth(draft: Draft) -> list[Step]:
+    found = storage.plan_growth(draft.objects, draft.cluster, draft.observed.reports, draft.observed.now)
+    draft.plan.inputs["storage"] = found.inputs
+    draft.plan.warnings += found.warnings
+    return found.steps
+
+
+def agent_hook(draft: Draft) -> list[Step]:
+    draft.plan.inputs["backup"] = {"hooks": list(map(hook_entry, backup_hook(draft.cluster)))}
+    return plan_hooks(draft.objects, draft.cluster.name, backup_hook(draft.cluster))
+
+
+def backup_storage(draft: Draft) -> list[Step]:
+    if not (draft.reads_secrets and (draft.changing or Part.BACKUP in draft.only)):
+        return draft.restore_end
+    rest = plan_backup_storage(draft.objects, draft.cluster, draft.record)
+    return draft.restore_end + plan_backup_volume(draft.objects, draft.cluster) + rest
+
+
+def exposure(draft: Draft) -> list[Step]:
+    draft.plan.inputs["expose"] = {"parts": list(map(str, draft.changing))}
+    return plan_exposure(draft.objects, draft.cluster, draft.cluster.components_of(*draft.changing))
+
+
+def pause(draft: Draft) -> list[Step]:
+    restarts = any(isinstance(step, Restart) for part in draft.changing for step in draft.steps_of(f"{part}_members"))
+    due = restarts and draft.cluster.sharded and draft.record.set_id(draft.cluster.home)
+    return plan_pause(draft.record, _sharding(draft.cluster, draft.observed, draft.record)) if due else []
+
+
+def resume(draft: Draft) -> list[Step]:
+    return plan_resume(draft.record, draft.steps_of("pause")) if draft.cluster.sharded else []
+
+
+def hooks(part: Part, draft: Draft) -> list[Step]:
+    cluster = draft.cluster
+    wanted = [
+        replace(group.hook, labels=group_labels(cluster, component, group))
+        for component in cluster.components_of(part)
+        for group in component.groups
+    ]
+    draft.plan.inputs[part] = {"hooks": list(map(hook_entry, wanted))}
+    return plan_hooks(draft.objects, cluster.name, wanted)
+
+
+def statefulsets(part: Part, draft: Draft) -> list[Step]:
+    objects, cluster, components = draft.grown, draft.cluster, draft.cluster.components_of(part)
+    digests, workloads = hook_digests(objects, cluster, components), []
+    entries = draft.plan.inputs[part]["statefulsets"] = []
+    for component in components:
+        for group in component.groups:
+            if group.storage:
+                storage.check_class(objects, cluster, group, group.storage)
+            entry = statefulset_entry(
+                cluster, component, group, _first_replicas(objects, cluster, component, group), digests
+            )
+            if group.storage and objects.get("StatefulSet", group.statefulset):
+                # Left as it is: only pvc_expansion can change a claim template, and it does so in its own time.
+                entry["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": cluster.layout.claim_template}}]
+            entries.append(entry)
+            workloads.append(build_workload(cluster.name, entry, group.path))
+    return plan_workloads(objects, cluster.name, workloads)
+
+
+def members(part: Part, draft: Draft) -> list[Step]:
+    objects, cluster, steps = draft.grown, draft.cluster, []
+    pending = [step for step in draft.steps_of(f"{part}_statefulsets") if isinstance(step, Apply)]
+    request = retries(objects, cluster) if draft.observed.retrying else Request()
+    for component in cluster.components_of(part):
+        view = survey(objects, cluster, component, draft.observed.reports[component.name], request, pending)
+        steps += plan_members(cluster, component, view, request)
+    return steps
+
+
+def users(draft: Draft) -> list[Step]:
+    if not draft.reads_secrets:
+        return []
+    objects, cluster, observed = draft.objects, draft.cluster, draft.observed
+    # A primary is asked even where the record has been lost.
+    present = {
+        one.name: observed.accounts.get(one.name, None if draft.record.set_id(one) else Accounts())
+        for one in cluster.replsets
+        if one.part in draft.only or draft.record.set_id(one)
+    }
+    steps = plan_accounts(foresee(objects, draft.steps_of("credentials")), cluster, present)
+    return steps + forecast_exporters(foresee(objects, steps), cluster, observed.reports, observed.now)
+
+
+def shards(draft: Draft) -> list[Step]:
+    cluster, observed = draft.cluster, draft.observed
+    steps = plan_shards(cluster, draft.record, _sharding(cluster, observed, draft.record)) if cluster.sharded else []
+    draft.plan.warnings += removal_warnings(steps, observed.reports[cluster.home.name])
+    return steps
+
+
+def rotation(draft: Draft) -> list[Step]:
+    if not draft.reads_secrets:
+        return []
+    objects, cluster, observed = draft.objects, draft.cluster, draft.observed
+    steps = plan_settling(objects, cluster, rolled={component.part for component in cluster.present} <= draft.only)
+    if any(isinstance(step, Reload) for step in draft.steps_of("credentials")):
+        steps.append(Wait("wait for every server to serve its certificate", ()))
+    return steps + forecast_keyfile(objects, cluster, observed.reports, observed.now, begin=False)
+
+
+def version(draft: Draft) -> list[Step]:
+    cluster, established = draft.cluster, bool(draft.record.set_id(draft.cluster.home))
+    home = draft.observed.reports[cluster.home.name]
+    steps = plan_compatibility(cluster, home, established) if Part.VERSION in draft.only else []
+    check_order(draft.objects, cluster, draft.only, raising=bool(steps))
+    return steps
+
+
+def backup_schedules(draft: Draft) -> list[Step]:
+    objects, cluster = draft.objects, draft.cluster
+    if cluster.backup and not {component.part for component in cluster.replsets} <= draft.only:
+        require_agents(objects, cluster)
+    if draft.record.restoring:
+        draft.plan.warnings.append(
+            f"The last restore of {cluster.name} was not seen to finish, so its data may be partial and its backups "
+            "are suspended. Run the restore playbook again."
+        )
+    restarts = any(draft.steps_of(f"{part}_members") for part in (Part.CONFIG_SERVER, Part.REPLSETS))
+    seen = draft.observed.backups if draft.reads_secrets else None
+    return plan_schedules(objects, cluster, draft.record, seen, restarts)
+
+
+def monitoring(draft: Draft) -> list[Step]:
+    require_exporters(draft.objects, draft.cluster, rolled=draft.only)
+    return plan_monitoring(draft.objects, draft.cluster)
+
+
+def prune(draft: Draft) -> list[Step]:
+    foreseen = [one for one in draft.cluster.components if (Part.SHARDS if one.absent else one.part) in draft.only]
+    return plan_prune(draft.grown, draft.cluster, foreseen, _replaced_or_deleted(draft.steps_of("backup_schedules")))
+
+
+def addons(draft: Draft) -> list[Step]:
+    cluster, wanted, earlier = draft.cluster, addons_of(draft.cluster), draft.plan.steps
+    objects = foresee(draft.objects, [step for step in earlier if isinstance(step, Apply) and step.live is None])
+    draft.plan.inputs["addons"] = {"workloads": list(map(addon_entry, wanted)), "prune": addon_labels(cluster)}
+    steps = plan_revisions(objects, cluster.name, wanted, addon_labels(cluster), not draft.reads_secrets)
+    return steps + foresee_refresh(draft.objects, cluster.name, earlier)
+
+
+def _replaced_or_deleted(steps: list[Step]) -> list[str]:
+    return [title(step.live) for step in steps if isinstance(step, Apply | Delete) and step.live]
+
+
+def _first_replicas(objects: Objects, cluster: Cluster, component: Component, group: Group) -> int:
+    """For a StatefulSet that is to be created. Afterwards only the members module changes the count."""
+    running = component_pods(objects, cluster, component)
+    # Pods that outlived their StatefulSet are adopted by the new one, which deletes those beyond its count.
+    orphans = [Place.of(pod).ordinal + 1 for pod in running if Place.of(pod).statefulset == group.statefulset]
+    # A group that joins a running set gets its pods after any pending rollout.
+    joins = read_record(objects, cluster).set_id(component) and running
+    return max(orphans, default=0 if joins else group.size)
+
+
+def _sharding(cluster: Cluster, observed: Observed, record: Record) -> Sharding:
+    """Where the config servers cannot be asked, the plan supposes the most that could be left to do."""
+    leaving = [component.name for component in cluster.components if component.absent and record.set_id(component)]
+    return observed.sharding or Sharding({name: False for name in leaving if name not in record.removed})

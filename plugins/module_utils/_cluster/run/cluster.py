@@ -1,0 +1,47 @@
+"""Opens a run on the cluster that the inventory describes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from ..._base.errors import InputError
+from ..._base.task import Task
+from ..._engine.cluster_run import ClusterRun
+from ..._features.backups.run.running import await_backups
+from ..._model.cluster import Cluster
+from ..._model.kubernetes.objects import Objects
+from ..._model.layout import DEFAULT_LAYOUT, Layout
+from ..._model.record import read_record
+from ..._model.unfinished import Activity
+from ..plan.identity import as_recorded
+from ..spec.cluster import parse_cluster
+
+
+@contextmanager
+def cluster_run(task: Task, activity: Activity | None) -> Iterator[ClusterRun]:
+    """A run with no `activity` only reads."""
+    asked = parse_spec(task)
+
+    def settle(objects: Objects) -> Cluster:
+        layout = read_record(objects, asked).layout
+        return as_recorded(objects, asked if layout == asked.layout else parse_spec(task, layout))
+
+    run = ClusterRun(task, asked, settle, activity, await_backups)
+    try:
+        with run.naming_rights(), run.holding_lock(), closing(run.servers):
+            yield run
+    finally:
+        if run.own_lock:
+            run.own_lock.release()
+
+
+def on_cluster(task: Task, work: Callable[[ClusterRun], None], activity: str | None = "deploy") -> None:
+    with cluster_run(task, Activity(activity) if activity else None) as run:
+        work(run)
+
+
+def parse_spec(task: Task, layout: Layout = DEFAULT_LAYOUT) -> Cluster:
+    if task.options["spec"] is None:
+        raise InputError("spec", "it is required where the inventory is not at hand.")
+    return parse_cluster(task.options["spec"], layout)

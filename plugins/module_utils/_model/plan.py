@@ -1,0 +1,95 @@
+"""A plan as a whole: its cost, the ID that binds a later run to it, and the limits that it must keep."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field, is_dataclass
+from typing import Any
+
+from .._base.data import Json, counted
+from .._base.errors import InputError, Refusal
+from .._base.generated import without_generated
+from .steps import Step, Write, changes
+
+_ITERATIONS = 100_000
+
+
+@dataclass
+class Plan:
+    """`stages` holds the steps of each stage of a deploy; `inputs`, the lists for the general modules."""
+
+    stages: dict[str, list[Step]] = field(default_factory=dict)
+    inputs: dict[str, Json] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for steps in self.stages.values() for step in steps]
+
+
+def summary(steps: list[Step]) -> str:
+    if not changes(steps):
+        return "nothing to change"
+    irreversible = sum(step.irreversible for step in steps)
+    parts = [
+        counted(len(changes(steps)), "step"),
+        counted(sum(step.restarts for step in steps), "restart"),
+        counted(sum(step.elections for step in steps), "election"),
+        f"{irreversible} irreversible" if irreversible else "nothing irreversible",
+    ]
+    return ", ".join(parts)
+
+
+def plan_id(steps: Iterable[Step], target: str, key: str = "") -> str:
+    """Covers all that would be written, secrets too. The hash is keyed and slow, so that it gives none of them away."""
+    written = [[type(step).__name__, step.writes, _settled(step.content)] for step in changes(steps)]
+    text, salt = json.dumps([target, written], sort_keys=True).encode(), f"{target} {key}".encode()
+    return hashlib.pbkdf2_hmac("sha256", text, salt, _ITERATIONS if written else 1).hex()[:10]
+
+
+def _settled(value: Any) -> Any:
+    """As plain data, and the same in every plan that would do the same."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return _settled(asdict(value))
+    if isinstance(value, dict):
+        return {key: _settled(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_settled(item) for item in value]
+    return without_generated(value) if isinstance(value, str) else value
+
+
+def require_plan(accepted: str, found: str, steps: list[Step]) -> None:
+    """`accepted` lists the IDs that the user approved."""
+    if found not in accepted.replace(",", " ").split() and changes(steps):
+        raise InputError(
+            "mongodb_plan_id",
+            f"the plan is now {found}, not {accepted}: the inventory or the cluster has changed. "
+            f"It would: {'; '.join(step.text for step in changes(steps))}.",
+        )
+
+
+def approval_of(steps: Iterable[Step]) -> list[str]:
+    return sorted({" ".join(write) for step in steps for write in step.allows})
+
+
+def check_approval(steps: Iterable[Step], approved: Collection[str]) -> None:
+    def is_approved(write: Write) -> bool:
+        return " ".join(write) in approved or " ".join(write._replace(name="")) in approved
+
+    if others := [step.text for step in steps if not (step.routine or all(map(is_approved, step.writes)))]:
+        raise InputError(
+            "mongodb_plan_id",
+            f"the run would now have to {'; '.join(others)}, which the approved plan does not have. Plan again.",
+        )
+
+
+def check_disruption(steps: Iterable[Step], allowed: str) -> None:
+    excess = [
+        step.text
+        for step in steps
+        if (step.elections and allowed != "election") or (step.restarts and allowed == "none")
+    ]
+    if excess:
+        raise Refusal(f"mongodb_allow_disruption is '{allowed}', but the plan needs to: {'; '.join(excess)}.")

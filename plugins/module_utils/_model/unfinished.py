@@ -1,0 +1,132 @@
+"""The operations that a killed run leaves unfinished, as the record holds them, and what may run beside each."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from .._base.data import Json
+from .._base.errors import Refusal
+from .member import Fence
+
+
+class Activity(StrEnum):
+    """What a run is there to do. One that only reads has none."""
+
+    DEPLOY = "deploy"
+    RESTART = "restart"  # Also a switchover and a resync.
+    ROTATE = "rotate"
+    BACKUP = "backup"
+    RESTORE = "restore"
+    RECOVER = "recover"
+    DESTROY = "destroy"
+
+
+@dataclass(frozen=True)
+class Operation(ABC):
+    phase: str
+
+    @property
+    @abstractmethod
+    def stored(self) -> dict[str, str | None]:
+        """Its keys in the record, with None for those of its other phases."""
+
+
+@dataclass(frozen=True)
+class MajorityRecovery(Operation):
+    replset: str
+    earlier: Fence  # To put back, if no config was forced.
+    phase: Literal["fencing"] = field(default="fencing", kw_only=True)
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {f"fencing.{self.replset}": str(self.earlier)}
+
+
+@dataclass(frozen=True)
+class CredentialsRecovery(Operation):
+    # New Secrets, with a restart of all servers or without; and then their passwords, which deploy can set too.
+    phase: Literal["restart", "live", "passwords"]
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        last = self.phase == "passwords"
+        return {"recovering": None if last else self.phase, "recovered": "true" if last else None}
+
+
+@dataclass(frozen=True)
+class DataRestore(Operation):
+    phase: Literal["replacing", "finishing"]
+    request: str  # A hash of what was asked for.
+    job: str
+    backup: str
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        key = "restore" if self.phase == "replacing" else "restore-finishing"
+        return {"restore": None, "restore-finishing": None} | {key: f"{self.request} {self.job} {self.backup}"}
+
+
+@dataclass(frozen=True)
+class TlsMove(Operation):
+    phase: str  # The mode that the servers are moving to.
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {"tls-mode-next": self.phase}
+
+
+@dataclass(frozen=True)
+class ExporterRestart(Operation):
+    phase: str  # "stale" as the password changes, and then a time: older pods have yet to restart.
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {"exporters": self.phase}
+
+
+@dataclass(frozen=True)
+class BalancerPause(Operation):
+    # The balancer module's lasts until it is told otherwise, and a rollout's own ends with the rollout.
+    phase: Literal["paused", "rollout"]
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {"balancer": self.phase}
+
+
+_WAYS_OUT = {Activity.RECOVER, Activity.DESTROY, Activity.BACKUP}
+_RECOVER_AGAIN = "A recovery of {} is unfinished. Run the recover playbook again."
+# By operation and phase: what may run beside it, and what the others are told. Beside any other, all may.
+_MAY_RUN_BESIDE: dict[tuple[type[Operation], str], tuple[set[Activity], str]] = {
+    (MajorityRecovery, "fencing"): (_WAYS_OUT, _RECOVER_AGAIN.format("a majority")),
+    (CredentialsRecovery, "restart"): (_WAYS_OUT, _RECOVER_AGAIN.format("the credentials")),
+    (CredentialsRecovery, "live"): (_WAYS_OUT, _RECOVER_AGAIN.format("the credentials")),
+    (DataRestore, "replacing"): (
+        set(Activity) - {Activity.BACKUP},
+        "The last restore was not seen to finish, so the data may be partial. Restore again first.",
+    ),
+}
+
+
+def require_may_run(activity: Activity, unfinished: Iterable[Operation]) -> None:
+    for operation in unfinished:
+        allowed, refusal = _MAY_RUN_BESIDE.get((type(operation), operation.phase), (set(Activity), ""))
+        if activity not in allowed:
+            raise Refusal(refusal)
+
+
+def operations_in(data: Json) -> Iterator[Operation]:
+    for key, value in data.items():
+        if key.startswith("fencing."):
+            yield MajorityRecovery(key.removeprefix("fencing."), Fence.of(value.split()))
+    if "recovering" in data or "recovered" in data:
+        yield CredentialsRecovery(data.get("recovering", "passwords"))
+    if noted := data.get("restore") or data.get("restore-finishing"):
+        yield DataRestore("replacing" if "restore" in data else "finishing", *noted.split())
+    for kind, key in ((TlsMove, "tls-mode-next"), (ExporterRestart, "exporters"), (BalancerPause, "balancer")):
+        if key in data:
+            yield kind(data[key])

@@ -1,4 +1,0 @@
----
-- name: Set the agents and schedules going
-  operatorless.mongodb.backup_schedules:
-    lock: "{{ cluster_lock.lock }}"

@@ -1,0 +1,4 @@
+---
+- name: Prepare the backup storage
+  operatorless.mongodb.backup_storage:
+    lock: "{{ cluster_plan.lock }}"

@@ -1,0 +1,4 @@
+---
+- name: Keep the credentials
+  operatorless.mongodb.credentials:
+    lock: "{{ cluster_plan.lock }}"

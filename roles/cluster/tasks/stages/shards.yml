@@ -1,0 +1,4 @@
+---
+- name: Add and remove shards
+  operatorless.mongodb.shards:
+    lock: "{{ cluster_plan.lock }}"

@@ -1,0 +1,4 @@
+---
+- name: Stop the members of a paused cluster
+  operatorless.mongodb.members:
+    lock: "{{ cluster_plan.lock }}"

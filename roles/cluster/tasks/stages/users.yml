@@ -1,0 +1,4 @@
+---
+- name: Keep the users
+  operatorless.mongodb.users:
+    lock: "{{ cluster_plan.lock }}"
