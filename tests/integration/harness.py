@@ -65,6 +65,10 @@ class Outcome:
         return sum(map(int, re.findall(r" changed=(\d+)", self.output)))
 
     @property
+    def skipped(self):
+        return len(re.findall(r"^skipping: ", self.output, re.MULTILINE))
+
+    @property
     def steps(self):
         return re.findall(r"^  [\w-]+: (.*)$", self.output, re.MULTILINE)
 

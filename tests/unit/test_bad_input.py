@@ -287,3 +287,12 @@ def test_junk_anywhere_can_be_compared_with_a_live_cluster():
         assert raised is None or str(raised).startswith(("mongodb_", "StatefulSet db-", "PersistentVolumeClaim db-")), (
             path
         )
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [{"timeout": {"password": "hunter2"}}, {"paused": ["hunter2"]}, replset(storage={"size": {"a": "hunter2"}})],
+)
+def test_a_mapping_or_list_in_the_wrong_place_is_not_quoted(variables):
+    with pytest.raises(InputError, match=r"but found a (mapping|list)\.$"):
+        cluster(**variables)

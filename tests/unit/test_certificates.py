@@ -366,3 +366,15 @@ def test_a_secret_that_pods_mount_itself_may_renew_its_ca_with_the_same_key_only
     assert Reload in map(type, steps(altered(AUTHORITY, end=NOW + 999 * DAY)))
     with pytest.raises(InputError, match="another CA in one step"):
         steps(new_ca(spec, NOW))
+
+
+@pytest.mark.parametrize("issuer", [False, True], ids=["a Secret", "cert-manager"])
+def test_a_new_shard_and_a_new_ca_in_one_deploy_are_refused_by_the_plan(issuer):
+    two = {"replsets": [{"name": "rs0"}, {"name": "rs1"}]}
+    namespace, spec = running(mongos={}), cluster(**two)
+    other = new_ca(spec, NOW)
+    namespace.add(secret(spec, "own", Material(new_server_pair(spec, other, NOW), other.certificate).values))
+    tls = {"issuer_ref": {"name": "other"}} if issuer else {"secret_name": "own"}
+    assert plan(namespace, as_recorded(namespace, cluster(mongos={}, tls=tls))).steps
+    with pytest.raises(InputError, match="Deploy the new CA first, and the new members afterwards"):
+        plan(namespace, as_recorded(namespace, cluster(**two, tls=tls)))

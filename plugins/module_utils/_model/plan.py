@@ -44,7 +44,7 @@ def summary(steps: list[Step]) -> str:
 
 def plan_id(steps: Iterable[Step], target: str, key: str = "") -> str:
     """Covers all that would be written, secrets too. The hash is keyed and slow, so that it gives none of them away."""
-    written = [[type(step).__name__, step.writes, _settled(step.content)] for step in changes(steps)]
+    written = [[type(step).__name__, step.component, step.writes, _settled(step.content)] for step in changes(steps)]
     text, salt = json.dumps([target, written], sort_keys=True).encode(), f"{target} {key}".encode()
     return hashlib.pbkdf2_hmac("sha256", text, salt, _ITERATIONS if written else 1).hex()[:10]
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
-from ...._base.data import Json, name_of
+from ...._base.data import Json, dig, name_of
 from ...._base.errors import Refusal
 from ...._base.generated import new_password
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import claims_of
+from ...._model.kubernetes.compare import differences
 from ...._model.kubernetes.objects import Objects, ensure, require_owned
 from ...._model.kubernetes.secrets import secret, secret_value
 from ...._model.reports import Reports
@@ -23,8 +24,10 @@ from ...tls.plan.certificates import (
     Material,
     Reload,
     clients_ca,
+    mounted,
     own_goal,
     plan_certificates,
+    require_names_served,
     served,
     users_goal,
 )
@@ -71,6 +74,13 @@ def plan_credentials(
         sources, goal = _goal(objects, cluster, now, asked)
         wanted += sources
         if goal is None:
+            issuer = dig(objects.get("Certificate", cluster.plain_name), "spec", "issuerRef")
+            if (
+                differences(cluster.tls.issuer, issuer)
+                and not asked.restart
+                and served(objects, cluster, reports or {})
+            ):
+                require_names_served(cluster, mounted(objects, cluster), now)  # Before cert-manager is asked.
             tls_steps = [AwaitIssue(f"wait for cert-manager to fill Secret {cluster.tls.secret_name}", ())]
         else:
             servers = {} if asked.restart else served(objects, cluster, reports or {})

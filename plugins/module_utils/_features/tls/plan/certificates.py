@@ -137,15 +137,22 @@ def plan_certificates(
             if stale and objects.may_exec()
             else []
         )
-    if problem := defect(have.pair, have.trust, member_names(cluster), now):
+    require_names_served(cluster, have, now)
+    if silent := tuple(pod for pod, found in servers.items() if found is None):
+        steps.append(AwaitServers(f"wait for {', '.join(silent)} before changing the CA", silent))
+    return steps + _phases(objects, cluster, have, clients, goal)
+
+
+def require_names_served(cluster: Cluster, have: Material, now: datetime) -> None:
+    """New members would start with the present certificate, since it is served until all trust the new CA."""
+    if not defect(have.pair, have.trust, [], now) and (
+        problem := defect(have.pair, have.trust, member_names(cluster), now)
+    ):
         raise InputError(
             "mongodb_tls",
             f"the CA is being replaced, and until then the present certificate is served, but {problem}. "
             "Deploy the new CA first, and the new members afterwards.",
         )
-    if silent := tuple(pod for pod, found in servers.items() if found is None):
-        steps.append(AwaitServers(f"wait for {', '.join(silent)} before changing the CA", silent))
-    return steps + _phases(objects, cluster, have, clients, goal)
 
 
 def unloaded(objects: Objects, cluster: Cluster, reports: Reports) -> list[str]:

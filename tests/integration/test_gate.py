@@ -1,0 +1,216 @@
+"""What the executor refuses before any write, and the ways out of unfinished work."""
+
+import json
+import re
+import signal
+from dataclasses import asdict
+
+import pytest
+
+from integration.harness import eventually, lab_only, long, replset
+from plugins.module_utils._model.layout import Layout
+
+pytestmark = lab_only
+RECORD = "db-mongodb-record"
+APP = {"name": "app", "roles": ["readWrite@app"], "password": "the first one"}
+
+
+def plan_of(site):
+    return re.search(r"plan (\w+): ", site.run("--check").output)[1]
+
+
+def limited(memory):
+    return {"resources": {"requests": {"memory": "100Mi"}, "limits": {"memory": memory}}}
+
+
+@pytest.fixture(scope="module")
+def site(new_site):
+    site = new_site(replsets=[replset(**limited("1Gi"))], users=[APP, {"name": "generated"}])
+    site.first = site.run(plan_id=plan_of(site))
+    return site
+
+
+def test_an_approved_first_deploy_makes_its_namespace_and_shows_few_skipped_tasks(site):
+    assert f"create Namespace {site.namespace}" in site.first.steps
+    assert site.first.skipped <= 3
+
+
+def test_a_plan_approves_one_password_and_no_other(site):
+    site.variables["users"][0] = APP | {"password": "the approved one"}
+    approved = plan_of(site)
+    with site.edited():
+        site.variables["users"][0] = APP | {"password": "a sneaked one"}
+        assert "mongodb_plan_id: the plan is now" in site.refused(plan_id=approved)
+    site.run(plan_id=approved)
+    assert site.secret("db-app-connection")["password"] == "the approved one"
+
+
+def test_an_approved_run_refuses_a_write_that_comes_up_after_its_plan(site):
+    def under_lock(module, **options):
+        return {f"operatorless.mongodb.{module}": options, "register": module}
+
+    site.kubectl("delete", "pdb", "db-rs0")
+    site.variables["users"].append({"name": "unapproved"})
+    tasks = [
+        under_lock("cluster_lock"),
+        under_lock("cluster_plan", lock="{{ cluster_lock.lock }}"),
+        under_lock("members", lock="{{ cluster_plan.lock }}"),
+        under_lock("users", lock="{{ cluster_plan.lock }}"),
+    ]
+    approved = re.search(r"plan (\w+): ", site.run("--check", only="replsets").output)[1]
+    output = site.play(f"-e mongodb_plan_id={approved} mongodb_only=replsets", tasks=tasks, fails=True).output
+    site.variables["users"].pop()
+    site.expire_lock()
+    assert "which the approved plan does not have" in output
+    assert "db-rs0" in site.all("pdb") and "db-unapproved-connection" not in site.all("secret")
+
+
+def test_a_rollout_that_a_quota_would_strand_is_refused(site):
+    site.create("ResourceQuota", "team", spec={"hard": {"limits.memory": "4500Mi"}})
+    try:
+        eventually(lambda: site.get("resourcequota", "team")["status"].get("used") == {"limits.memory": "3Gi"})
+        with site.edited():
+            site.rs0 |= limited("2Gi")
+            assert "ResourceQuota team allows 4500Mi of limits.memory" in site.refused()
+    finally:
+        site.kubectl("delete", "resourcequota", "team")
+
+
+def test_a_resync_wipes_no_claim_of_another_owner_of_another_class_or_of_a_namesake(site):
+    pod = min({"db-rs0-1", "db-rs0-2"} - {site.primary()})
+    resync = {"playbook": "resync", "members": pod, "confirm": "db"}
+    twins = {"one": {"mongodb_name": "db"}, "two": {"mongodb_name": "db"}}
+    assert "Pick one with --limit" in site.refused(hosts=twins, **resync)
+    with site.edited():
+        site.rs0["storage"]["class"] = "offline"
+        assert "A resync cannot change that" in site.refused(**resync)
+    relabel = ("label", "--overwrite", "pvc", f"mongod-data-{pod}")
+    site.kubectl(*relabel, "app.kubernetes.io/instance=other")
+    try:
+        assert "so it is not cluster db's" in site.refused(**resync)
+    finally:
+        site.kubectl(*relabel, "app.kubernetes.io/instance=db")
+
+
+def test_a_recovery_of_the_credentials_counts_its_restarts_and_keeps_to_the_limit(site):
+    keyfile = site.get("secret", "db-mongodb-keyfile")
+    site.kubectl("delete", "secret", "db-mongodb-keyfile")
+    try:
+        output = site.refused(playbook="recover", recover="credentials", confirm="db", allow_disruption="none")
+    finally:
+        kept = {key: keyfile["metadata"][key] for key in ("labels", "annotations")}
+        site.create("Secret", "db-mongodb-keyfile", metadata=kept, data=keyfile["data"])
+    assert "mongodb_allow_disruption is 'none', but the plan needs to: delete Pod db-rs0-0" in output
+
+
+def test_a_lost_record_is_rebuilt(site):
+    before = site.get("configmap", RECORD)["data"]
+    site.kubectl("delete", "configmap", RECORD)
+    assert "record the replica set's ID" in site.run().steps
+    assert site.get("configmap", RECORD)["data"] == before
+
+
+@pytest.mark.parametrize("playbook", ["deploy", "restart"])
+def test_ctrl_c_releases_the_lock(fresh, playbook):
+    fresh.rs0.update(size=1, hook_script={"script": "sleep 600"})
+    if playbook == "restart":
+        fresh.kill_at("to start")
+        fresh.expire_lock()
+    # As a terminal's program has it. A shell starts background jobs with SIGINT ignored.
+    with fresh.start(playbook=playbook, launcher=["env", "--default-signal=INT"]) as process:
+        try:
+            next(line for line in process.stdout if "wait for db-rs0-0" in line)
+            assert "db-mongodb-lock" in fresh.all("lease")
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=60)[0]
+        finally:
+            process.kill()
+    assert fresh.all("lease") == {}
+
+
+@long
+def test_a_pod_that_runs_out_of_memory_after_it_came_back_stops_the_rollout_and_undoes_it(fresh):
+    fresh.rs0 |= limited("1Gi")
+    fresh.run()
+    primary, uids = fresh.primary(), fresh.uids()
+    fresh.rs0 |= limited("400Mi")
+    process = fresh.start()
+    eventually(lambda: len(fresh.replaced_since(uids)) == 2, 240)
+    (first,) = fresh.replaced_since(uids) & fresh.ready()
+    fresh.kubectl("exec", first, "--", "bash", "-c", "head -c 1G /dev/zero | tail", check=False)
+    output = fresh.finish(process, fails=True).output
+    assert f"Pod {first} ran out of memory" in output and "The template of db-rs0 was put back" in output
+    assert fresh.uids()[primary] == uids[primary]
+    limits = {pod["spec"]["containers"][0]["resources"]["limits"]["memory"] for pod in fresh.all("pod").values()}
+    assert (limits, len(fresh.ready())) == ({"1Gi"}, 3)
+
+
+def without_majority(site):
+    """Two members run on, and neither they nor their successors serve."""
+    site.rs0["hook_script"] = {"script": "while [[ -e /data/db/held ]]; do sleep 1; done"}
+    site.run()
+    site.mongo("rs0", {"insert": "kept", "documents": [{"_id": 1}], "writeConcern": {"w": 3}}, "app")
+    for pod in ("db-rs0-0", "db-rs0-1"):
+        site.kubectl("exec", pod, "--", "touch", "/data/db/held")
+    site.kubectl("delete", "pod", "db-rs0-0", "db-rs0-1")
+    eventually(lambda: site.mongo("db-rs0-2", {"hello": 1})["secondary"])
+    return {"playbook": "recover", "recover": "majority", "members": "db-rs0-2", "confirm": "db"}
+
+
+@long
+def test_a_cluster_that_is_destroyed_during_a_recovery_comes_back(fresh):
+    recovery = without_majority(fresh)
+    assert "mongodb_allow_disruption" in fresh.refused(**recovery, allow_disruption="restart")
+    fresh.kill_at("delete Pod", **recovery)
+    fresh.expire_lock()
+    assert "A recovery of a majority is unfinished" in fresh.fails(playbook="restart")
+    fresh.run(playbook="destroy", confirm="db", deletion_protection="false")
+    fresh.run()
+    assert fresh.documents("rs0", "app", "kept") == [{"_id": 1}]
+    assert (len(fresh.ready()), fresh.run().changed) == (3, 0)
+
+
+@long
+def test_one_rerun_finishes_a_recovery_whose_lock_it_had_to_wait_for(fresh):
+    recovery = without_majority(fresh)
+    fresh.kill_at("wait for the lost members to stop", **recovery)
+    assert "wait for the lock" in fresh.run(**recovery).output
+    fresh.run()
+    assert fresh.documents("rs0", "app", "kept") == [{"_id": 1}]
+    assert len(fresh.ready()) == 3
+
+
+@long
+def test_a_resync_that_timed_out_goes_on_with_the_same_volume(fresh):
+    stall = {"failpoint.initialSyncHangBeforeCopyingDatabases": "{mode: 'alwaysOn'}", "enableTestCommands": 1}
+    fresh.run()
+    pod = min({"db-rs0-1", "db-rs0-2"} - {fresh.primary()})
+    fresh.rs0["configuration"] = {"setParameter": stall}
+    fresh.kill_at("restart db-rs0")  # The template has the failpoint now.
+    fresh.expire_lock()
+    resync = {"playbook": "resync", "members": pod, "confirm": "db"}
+    eventually(lambda: len(fresh.ready()) == 3)
+    assert "Gave up" in fresh.fails(**resync, timeout=60)
+    claim = fresh.get("pvc", f"mongod-data-{pod}")["metadata"]["uid"]
+    with fresh.start(**resync) as process:
+        next(line for line in process.stdout if f"wait for {pod}" in line)
+        fresh.mongo(pod, {"configureFailPoint": "initialSyncHangBeforeCopyingDatabases", "mode": "off"})
+        fresh.finish(process)
+    assert fresh.get("pvc", f"mongod-data-{pod}")["metadata"]["uid"] == claim
+    assert len(fresh.ready()) == 3
+
+
+@long
+def test_a_cluster_runs_and_restarts_under_the_names_of_a_recorded_layout(fresh):
+    layout = Layout("{cluster}-{component}-all", {"mongod": "{service}-data"}, {"app": "theirs"}, "datadir", "/theirs")
+    layout = asdict(layout) | {"keyfile_secret": "{cluster}-login", "keyfile_key": "key"}
+    labels = {"app.kubernetes.io/managed-by": "operatorless.mongodb", "app.kubernetes.io/instance": "db"}
+    fresh.create_namespace().create(
+        "ConfigMap", RECORD, metadata={"labels": labels}, data={"names": json.dumps(layout)}
+    )
+    fresh.rs0["size"] = 1
+    fresh.run()
+    assert fresh.all("pvc").keys() == {"datadir-db-rs0-all-data-0"}
+    assert "WiredTiger" in fresh.kubectl("exec", "db-rs0-all-data-0", "--", "ls", "/theirs")
+    fresh.run(playbook="restart")
+    assert (fresh.probe()["with_secret"], fresh.info()["healthy"], fresh.run().changed) == ("hello", True, 0)

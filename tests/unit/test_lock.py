@@ -1,0 +1,99 @@
+"""The lock, against a server that keeps a Lease."""
+
+import time
+from contextlib import suppress
+
+import pytest
+
+from plugins.module_utils._base.errors import Failure, Refusal
+from plugins.module_utils._base.threads import side_by_side
+from plugins.module_utils._engine.deadlines import Deadline
+from plugins.module_utils._kubernetes import lock as locking
+from plugins.module_utils._kubernetes.lock import Lock
+from unit.leases import lease_server
+
+
+@pytest.fixture
+def api(monkeypatch):
+    """With a lease of a second, which is renewed whenever it is asked about."""
+    monkeypatch.setattr(locking, "LEASE_SECONDS", 1)
+    monkeypatch.setattr(locking, "_RENEW_SECONDS", 0)
+    with lease_server() as (server, kube):
+        server.lock = lambda holder: Lock(kube, "db-lock", holder)
+        yield server
+
+
+def holder(api):
+    return api.lease and api.lease["spec"]["holderIdentity"]
+
+
+def held(api, name):
+    lock = api.lock(name)
+    lock.acquire("db", 0, print)
+    return lock
+
+
+def test_a_released_lock_is_gone_and_can_be_taken_at_once(api):
+    held(api, "first").release()
+    assert api.lease is None
+    said = []
+    api.lock("second").acquire("db", 0, said.append)
+    assert (holder(api), said) == ("second", [])
+
+
+def test_a_lock_that_is_renewed_keeps_others_out_and_names_its_holder(api):
+    first, said = held(api, "first"), []
+    api.lease["spec"]["leaseDurationSeconds"] = 60
+    with pytest.raises(Failure, match="first holds Lease db-lock"):
+        api.lock("second").acquire("db", 0, said.append)
+    first.require()
+    assert (holder(api), said) == ("first", ["wait for the lock, which is held by first"])
+
+
+def test_a_dead_holders_lock_is_waited_out_and_then_that_holder_may_neither_write_nor_release(api):
+    first = held(api, "first")
+    held(api, "second")
+    with pytest.raises(Failure, match="lost its lock"):
+        first.require()
+    first.release()
+    assert holder(api) == "second"
+
+
+def test_a_lock_that_was_released_or_deleted_is_lost(api):
+    lock = held(api, "first")
+    lock.release()
+    with pytest.raises(Failure, match="lost its lock"):
+        lock.require()
+
+
+def test_a_kept_lock_is_renewed_until_it_is_stopped(api):
+    lock = held(api, "first")
+    lock.keep()
+    kept, deadline = api.lease["spec"]["renewTime"], Deadline(30)
+    while api.lease["spec"]["renewTime"] == kept:
+        assert not deadline.expired
+        time.sleep(0.05)
+    lock.release()
+    time.sleep(1.2)
+    assert api.lease is None
+
+
+def test_of_runs_that_race_one_wins(api, monkeypatch):
+    def attempt(name):
+        with suppress(Failure):
+            lock = api.lock(name)
+            lock.acquire("db", 0, print)
+            lock.keep()
+            return lock
+        return None
+
+    monkeypatch.setattr(Lock, "_has_expired", lambda _self, _live: False)
+    (winner,) = filter(None, side_by_side(attempt, "abcdef"))
+    assert holder(api) == winner.holder
+    winner.stop()
+
+
+def test_another_owners_lease_is_refused(api):
+    held(api, "first")
+    with pytest.raises(Refusal, match="belongs to someone else"):
+        api.lock("second").acquire("other", 0, print)

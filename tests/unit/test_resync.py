@@ -1,0 +1,43 @@
+"""Which volumes a resync wipes."""
+
+import pytest
+
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._features.members.plan.requests import request_for
+from plugins.module_utils._features.members.plan.survey import plan_members, survey
+from plugins.module_utils._model.reports import State
+from unit.namespace import claim, cluster, replset, storage_class, texts
+from unit.scene import PODS, Scene
+
+STORAGE = {"size": "1Gi", "class": "standard"}
+
+
+@pytest.fixture
+def scene():
+    scene = Scene(**replset(storage=STORAGE))
+    scene.namespace.add(*(claim(f"mongod-data-{pod}") for pod in PODS), storage_class("fast", default=False))
+    return scene
+
+
+def resync(scene, **storage):
+    spec, options = (
+        cluster(**replset(storage=STORAGE | storage)),
+        {"action": "resync", "pods": PODS[2], "confirm": "db"},
+    )
+    request = request_for(scene.namespace, spec, spec.replsets, scene.reports, options)
+    view = survey(scene.namespace, spec, spec.home, scene.reports["rs0"], request, [])
+    return texts(plan_members(spec, spec.home, view, request))
+
+
+@pytest.mark.parametrize("edit", [{"class": "fast"}, {"size": "2Gi"}, {"size": "500Mi"}], ids=str)
+def test_a_volume_that_would_come_back_unlike_the_inventory_is_not_wiped(scene, edit):
+    assert resync(scene)[0].startswith("delete the volume of db-rs0-2")
+    with pytest.raises(InputError, match=r"storage: a refilled member of db-rs0 would get 1Gi of class standard"):
+        resync(scene, **edit)
+
+
+def test_a_member_that_is_still_being_refilled_is_waited_for(scene):
+    scene.report(PODS[2], state=State.SYNCING, detail="STARTUP2")
+    assert resync(scene)[0] == "wait for db-rs0-2 to be ready"
+    scene.report(PODS[2], detail="RECOVERING")
+    assert resync(scene)[0].startswith("delete the volume")
