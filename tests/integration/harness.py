@@ -104,6 +104,20 @@ class Site:
         finally:
             self.variables = before
 
+    @contextmanager
+    def arranged(self):
+        """For the inventory that a test starts from. Costs no run if an earlier test has left it so."""
+        before = copy.deepcopy(self.variables)
+        yield
+        if self.variables != before:
+            self.run()
+        else:
+            self.deploy_once()
+
+    def deploy_once(self):
+        if f"{self.name}-{self.rs0['name']}" not in self.all("statefulset"):
+            self.run()
+
     def start(self, *arguments, playbook="deploy", env=None, hosts=None, launcher=(), **extra):
         variables = {f"mongodb_{key}": value for key, value in self.variables.items()}
         variables["ansible_python_interpreter"] = sys.executable  # For Ansible's own modules.
@@ -301,6 +315,11 @@ class Site:
     def documents(self, target, database, collection):
         with self.server(target) as server:
             return server.find(database, collection, sort=[("_id", 1)])
+
+    def keep(self, *ids, w="majority"):
+        """Puts these documents in app.kept, unless they are there."""
+        updates = [{"q": {"_id": key}, "u": {"_id": key}, "upsert": True} for key in ids]
+        self.mongo("rs0", {"update": "kept", "updates": updates, "writeConcern": {"w": w}}, "app")
 
     def on_volume(self, claim, script):
         """Runs a script in a pod that has the claim at /volume, and returns its output."""

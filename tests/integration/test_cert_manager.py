@@ -1,4 +1,4 @@
-"""Certificates from real cert-manager. The tests build on one another."""
+"""Certificates from real cert-manager."""
 
 import json
 import os
@@ -35,6 +35,23 @@ def make_ca(site, name):
     return site.secret(name)
 
 
+def make_company_issuer(site):
+    if "company" not in site.all("issuer"):
+        site.create("Issuer", "company", VERSION, spec={"ca": {"secretName": "company"}})
+
+
+@pytest.fixture(scope="module")
+def company(site):
+    """The CA of the inventory's issuer."""
+    make_company_issuer(site)
+    return make_ca(site, "company")
+
+
+@pytest.fixture
+def deployed(site, company):
+    site.deploy_once()
+
+
 def renew(site):
     """As `cmctl renew` does."""
     before = site.get("certificate", "db-mongodb")["status"]
@@ -64,23 +81,23 @@ def test_what_cert_manager_would_reject_is_refused_before_any_write(site):
 def test_a_missing_issuer_and_then_an_unready_one_are_named(site):
     failure = impatient(site)
     assert "company" in failure and "not found" in failure
-    site.create("Issuer", "company", VERSION, spec={"ca": {"secretName": "company"}})
+    make_company_issuer(site)
     failure = impatient(site)
     assert "issuer does not have a Ready status" in failure and "Issuer company" in failure
     assert site.all("statefulset") == {}
 
 
-def test_the_first_deploy_serves_what_is_issued_and_the_second_changes_nothing(site):
-    ca = make_ca(site, "company")
+def test_the_first_deploy_serves_what_is_issued_and_the_second_changes_nothing(site, company):
     site.run()
     assert served(site) == {site.secret(ISSUED)["tls.crt"]}
-    assert site.secret("db-admin-connection")["ca.crt"] == ca["tls.crt"]
+    assert site.secret("db-admin-connection")["ca.crt"] == company["tls.crt"]
     assert site.probe()["with_secret"] == "hello"
     before = site.versions(), site.get("certificate", "db-mongodb")
     assert site.run().changed == 0
     assert (site.versions(), site.get("certificate", "db-mongodb")) == before
 
 
+@pytest.mark.usefixtures("deployed")
 def test_deploy_loads_a_renewal_with_no_restart(site):
     uids, old = site.uids(), served(site)
     with site.writer():
@@ -92,6 +109,7 @@ def test_deploy_loads_a_renewal_with_no_restart(site):
     assert site.replaced_since(uids) == set()
 
 
+@pytest.mark.usefixtures("deployed")
 def test_rotate_loads_a_renewal_but_makes_no_certificate_and_no_ca(site):
     before = served(site)
     outcome = site.run(playbook="rotate", rotate="certificates")
@@ -108,6 +126,7 @@ def days_left(site):
     return pytest.approx((validity(certificate)[1] - datetime.now(UTC)) / timedelta(days=1), abs=1 / 24)
 
 
+@pytest.mark.usefixtures("deployed")
 def test_one_deploy_serves_a_new_duration_and_one_the_default_again(site):
     with site.edited():
         site.variables["tls"]["duration"] = "2d"
@@ -118,6 +137,7 @@ def test_one_deploy_serves_a_new_duration_and_one_the_default_again(site):
     assert days_left(site) == 90
 
 
+@pytest.mark.usefixtures("deployed")
 def test_the_first_duration_of_a_certificate_that_had_none_is_said_to_need_a_renewal(site):
     site.kubectl("patch", "certificate", "db-mongodb", "--type=merge", "-p", '{"spec": {"duration": null}}')
     renew(site)
@@ -130,6 +150,7 @@ def test_the_first_duration_of_a_certificate_that_had_none_is_said_to_need_a_ren
     assert days_left(site) == 2
 
 
+@pytest.mark.usefixtures("deployed")
 def test_a_move_to_a_missing_issuer_fails_and_can_be_taken_back(site):
     before = served(site)
     failure = impatient(site, issuer_ref={"name": "absent", "kind": "ClusterIssuer"})
@@ -139,6 +160,7 @@ def test_a_move_to_a_missing_issuer_fails_and_can_be_taken_back(site):
     assert site.login() == ["root@admin"]
 
 
+@pytest.mark.usefixtures("deployed")
 def test_one_deploy_moves_to_the_ca_of_a_cluster_issuer_with_no_restart(site):
     uids, ca, name = site.uids(), make_ca(site, "group"), site.namespace
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": ca}
@@ -157,6 +179,7 @@ def test_one_deploy_moves_to_the_ca_of_a_cluster_issuer_with_no_restart(site):
     site.variables["tls"]["issuer_ref"] = {"name": "group"}
 
 
+@pytest.mark.usefixtures("deployed")
 def test_one_deploy_serves_added_names(site):
     site.variables["tls"]["extra_names"] = ["db.example.test", "192.0.2.7"]
     with site.writer():
@@ -168,6 +191,7 @@ def test_one_deploy_serves_added_names(site):
     assert site.run().changed == 0
 
 
+@pytest.mark.usefixtures("deployed")
 def test_recovery_waits_for_a_certificate_that_was_lost_with_the_other_secrets(site):
     site.kubectl("delete", "certificate", "db-mongodb")
     site.kubectl("delete", "secret", *(name for name in site.all("secret") if name.startswith("db-")))

@@ -1,4 +1,4 @@
-"""Renewal, certificates from elsewhere, and the TLS mode. The tests build on one another."""
+"""Renewal, certificates from elsewhere, and the TLS mode."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -16,9 +16,13 @@ pytestmark = [lab_only, long]
 
 @pytest.fixture(scope="module")
 def site(new_site):
-    site = new_site(tls={"mode": "disabled"})
-    site.run()
-    return site
+    return new_site(tls={"mode": "disabled"})
+
+
+@pytest.fixture
+def tls_required(site):
+    with site.arranged():
+        site.variables["tls"]["mode"] = "requireTLS"
 
 
 def issue(site, name, ca, namespace=None, age=timedelta()):
@@ -34,6 +38,7 @@ def ca():
 
 
 def test_the_mode_moves_one_step_with_each_deploy(site):
+    site.deploy_once()
     site.variables["tls"]["mode"] = "requireTLS"
     assert "Deploy with allowTLS first" in site.refused()
     with site.writer():
@@ -54,6 +59,7 @@ def test_the_mode_moves_one_step_with_each_deploy(site):
     assert site.run().changed == 0
 
 
+@pytest.mark.usefixtures("tls_required")
 def test_ours_is_renewed_at_two_thirds_of_its_life_and_even_once_it_has_expired(site):
     uids = site.uids()
     site.variables["tls"]["duration"] = "1m"
@@ -71,6 +77,7 @@ def test_ours_is_renewed_at_two_thirds_of_its_life_and_even_once_it_has_expired(
     assert site.replaced_since(uids) == set()
 
 
+@pytest.mark.usefixtures("tls_required")
 def test_a_users_certificate_is_checked_and_then_loaded_even_from_another_ca(site):
     uids, company = site.uids(), ca()
     site.variables["tls"]["secret_name"] = "theirs"
@@ -91,6 +98,7 @@ def test_a_users_certificate_is_checked_and_then_loaded_even_from_another_ca(sit
 
 
 @pytest.mark.timeout(1200)  # It may wait for test_cert_manager.py to end.
+@pytest.mark.usefixtures("tls_required")
 def test_cert_manager_is_asked_and_its_secret_is_awaited(site):
     """The test plays cert-manager's part, so that it runs without the program too."""
     site.variables["tls"] = {"issuer_ref": {"name": "company", "kind": "ClusterIssuer"}}

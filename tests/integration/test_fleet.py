@@ -1,4 +1,4 @@
-"""Status, add-ons, monitoring and access from outside, on one replica set. The tests build on one another."""
+"""Status, add-ons, monitoring and access from outside, on one replica set."""
 
 import random
 import re
@@ -20,6 +20,7 @@ def site(new_site):
     site = new_site(users=[{"name": "reader", "roles": ["read@app"]}]).confined()
     site.observer = site.account("observe")
     site.rs0["expose"] = {"type": "NodePort", "host": "db.example.test", "node_port": FIRST_PORT}
+    site.create("ConfigMap", "tuning", data={"pod.yaml": "containers: [{name: main, env: [{name: TUNED, value: x}]}]"})
     site.run()
     return site
 
@@ -83,6 +84,12 @@ def revisions(active):
     return [{"name": "board", "user": "reader", "revisions": found}]
 
 
+@pytest.fixture
+def add_on(site):
+    with site.arranged():
+        site.variables["addons"] = revisions("v1")
+
+
 def test_an_add_on_goes_from_one_revision_to_the_next_and_back_and_a_broken_one_says_why(site):
     def activate(name):
         site.variables["addons"] = revisions(name)
@@ -92,7 +99,6 @@ def test_an_add_on_goes_from_one_revision_to_the_next_and_back_and_a_broken_one_
         )
         return site.kubectl("exec", "service/db-board", "--", "env")
 
-    site.create("ConfigMap", "tuning", data={"pod.yaml": "containers: [{name: main, env: [{name: TUNED, value: x}]}]"})
     uri = site.secret("db-reader-connection")["connectionStringStandard"]
     assert f"MONGODB_URI={uri}" in activate("v1")
     address = site.get("service", "db-board")["spec"]["clusterIP"]
@@ -107,6 +113,7 @@ def test_an_add_on_goes_from_one_revision_to_the_next_and_back_and_a_broken_one_
 
 
 @long
+@pytest.mark.usefixtures("add_on")
 def test_exporters_and_add_ons_get_a_rotated_password(site):
     for kind in ("PodMonitor", "PrometheusRule"):
         site.define(kind, "monitoring.coreos.com")
@@ -142,6 +149,7 @@ def test_members_that_join_an_exposed_set_get_outside_addresses_and_an_observer_
     assert facts["state"] == "ok" and facts["replsets"]["rs0"]["members"][-1]["state"] == "arbiter"
 
 
+@pytest.mark.usefixtures("add_on")
 def test_what_leaves_the_inventory_leaves_the_cluster(site):
     site.rs0 = replset()
     del site.variables["addons"]

@@ -15,6 +15,12 @@ def site(new_site):
     return site
 
 
+@pytest.fixture
+def two_gibibytes(site):
+    with site.arranged():
+        site.rs0["storage"]["size"] = "2Gi"
+
+
 def gibibytes(site, pod, path="/data/db"):
     return round(int(site.kubectl("exec", pod, "--", "df", "--output=size", "-BM", path).split()[1][:-1]) / 1024)
 
@@ -41,6 +47,7 @@ def test_one_number_grows_every_volume_and_restarts_no_pod(site):
     assert site.run().changed == 0
 
 
+@pytest.mark.usefixtures("two_gibibytes")
 def test_a_shrink_a_new_class_and_a_quota_for_only_some_are_refused(site):
     site.create("ResourceQuota", "disks", spec={"hard": {"requests.storage": "8Gi"}})
     eventually(lambda: site.get("resourcequota", "disks")["status"].get("used"))
@@ -55,6 +62,7 @@ def test_a_shrink_a_new_class_and_a_quota_for_only_some_are_refused(site):
     site.kubectl("delete", "resourcequota", "disks")
 
 
+@pytest.mark.usefixtures("two_gibibytes")
 def test_a_drivers_failure_is_reported_and_can_be_retried_smaller(site):
     resize(site, "fail", "db-rs0-1")
     site.rs0["storage"]["size"] = "4Gi"

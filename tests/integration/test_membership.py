@@ -2,18 +2,36 @@
 
 import pytest
 
-from integration.harness import eventually, long, replset
+from integration.harness import eventually, long
 
 
 def hook(word):
     return {"hook_script": {"script": f"echo 'hook: {word}'"}}
 
 
+def groups():
+    return {
+        "hidden": {"votes": 1, "tags": {"use": "reports"}, **hook("hidden")},
+        "nonvoting": hook("nonvoting"),
+        "arbiter": hook("arbiter"),
+    }
+
+
 @pytest.fixture(scope="module")
 def site(new_site):
-    site = new_site(replsets=[replset(size=5)])
-    site.run()
-    return site
+    return new_site()
+
+
+@pytest.fixture
+def without_groups(site):
+    with site.arranged():
+        site.rs0 = {key: value for key, value in site.rs0.items() if key not in groups()} | {"size": 3}
+
+
+@pytest.fixture
+def with_groups(site):
+    with site.arranged():
+        site.rs0 = groups() | site.rs0 | {"size": 3}
 
 
 def configs(site):
@@ -23,6 +41,8 @@ def configs(site):
 
 
 def test_five_to_one_to_three_removes_members_before_pods_and_keeps_a_primary(site):
+    with site.arranged():
+        site.rs0["size"] = 5
     with site.writer():
         site.run(playbook="switchover", members="db-rs0-4")
         site.rs0["size"] = 1
@@ -35,14 +55,9 @@ def test_five_to_one_to_three_removes_members_before_pods_and_keeps_a_primary(si
     assert site.get("pdb", "db-rs0")["spec"]["minAvailable"] == 2
 
 
+@pytest.mark.usefixtures("without_groups")
 def test_every_kind_of_member_joins_with_its_own_hook_after_a_pending_rollout(site):
-    site.rs0 |= {
-        "size": 3,
-        "annotations": {"release": "2"},
-        "hidden": {"votes": 1, "tags": {"use": "reports"}, **hook("hidden")},
-        "nonvoting": hook("nonvoting"),
-        "arbiter": hook("arbiter"),
-    }
+    site.rs0 |= {"annotations": {"release": "2"}, **groups()}
     assert "would pin the default write concern to {w: majority}" in site.run("--check").steps
     term = site.term()
     with site.writer():
@@ -61,6 +76,7 @@ def test_every_kind_of_member_joins_with_its_own_hook_after_a_pending_rollout(si
     assert site.get("pdb", "db-rs0")["status"]["expectedPods"] == 5
 
 
+@pytest.mark.usefixtures("with_groups")
 def test_only_the_groups_affected_restart(site):
     site.rs0["hidden"] |= hook("edited")
     site.rs0["arbiter"] |= {"resources": {"limits": {"memory": "1Gi"}}}
@@ -70,6 +86,7 @@ def test_only_the_groups_affected_restart(site):
     assert site.replaced_since(uids) == {"db-rs0-hidden-0", "db-rs0-arbiter-0"}
 
 
+@pytest.mark.usefixtures("with_groups")
 def test_pods_that_outlived_their_statefulset_are_adopted_and_keep_running(site):
     uids = site.uids()
     site.kubectl("delete", "statefulset", "db-rs0", "--cascade=orphan")
@@ -77,6 +94,7 @@ def test_pods_that_outlived_their_statefulset_are_adopted_and_keep_running(site)
     assert (site.uids(), site.get("statefulset", "db-rs0")["spec"]["replicas"]) == (uids, 3)
 
 
+@pytest.mark.usefixtures("with_groups")
 def test_removed_groups_leave_only_their_claims(site):
     with site.writer():
         for kind in ("hidden", "nonvoting", "arbiter"):
@@ -106,6 +124,7 @@ def test_dead_members_can_be_removed_though_they_cost_the_write_majority(fresh):
 
 
 @long
+@pytest.mark.usefixtures("without_groups")
 def test_priorities_follow_the_inventory_and_not_a_hand(site):
     favourite = 1 if site.primary() != "db-rs0-1" else 2
     site.rs0["overrides"] = {favourite: {"priority": 5}}

@@ -1,4 +1,4 @@
-"""Backups with the engine mongodump. The tests build on one another."""
+"""Backups with the engine mongodump."""
 
 import pytest
 
@@ -15,6 +15,20 @@ def site(new_site):
     site.run()
     stock(site)
     return site
+
+
+@pytest.fixture
+def latest(site):
+    """The name of the latest backup, which is taken if there is none."""
+    return listed(site)["latest"] or take(site)
+
+
+def take_last_backup(site):
+    """With no schedule left that could fire beside it or after it."""
+    site.kubectl("delete", "cronjob,job", "--all", "--cascade=foreground")
+    site.variables["backup"]["schedules"] = [YEARLY]
+    site.run()
+    take(site)
 
 
 def folder(site):
@@ -49,25 +63,23 @@ def test_a_dropped_database_comes_back_from_a_dump_of_a_secondary_though_the_run
 
 
 @long
-def test_another_restore_after_a_killed_one_leaves_no_job_behind(site):
+def test_another_restore_after_a_killed_one_leaves_no_job_behind(site, latest):
     def jobs():
         return [job for name, job in site.all("job").items() if "restore" in name]
 
-    name = listed(site)["latest"]
     with site.start(playbook="restore", confirm="db", restore_from="latest") as killed:
         eventually(jobs, 120)
         killed.kill()
     site.expire_lock()
     eventually(lambda: jobs()[0]["status"].get("succeeded"), 120)
     site.mongo("rs0", {"dropDatabase": 1}, "shop")
-    restore(site, restore_from=name)
+    restore(site, restore_from=latest)
     assert_stocked(site)
     assert jobs() == []
     assert site.run().changed == 0
 
 
-def test_a_rollout_waits_for_a_backup_and_a_killed_one_blocks_nothing_and_is_never_restored(site):
-    good = listed(site)["latest"]
+def test_a_rollout_waits_for_a_backup_and_a_killed_one_blocks_nothing_and_is_never_restored(site, latest):
     # The hook makes the dump hang, as one that meets a dead mount would.
     slow = 'mkdir /tmp/bin; printf "#!/bin/bash\\nsleep 600" >/tmp/bin/mongodump; chmod +x /tmp/bin/*; '
     with site.edited():
@@ -78,14 +90,14 @@ def test_a_rollout_waits_for_a_backup_and_a_killed_one_blocks_nothing_and_is_nev
         uids = site.uids()
         (dump,) = site.all("job")
         eventually(lambda: "Running" in site.kubectl("get", "pod", f"--selector=job-name={dump}"))
-        assert good in site.run(playbook="backups").output  # From a second Job, on the node that has the volume.
+        assert latest in site.run(playbook="backups").output  # From a second Job, on the node that has the volume.
         with site.start(playbook="restart", members="db-rs0-2") as rollout:
             assert any("wait for the running backup" in line for line in rollout.stdout)
             assert site.replaced_since(uids) == set()
             site.kubectl("delete", "job", "--all", "--cascade=foreground")
             assert site.finish(rollout).named("restart") == ["db-rs0-2"]
     site.run()
-    (partial,) = states(site).keys() - {good}
+    (partial,) = states(site).keys() - {latest}
     assert "is not whole" in failed_restore(site, restore_from=partial)
     assert take(site) > partial
     assert not site.get("cronjob", "db-backup-main")["spec"]["suspend"]
@@ -102,15 +114,15 @@ def test_a_backup_image_without_openssl_is_suspected(site):
     site.run()
 
 
-def test_a_damaged_backup_is_refused_and_no_data_is_touched(site):
-    name = listed(site)["latest"]
-    site.on_volume("db-backups", f"printf x | dd of={folder(site)}/{name}/dump.archive.gz bs=1 seek=300 conv=notrunc")
+def test_a_damaged_backup_is_refused_and_no_data_is_touched(site, latest):
+    site.on_volume("db-backups", f"printf x | dd of={folder(site)}/{latest}/dump.archive.gz bs=1 seek=300 conv=notrunc")
     output = failed_restore(site, restore_from="latest")
-    assert f"Backup {name} is damaged" in output and "No data was touched" in output
+    assert f"Backup {latest} is damaged" in output and "No data was touched" in output
     assert_stocked(site)
 
 
 @long
+@pytest.mark.usefixtures("latest")
 def test_a_schedule_fires_by_itself_and_prunes(site):
     site.on_volume(
         "db-backups",
@@ -128,10 +140,7 @@ def test_a_schedule_fires_by_itself_and_prunes(site):
 
 
 def test_turning_backups_off_removes_all_of_them_but_the_backups(site):
-    site.kubectl("delete", "cronjob,job", "--all", "--cascade=foreground")
-    site.variables["backup"]["schedules"] = [YEARLY]
-    site.run()
-    take(site)
+    take_last_backup(site)
     del site.variables["backup"]
     site.run()
     assert [name for name in site.all("cronjob,configmap,secret,pvc") if "backup" in name] == ["db-backups"]
@@ -142,6 +151,8 @@ def test_turning_backups_off_removes_all_of_them_but_the_backups(site):
 @lab_only
 @long
 def test_another_namespace_restores_from_the_volume_alone_and_keeps_its_own_credentials(site, fresh):
+    if "backup" in site.variables:  # Or else a last one was taken before they were turned off.
+        take_last_backup(site)
     fresh.name, fresh.rs0 = "copy", replset(name="other", size=1)
     fresh.variables["backup"] = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
     fresh.run()

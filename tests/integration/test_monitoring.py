@@ -1,4 +1,4 @@
-"""Percona's exporter, Prometheus and each alert, on a replica set. The tests build on one another."""
+"""Percona's exporter, Prometheus and each alert, on a replica set."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Percona's exporter and Prometheus on routers, config servers and shards. The tests build on one another."""
+"""Percona's exporter and Prometheus on routers, config servers and shards."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Nodes are drained, lost and cut off, beside a writer. The tests build on one another."""
+"""Nodes are drained, lost and cut off, beside a writer."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Backups of a replica set with Percona Backup for MongoDB. The tests build on one another."""
+"""Backups of a replica set with Percona Backup for MongoDB."""
 
 import json
 import time
@@ -24,6 +24,7 @@ def site(new_site):
     assert "no member was changed" in site.fails()
     site.variables["backup"] |= {"storage": {"volume": SHARED}, "hook_script": HOOK}
     site.run()
+    site.when = None
     return site
 
 
@@ -46,6 +47,15 @@ def moment():
 
 def await_window(site, until):
     eventually(lambda: any(window["from"] <= until <= window["to"] for window in listed(site)["windows"]), 180)
+
+
+def write_diary(site):
+    """Writes on both sides of a moment, and waits until that moment can be restored."""
+    site.mongo("rs0", {"insert": "notes", "documents": [{"_id": "before"}]}, "diary")
+    site.when = moment()
+    site.mongo("rs0", {"insert": "notes", "documents": [{"_id": "after"}]}, "diary")
+    site.mongo("rs0", {"insert": "notes", "documents": [{"_id": "after"}]}, "newer")
+    await_window(site, site.when)
 
 
 def test_agents_run_beside_every_member_but_the_arbiter_and_cannot_write_to_the_data(site):
@@ -71,18 +81,14 @@ def test_a_dropped_database_comes_back(site):
 
 
 def test_a_point_in_time_holds_the_writes_before_it_and_none_after(site):
-    site.mongo("rs0", {"insert": "notes", "documents": [{"_id": "before"}]}, "diary")
-    site.when = when = moment()
-    site.mongo("rs0", {"insert": "notes", "documents": [{"_id": "after"}]}, "diary")
-    site.mongo("rs0", {"insert": "notes", "documents": [{"_id": "after"}]}, "newer")
-    await_window(site, when)
+    write_diary(site)
     ours, theirs = listed(site), pbm(site, "list")
     assert [backup["name"] for backup in ours["backups"]] == [backup["name"] for backup in theirs["snapshots"]]
     starts = [datetime.fromisoformat(window["from"]).timestamp() for window in ours["windows"]]
     assert starts == sorted(found["range"]["start"] for found in theirs["pitr"]["ranges"])
     output = site.refused(playbook="restore", confirm="db", restore_time="2099-01-01T00:00:00Z")
     assert "outside the saved range" in output and ours["windows"][0]["from"] in output
-    restore(site, restore_time=when)
+    restore(site, restore_time=site.when)
     assert site.documents("rs0", "diary", "notes") == [{"_id": "before"}]
     assert site.documents("rs0", "newer", "notes") == []
     assert_stocked(site)
@@ -124,6 +130,9 @@ def test_a_failing_hook_fails_the_run_and_leaves_the_members_ready(site):
 
 
 def test_another_namespace_restores_a_point_in_time_from_the_volume_alone(site, fresh):
+    if not site.when:
+        take(site)  # The newest one may have been damaged.
+        write_diary(site)
     del site.variables["backup"]
     site.run()
     assert [name for name in site.all("cronjob,configmap,secret,pvc") if "backup" in name or "agent" in name] == [

@@ -1,4 +1,4 @@
-"""Backups of a sharded cluster to S3, with Percona Backup for MongoDB and MinIO. The tests build on one another."""
+"""Backups of a sharded cluster to S3, with Percona Backup for MongoDB and MinIO."""
 
 import json
 import subprocess
@@ -45,6 +45,13 @@ def site(new_site, minio):
     return site
 
 
+@pytest.fixture(scope="module")
+def backup(site):
+    """The name of one that was taken under transactions across shards."""
+    with site.writer("transfer"):
+        return take(site)
+
+
 def assert_consistent(site):
     balances = [account["balance"] for account in site.documents("mongos", "bank", "accounts")]
     assert (len(balances), sum(balances), any(balances)) == (40, 0, True)
@@ -55,14 +62,13 @@ def assert_consistent(site):
     assert site.run().changed == 0
 
 
-def test_a_backup_taken_under_transactions_across_shards_restores_to_a_consistent_state(site):
-    with site.writer("transfer"):
-        name = take(site)
+def test_a_backup_taken_under_transactions_across_shards_restores_to_a_consistent_state(site, backup):
     site.mongo("mongos", {"dropDatabase": 1}, "shop")
-    restore(site, restore_from=name)
+    restore(site, restore_from=backup)
     assert_consistent(site)
 
 
+@pytest.mark.usefixtures("backup")
 def test_wrong_keys_fail_the_run_with_the_storages_answer(site, minio):
     site.create("Secret", "wrong", stringData=dict.fromkeys(KEYS, "mistaken"))
     with site.edited():
@@ -72,6 +78,7 @@ def test_wrong_keys_fail_the_run_with_the_storages_answer(site, minio):
     assert listed(site)["latest"]
 
 
+@pytest.mark.usefixtures("backup")
 def test_another_namespace_restores_from_the_bucket_alone_and_writes_nothing_there(site, new_site, minio):
     def fingerprint():
         script = FINGERPRINT.format(f"/data/{minio['bucket']}/tests/{site.namespace}")

@@ -1,4 +1,4 @@
-"""One replica set on a platform that rewrites what it is given. The tests build on one another."""
+"""One replica set on a platform that rewrites what it is given."""
 
 import base64
 import json
@@ -107,11 +107,13 @@ def test_a_server_answers_over_ipv6_where_its_pod_has_it_and_starts_where_not(si
     def dial(pod):
         return site.kubectl("exec", pod, "--", "bash", "-c", f": </dev/tcp/::1/{PORT} && echo open", check=False)
 
+    site.deploy_once()
     assert dial("db-rs0-0") == "open\n" != dial(webhook.WITHOUT_IPV6)
     assert webhook.WITHOUT_IPV6 in site.ready()
 
 
 def test_what_admission_rewrites_is_no_drift_but_an_edit_by_hand_is(site):
+    site.deploy_once()
     server = site.get("statefulset", "db-rs0")["spec"]["template"]["spec"]["containers"][0]
     assert (server["image"], server["resources"]) == (IMAGE, {"requests": {"cpu": "7m"}})
     plan = site.module("cluster_plan", {})

@@ -1,4 +1,4 @@
-"""Rotations on a replica set, and the loss of its majority. The tests build on one another."""
+"""Rotations on a replica set, and the loss of its majority."""
 
 import pytest
 
@@ -75,6 +75,7 @@ def test_members_that_return_after_a_recovery_form_no_second_primary(site):
 
 @long
 def test_a_set_that_lost_two_of_three_volumes_takes_writes_again(site):
+    site.keep(1, 2, w=3)
     site.kubectl("delete", "pvc", "mongod-data-db-rs0-0", "mongod-data-db-rs0-1", "--wait=false")
     strand(site, ["db-rs0-0", "db-rs0-1"])
     site.run(playbook="recover", recover="majority", confirm="db")

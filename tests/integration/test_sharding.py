@@ -1,4 +1,4 @@
-"""A sharded cluster through its life. The tests build on one another."""
+"""A sharded cluster through its life."""
 
 import pytest
 

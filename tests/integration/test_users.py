@@ -1,4 +1,4 @@
-"""Users and roles on a replica set, and the end of its life. The tests build on one another."""
+"""Users and roles on a replica set, and the end of its life."""
 
 import pytest
 
@@ -67,7 +67,7 @@ def test_changes_by_hand_are_put_back_and_other_users_are_left_alone(site):
 
 
 def test_lost_secrets_are_not_replaced_until_recover_is_confirmed(site):
-    site.mongo("rs0", {"insert": "kept", "documents": [{"_id": 1}]}, "app")
+    site.keep(1)
     old = secret_of(site, "admin")
     site.kubectl("delete", "secret", "--selector", "app.kubernetes.io/instance=db")
     assert "mongodb_recover=credentials" in site.refused()
@@ -82,6 +82,7 @@ def test_lost_secrets_are_not_replaced_until_recover_is_confirmed(site):
 
 
 def test_a_paused_cluster_has_no_pods_and_comes_back_with_its_data(site):
+    site.keep(1)
     site.run(paused="true")
     assert site.all("pod") == {}
     assert site.run(paused="true").changed == 0
@@ -90,6 +91,7 @@ def test_a_paused_cluster_has_no_pods_and_comes_back_with_its_data(site):
 
 
 def test_destroy_takes_only_the_confirmed_cluster_and_deploy_brings_its_data_back(site):
+    site.keep(1)
     fleet = {"db": {}, "other": {"mongodb_users": [], "mongodb_roles": []}}
     site.run("--limit=other", hosts=fleet)
     site.create("ConfigMap", "db-theirs", metadata={"labels": {"app.kubernetes.io/instance": "db"}})
