@@ -33,6 +33,7 @@ def measure(site, restart, figures):
         figures["s"].append(timed(lambda: restart(site)))
     figures["elections"].append(site.term() - term)
     figures["stall"].append(tally["longest_stall"])
+    figures["resent"].append(tally["resent"])
     for fate in ("failed", "lost"):
         figures[fate].append(len(tally[fate]))
 
@@ -59,5 +60,6 @@ def rollout():
         show(f"Rollout: {name}", figures["s"], beside=None if name == "deploy" else ("deploy", results["deploy"]["s"]))
         show("    elections", figures["elections"], "")
         show("    longest write stall", figures["stall"])
+        show("    resent writes", figures["resent"], "")
         show("    failed writes", figures["failed"], "")
         show("    lost writes", figures["lost"], "")

@@ -42,13 +42,14 @@ def login(uri, tls):
     return sorted(f"{role['role']}@{role['db']}" for role in granted) if isinstance(granted, list) else granted
 
 
-def insert(writes, document):
+def insert(writes, document, resent):
     """Even a bare replSetStepDown now and then refuses a write that the driver does not send to the next primary."""
     try:
         writes.insert_one(document)
     except (NotPrimaryError, WriteError) as error:
         if isinstance(error, WriteError) and error.code != PRIMARY_STEPPED_DOWN:
             raise
+        resent.add(document["_id"])
         time.sleep(0.1)  # For the driver to hear of it.
         writes.replace_one({"_id": document["_id"]}, document, upsert=True)
 
@@ -58,17 +59,23 @@ def write(uri, tls):
     writes, run = pymongo.MongoClient(uri, w="majority", **tls).app.writes, uuid.uuid4().hex
     writes.insert_one({})
     print("writing", flush=True)
-    acknowledged, failed, stall = set(), [], 0
+    acknowledged, resent, failed, stall = set(), set(), [], 0
     while not select.select([sys.stdin], [], [], 0.05)[0]:
         key, started = uuid.uuid4().hex, time.monotonic()
         try:
-            insert(writes, {"_id": key, "run": run})
+            insert(writes, {"_id": key, "run": run}, resent)
             acknowledged.add(key)
         except PyMongoError as error:
             failed.append(str(error)[:300])
         stall = max(stall, time.monotonic() - started)
     lost = acknowledged - {document["_id"] for document in writes.find({"run": run})}
-    return {"acknowledged": len(acknowledged), "failed": failed, "lost": sorted(lost), "longest_stall": stall}
+    return {
+        "acknowledged": len(acknowledged),
+        "resent": len(resent),
+        "failed": failed,
+        "lost": sorted(lost),
+        "longest_stall": stall,
+    }
 
 
 def record(uri, tls):
@@ -94,7 +101,7 @@ def transfer(uri, tls):
         with client.start_session() as session:
             session.with_transaction(move)
         done += 1
-    return {"acknowledged": done, "failed": [], "lost": []}
+    return {"acknowledged": done, "resent": 0, "failed": [], "lost": []}  # Only the driver retries here.
 
 
 if __name__ == "__main__":

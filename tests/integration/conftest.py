@@ -1,6 +1,6 @@
 import pytest
 
-from integration.harness import Site
+from integration.harness import TALLIES, Site
 
 
 @pytest.fixture(scope="module")
@@ -23,3 +23,21 @@ def fresh(tmp_path):
     site = Site(tmp_path)
     yield site
     site.remove()
+
+
+@pytest.fixture(autouse=True)
+def report_resends(request):
+    """As a property of the test, because those also arrive from xdist's workers."""
+    yield
+    if TALLIES:
+        request.node.user_properties.append(("resent", sum(tally["resent"] for tally in TALLIES)))
+        TALLIES.clear()
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = [report for reports in terminalreporter.stats.values() for report in reports]
+    properties = [(report, item) for report in reports for item in getattr(report, "user_properties", [])]
+    if resent := {report.nodeid: count for report, (name, count) in properties if name == "resent"}:
+        terminalreporter.line(f"Writes sent again after 'not primary': {sum(resent.values())}")
+        for test in filter(resent.get, resent):
+            terminalreporter.line(f"  {resent[test]} in {test}")

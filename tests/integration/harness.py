@@ -29,6 +29,7 @@ IMAGE = os.environ.get("TEST_IMAGE") or "lab.invalid/mongo:8.0"
 OLD_IMAGE = "lab.invalid/mongo:7.0"
 ON_LAB = IMAGE.startswith("lab.invalid/") and shutil.which("lab") is not None
 KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,cronjob,job,deployment"
+TALLIES = []  # Those of the running test, until conftest.py reports them.
 
 with_pbm = pytest.mark.skipif(
     not ON_LAB or not os.environ.get("LAB_PBM_DIR"), reason="needs a lab that was started with LAB_PBM_DIR"
@@ -409,6 +410,7 @@ class Site:
             finally:
                 process.kill()
         print(tally)
+        TALLIES.append(tally)
 
     @contextmanager
     def writer(self, mode="write", user="admin", secret=None):
