@@ -39,7 +39,7 @@ integration: $(CLUSTER)
 	$(ON_CLUSTER) pytest tests/integration $(IN_PARALLEL) -m "not long and not alone"
 	$(ON_CLUSTER) pytest tests/integration -m "not long and alone"
 
-# The files that have tests too slow for `make test`, whole, since their tests build on one another.
+# The files that have tests too slow for `make test`, whole.
 test-long: $(CLUSTER)
 	$(ON_CLUSTER) pytest $$(grep -lw long tests/integration/test_*.py) $(IN_PARALLEL) -m "not alone"
 	$(ON_CLUSTER) pytest tests/integration -m alone

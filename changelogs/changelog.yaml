@@ -107,3 +107,35 @@ releases:
         - A bad change is undone even when its pod crashes before the primary has missed it.
         - The variable ``HTTPS_PROXY`` is not used for a loopback server, and ``NO_PROXY`` does not override ``proxy-url``.
         - Tolerations and affinity that admission adds are no drift.
+  0.4.0:
+    release_date: "2026-12-29"
+    changes:
+      release_summary: Every write passes the same checks, in every playbook. Upgrading restarts nothing. Plan IDs change,
+        so plan again after upgrading.
+      major_changes:
+        - A plan's ID covers all that would be written, also given passwords and a backup storage's settings and keys.
+          An approved run refuses any write that its plan did not list.
+        - The variables ``mongodb_plan_id`` and ``mongodb_allow_disruption`` hold for Atlas.
+      minor_changes:
+        - The role ``cluster`` shows only the tasks that have work, and ``cluster_plan`` returns ``stages`` and ``lock``.
+        - Ctrl-C releases the lock.
+        - An unexpected error shows its traceback with ``-vvv``.
+        - Messages say "CA" for a certificate authority.
+        - The playbook ``resync`` skips the clusters that ``mongodb_confirm`` does not name, as ``destroy`` does.
+      bugfixes:
+        - The playbooks ``recover``, ``restore`` and ``destroy`` ignored ``mongodb_allow_disruption``.
+        - A rollout whose pods a ResourceQuota would not let back is refused before its first write.
+        - A restarted pod that runs out of memory stops a rollout, and any pod's failure restores the previous template.
+        - No member is restarted or reconfigured on an observation that is older than the lock's lease.
+        - A cluster that was destroyed during a recovery can be deployed again, and one rerun finishes a recovery.
+        - The playbooks ``restart``, ``resync``, ``switchover``, ``rotate`` and ``restore`` refuse to run during an
+          unfinished recovery.
+        - A lost record is rebuilt for a cluster with users.
+        - The playbook ``resync`` refuses another owner's claim, a storage that differs from the inventory, and a name
+          that two hosts share. Run again, it keeps a volume that is still being filled.
+        - The playbooks ``restart`` and ``resync`` pause the balancer.
+        - A new shard with a new cert-manager issuer is refused before the Certificate is changed.
+        - In check mode, ``statefulset`` plans with the larger volumes that ``pvc_expansion`` would have made.
+        - A plan's ID was refused where the run had to create the namespace.
+        - A write to Atlas that is answered with 503 is looked for before it is sent again, and paging has a deadline.
+        - An error no longer quotes a mapping or a list that was given for a number, a size or a switch.

@@ -17,9 +17,7 @@ def main(namespace: str, name: str) -> None:
     secret = {key: base64.b64decode(value).decode() for key, value in json.loads(stored)["data"].items()}
     with tempfile.NamedTemporaryFile("w") as ca:
         print(secret["ca.crt"], file=ca, flush=True)
-        client: MongoClient[dict[str, object]] = MongoClient(
-            secret["connectionStringStandard"], tlsCAFile=ca.name
-        )
+        client: MongoClient[dict[str, object]] = MongoClient(secret["connectionStringStandard"], tlsCAFile=ca.name)
     with client:
         written = client.demo.greetings.insert_one({"text": "Hello from operatorless.mongodb"})
         print("Wrote and read back:", client.demo.greetings.find_one(written.inserted_id))

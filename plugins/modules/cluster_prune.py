@@ -9,8 +9,8 @@ short_description: Delete what a cluster no longer uses
 version_added: 0.1.0
 author: The operatorless.mongodb contributors
 description:
-  - Deletes the StatefulSets of emptied groups and removed shards, their Services and budgets, and generated ConfigMaps
-    that no pod uses. Claims and Secrets always stay.
+  - Deletes the StatefulSets of emptied groups and removed shards, their Services and PodDisruptionBudgets, and
+    generated ConfigMaps that no pod uses. Claims and Secrets always stay.
 extends_documentation_fragment:
   - operatorless.mongodb.common
   - operatorless.mongodb.common.spec

@@ -11,7 +11,8 @@ author: The operatorless.mongodb contributors
 description:
   - Starts, stops and reconfigures members and routers. It takes one step, and looks again.
   - One voter is down at a time, the primary goes last after an unforced step-down, and shards go side by side.
-  - If a pod fails on a template that no pod has run well on, the template is put back before the module fails.
+  - If a restarted pod fails, the previous pod template is restored before the module fails.
+  - In a sharded cluster, the balancer is paused while pods restart.
   - With C(mongodb_paused), V(converge) suspends the backup schedules and stops the whole cluster, whatever O(parts)
     says, and the other actions are refused.
   - The StatefulSets must exist. The roles make them with M(operatorless.mongodb.statefulset).
@@ -43,7 +44,7 @@ options:
     type: str
     default: a restart was asked for
   confirm:
-    description: For V(resync), the cluster's name, or a list that holds it.
+    description: For V(resync), the cluster's name, or a list that holds it. Hosts that it does not name are skipped.
     type: raw
 """
 

@@ -161,3 +161,18 @@ def test_a_module_also_runs_in_a_process_of_its_own(site):
     result = statefulsets(site, "far", [workload("far", replicas=0)], **{"async": 60, "poll": 1})
     assert result["statefulsets"] == {"far": {"change": "created"}}
     assert "far" in site.all("statefulset")
+
+
+def test_check_mode_plans_a_statefulset_with_the_volumes_that_an_earlier_task_would_have_grown(site):
+    def sized(size):
+        spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+        entry = workload("grown", replicas=0, volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": spec}])
+        return {"operatorless.mongodb.statefulset": common | {"statefulsets": [entry]}}
+
+    common = {"namespace": site.namespace, "owner": "grown"}
+    growth = {"operatorless.mongodb.pvc_expansion": common | {"volumes": [{"statefulset": "grown", "size": "2Gi"}]}}
+    site.play(tasks=[sized("1Gi")])
+    assert "cannot be changed" in site.play(tasks=[sized("2Gi")], fails=True).output
+    planned = site.play("--check", tasks=[growth, sized("2Gi")])
+    assert "would recreate StatefulSet grown to claim 2Gi, keeping its pods" in planned.steps
+    assert site.play(tasks=[growth, sized("2Gi")]).named("recreate StatefulSet") == ["grown"]

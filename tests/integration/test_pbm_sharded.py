@@ -1,6 +1,7 @@
 """Backups of a sharded cluster to S3, with Percona Backup for MongoDB and MinIO."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -66,6 +67,19 @@ def test_a_backup_taken_under_transactions_across_shards_restores_to_a_consisten
     site.mongo("mongos", {"dropDatabase": 1}, "shop")
     restore(site, restore_from=backup)
     assert_consistent(site)
+
+
+def test_a_restore_that_would_stop_the_routers_keeps_to_the_allowed_disruption(site, backup):
+    output = site.refused(playbook="restore", restore_from=backup, confirm="db", allow_disruption="none")
+    assert "the plan needs to: stop db-mongos" in output
+
+
+def test_a_plan_for_one_endpoint_approves_no_other(site):
+    with site.edited():
+        site.variables["backup"]["pitr"] = {"interval": 60}
+        approved = re.search(r"plan (\w+): ", site.run("--check").output)[1]
+        site.variables["backup"]["storage"]["s3"]["endpoint_url"] = "https://elsewhere.invalid"
+        assert "mongodb_plan_id: the plan is now" in site.refused(plan_id=approved)
 
 
 @pytest.mark.usefixtures("backup")

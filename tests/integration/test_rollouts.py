@@ -30,6 +30,7 @@ def test_the_plan_binds_the_run_which_costs_one_election(site):
     restarted = outcome.named("restart")
     assert (sorted(restarted), restarted[-1], site.term()) == (sorted(PODS), primary, term + 1)
     assert f"restart {primary}: its hook changed" in outcome.steps
+    assert outcome.skipped <= 3
     assert all(site.lines(pod, "hook:") == ["hook: two"] for pod in PODS)
     assert len([name for name in site.all("configmap") if "hookscript" in name]) == 1
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.harness import lab_only, replset
+from integration.harness import eventually, lab_only, replset
 
 QUICK_MOVES = {"reshardingMinimumOperationDurationMillis": 1000}
 
@@ -55,6 +55,16 @@ def test_a_balancer_that_was_off_stays_off(site):
     assert site.play(roles=["operatorless.mongodb.mongos"]).named("restart") == ["db-mongos-1", "db-mongos-0"]
     assert not site.balancing()
     site.mongo("mongos", {"balancerStart": 1})
+
+
+def test_restart_pauses_the_balancer_and_one_more_run_starts_it_after_a_kill(site):
+    restart = {"playbook": "restart", "members": "db-mongos-1"}
+    site.kill_at("restart db-mongos-1", **restart)
+    site.expire_lock()
+    assert not site.balancing()
+    eventually(lambda: "db-mongos-1" in site.ready())
+    assert site.run(**restart).steps[-2] == "start the balancer again"
+    assert site.balancing()
 
 
 def test_a_shard_is_added_and_another_is_drained_without_losing_a_document(site):

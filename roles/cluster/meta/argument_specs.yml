@@ -5,7 +5,7 @@ argument_specs:
     version_added: 0.1.0
     author: The operatorless.mongodb contributors
     description:
-      - Plans once, takes the cluster's lock if there is work, and runs the other roles in order.
+      - Plans once, takes the cluster's lock if there is work, and runs the stages that have work, in order.
       - Reads the host's C(mongodb_*) variables, which C(docs/inventory.md) lists, and checks them before any write.
     options:
       cluster_parts:
