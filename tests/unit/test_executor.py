@@ -25,9 +25,9 @@ THEIRS = {"app.kubernetes.io/instance": "other"}
 class Bench(Executor):
     """Its steps write as a client does: they ask the gate first."""
 
-    def __init__(self, check_mode=False, **bounds):
+    def __init__(self, check_mode=False, fresh_seconds=15, **bounds):
         self.said, self.written = [], []
-        super().__init__(Task({}, check_mode, False, self.said.append), Bounds("db", **bounds))
+        super().__init__(Task({}, check_mode, False, self.said.append), Bounds("db", **bounds), fresh_seconds)
 
     def write(self, step):
         gate.before_write()
@@ -75,9 +75,13 @@ def test_another_owners_object_is_never_written():
     assert Bench().run(PATCH, resource("ConfigMap", "db", OURS)).written
 
 
-def test_a_clusters_claim_may_lack_our_labels_but_not_have_anothers():
+def test_a_clusters_claim_may_lack_our_labels_but_is_not_deleted_with_anothers():
     assert "instance=other" in Bench(is_cluster=True).refuses(WIPE, claim("data-db-0", labels=THEIRS))
     assert Bench(is_cluster=True).run(WIPE, claim("data-db-0")).written
+    mark = Patch(
+        "mark it", "PersistentVolumeClaim", "data-db-0", {}
+    )  # Helm may have made the claim that a member mounts.
+    assert Bench(is_cluster=True).run(mark, claim("data-db-0", labels=THEIRS)).written
     assert Bench().run(WIPE, claim("data-db-0", labels=THEIRS)).written  # Another workload's labels are its user's.
 
 
@@ -102,10 +106,23 @@ def test_time_that_passes_within_the_step_before_its_first_write_counts_and_late
 
 
 def test_a_cluster_that_is_always_slow_to_observe_gets_through_on_the_second_look():
-    bench = Bench()
-    bench.refuses(RESTART, age=40, error=Stale)
-    bench.run(RESTART, age=45)
-    bench.refuses(RESTART, age=45, error=Stale)
+    def restart():
+        look = Look()
+        time.sleep(0.6)
+        bench.execute(RESTART, bench.write, look)
+
+    bench = Bench(fresh_seconds=0.4)
+    for _each_step in range(2):
+        with pytest.raises(Stale):
+            restart()
+        restart()
+    assert len(bench.written) == 2
+
+
+def test_of_steps_side_by_side_none_gets_through_on_the_look_that_another_was_refused_on():
+    bench, old = Bench(), Look(None, time.monotonic() - 600)
+    assert {type(failure) for failure in bench.execute_together([RESTART] * 4, bench.write, old)} == {Stale}
+    assert bench.written == []
 
 
 def test_a_lock_that_is_lost_within_a_step_stops_its_next_write():

@@ -2,27 +2,32 @@
 
 import pytest
 
+from plugins.module_utils._base.data import merged
 from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._features.members.plan.requests import request_for
 from plugins.module_utils._features.members.plan.survey import plan_members, survey
+from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.reports import State
 from unit.namespace import claim, cluster, replset, storage_class, texts
 from unit.scene import PODS, Scene
 
+MARKED = {"metadata": {"annotations": {meta.SET_ID: "rs0"}}}
 STORAGE = {"size": "1Gi", "class": "standard"}
 
 
 @pytest.fixture
 def scene():
     scene = Scene(**replset(storage=STORAGE))
-    scene.namespace.add(*(claim(f"mongod-data-{pod}") for pod in PODS), storage_class("fast", default=False))
+    scene.namespace.add(
+        *(merged(claim(f"mongod-data-{pod}"), MARKED) for pod in PODS), storage_class("fast", default=False)
+    )
     return scene
 
 
-def resync(scene, **storage):
+def resync(scene, pods=PODS[2], **storage):
     spec, options = (
         cluster(**replset(storage=STORAGE | storage)),
-        {"action": "resync", "pods": PODS[2], "confirm": "db"},
+        {"action": "resync", "pods": pods, "confirm": "db"},
     )
     request = request_for(scene.namespace, spec, spec.replsets, scene.reports, options)
     view = survey(scene.namespace, spec, spec.home, scene.reports["rs0"], request, [])
@@ -41,3 +46,10 @@ def test_a_member_that_is_still_being_refilled_is_waited_for(scene):
     assert resync(scene)[0] == "wait for db-rs0-2 to be ready"
     scene.report(PODS[2], detail="RECOVERING")
     assert resync(scene)[0].startswith("delete the volume")
+
+
+@pytest.mark.parametrize("state", [State.EMPTY, State.SYNCING, State.SECONDARY])
+def test_an_unfinished_resync_of_all_goes_on_with_the_members_that_it_has_not_reached(scene, state):
+    scene.namespace.add(claim("mongod-data-db-rs0-2"))
+    scene.report(PODS[2], state=state)
+    assert [text.split()[4] for text in resync(scene, None) if text.startswith("delete")] == ["db-rs0-1", "db-rs0-0"]

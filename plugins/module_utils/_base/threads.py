@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -13,6 +14,8 @@ _Out = TypeVar("_Out")
 
 def side_by_side(work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
     """Each thread finds the gate as the caller does."""
-    context = copy_context()
-    with ThreadPoolExecutor(16) as pool:
+    context, pool = copy_context(), ThreadPoolExecutor(16)
+    try:
         return list(pool.map(lambda item: context.copy().run(work, item), items))
+    finally:
+        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))

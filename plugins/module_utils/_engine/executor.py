@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -45,7 +46,7 @@ class Executor:
         self.task, self.bounds = task, bounds
         self.lock: Lock | None = None
         self.previews: dict[str, Json] = {}
-        self._fresh_seconds = self._allowed_age = fresh_seconds
+        self._fresh_seconds, self._last_stale = fresh_seconds, (-math.inf, 0.0)
         self._last_said = ""
         task.result["steps"] = []
 
@@ -70,7 +71,7 @@ class Executor:
             ):
                 if kind not in _CONTROLLED:
                     require_owned(live, owner)
-                elif self.bounds.is_cluster:
+                elif self.bounds.is_cluster and verb == "delete":
                     require_not_anothers(live, owner)
 
     def make_way(self, steps: Sequence[Step]) -> None:
@@ -136,8 +137,9 @@ class Executor:
                 perform(step)
 
     def _require_fresh(self, step: Step, look: Look) -> None:
-        age, allowed = time.monotonic() - look.began, self._allowed_age
-        # A large cluster may take this long to observe every time, so the next look is allowed more.
-        self._allowed_age = 2 * age if age > allowed else self._fresh_seconds
-        if age > allowed:
+        now, (refused_at, refused_age) = time.monotonic(), self._last_stale
+        # A large cluster may always take this long to observe, so the look that follows a refusal is allowed more.
+        follows = 0 <= look.began - refused_at < self._fresh_seconds
+        if (age := now - look.began) > (2 * refused_age if follows else self._fresh_seconds):
+            self._last_stale = (now, age)
             raise Stale(f"the decision to {step.text} rests on what was seen {age:.0f} s ago")

@@ -130,11 +130,15 @@ def outdated(pod: Json, statefulset: Json, next_template: Json | None) -> str:
     return f"its {' and '.join(changed or ['pod options'])} changed"
 
 
-def ran_out_of_memory(pod: Json) -> bool:
-    ends = (dig(status, key, "terminated", "reason") for status in statuses(pod) for key in ("state", "lastState"))
-    return "OOMKilled" in ends
-
-
 def generation_of(template: Json) -> int:
     """Of a pod too."""
     return int(annotation(template, meta.GENERATION) or 1)
+
+
+def out_of_memory(pod: Json) -> list[str]:
+    """The containers that were killed for it."""
+    return [
+        status["name"]
+        for status in statuses(pod)
+        if any(dig(status, key, "terminated", "reason") == "OOMKilled" for key in ("state", "lastState"))
+    ]

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from ..._base.data import Json, dig, name_of
+from ..._base.data import Json, dig, is_terminating, name_of
 from ..member import Place
-from ..steps import Step
-from .objects import Objects, remove
+from ..steps import Delete, Step
+from .objects import Objects, title
+
+
+@dataclass(frozen=True)
+class DeleteUnused(Delete):
+    routine = True  # A backup's pod may let go of it at any time.
 
 
 def config_maps_in_use(objects: Objects, settled: Collection[str] = ()) -> set[str]:
@@ -41,4 +47,5 @@ def _references(value: Any) -> Iterator[str]:
 
 def remove_unused(objects: Objects, config_maps: list[Json], settled: Collection[str] = ()) -> list[Step]:
     used = config_maps_in_use(objects, settled) if config_maps else set()
-    return [step for live in config_maps if name_of(live) not in used for step in remove(live, "no pod uses it")]
+    unused = [live for live in config_maps if name_of(live) not in used and not is_terminating(live)]
+    return [DeleteUnused(f"delete {title(live)}: no pod uses it", live) for live in unused]

@@ -11,7 +11,8 @@ from ...._model.kubernetes.objects import Objects, ensure, foresee
 from ...._model.kubernetes.pods import component_pods, tls_secret
 from ...._model.record import read_record
 from ...._model.reports import Reports
-from ...._model.steps import Step
+from ...._model.rights import on
+from ...._model.steps import Expected, Step
 from ...._model.unfinished import TlsMove
 from ...members.manifests.files import group_files
 from ...members.plan.requests import restarting
@@ -101,4 +102,11 @@ def _restarts(objects: Objects, cluster: Cluster, reports: dict[str, Reports], r
         for component in cluster.present
         if request.restarts
     ]
-    return [step for component, view in views for step in plan_members(cluster, component, view, request)]
+    steps = [step for component, view in views for step in plan_members(cluster, component, view, request)]
+    # Those that earlier steps add will have started by then too.
+    added = [
+        pod for component, view in views for group in component.groups for pod in group.pods if pod not in view.pods
+    ]
+    return steps + [
+        Expected(f"restart {pod} too, once it exists", on("Pod", "delete", pod), restarts=1) for pod in added
+    ]

@@ -58,11 +58,22 @@ def plan_accounts(objects: Objects, cluster: Cluster, present: Mapping[str, Acco
     objects = foresee(objects, steps)
     for component in cluster.replsets:
         if component.name in present:
-            steps += plan_users(objects, cluster, component, present[component.name] or Accounts())
+            steps += plan_users(
+                objects, cluster, component, present[component.name] or _supposed(cluster, record, component)
+            )
     recovered = CredentialsRecovery("passwords")
     return steps + record.end(
         "record that MongoDB has the recovered passwords", recovered if recovered in record.unfinished else None
     )
+
+
+def _supposed(cluster: Cluster, record: Record, component: Component) -> Accounts:
+    """The most that could be left to do: all that should exist is missing, and all of ours that should go is there."""
+    users, roles = (
+        {one.key: Json() for one in wanted if one.absent and (one.path or record.backup_engine)}
+        for wanted in wanted_accounts(cluster, component)
+    )
+    return Accounts(users, roles)
 
 
 def _check(objects: Objects, cluster: Cluster, record: Record, present: Accounts) -> None:

@@ -18,13 +18,17 @@ from .users import mend_manager
 def keep_credentials(run: ClusterRun, insist: bool = False, asked: Asked | None = None) -> None:
     """Unless it is to `insist`, it leaves what needs a server that is broken: a rollout may be about to mend that."""
 
+    delayed = False  # Clients need that time once, however often the rest is planned again.
+
     def plan(objects: Objects) -> list[Step]:
         run.servers.forget_secrets()
         steps = plan_record(objects, run.cluster)
         steps += plan_credentials(objects, run.cluster, run.now(), tls_reports(run, objects), asked)
+        steps = [step for step in steps if not (delayed and isinstance(step, Delay))]
         return steps if insist else until_servers(steps)
 
     def perform(step: Step) -> None:
+        nonlocal delayed
         match step:
             case Reload():
                 if run.cluster.sharded:
@@ -32,6 +36,7 @@ def keep_credentials(run: ClusterRun, insist: bool = False, asked: Asked | None 
                 reload_certificate(run, step, insist or step.pods is None)
             case Delay():
                 time.sleep(step.seconds)
+                delayed = True
             case AwaitServers():
                 run.wait(lambda: silent_servers(run), "every server to answer", lambda: "Run deploy to mend them.")
                 raise LookAgain

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...._base import values
-from ...._base.data import Json, is_terminating
+from ...._base.data import Json, annotation, is_terminating
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
@@ -69,10 +69,14 @@ def request_for(
         require_stoppable(objects, objects.get("Pod", pod))
     for group in (group for component in replsets for group in component.groups if chosen.keys() & set(group.pods)):
         require_deployed_storage(objects, cluster, group)
-    # One that is still being refilled, as after a timeout, goes on from where it is.
-    refilling = frozenset(
-        pod for pod in chosen if everyone.get(pod, Report()).detail == "STARTUP2" and not is_terminating(chosen[pod])
-    )
+
+    def is_refilled(pod: str) -> bool:
+        """By a resync that did not end, and so has yet to mark the new claim. That one goes on from where it is."""
+        report = everyone.get(pod, Report())
+        new = report.detail == "STARTUP2" or not annotation(chosen[pod], meta.SET_ID)
+        return new and report.state is not State.SILENT and not is_terminating(chosen[pod])
+
+    refilling = frozenset(filter(is_refilled, chosen))
     wipes = frozenset(claim["metadata"]["uid"] for pod, claim in chosen.items() if pod not in refilling)
     return replace(request, wipes=wipes, restarted=refilling)
 

@@ -42,6 +42,11 @@ class Reconfigure(Step):
     configs: dict[str, MemberConfig]
     rests_on_members = True
 
+    @property
+    def allows(self) -> list[Write]:
+        """The outside addresses are a part of the config."""
+        return self.writes + SetHorizons("", {}, component=self.component).writes
+
 
 @dataclass(frozen=True)
 class SetHorizons(Step):

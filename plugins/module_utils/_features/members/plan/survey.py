@@ -25,11 +25,11 @@ from ...._model.reports import (
     voting_hosts,
 )
 from ...._model.spec import Component
-from ...._model.steps import Apply, Step
+from ...._model.steps import Apply, Scale, Step
 from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget
 from . import replset, routers
-from .steps import forecast, takes_away
+from .steps import Reconfigure, forecast, takes_away
 from .view import Goal, MemberState, View
 
 MOST_LAG_SECONDS = 2
@@ -121,9 +121,13 @@ def next_step(component: Component, goal: Goal, view: View) -> Step | None:
 
 
 def plan_members(cluster: Cluster, component: Component, view: View, request: Request) -> list[Step]:
-    return forecast(
-        lambda goal, seen: next_step(component, goal, seen), goal_of(cluster, component, view, request), view
-    )
+    goal = goal_of(cluster, component, view, request)
+    steps = forecast(lambda goal, seen: next_step(component, goal, seen), goal, view)
+    # No member of a stopped set can say what its config is, and the forecast supposes that it is right.
+    if goal.reshape and view.recorded_id and not view.members and any(isinstance(step, Scale) for step in steps):
+        text = f"correct the config of {goal.name}, if it turns out to differ"
+        steps.append(Reconfigure(text, goal.configs, component=component.name))
+    return steps
 
 
 def _member(component: Component, name: str, pod: Json, reports: Reports, primary: str | None) -> MemberState:

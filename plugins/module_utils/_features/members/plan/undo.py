@@ -12,6 +12,7 @@ from ...._model.kubernetes.pods import component_pods, component_statefulsets
 from ...._model.member import Place
 from ...._model.spec import Component
 from ...._model.steps import Step, Write
+from ...._model.versions import image_series
 from .view import View
 
 
@@ -26,13 +27,18 @@ class Revert(Step):
 
 
 def earlier_revisions(objects: Objects, cluster: Cluster, component: Component, view: View) -> dict[str, str]:
-    """For each StatefulSet that is rolling, a revision that its pods still serve on."""
-    serving = _serving_revisions(objects, cluster, component, view)
-    return {
-        name: min(earlier)
-        for name, live in component_statefulsets(objects, cluster, component).items()
-        if (earlier := serving.get(name, set()) - {dig(live, "status", "updateRevision")})
-    }
+    """For each StatefulSet that is rolling, a revision that its pods still serve on.
+
+    Not one of another release, to which MongoDB cannot go back once all members have left it.
+    """
+    statefulsets, found = component_statefulsets(objects, cluster, component), {}
+    for name, pod in component_pods(objects, cluster, component).items():
+        live = statefulsets.get(statefulset := component.member(name).place.statefulset)
+        if live and view.member(name).up and pods.revision(pod) != dig(live, "status", "updateRevision"):
+            before, after = (pods.server_container(one)["image"] for one in (pod, live["spec"]["template"]))
+            if before == after or (image_series(before) and image_series(before) == image_series(after)):
+                found[statefulset] = pods.revision(pod)
+    return found
 
 
 def _serving_revisions(objects: Objects, cluster: Cluster, component: Component, view: View) -> dict[str, set[str]]:

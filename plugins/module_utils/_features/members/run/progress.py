@@ -62,11 +62,12 @@ class Progress:
     def require_sound(self, objects: Objects, replaced: dict[str, str]) -> None:
         """A pod that came back well can still fail while the next ones restart."""
         for name, pod in component_pods(objects, self._run.cluster, self._component).items():
-            if replaced.get(name, pod["metadata"]["uid"]) != pod["metadata"]["uid"] and pods.ran_out_of_memory(pod):
+            is_new = name in replaced and replaced[name] != pod["metadata"]["uid"]
+            for container in pods.out_of_memory(pod) if is_new else ():
                 raise PodFailure(
                     name,
                     f"Pod {name} ran out of memory after its restart (OOMKilled). "
-                    "Raise resources.limits.memory of its group, and run again.",
+                    f"Raise the memory limit of its container {container}, and run again.",
                 )
 
     def wait(self, step: Wait, goal: Goal, view: View, objects: Objects, reports: Reports) -> None:

@@ -11,7 +11,7 @@ from ...._model.kubernetes.pods import component_pods
 from ...._model.kubernetes.secrets import secret_value
 from ...._model.record import plan_record, read_record
 from ...._model.spec import is_standing
-from ...._model.steps import Step
+from ...._model.steps import Delete, Step
 from ...._model.unfinished import CredentialsRecovery
 from ...accounts.plan.credentials import Asked, plan_credentials
 from ...accounts.plan.passwords import plan_passwords
@@ -45,7 +45,7 @@ def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step
     return [*recorded, *note, *steps] if steps else recorded
 
 
-def plan_restart(objects: Objects, cluster: Cluster) -> list[Step]:
+def plan_restart(objects: Objects, cluster: Cluster) -> list[Delete]:
     """All at once, since members with different keys cannot form a set. Each set then elects a primary anew."""
     return [
         step

@@ -28,7 +28,7 @@ def recover_credentials(run: ClusterRun) -> None:
     if not run.task.check_mode:
         consequence = "clients lose every password that is replaced."
         values.require_confirmation(run.task.options["confirm"], cluster.name, consequence)
-    steps = run.forecast(lambda seen: plan_secrets(seen, run.cluster, run.now()) + plan_restart(seen, run.cluster))
+    steps = run.forecast(lambda seen: [*plan_secrets(seen, run.cluster, run.now()), *plan_restart(seen, run.cluster)])
     if run.task.check_mode:
         return None
     if not steps and not run.record().find(CredentialsRecovery):
@@ -39,7 +39,8 @@ def recover_credentials(run: ClusterRun) -> None:
     )
     run.read_cluster()
     run.servers.forget_secrets()
-    run.converge(lambda seen: plan_restart(seen, run.cluster))
+    old = {step.live["metadata"]["uid"] for step in plan_restart(run.look(), run.cluster)}
+    run.converge(lambda seen: [step for step in plan_restart(seen, run.cluster) if step.live["metadata"]["uid"] in old])
     # From here on deploy can finish the job, and only deploy can mend a member that does not start.
     run.converge(
         lambda seen: run.record(seen).enter("record that the Secrets are new", CredentialsRecovery("passwords"))
