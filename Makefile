@@ -29,6 +29,7 @@ lint: install
 	ruff check .
 	ruff format --check .
 	mypy
+	PYTHONPATH=.:tests python -m lint.scripts
 	ansible-lint --offline
 	antsibull-docs lint-collection-docs --plugin-docs .
 

@@ -1,0 +1,1 @@
+"""The checks of `make lint` that take more than one command."""
