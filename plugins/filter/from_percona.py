@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: from_percona
 short_description: Turn a PerconaServerMongoDB file into the collection's variables
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Gives the C(mongodb_*) variables that describe the same cluster as C(mongodb_percona_cr) does, so that the file
     can be retired without a change to the cluster.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: atlas_deployment
 short_description: Keep a deployment in MongoDB Atlas
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Creates, updates, pauses, resumes and deletes a dedicated, Flex or free deployment, and writes connection Secrets.
   - Only the fields that are set are compared, and sizes that autoscaling chose are left alone.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: backup
 short_description: Take a backup
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Runs a Job that backs the cluster up with the engine and into the storage of C(mongodb_backup), and waits for it.
   - It deletes no backup, and no data passes through the control host.

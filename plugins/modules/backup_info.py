@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: backup_info
 short_description: List a cluster's backups
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - With C(pbm), it reads PBM's list from MongoDB. With C(mongodump), it runs a short Job that mounts the volume
     read-only, and so in check mode it lists nothing.

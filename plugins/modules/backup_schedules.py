@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: backup_schedules
 short_description: Keep a cluster's backup schedules, and PBM's settings
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Waits for PBM's agents, points them at the storage, and keeps one CronJob for each of C(mongodb_backup.schedules).
   - With point-in-time recovery and no backup yet, it takes the first.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: backup_storage
 short_description: Prepare what a cluster's backups need before its members start
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Makes the claim that C(mongodb_backup.storage.volume.size) asks for, the backup user's password, and the
     Jobs' script.

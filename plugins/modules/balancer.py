@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: balancer
 short_description: Pause a sharded cluster's balancer, and put it back as it was
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Whether the balancer was on is noted in the cluster, so any later run can restore it.
 extends_documentation_fragment:

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: cluster_info
 short_description: Return the state of a cluster
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Reads Kubernetes and asks every member. It writes nothing, needs no inventory, and returns no secret.
 extends_documentation_fragment:

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: cluster_lock
 short_description: Take or release a cluster's lock
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - The lock is the Lease C(NAME-mongodb-lock). A second run waits for it, for C(mongodb_timeout) seconds at most.
   - Modules that are given the lock renew it. It expires 15 seconds after the last renewal.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: cluster_plan
 short_description: Plan everything that a cluster needs
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Validates the inventory, reads Kubernetes and MongoDB, and works out every step. It writes nothing.
   - In check mode it prints the steps and reports them as a change, in place of the modules that would take them.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: cluster_prune
 short_description: Delete what a cluster no longer uses
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Deletes the StatefulSets of emptied groups and removed shards, their Services and PodDisruptionBudgets, and
     generated ConfigMaps that no pod uses. Claims and Secrets always stay.

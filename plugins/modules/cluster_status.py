@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: cluster_status
 short_description: Judge a cluster's health, and its drift from the inventory
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Reads Kubernetes, asks every member, and works out what C(deploy) would change. It writes nothing.
   - A cluster that cannot be reached, or whose variables are wrong, is a result and no failure.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: credentials
 short_description: Keep a cluster's keyfile, certificates and connection Secrets
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Records the cluster's identity, and generates whichever of its Secrets are missing.
   - Once the cluster has data, a missing keyfile, CA or password is an error, which

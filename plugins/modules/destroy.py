@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: destroy
 short_description: Remove a cluster
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Stops the cluster in order and deletes the objects that are its own. C(mongodb_deletion_protection) must be false.
   - Its volumes stay unless O(volumes) is set, and its Secrets stay with them. Backups and the namespace always stay.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: expose
 short_description: Keep the Services that lead to a cluster from outside
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Creates and corrects the Services of each group's C(expose) option, one for each member or one for the routers.
   - M(operatorless.mongodb.members) tells the members their outside addresses, and

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: feature_compatibility
 short_description: Raise a cluster's feature compatibility version
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Raises it to C(mongodb_feature_compatibility_version). It does nothing where that is not set, and never lowers it.
 extends_documentation_fragment:

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: fleet_report
 short_description: Show the status of clusters as tables and as an HTML page
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Prints a table for each cluster, and can write them all to one page that loads nothing else.
   - It always runs on the control host, and reaches no cluster.

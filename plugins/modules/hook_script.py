@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: hook_script
 short_description: Keep hook scripts in ConfigMaps
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Gives each script an immutable ConfigMap with the key C(hook.sh), named after the hook and a hash of the script.
     A pod template that mounts it therefore changes whenever the script does.

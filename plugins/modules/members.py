@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: members
 short_description: Initiate, scale, restart and reconfigure a cluster's members
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Starts, stops and reconfigures members and routers. It takes one step, and looks again.
   - One voter is down at a time, the primary goes last after an unforced step-down, and shards go side by side.

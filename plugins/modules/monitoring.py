@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: monitoring
 short_description: Keep a cluster's PodMonitor and PrometheusRule
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - With C(mongodb_monitoring), it keeps each of the two where the Kubernetes cluster knows that kind. Without, it
     deletes them.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: pvc_expansion
 short_description: Grow the volumes of StatefulSets
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Grows every claim of a claim template side by side, those without a pod too, and waits for their real capacity.
     Only then does it recreate the StatefulSet with the larger template. No pod restarts.

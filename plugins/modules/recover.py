@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: recover
 short_description: Recover a cluster from the loss of a majority or of its Secrets
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - V(majority) shows each member's last write, keeps the lost members from returning with their old config, and
     forces a config that holds only the survivors. It does nothing to a replica set that has a primary.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: restore
 short_description: Replace a cluster's data with a backup
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Checks that the backup is whole and the time in range, and only then drops every database and restores.
   - Stop the clients first. Nothing keeps their writes out of a replica set that is being restored.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: revision
 short_description: Run companion workloads as named revisions
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - First deletes the Deployment and ServiceAccount of each revision that is inactive or no longer listed. Then gives
     the active one its own, and waits until every pod is current and available.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: rotation
 short_description: Rotate a cluster's credentials
 version_added: 0.2.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Begins the rotations in O(begin), and finishes any that a killed run left.
   - Certificates and CAs are loaded with no restart. The keyfile takes two rollouts. Passwords come last.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: shards
 short_description: Add and remove a cluster's shards
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Adds each replset of a sharded cluster as a shard.
   - "Drains each replset with C(state: absent), moves its databases and unsharded collections to the emptiest other

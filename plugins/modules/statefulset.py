@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: statefulset
 short_description: Keep StatefulSets, with their ServiceAccounts and governing Services
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Ensures each StatefulSet's ServiceAccount, governing Service and ConfigMaps, then creates, updates or deletes it.
   - It writes only when a field that it was given differs, or is no longer given. Others' fields are left alone.

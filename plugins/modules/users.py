@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: users
 short_description: Keep a cluster's users and roles
 version_added: 0.1.0
-author: The operatorless.mongodb contributors
+author: The operatorless.mongodb contributors (!UNKNOWN)
 description:
   - Creates, corrects and drops those in C(mongodb_users) and C(mongodb_roles), and writes each user's connection
     Secret. A password is given, read from a Secret, or generated.

@@ -45,7 +45,7 @@ def plan_deployment(spec: Deployment, seen: Observed) -> list[Step]:
 
 def left_to_autoscaling(spec: Deployment, seen: Observed) -> list[str]:
     """What the spec would change, were it not for autoscaling."""
-    if seen.cluster is None or spec.absent or not seen.tier is spec.tier is Tier.DEDICATED:
+    if seen.cluster is None or spec.absent or not (seen.tier is spec.tier is Tier.DEDICATED):
         return []
     shards = spec.cluster["replicationSpecs"], seen.cluster["replicationSpecs"]
     declared, kept = ({"replicationSpecs": hardware.overlay(*shards, autoscaling=on)} for on in (False, True))

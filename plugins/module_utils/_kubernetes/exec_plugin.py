@@ -88,6 +88,7 @@ class ExecPlugin:
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=errors,
+                    check=False,
                     cwd=self._folder,
                     env=os.environ | self._env,
                     timeout=_TIMEOUT,
