@@ -32,6 +32,7 @@ lint: install
 	PYTHONPATH=.:tests python -m lint.scripts
 	ansible-lint --offline
 	antsibull-docs lint-collection-docs --plugin-docs .
+	PYTHONPATH=.:tests python -m lint.sanity
 
 unit: install
 	pytest tests/unit --numprocesses 2
