@@ -110,12 +110,21 @@ def test_a_lost_record_is_rebuilt(site):
     assert site.get("configmap", RECORD)["data"] == before
 
 
-@pytest.mark.parametrize("playbook", ["deploy", "restart"])
-def test_ctrl_c_releases_the_lock(fresh, playbook):
+def test_ctrl_c_releases_the_lock_of_a_role_and_of_a_module_alone(fresh):
     fresh.rs0.update(size=1, hook_script={"script": "sleep 600"})
-    if playbook == "restart":
-        fresh.kill_at("to start")
-        fresh.expire_lock()
+    play = {
+        "hosts": "all",
+        "connection": "local",
+        "gather_facts": False,
+        "tasks": [{"operatorless.mongodb.members": {}}],
+    }
+    (alone := fresh.folder / "alone.yml").write_text(json.dumps([play]))
+    interrupt(fresh, "deploy")
+    fresh.kubectl("delete", "pdb", "db-rs0")
+    interrupt(fresh, alone)
+
+
+def interrupt(fresh, playbook):
     # As a terminal's program has it. A shell starts background jobs with SIGINT ignored.
     with fresh.start(playbook=playbook, launcher=["env", "--default-signal=INT"]) as process:
         try:
@@ -137,7 +146,9 @@ def test_a_pod_that_runs_out_of_memory_after_it_came_back_stops_the_rollout_and_
     process = fresh.start()
     eventually(lambda: len(fresh.replaced_since(uids)) == 2, 240)
     (first,) = fresh.replaced_since(uids) & fresh.ready()
-    fresh.kubectl("exec", first, "--", "bash", "-c", "head -c 1G /dev/zero | tail", check=False)
+    # In small parts, so that the kernel picks the server.
+    crowd = "for _ in {1..12}; do { head -c 40M /dev/zero; sleep 15; } | tail >/dev/null & done; wait"
+    fresh.kubectl("exec", first, "--", "bash", "-c", crowd, check=False)
     output = fresh.finish(process, fails=True).output
     assert f"Pod {first} ran out of memory" in output and "The template of db-rs0 was put back" in output
     assert fresh.uids()[primary] == uids[primary]

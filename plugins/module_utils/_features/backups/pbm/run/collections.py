@@ -16,6 +16,10 @@ _ENDS = {"done": "done", "error": "failed", "canceled": "failed"}
 _FIELDS = "name type nss status error size fcv hb last_write_ts replsets.name"
 
 
+class ResyncRaced(Exception):
+    """An agent listed a piece of the oplog just as the resync did."""
+
+
 def _alive(primary: Server, collection: str) -> list[Json]:
     found = primary.find("admin", collection)
     oldest = _oldest_heartbeat(primary) if found else 0
@@ -56,6 +60,8 @@ def last_resync(primary: Server) -> str:
 def resync_obstacle(primary: Server, operation_id: str) -> str:
     entries = primary.find("admin", "pbmLog", {"opid": operation_id})
     for entry in entries:
+        if entry["s"] <= _ERROR and "E11000" in entry["msg"]:
+            raise ResyncRaced
         if entry["s"] <= _ERROR:
             raise Failure(f"PBM cannot read its storage: {entry['msg']}")
     ended = any(entry["msg"] == "succeed" for entry in entries) and not _alive(primary, "pbmLock")

@@ -121,7 +121,10 @@ class PbmDriver(Driver):
         command()
         started = self._ask(collections.last_resync)
         if started != before:
-            self.run.wait(lambda: collections.resync_obstacle(self._primary(), started), "PBM")
+            try:
+                self.run.wait(lambda: collections.resync_obstacle(self._primary(), started), "PBM")
+            except collections.ResyncRaced as race:  # The step is taken again.
+                raise Transient("PBM saved a piece of the oplog while it was reading its storage") from race
         return started != before
 
     def _await_agents(self, names: Collection[str]) -> None:
