@@ -171,7 +171,8 @@ def without_majority(site):
 @long
 def test_a_cluster_that_is_destroyed_during_a_recovery_comes_back(fresh):
     recovery = without_majority(fresh)
-    assert "mongodb_allow_disruption" in fresh.refused(**recovery, allow_disruption="restart")
+    assert "mongodb_allow_disruption" in fresh.fails(**recovery, allow_disruption="restart")
+    assert "fencing.rs0" not in fresh.get("configmap", RECORD)["data"]
     fresh.kill_at("delete Pod", **recovery)
     fresh.expire_lock()
     assert "A recovery of a majority is unfinished" in fresh.fails(playbook="restart")

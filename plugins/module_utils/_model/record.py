@@ -191,6 +191,8 @@ def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
     facts: Json = {
         "format": FORMAT,
         "topology": cluster.topology,
+        "layout": cluster.layout,
+        "ipv6": cluster.existing.ipv6 or record.ipv6,
         "cluster_domain": cluster.cluster_domain,
         "ports": {component.name: component.port for component in cluster.present} | record.ports,
         "images": {"mongodb_image": cluster.default_image("mongodb_image")} | record.images,
@@ -199,7 +201,7 @@ def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
     }
     text = f"record the cluster's identity in ConfigMap {cluster.record}"
     if objects.get("ConfigMap", cluster.record) is None:
-        data = replace(record, **facts, ipv6=cluster.existing.ipv6, layout=cluster.layout).stored
+        data = replace(record, **facts).stored
         return [Apply(text, meta.resource("ConfigMap", cluster.record, meta.cluster_labels(cluster), data=data), None)]
     steps = record.note(text, **facts)
     if facts["tls_mode"] != cluster.tls.mode:
