@@ -15,7 +15,6 @@ from ..module_utils._base.data import Json
 from ..module_utils._base.errors import InputError
 from ..module_utils._base.values import is_on
 from ..module_utils._cluster.spec import variables
-from ..module_utils._percona import convert, reading
 
 _PERCONA_CR = "mongodb_percona_cr"
 
@@ -55,6 +54,8 @@ class Inventory:
     def identity(self) -> Json:
         given, host = {key: self.read(key) for key in ("name", "namespace")}, self._host()
         if path := self._percona_file():
+            from ..module_utils._percona import convert
+
             return convert.identity(_documents(path), str(path), given, host)
         return given | {"name": given["name"] or host}
 
@@ -66,6 +67,8 @@ class Inventory:
         given = {key: self.read(key) for key in variables.SPEC_VARIABLES}
         if not (path := self._percona_file()):
             return given | self.identity()
+        from ..module_utils._percona import convert
+
         conversion = convert.convert(_documents(path), str(path), given, self.read("percona_ignore"), self._host())
         for warning in conversion.warnings:
             Display().warning(warning)  # Ansible shows each text once in a run.
@@ -98,6 +101,9 @@ class Inventory:
 
 
 def _documents(path: Path) -> list[Any]:
+    # Only on use, here and above: Ansible compiles a collection's files at every start.
+    from ..module_utils._percona import reading
+
     try:
         with path.open("rb") as file:
             return reading.documents(file.read(reading.MOST_BYTES + 1), str(path))
