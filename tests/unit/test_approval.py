@@ -9,7 +9,7 @@ from plugins.module_utils._features.members.plan.survey import Request, plan_mem
 from plugins.module_utils._features.members.plan.undo import earlier_revisions
 from plugins.module_utils._model.plan import approval_of, check_approval
 from plugins.module_utils._model.reports import Observed
-from unit.namespace import NOW, answering, cluster, plan, replset, running, start, texts
+from unit.namespace import NOW, answering, claim, cluster, plan, replset, running, start, texts
 from unit.scene import Scene
 
 
@@ -52,3 +52,11 @@ def test_a_failed_rollout_is_undone_on_every_pod_only_within_a_release(image, go
         )
     view = survey(namespace, spec, spec.home, answering(spec.home, spec.home.configs, "db-rs0-0"), Request(), [])
     assert earlier_revisions(namespace, spec, spec.home, view) == ({"db-rs0": "old"} if goes_back else {})
+
+
+def test_a_plan_for_storage_alone_lists_the_restart_of_a_member_that_a_full_disk_has_stopped():
+    crashing = {"name": "mongod", "restartCount": 3, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    namespace = running(**replset(storage={"size": "1Gi"})).add(claim("mongod-data-db-rs0-1"))
+    namespace.patch("Pod", "db-rs0-1", {"status": {"containerStatuses": [crashing]}})
+    made = plan(namespace, cluster(**replset(storage={"size": "2Gi"}), only="storage", plan_id="bound"))
+    assert "delete Pod db-rs0-1" in approval_of(made.steps) and made.inputs["storage"]["may_restart"]

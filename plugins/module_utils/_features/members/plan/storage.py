@@ -70,18 +70,19 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
     steps = plan_volumes(objects, cluster.name, volumes)
     waits = [step for step in steps if isinstance(step, AwaitCapacity)]
     stalled = [wait.pods[0] for wait in waits if _has_stalled(wait.claim, now)]
+    # A member that a full disk has put in back-off should not have to sit that out. A rollout sees to that itself.
+    growing = [] if Part.REPLSETS in only else [wait.pods[0] for wait in waits]
+    failing = [pod for pod in growing if is_struggling(objects.get("Pod", pod))]
     restarts: list[Step] = []
     for component in cluster.replsets:
-        for pod in filter(component.has, stalled):
+        for pod in filter(component.has, dict.fromkeys(stalled + failing)):
             leads = pod == current_primary(reports[component.name])
             writes = [Write("delete", "Pod", pod), *StepDown("", pod, (), component=component.name).writes]
             restarts.append(Expected(f"restart {pod}: its volume has grown", writes, restarts=1, elections=int(leads)))
-    # A member that a full disk has put in back-off should not have to sit that out.
-    failing = [wait.pods[0] for wait in waits if is_struggling(objects.get("Pod", wait.pods[0]))]
     inputs = {
         "volumes": entries,
-        "failing": [] if Part.REPLSETS in only else failing,
-        "may_restart": bool(stalled) or cluster.limits.plan_id is None,
+        "failing": failing,
+        "may_restart": bool(restarts) or cluster.limits.plan_id is None,
     }
     return Growth([*unfinished, *steps, *restarts], inputs, warnings)
 
