@@ -41,10 +41,10 @@ integration: $(CLUSTER)
 	$(ON_CLUSTER) pytest tests/integration $(IN_PARALLEL) -m "not long and not alone"
 	$(ON_CLUSTER) pytest tests/integration -m "not long and alone"
 
-# The files that have tests too slow for `make test`, whole.
+# The tests that are too slow for `make test`.
 test-long: $(CLUSTER)
-	$(ON_CLUSTER) pytest $$(grep -lw long tests/integration/test_*.py) $(IN_PARALLEL) -m "not alone"
-	$(ON_CLUSTER) pytest tests/integration -m alone
+	$(ON_CLUSTER) pytest tests/integration $(IN_PARALLEL) -m "long and not alone"
+	$(ON_CLUSTER) pytest tests/integration -m "long and alone"
 
 molecule: $(CLUSTER)
 	$(ON_CLUSTER) ls extensions/molecule/*/molecule.yml | cut -d / -f 3 | \
