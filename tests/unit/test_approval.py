@@ -1,14 +1,18 @@
 """An approved plan lists what its run will come to need, also where the plan could not see it."""
 
+from itertools import pairwise
+
 import pytest
 
 from plugins.module_utils._cluster.plan.deploy import plan_cluster
+from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._features.accounts.plan.users import plan_accounts
 from plugins.module_utils._features.members.plan.steps import Reconfigure
 from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
 from plugins.module_utils._features.members.plan.undo import earlier_revisions
 from plugins.module_utils._model.plan import approval_of, check_approval
 from plugins.module_utils._model.reports import Observed
+from plugins.module_utils._model.spec import TLS_MODES
 from unit.namespace import NOW, answering, claim, cluster, plan, replset, running, start, texts
 from unit.scene import Scene
 
@@ -60,3 +64,15 @@ def test_a_plan_for_storage_alone_lists_the_restart_of_a_member_that_a_full_disk
     namespace.patch("Pod", "db-rs0-1", {"status": {"containerStatuses": [crashing]}})
     made = plan(namespace, cluster(**replset(storage={"size": "2Gi"}), only="storage", plan_id="bound"))
     assert "delete Pod db-rs0-1" in approval_of(made.steps) and made.inputs["storage"]["may_restart"]
+
+
+@pytest.mark.parametrize(("before", "after"), [*pairwise(TLS_MODES), *pairwise(TLS_MODES[::-1])])
+def test_a_step_of_the_tls_mode_leaves_no_secret_to_write_that_its_plan_lacks(before, after):
+    def steps(namespace):
+        return plan(namespace, as_recorded(namespace, cluster(tls={"mode": after}, users=[{"name": "app"}]))).steps
+
+    namespace = running(tls={"mode": before}, users=[{"name": "app"}])
+    namespace.carry_out(steps(namespace))
+    for pod in namespace.names("Pod"):
+        start(namespace, pod)
+    assert [write for step in steps(namespace) for write in step.writes if write.kind == "Secret"] == []

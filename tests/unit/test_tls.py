@@ -10,7 +10,6 @@ from plugins.module_utils._features.accounts.plan.rotation import plan_settling
 from plugins.module_utils._model.kubernetes.secrets import secret_value
 from plugins.module_utils._model.record import plan_record
 from plugins.module_utils._model.spec import TLS_MODES
-from plugins.module_utils._model.steps import Apply
 from unit.namespace import cluster, deployed, plan, running, start
 
 
@@ -68,8 +67,9 @@ def test_a_mode_is_recorded_and_clients_get_tls_only_once_every_pod_runs_it():
     namespace = running(tls={"mode": "disabled"})
 
     def write(spec):
-        steps = [step for step in plan(namespace, spec).steps if isinstance(step, Apply)]
-        namespace.carry_out(plan_record(namespace, spec) + steps)
+        """What comes before the rollout."""
+        stages = plan(namespace, spec).stages
+        namespace.carry_out(stages["credentials"] + stages["replsets_statefulsets"])
         return secret_value(namespace.get("Secret", "db-admin-connection"), "connectionStringStandard")
 
     spec = recorded(namespace, mode="allowTLS")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
+from ..._base.data import dig
 from ..._features.accounts.plan.credentials import plan_credentials
 from ..._features.accounts.plan.rotation import forecast_exporters, forecast_keyfile, plan_settling
 from ..._features.accounts.plan.users import plan_accounts
@@ -174,6 +175,10 @@ def rotation(draft: Draft) -> list[Step]:
         return []
     objects, cluster, observed = draft.objects, draft.cluster, draft.observed
     steps = plan_settling(objects, cluster, rolled={component.part for component in cluster.present} <= draft.only)
+    if steps:  # The connection strings say what every server has reached.
+        settled = cluster.having(former_tls_modes=(), former_tls_secret="")
+        later = plan_credentials(foresee(objects, draft.plan.steps), settled, observed.now, all_of(observed.reports))
+        steps += [step for step in later if isinstance(step, Apply) and dig(step.wanted, "data", "username")]
     if any(isinstance(step, Reload) for step in draft.steps_of("credentials")):
         steps.append(Wait("wait for every server to serve its certificate", ()))
     return steps + forecast_keyfile(objects, cluster, observed.reports, observed.now, begin=False)
