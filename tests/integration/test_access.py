@@ -7,6 +7,7 @@ import pytest
 
 from integration.harness import kubectl
 from integration.proxy import current_kubeconfig
+from plugins.module_utils._base import gate
 from plugins.module_utils._kubernetes.access import resolve
 from plugins.module_utils._kubernetes.client import Kube
 
@@ -35,7 +36,8 @@ def test_a_kubeconfigs_impersonation_gives_the_identity_that_kubectl_gets(site):
     (path := site.folder / "kubeconfig").write_text(json.dumps(config))
     kube = Kube(resolve({"kubeconfig": str(path)}), site.namespace)
     review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
-    ours = kube.call("POST", f"{kube.access.server}/apis/{review['apiVersion']}/selfsubjectreviews", body=review)
+    with gate.opened(lambda: None):
+        ours = kube.call("POST", f"{kube.access.server}/apis/{review['apiVersion']}/selfsubjectreviews", body=review)
     assert ours["status"] == json.loads(kubectl("--kubeconfig", str(path), "auth", "whoami", "-o", "json"))["status"]
     assert 'User \\"Łucja\\" cannot' in site.refused(env={"KUBECONFIG": str(path)})
 

@@ -67,7 +67,7 @@ def test_steps_arrive_while_their_task_is_still_running(workflow: Workflow) -> N
     events = workflow.apply.events
     step = next(event for event in events if "db: wait" in event.get("stdout", ""))
     results = [event for event in events if event["event"] == "runner_on_ok"]
-    end = next(event for event in results if event["event_data"]["task"] == "Bring up the members")
+    end = next(event for event in results if event["event_data"]["task"] == "Bring up the members of replsets")
     assert step["event"] == "verbose"
     assert end["received"] - step["received"] > 0.3
 
