@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 import pytest
 
+from integration.api_proxy import proxied
 from integration.harness import eventually, lab_only, long, replset
 from plugins.module_utils._model.layout import Layout
 
@@ -154,6 +155,43 @@ def test_a_pod_that_runs_out_of_memory_after_it_came_back_stops_the_rollout_and_
     assert fresh.uids()[primary] == uids[primary]
     limits = {pod["spec"]["containers"][0]["resources"]["limits"]["memory"] for pod in fresh.all("pod").values()}
     assert (limits, len(fresh.ready())) == ({"1Gi"}, 3)
+
+
+@long
+def test_clients_get_their_time_for_a_new_ca_once_though_the_next_write_meets_a_conflict(fresh):
+    conflicts = []
+
+    def judge(method, path):
+        return (conflicts.pop(), False) if conflicts and method == "PATCH" and "/secrets/" in path else (None, True)
+
+    fresh.rs0["size"] = 1
+    fresh.variables["tls"] = {"trust_delay": 3}
+    fresh.run()
+    with proxied(fresh.folder, judge) as (_proxy, env), fresh.start(playbook="rotate", rotate="ca", env=env) as process:
+        next(line for line in process.stdout if "give clients 3 s" in line)
+        conflicts.append(409)
+        assert "give clients" not in fresh.finish(process).output
+    assert (conflicts, fresh.login()) == ([], ["root@admin"])
+
+
+@long
+def test_a_recovery_that_plans_again_spares_the_pods_that_it_has_replaced(fresh):
+    deleted = []
+
+    def judge(method, path):
+        if method == "DELETE" and (pod := re.search(r"/pods/([\w-]+)\?$", path)):
+            if pod[1] == "db-rs0-2" and len(fresh.replaced_since(uids)) < 2:
+                return 409, False
+            deleted.append((pod[1], fresh.uids().get(pod[1])))
+        return None, True
+
+    fresh.run()
+    uids = fresh.uids()
+    fresh.kubectl("delete", "secret", "db-mongodb-keyfile")
+    with proxied(fresh.folder, judge) as (_proxy, env):
+        fresh.run(playbook="recover", recover="credentials", confirm="db", env=env)
+    assert {(pod, uid) for pod, uid in deleted if uid} == set(uids.items())
+    assert len(fresh.ready()) == 3
 
 
 def without_majority(site):

@@ -6,6 +6,7 @@ import pytest
 
 from plugins.module_utils._cluster.plan.deploy import plan_cluster
 from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._cluster.plan.prune import plan_prune
 from plugins.module_utils._features.accounts.plan.users import plan_accounts
 from plugins.module_utils._features.members.plan.steps import Reconfigure
 from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
@@ -13,7 +14,7 @@ from plugins.module_utils._features.members.plan.undo import earlier_revisions
 from plugins.module_utils._model.plan import approval_of, check_approval
 from plugins.module_utils._model.reports import Observed
 from plugins.module_utils._model.spec import TLS_MODES
-from unit.namespace import NOW, answering, claim, cluster, plan, replset, running, start, texts
+from unit.namespace import NOW, answering, claim, cluster, plan, pod, replset, running, start, texts
 from unit.scene import Scene
 
 
@@ -50,9 +51,9 @@ def test_a_failed_rollout_is_undone_on_every_pod_only_within_a_release(image, go
     namespace.carry_out(plan(namespace, spec).steps).patch(
         "StatefulSet", "db-rs0", {"status": {"updateRevision": "new"}}
     )
-    for pod, revision in {"db-rs0-0": "old", "db-rs0-1": "old", "db-rs0-2": "new"}.items():
-        (start(namespace, pod) if revision == "new" else namespace).patch(
-            "Pod", pod, {"metadata": {"labels": {"controller-revision-hash": revision}}}
+    for name, revision in {"db-rs0-0": "old", "db-rs0-1": "old", "db-rs0-2": "new"}.items():
+        (start(namespace, name) if revision == "new" else namespace).patch(
+            "Pod", name, {"metadata": {"labels": {"controller-revision-hash": revision}}}
         )
     view = survey(namespace, spec, spec.home, answering(spec.home, spec.home.configs, "db-rs0-0"), Request(), [])
     assert earlier_revisions(namespace, spec, spec.home, view) == ({"db-rs0": "old"} if goes_back else {})
@@ -73,6 +74,16 @@ def test_a_step_of_the_tls_mode_leaves_no_secret_to_write_that_its_plan_lacks(be
 
     namespace = running(tls={"mode": before}, users=[{"name": "app"}])
     namespace.carry_out(steps(namespace))
-    for pod in namespace.names("Pod"):
-        start(namespace, pod)
+    for name in namespace.names("Pod"):
+        start(namespace, name)
     assert [write for step in steps(namespace) for write in step.writes if write.kind == "Secret"] == []
+
+
+def test_a_config_map_that_a_pod_lets_go_of_after_the_plan_may_still_be_deleted():
+    namespace, spec = running(**replset(hook_script={"script": "true"})), cluster()
+    (hook,) = (name for name in namespace.names("ConfigMap") if "hook" in name)
+    approved = approval_of(plan(namespace.add(pod("reader", hook)), spec).steps)
+    assert f"delete ConfigMap {hook}" not in approved
+    later = plan_prune(namespace.add(pod("reader", hook, phase="Succeeded")), spec, spec.components)
+    assert f"delete ConfigMap {hook}: no pod uses it" in texts(later)
+    check_approval(later, approved)
