@@ -81,7 +81,7 @@ bench: lab-up .venv/peers
 	mv $@.new $@
 
 faults: lab-up
-	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 7200 python -m faults.campaign $(ARGS)
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 14400 python -m faults.campaign $(ARGS)
 
 demo: lab-up
 	$(ON_CLUSTER) timeout 300 ansible-playbook -i examples/replset.yml operatorless.mongodb.deploy
