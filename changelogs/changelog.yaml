@@ -118,6 +118,7 @@ releases:
         - The variables ``mongodb_plan_id`` and ``mongodb_allow_disruption`` hold for Atlas.
       minor_changes:
         - The role ``cluster`` shows only the tasks that have work, and ``cluster_plan`` returns ``stages`` and ``lock``.
+        - The variable ``mongodb_plan_id`` takes a list, and IDs in upper case. A playbook that it does not bind warns.
         - Ctrl-C releases the lock.
         - An unexpected error shows its traceback with ``-vvv``.
         - Messages say "CA" for a certificate authority.

@@ -46,6 +46,12 @@ def test_a_plan_approves_one_password_and_no_other(site):
     assert site.secret("db-app-connection")["password"] == "the approved one"
 
 
+def test_a_playbook_that_no_plan_binds_says_so(site):
+    warning = "mongodb_plan_id binds only deploy"
+    assert warning in site.run("--check", playbook="restart", plan_id="5d1e0c7b42").output
+    assert warning not in site.run(plan_id="5d1e0c7b42").output
+
+
 def test_an_approved_run_refuses_a_write_that_comes_up_after_its_plan(site):
     def under_lock(module, **options):
         return {f"operatorless.mongodb.{module}": options, "register": module}

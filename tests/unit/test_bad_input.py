@@ -58,6 +58,7 @@ def shards(*names):
         ({"labels": {"team": "a b"}}, "mongodb_labels.team", "not valid"),
         ({"labels": {"app.kubernetes.io/name": "x"}}, "mongodb_labels.app.kubernetes.io/name", "sets this"),
         ({"labels": {"operatorless.mongodb/hook": "x"}}, "mongodb_labels.operatorless.mongodb/hook", "sets this"),
+        ({"allow_disruption": "NONE"}, "mongodb_allow_disruption", "Did you mean 'none'?"),
         ({"tls": {"mode": "require"}}, "mongodb_tls.mode", "Did you mean 'requireTLS'?"),
         ({"tls": {"mode": "disabled", "secret_name": "own"}}, "mongodb_tls", "no effect"),
         ({"tls": {"secret_name": "own", "extra_names": "a.example"}}, "mongodb_tls.extra_names", "cannot be added"),

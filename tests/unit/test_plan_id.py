@@ -20,6 +20,7 @@ from plugins.module_utils._model.reports import Observed
 from plugins.module_utils._model.steps import Step, Wait, Write, changes
 from unit.namespace import NOW, Namespace, answering, cluster, running, storage_class
 
+THIS, OTHER = "5d1e0c7b42", "a489ff5d11"
 S3 = {"bucket": "saved", "endpoint_url": "https://one.invalid", "credentials_secret": "keys"}
 KEYS = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key"}
 BASE = {
@@ -140,12 +141,32 @@ def test_the_id_cannot_be_had_without_the_key_and_fits_no_other_cluster():
     assert len({identify(steps), plan_id(steps, "mongodb/db"), plan_id(steps, "other/db", "key")}) == 3
 
 
-def test_any_of_several_ids_is_accepted_and_a_plan_with_no_change_needs_none():
-    steps = steps_for(namespace_with(), BASE)
-    require_plan("other, this", "this", steps)
-    require_plan("other", "this", [Wait("wait", ())])
-    with pytest.raises(InputError, match=r"^mongodb_plan_id: the plan is now this, not other"):
-        require_plan("other", "this", steps)
+def approve(typed, steps=None):
+    require_plan(cluster(plan_id=typed).limits.plan_id, THIS, steps or steps_for(namespace_with(), BASE))
+
+
+@pytest.mark.parametrize(
+    "typed", [f"{OTHER}, {THIS}", [OTHER, THIS], [1234567890, THIS], THIS.upper(), f"'{THIS}'\n", f"plan {THIS}:"]
+)
+def test_any_of_several_ids_is_accepted_as_people_paste_it(typed):
+    approve(typed)
+
+
+def test_a_plan_with_no_change_needs_no_id():
+    approve(OTHER, [Wait("wait", ())])
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        (OTHER, f"the plan is now {THIS}, not {OTHER}"),
+        *((typed, "is no plan ID") for typed in (THIS[:-1], f"{THIS}0", 0o123456701, ",", False, 0)),
+        *((typed, "the list holds no plan ID") for typed in ([], [" "])),
+    ],
+)
+def test_anything_else_approves_nothing(typed, message):
+    with pytest.raises(InputError, match=f"^mongodb_plan_id: .*{message}"):
+        approve(typed)
 
 
 def test_no_kind_of_step_leaves_a_field_out_of_the_id_unnoticed():

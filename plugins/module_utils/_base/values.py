@@ -47,7 +47,7 @@ def _wrong_type(value: Any, path: str, wanted: str) -> InputError:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     choices = sorted(known)
-    close = difflib.get_close_matches(word, choices, n=1)
+    close = difflib.get_close_matches(word, choices, n=1) or [one for one in choices if one.lower() == word.lower()]
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
 
 
@@ -204,6 +204,16 @@ def words(item: Parser) -> Parser:
         return list_of(item)(value.replace(",", " ").split() if isinstance(value, str) else value, path)
 
     return parse
+
+
+@accepts(types=["string", "integer", "boolean", "array"])
+def plan_ids(value: Any, path: str) -> str:
+    if not isinstance(value, list):
+        return scalar_text(value, path)
+    # Empty text would approve any plan.
+    if not (joined := " ".join(list_of(scalar_text)(value, path)).strip()):
+        raise InputError(path, "the list holds no plan ID.")
+    return joined
 
 
 def mapping_of(key: Parser, item: Parser) -> Parser:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import Any
@@ -61,13 +62,20 @@ def _settled(value: Any) -> Any:
 
 
 def require_plan(accepted: str, found: str, steps: list[Step]) -> None:
-    """`accepted` lists the IDs that the user approved."""
-    if found not in accepted.replace(",", " ").split() and changes(steps):
+    """`accepted` holds the IDs that the user approved, with whatever was pasted along."""
+    approved = re.findall(r"\b[0-9a-f]{10}\b", accepted.lower())
+    if found in approved or not changes(steps):
+        return
+    if not approved:
         raise InputError(
             "mongodb_plan_id",
-            f"the plan is now {found}, not {accepted}: the inventory or the cluster has changed. "
-            f"It would: {'; '.join(step.text for step in changes(steps))}.",
+            f"'{accepted}' is no plan ID. One has ten hexadecimal digits, and --check prints it. In YAML, quote it.",
         )
+    raise InputError(
+        "mongodb_plan_id",
+        f"the plan is now {found}, not {' or '.join(approved)}: the inventory or the cluster has changed, if only in a "
+        f"value that no step shows, such as a password. It would: {'; '.join(step.text for step in changes(steps))}.",
+    )
 
 
 def approval_of(steps: Iterable[Step]) -> list[str]:
@@ -92,4 +100,6 @@ def check_disruption(steps: Iterable[Step], allowed: str) -> None:
         if (step.elections and allowed != "election") or (step.restarts and allowed == "none")
     ]
     if excess:
-        raise Refusal(f"mongodb_allow_disruption is '{allowed}', but the plan needs to: {'; '.join(excess)}.")
+        raise Refusal(
+            f"mongodb_allow_disruption is '{allowed}', but the plan needs to: {'; '.join(dict.fromkeys(excess))}."
+        )

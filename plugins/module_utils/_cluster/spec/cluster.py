@@ -91,7 +91,7 @@ FIELDS: dict[str, values.Parser] = {
     "allow_unsafe": values.boolean,
     "timeout": values.integer(1, 7 * 86400),
     "only": values.words(values.choice(*Part)),
-    "plan_id": values.scalar_text,
+    "plan_id": values.plan_ids,
     "allow_disruption": values.choice(*DISRUPTIONS),
 }
 
