@@ -63,10 +63,15 @@ def ten_shards():
 
 
 def lay_out_without_pods(site):
-    site.create_namespace().create(
-        "ResourceQuota", "empty", spec={"hard": {"persistentvolumeclaims": "0", "pods": "0"}}
-    )
-    eventually(lambda: site.get("resourcequota", "empty")["status"].get("used"))
+    # A plan would refuse a quota of no pods, but does not judge one with a scope.
+    quotas = {
+        "claims": {"hard": {"persistentvolumeclaims": "0"}},
+        "pods": {"hard": {"pods": "0"}, "scopes": ["NotTerminating"]},
+    }
+    site.create_namespace()
+    for name, quota in quotas.items():
+        site.create("ResourceQuota", name, spec=quota)
+    eventually(lambda: all(quota["status"].get("used") for quota in site.all("resourcequota").values()))
     entries = "{{ ['config_server', 'replsets', 'mongos'] | map('extract', plan.inputs, 'statefulsets') | flatten }}"
     site.play(
         tasks=[
