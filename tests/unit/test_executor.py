@@ -75,6 +75,13 @@ def test_another_owners_object_is_never_written():
     assert Bench().run(PATCH, resource("ConfigMap", "db", OURS)).written
 
 
+def test_marking_a_claim_that_is_still_to_be_made_costs_no_read():
+    read, namespace = [], Namespace(claim("data-db-0"))
+    namespace.get = lambda _kind, name: read.append(name)
+    Bench(is_cluster=True).admit([Patch("mark it", "PersistentVolumeClaim", "data-db-1", {}), PATCH], Look(namespace))
+    assert read == ["db"]
+
+
 def test_a_clusters_claim_may_lack_our_labels_but_is_not_deleted_with_anothers():
     assert "instance=other" in Bench(is_cluster=True).refuses(WIPE, claim("data-db-0", labels=THEIRS))
     assert Bench(is_cluster=True).run(WIPE, claim("data-db-0")).written

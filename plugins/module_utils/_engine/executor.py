@@ -60,19 +60,15 @@ class Executor:
         check_disruption(steps, self.bounds.disruption)
         if self.bounds.approved is not None:
             check_approval(steps, self.bounds.approved)
-        owner = self.bounds.owner
+        owner, objects = self.bounds.owner, look.objects
         for verb, kind, name in (write for step in steps for write in step.writes):
-            if (
-                owner
-                and look.objects
-                and verb in ("patch", "delete")
-                and name
-                and (live := look.objects.get(kind, name))
-            ):
-                if kind not in _CONTROLLED:
-                    require_owned(live, owner)
-                elif self.bounds.is_cluster and verb == "delete":
-                    require_not_anothers(live, owner)
+            if kind in _CONTROLLED:
+                require, due = require_not_anothers, self.bounds.is_cluster and verb == "delete"
+            else:
+                require, due = require_owned, verb in ("patch", "delete")
+            # Read last, since one that is still to be made costs a call of its own.
+            if due and owner and objects and name and (live := objects.get(kind, name)):
+                require(live, owner)
 
     def make_way(self, steps: Sequence[Step]) -> None:
         """Raises LookAgain if it had to wait for something."""
