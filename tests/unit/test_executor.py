@@ -144,7 +144,8 @@ def test_a_lock_that_is_lost_within_a_step_stops_its_next_write():
         bench.lock.acquire("db", 0, print)
         with pytest.raises(Failure, match="lost its lock"):
             bench.run(PATCH, perform=perform)
-    assert (bench.written, bench.task.result["steps"]) == (["edit it"], [])
+        assert "lost its lock" in bench.refuses(RESTART)
+    assert (bench.written, bench.said, bench.task.result["steps"]) == (["edit it"], ["edit it"], [])
 
 
 def test_steps_side_by_side_are_all_judged_first_and_one_failure_stops_no_other():

@@ -113,6 +113,8 @@ class Executor:
         self.admit(steps, look)
         if not self.task.check_mode:
             self.make_way(steps)
+            if self.lock:  # The gate asks too, but only once the step has been announced.
+                self.lock.require()
         for step in steps:
             self.say(f"would {step.text}" if self.task.check_mode else step.text)
 
