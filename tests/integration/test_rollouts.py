@@ -116,6 +116,7 @@ def test_resync_needs_confirming_goes_primary_last_and_leaves_nothing_armed(site
     def claims():
         return {claim["metadata"]["uid"] for claim in site.all("pvc").values()}
 
+    site.run()  # An earlier test's failed rollout leaves its ConfigMap for the next deploy to delete.
     assert "mongodb_confirm" in site.refused(playbook="resync")
     before, primary = claims(), site.primary()
     with site.writer():
