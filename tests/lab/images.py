@@ -44,8 +44,8 @@ class Layer:
     def link(self, name: str, target: str) -> None:
         self._add(name, tarfile.SYMTYPE, 0o777, target=target)
 
-    def text(self, name: str, content: str) -> None:
-        self._add(name, tarfile.REGTYPE, 0o644, content.encode())
+    def text(self, name: str, content: str, mode: int = 0o644) -> None:
+        self._add(name, tarfile.REGTYPE, mode, content.encode())
 
     def copy(self, name: str, source: Path) -> None:
         self._add(name, tarfile.REGTYPE, 0o755, source.read_bytes())
@@ -63,7 +63,7 @@ class Layer:
 
 def build() -> None:
     recipe = [hashlib.sha256(Path(__file__).read_bytes()).hexdigest()]
-    for source in ("userland", *(f"mongodb-{version}" for version in tools.MONGODB_VERSIONS)):
+    for source in ("userland", "nodejs", "mongosh", *(f"mongodb-{version}" for version in tools.MONGODB_VERSIONS)):
         recipe.append((paths.TOOLS / source / ".recipe").read_text())
     brought = [*tools.pbm_programs(), *tools.exporter_programs()]
     recipe += [f"{program} {program.stat().st_mtime}" for program in brought]
@@ -71,14 +71,17 @@ def build() -> None:
 
 
 def _build_all(folder: Path) -> None:
-    base, top = folder / "base.layer", folder / "top.layer"
+    base, shell, top = (folder / f"{name}.layer" for name in ("base", "shell", "top"))
     with tarfile.open(base, "w") as archive:
         _add_userland(Layer(archive))
     _write_image(folder / "pause.tar", PAUSE, [base], {"Entrypoint": ["/usr/bin/sleep", "infinity"]})
+    with tarfile.open(shell, "w") as archive:
+        _add_mongosh(Layer(archive))
     for version in tools.MONGODB_VERSIONS:
         with tarfile.open(top, "w") as archive:
             _add_mongodb(Layer(archive), paths.TOOLS / f"mongodb-{version}")
-        _write_image(folder / f"mongo-{version}.tar", f"lab.invalid/mongo:{version}", [base, top], _official(version))
+        name = f"lab.invalid/mongo:{version}"
+        _write_image(folder / f"mongo-{version}.tar", name, [base, shell, top], _official(version))
     if pbm := tools.pbm_programs():
         for name, tag, programs in (("pbm", 2, pbm), ("minio", 1, [paths.TOOLS / "minio/bin/minio"])):
             with tarfile.open(top, "w") as archive:
@@ -88,8 +91,8 @@ def _build_all(folder: Path) -> None:
         with tarfile.open(top, "w") as archive:
             _add_alone(Layer(archive), program)
         _write_image(folder / "exporter.tar", EXPORTER, [top], EXPORTER_SETTINGS)
-    base.unlink()
-    top.unlink()
+    for layer in (base, shell, top):
+        layer.unlink()
 
 
 def _official(version: str) -> Settings:
@@ -132,14 +135,29 @@ def _add_mongodb(layer: Layer, prefix: Path) -> None:
     layer.text("etc/group", f"root:x:0:\nmongodb:x:{MONGODB_ID}:\n")
     for folder in DATA_FOLDERS:
         layer.folder(folder, owner=MONGODB_ID)
-    # The programs find conda's libraries in ../lib, apart from Debian's of the same name.
-    programs = [prefix / "bin" / name for name in MONGODB_PROGRAMS]
+    _add_from_conda(layer, prefix, MONGODB_PROGRAMS, "opt/mongodb")
+    for name in MONGODB_PROGRAMS:
+        layer.link(f"usr/bin/{name}", f"/opt/mongodb/bin/{name}")
+
+
+def _add_mongosh(layer: Layer) -> None:
+    _add_from_conda(layer, paths.TOOLS / "nodejs", ["node"], "opt/mongosh")
+    packages = paths.TOOLS / "mongosh"
+    for file in sorted(packages.glob("node_modules/**/*")):
+        if file.is_file() and file.suffix in (".js", ".cjs", ".mjs", ".json"):
+            layer.copy(f"opt/mongosh/{file.relative_to(packages)}", file)
+    command = 'exec /opt/mongosh/bin/node /opt/mongosh/node_modules/mongosh/bin/mongosh.js "$@"'
+    layer.text("usr/bin/mongosh", f"#!/usr/bin/bash\n{command}\n", 0o755)
+
+
+def _add_from_conda(layer: Layer, prefix: Path, names: Iterable[str], folder: str) -> None:
+    """The programs find conda's libraries in ../lib, apart from Debian's of the same name."""
+    programs = [prefix / "bin" / name for name in names]
     for program in programs:
-        layer.copy(f"opt/mongodb/bin/{program.name}", program)
-        layer.link(f"usr/bin/{program.name}", f"/opt/mongodb/bin/{program.name}")
+        layer.copy(f"{folder}/bin/{program.name}", program)
     for library in _libraries(programs):
         if library.is_relative_to(prefix):
-            layer.copy(f"opt/mongodb/lib/{library.name}", library)
+            layer.copy(f"{folder}/lib/{library.name}", library)
         else:
             layer.copy(_under_usr(library.relative_to("/")), library)
 

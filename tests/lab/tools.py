@@ -5,6 +5,7 @@ import os
 import shutil
 import sysconfig
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +24,8 @@ NODE_FROM_DEBIAN = ("containerd", "iproute2", "nftables", "xfsprogs")
 IMAGE_FROM_DEBIAN = ("bash", "coreutils", "grep", "openssl")
 MONGODB_VERSIONS = ("8.0", "7.0")
 MINIO_FROM_CONDA = ("minio-server",)
+NODEJS_FROM_CONDA = ("nodejs 22.*",)
+MONGOSH_FROM_NPM = ("mongosh@2.12.0",)
 
 # The host's C library has to match the host's loader, and runc comes from conda-forge.
 NEVER_FROM_DEBIAN = {"libc6", "libc-bin", "runc"}
@@ -30,6 +33,14 @@ PROGRAM_FOLDERS = ("usr/sbin", "usr/bin", "sbin", "bin")
 
 
 def install() -> None:
+    cached(paths.TOOLS / "nodejs", NODEJS_FROM_CONDA, partial(_from_conda, NODEJS_FROM_CONDA))
+    with ThreadPoolExecutor(1) as pool:  # npm spends minutes waiting for its registry.
+        shell = pool.submit(cached, paths.TOOLS / "mongosh", MONGOSH_FROM_NPM, partial(_from_npm, MONGOSH_FROM_NPM))
+        _install_programs()
+        shell.result()
+
+
+def _install_programs() -> None:
     cached(paths.TOOLS / "node", NODE_FROM_CONDA, partial(_from_conda, NODE_FROM_CONDA))
     for version in MONGODB_VERSIONS:
         specs = (f"mongodb {version}.*", "mongo-tools 100.*")
@@ -130,6 +141,13 @@ def _from_conda(specs: Sequence[str], prefix: Path, on_node: bool = True) -> Non
         asyncio.run(asyncio.wait_for(solve_and_install(), timeout=1800))
     except Exception as error:  # rattler's errors share no narrower base class.
         raise LabError(f"cannot install {', '.join(specs)} from conda-forge: {error!r}") from error
+
+
+def _from_npm(packages: Sequence[str], prefix: Path) -> None:
+    """Their install scripts would only build optional native parts."""
+    programs = paths.TOOLS / "nodejs/bin"
+    options = ("--prefix", prefix, "--ignore-scripts", "--omit=optional", "--no-package-lock")
+    run(programs / "node", programs / "npm", "install", *options, *packages, timeout=1800)
 
 
 def _from_debian(packages: Sequence[str], root: Path) -> None:
