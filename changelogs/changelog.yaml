@@ -140,3 +140,28 @@ releases:
         - A plan's ID was refused where the run had to create the namespace.
         - A write to Atlas that is answered with 503 is looked for before it is sent again, and paging has a deadline.
         - An error no longer quotes a mapping or a list that was given for a number, a size or a switch.
+  0.5.0:
+    release_date: "2026-12-29"
+    changes:
+      release_summary: A restore knows that it can finish before it drops anything, and drills prove the backups.
+        Upgrading restarts nothing. The next ``deploy`` updates the schedules, whose backups then record their contents.
+      major_changes:
+        - A restore checks the room on every member, and rehearses in a throwaway cluster where checksums cannot vouch
+          for the backup. It then backs the present data up as a way back. Both take time and storage, and
+          ``mongodb_restore_skip`` declines them.
+        - The variables ``mongodb_restore_namespaces`` and ``mongodb_restore_as`` bring back a database or a collection
+          while the rest serves, and ``mongodb_restore_users=false`` keeps the cluster's users.
+        - The playbook and module ``drill`` restore a backup into a throwaway cluster and check it.
+        - The playbook ``status`` is ``unhealthy`` for failed or overdue backups, a stalled oplog, a failed drill and an
+          unfinished restore. There are alerts for the first four.
+      minor_changes:
+        - The playbooks ``backup``, ``backups`` and ``restore`` need no ``deploy`` after an upgrade of the collection.
+        - A restore names the users that come along.
+      bugfixes:
+        - With ``mongodump``, documents that break their collection's validator are restored.
+        - With ``mongodump``, a member that is behind is not dumped, a backup's time is that of its data, and a dump
+          that meets a rename or a dropped time series is tried again.
+        - A storage setting that does not work is taken out of PBM again.
+        - An unknown variable that begins with ``mongodb_restore_`` fails a restore.
+        - A member that is too small for PBM's indexes is named at once.
+        - A cluster whose objects were recreated still counts its earlier backups as its own.

@@ -15,6 +15,7 @@ action_groups:
     - cluster_status
     - credentials
     - destroy
+    - drill
     - expose
     - feature_compatibility
     - hook_script

@@ -18,4 +18,8 @@
         name: "{{ mongodb_restore_from | default(omit) }}"
         time: "{{ mongodb_restore_time | default(omit) }}"
         source: "{{ mongodb_restore_source | default(omit) }}"
+        namespaces: "{{ mongodb_restore_namespaces | default(omit) }}"
+        new_name: "{{ mongodb_restore_as | default(omit) }}"
+        users: "{{ mongodb_restore_users | default(omit) }}"
+        skip: "{{ mongodb_restore_skip | default(omit) }}"
         confirm: "{{ mongodb_confirm | default(omit) }}"

@@ -14,7 +14,7 @@ from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._base.quantity import _QUANTITY
 from plugins.module_utils._cluster.spec import variables
 from plugins.module_utils._cluster.spec.cluster import _FEATURES, FIELDS
-from plugins.module_utils._features.backups.spec.restore import _source_options
+from plugins.module_utils._features.backups.spec.restore import _skipped, _source_options
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 DRAFT = "http://json-schema.org/draft-07/schema#"  # The newest that every editor reads.
@@ -26,10 +26,13 @@ _NAMES = values.words(values.scalar_text)
 RUN_FIELDS: dict[str, values.Parser] = {
     **dict.fromkeys(("members", "confirm", "rotate_users"), _NAMES),
     **dict.fromkeys(("context", "kube_server", "report", "restore_from", "restore_time"), values.scalar_text),
+    "restore_as": values.scalar_text,
     "percona_cr": values.text,
     "percona_ignore": values.words(values.text),
     "kubeconfig": values.yaml_mapping,
-    "destroy_volumes": values.boolean,
+    "restore_namespaces": _NAMES,
+    "restore_skip": _skipped,
+    **dict.fromkeys(("destroy_volumes", "restore_users"), values.boolean),
     "rotate": values.words(values.choice("passwords", "keyfile", "certificates", "ca")),
     "recover": values.choice("majority", "credentials"),
     "fail_on": values.words(values.choice("drift", "unhealthy")),

@@ -14,6 +14,7 @@
     awx_credentials: ["{{ awx_name }} deploy"]
     awx_observe_credentials: "{{ awx_credentials }}"
     awx_drift_rule: DTSTART:20260101T020000Z RRULE:FREQ=DAILY;INTERVAL=1
+    awx_drill_rule: DTSTART:20260104T060000Z RRULE:FREQ=WEEKLY;INTERVAL=1
     awx_approval_seconds: 86400
   tasks:
     - name: Ask for what has no default
@@ -91,6 +92,13 @@
         rrule: "{{ awx_drift_rule }}"
         extra_data:
           mongodb_fail_on: drift
+
+    - name: Prove the backups every week
+      awx.awx.schedule:
+        name: "{{ awx_name }} weekly drill"
+        organization: "{{ awx_organization }}"
+        unified_job_template: "{{ awx_name }} drill"
+        rrule: "{{ awx_drill_rule }}"
 
     - name: Create the workflow
       awx.awx.workflow_job_template:

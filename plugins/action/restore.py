@@ -1,8 +1,8 @@
 from __future__ import annotations
 
 from ..modules import restore
-from ..plugin_utils._action import ModuleAction
+from ..plugin_utils._action import RestoringAction
 
 
-class ActionModule(ModuleAction):
+class ActionModule(RestoringAction):
     module = restore

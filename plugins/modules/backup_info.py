@@ -46,6 +46,12 @@ windows:
   returned: success
   type: list
   elements: dict
+ways_back:
+  description: The names of the backups that restores took of what they replaced, from the oldest.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.5.0
 lines:
   description: The same, for a person to read.
   returned: success

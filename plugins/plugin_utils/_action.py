@@ -123,6 +123,12 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
             os.environ.update(before)
 
 
+class RestoringAction(ModuleAction):
+    def inventory_defaults(self, inventory: Inventory) -> Json:
+        inventory.check_restore_variables()
+        return super().inventory_defaults(inventory)
+
+
 def _is_for_others(variables: Json, options: Json) -> bool:
     confirmed = values.words(values.scalar_text)(options.get("confirm") or [], "mongodb_confirm")
     own, hosts = options["spec"].get("name"), variables["ansible_play_hosts_all"]

@@ -62,6 +62,9 @@ class Inventory:
     def check_spelling(self) -> None:
         variables.reject_near_misses(self._variables)
 
+    def check_restore_variables(self) -> None:
+        variables.reject_unknown_restore(self._variables)
+
     def spec(self) -> Json:
         self.check_spelling()
         given = {key: self.read(key) for key in variables.SPEC_VARIABLES}

@@ -45,9 +45,9 @@ def interleaved(contenders, rounds):
     return {name: [turn[name] for turn in turns[1:]] for name in contenders}
 
 
-def peak_megabytes(site, *arguments):
+def peak_megabytes(site, *arguments, **options):
     """The largest of the playbook's processes. A child's peak starts at its parent's, so a small process starts it."""
-    output = site.finish(site.start(*arguments, launcher=[sys.executable, "-c", REPORT_PEAK])).output
+    output = site.finish(site.start(*arguments, launcher=[sys.executable, "-c", REPORT_PEAK], **options)).output
     return int(output.split()[-1]) / 1024
 
 

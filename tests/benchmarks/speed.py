@@ -5,10 +5,13 @@ from contextlib import redirect_stdout
 
 from benchmarks.first_deploy import first_deploy
 from benchmarks.no_change import fleet, shard_counts, ten_shards
+from benchmarks.restore import restore
 from benchmarks.rollout import rollout
 from lab.paths import HOME
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (ten_shards, shard_counts, fleet, first_deploy, rollout)}
+BENCHMARKS = {
+    benchmark.__name__: benchmark for benchmark in (ten_shards, shard_counts, fleet, first_deploy, rollout, restore)
+}
 
 if __name__ == "__main__":
     with (HOME / "bench.log").open("w") as log, redirect_stdout(log):

@@ -1,8 +1,16 @@
-"""A small database, for the tests of backups."""
+"""A small database, and what else the tests of backups share."""
 
+import json
+import os
 import re
+import subprocess
+import time
+from datetime import UTC, datetime
+
+from integration.harness import eventually, kubectl
 
 ORDERS = [{"_id": number, "sku": f"sku-{number}"} for number in range(200)]
+S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 FINGERPRINT = "shopt -s globstar dotglob; stat --format '%n %s %y %z' {0} {0}/**"
 
 
@@ -37,3 +45,61 @@ def restore(site, *arguments, **options):
 
 def failed_restore(site, **options):
     return site.fails(playbook="restore", confirm=site.name, **options)
+
+
+def minio():
+    return json.loads(subprocess.run(["lab", "minio"], capture_output=True, check=True, timeout=150).stdout)
+
+
+def with_backups(site, kind, **more):
+    """Gives a site that is not deployed yet the backups of this kind: mongodump, pbm or minio."""
+    site.kind = kind
+    storage = {"volume": {"size": "2Gi"} | ({"class": "shared"} if kind == "pbm" else {})}
+    if kind == "minio":
+        s3 = minio()
+        site.create("Secret", "s3", stringData={key: s3[key] for key in ("ca.crt", *S3_KEYS)})
+        place = {"bucket": s3["bucket"], "endpoint_url": s3["endpoint_url"]}
+        storage = {"s3": place | {"ca_secret": "s3", "credentials_secret": "s3"}}
+    engine = {"engine": "mongodump"} if kind == "mongodump" else {"image": "lab.invalid/pbm:2"}
+    site.variables["backup"] = engine | {"storage": storage} | more
+    return site
+
+
+def in_storage(site, script):
+    """Runs a script in the folder of the site's namespace."""
+    if site.kind != "minio":
+        return site.on_volume("db-backups", f"cd {site.namespace}; {script}")
+    script = f"cd /data/backups/{site.namespace}; {script}"
+    return kubectl("--namespace", "lab", "exec", "minio", "--", "bash", "-ec", script)
+
+
+def load(site, megabytes, database="bulk", target="rs0"):
+    """Documents of 100 kB that do not compress."""
+    with site.server(target) as server:
+        for first in range(0, megabytes * 10, 100):
+            documents = [{"_id": n, "n": n, "pad": os.urandom(100_000)} for n in range(first, first + 100)]
+            server.run({"insert": "things", "documents": documents[: megabytes * 10 - first]}, database, 120)
+
+
+def count(site, database="bulk", collection="things", target="rs0"):
+    return site.mongo(target, {"count": collection, "query": {"_id": {"$exists": True}}}, database)["n"]
+
+
+def health(site):
+    return site.status()[1][site.name]
+
+
+def throwaways(site):
+    return [name for name in site.all("job,pod,pvc,secret") if re.search("-(drill|rehearsal)-", name)]
+
+
+def moment():
+    """A second that lies between all earlier and all later writes."""
+    time.sleep(1.2)
+    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    time.sleep(1.2)
+    return now
+
+
+def await_window(site, until):
+    eventually(lambda: any(window["from"] <= until <= window["to"] for window in listed(site)["windows"]), 180)

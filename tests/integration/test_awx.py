@@ -196,6 +196,8 @@ def test_the_real_modules_accept_the_setup(awx_collection: Path, monkeypatch: py
 
     [schedule] = api.find("schedules", unified_job_template=templates["status"]["id"])
     assert schedule["extra_data"] == {"mongodb_fail_on": "drift"}
+    [weekly] = api.find("schedules", unified_job_template=templates["drill"]["id"])
+    assert "FREQ=WEEKLY" in weekly["rrule"]
 
     [approval] = api.find("workflow_approval_templates", timeout=86400)
     nodes = api.find("workflow_job_template_nodes")

@@ -1,13 +1,23 @@
 """Backups of a replica set with Percona Backup for MongoDB."""
 
 import json
-import time
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pytest
 
 from integration.harness import eventually, long, replset, with_pbm
-from integration.shop import FINGERPRINT, assert_stocked, failed_restore, listed, restore, states, stock, take
+from integration.shop import (
+    FINGERPRINT,
+    assert_stocked,
+    await_window,
+    failed_restore,
+    listed,
+    moment,
+    restore,
+    states,
+    stock,
+    take,
+)
 
 pytestmark = [with_pbm, long]
 IMAGE = "lab.invalid/pbm:2"
@@ -35,18 +45,6 @@ def pbm(site, *arguments):
     return json.loads(
         site.kubectl("exec", "db-rs0-0", "-c", "backup-agent", "--", "bash", "-c", script, "-", *arguments)
     )
-
-
-def moment():
-    """A second that lies between all earlier and all later writes."""
-    time.sleep(1.2)
-    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    time.sleep(1.2)
-    return now
-
-
-def await_window(site, until):
-    eventually(lambda: any(window["from"] <= until <= window["to"] for window in listed(site)["windows"]), 180)
 
 
 def write_diary(site):

@@ -1,21 +1,19 @@
 """Backups of a sharded cluster to S3, with Percona Backup for MongoDB and MinIO."""
 
-import json
 import re
-import subprocess
 
 import pytest
 
+from integration import shop
 from integration.harness import kubectl, long, replset, with_pbm
-from integration.shop import FINGERPRINT, assert_stocked, failed_restore, listed, restore, stock, take
+from integration.shop import FINGERPRINT, S3_KEYS, assert_stocked, failed_restore, listed, restore, stock, take
 
 pytestmark = [with_pbm, long]
-KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
 
 @pytest.fixture(scope="module")
 def minio():
-    return json.loads(subprocess.run(["lab", "minio"], capture_output=True, check=True, timeout=150).stdout)
+    return shop.minio()
 
 
 def sharded(new_site, minio, name, own_keys=True):
@@ -31,7 +29,7 @@ def sharded(new_site, minio, name, own_keys=True):
         backup={"image": "lab.invalid/pbm:2", **access},
     ).create_namespace("pod-security.kubernetes.io/enforce=restricted")
     site.create("Secret", "s3", stringData={"ca.crt": minio["ca.crt"]})
-    site.create("Secret", "keys", stringData={key: minio[key] for key in KEYS})
+    site.create("Secret", "keys", stringData={key: minio[key] for key in S3_KEYS})
     return site
 
 
@@ -69,6 +67,29 @@ def test_a_backup_taken_under_transactions_across_shards_restores_to_a_consisten
     assert_consistent(site)
 
 
+def test_one_rerun_finishes_a_restore_that_was_killed_with_the_routers_stopped(site, backup):
+    asked = {"restore_from": backup, "restore_skip": "way_back,rehearsal"}
+    site.kill_at("record that the data is restored", playbook="restore", confirm="db", **asked)
+    site.expire_lock()
+    restore(site, **asked)
+    assert_consistent(site)
+
+
+def test_a_drill_and_the_return_of_a_sharded_collection_stop_no_router(site, backup):
+    uids, accounts = site.uids(), site.documents("mongos", "bank", "accounts")
+    drilled = site.module("drill", {"name": backup})["drill"]
+    assert (drilled["problems"], drilled["compared"]) == ([], True)
+    assert site.documents("mongos", "bank", "accounts") == accounts
+    site.mongo("mongos", {"drop": "accounts"}, "bank")
+    with site.writer():
+        restore(site, restore_from=backup, restore_namespaces="bank.accounts", allow_disruption="none")
+    balances = [account["balance"] for account in site.documents("mongos", "bank", "accounts")]
+    assert (len(balances), sum(balances), any(balances)) == (40, 0, True)
+    keys = {found["_id"]: found["key"] for found in site.documents("cfg", "config", "collections")}
+    assert keys["bank.accounts"] == {"_id": "hashed"}
+    assert site.replaced_since(uids) == set()
+
+
 def test_a_restore_that_would_stop_the_routers_keeps_to_the_allowed_disruption(site, backup):
     output = site.refused(playbook="restore", restore_from=backup, confirm="db", allow_disruption="none")
     assert "the plan needs to: stop db-mongos" in output
@@ -84,10 +105,12 @@ def test_a_plan_for_one_endpoint_approves_no_other(site):
 
 @pytest.mark.usefixtures("backup")
 def test_wrong_keys_fail_the_run_with_the_storages_answer(site, minio):
-    site.create("Secret", "wrong", stringData=dict.fromkeys(KEYS, "mistaken"))
+    site.create("Secret", "wrong", stringData=dict.fromkeys(S3_KEYS, "mistaken"))
     with site.edited():
         site.variables["backup"]["storage"]["s3"]["credentials_secret"] = "wrong"
-        assert "403" in site.fails()
+        output = site.fails()
+    assert "403" in output and "PBM's earlier settings are back" in output
+    assert take(site)
     site.run()
     assert listed(site)["latest"]
 
@@ -105,7 +128,9 @@ def test_another_namespace_restores_from_the_bucket_alone_and_writes_nothing_the
     assert "There is no finished backup in folder nowhere/db" in failed_restore(
         target, restore_from="latest", restore_source="nowhere/db"
     )
-    restore(target, restore_from="latest", restore_source=f"{site.namespace}/db")
+    target.mongo("mongos", {"createUser": "tester", "pwd": "staging", "roles": []})
+    restore(target, restore_from="latest", restore_source=f"{site.namespace}/db", restore_users="false")
+    assert target.mongo("mongos", {"usersInfo": "tester"})["users"]
     assert_consistent(target)
     assert listed(target)["backups"] == []
     assert fingerprint() == before

@@ -12,6 +12,7 @@ from pathlib import Path
 from plugins.module_utils._cluster.manifests.group import statefulset_entry
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.backups.manifests.jobs import job_scripts, probe_job
+from plugins.module_utils._features.backups.manifests.throwaway import throwaway_files
 from plugins.module_utils._features.backups.spec.backup import ENGINES
 from plugins.module_utils._features.tls.manifests import REFRESH_CERTIFICATE
 from plugins.module_utils._model.member import Fence
@@ -53,6 +54,7 @@ def built() -> Iterator[tuple[str, object]]:
         cluster = parse_cluster({"name": "db", "backup": backup, "monitoring": {}})
         assert cluster.backup
         yield engine, [job_scripts(cluster, cluster.backup), probe_job(cluster, cluster.backup, "probe")]
+        yield "throwaway", throwaway_files(cluster.backup, "")
         home, group = cluster.home, cluster.home.groups[0]
         cluster = cluster.having(fences={home.name: Fence("token", (group.pods[0],))})
         for generation in range(1, GENERATION + 1):

@@ -68,7 +68,7 @@ def test_the_table_cuts_a_long_list_short_and_the_page_keeps_it_whole():
 def test_durations_facts_and_the_headline():
     assert list(map(duration, (0, 119, 120, 7199, 7200, 172800))) == ["0 s", "119 s", "2 min", "119 min", "2 h", "2 d"]
     found = facts(status("db", {}, certificate_days=-1, backups=True))
-    assert found == {"certificate": "expired", "last backup": "none yet"}
+    assert found == {"certificate": "expired", "last backup": "none yet", "last drill": "none yet"}
     assert headline([*fleet()[:2], fleet()[0]]) == "3 clusters: 2 ok, 1 unhealthy"
 
 

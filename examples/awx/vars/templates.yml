@@ -74,12 +74,14 @@ awx_templates:
   restore:
     description: Replaces the data with a backup.
     survey:
-      - variable: mongodb_restore_from
+      - &backup
+        variable: mongodb_restore_from
         question_name: Backup
         question_description: Its name, or latest. It may be empty if a time is given.
         type: text
         required: false
-      - variable: mongodb_restore_time
+      - &moment
+        variable: mongodb_restore_time
         question_name: Point in time
         question_description: Such as 2026-03-01T14:30:00Z.
         type: text
@@ -89,7 +91,22 @@ awx_templates:
         question_description: As NAMESPACE/NAME. Empty means this one.
         type: text
         required: false
+      - variable: mongodb_restore_namespaces
+        question_name: Databases or collections
+        question_description: As DB or DB.COLLECTION, with commas between them. Empty means everything.
+        type: text
+        required: false
+      - variable: mongodb_restore_as
+        question_name: A new name for that one
+        question_description: Empty replaces it.
+        type: text
+        required: false
       - *confirm
+  drill:
+    description: Restores a backup into a throwaway cluster, and checks it. The real cluster is not touched.
+    survey:
+      - {<<: *backup, question_description: Its name. Empty means the latest.}
+      - *moment
   rotate:
     description: Replaces credentials.
     survey:

@@ -77,6 +77,12 @@ class Run(Executor):
 
         self.converge(lambda _objects: [step], perform)
 
+    def ask(self, step: Step, action: Callable[[], _T]) -> _T:
+        """The same, for one that has an answer. Not in check mode."""
+        answers: list[_T] = []
+        self.do(step, lambda: answers.append(action()))
+        return answers[-1]
+
     def persist(self, action: Callable[..., _T], *arguments: object) -> _T:
         """Tries a question, or a part of a step, again after a transient error."""
         deadline = Deadline(self.timeout)

@@ -23,8 +23,8 @@ _TIMEOUT = 5
 _STATUS = 3
 
 
-def execute(kube: Kube, pod: str, container: str, command: list[str]) -> None:
-    """A command that ends within seconds. If it fails, that is taken to pass."""
+def execute(kube: Kube, pod: str, container: str, command: list[str]) -> str:
+    """The output of a command that ends within seconds. If it fails, that is taken to pass."""
     query = urlencode({"container": container, "command": command, "stdout": "true", "stderr": "true"}, doseq=True)
     output, status = b"", b""
     gate.before_write()
@@ -33,6 +33,7 @@ def execute(kube: Kube, pod: str, container: str, command: list[str]) -> None:
             output, status = (output, frame[1:]) if frame[0] == _STATUS else (output + frame[1:], b"")
     if not status or json.loads(status)["status"] != "Success":
         raise Transient(f"{pod}: {(output or status).decode(errors='replace').strip()}")
+    return output.decode(errors="replace")
 
 
 @contextmanager

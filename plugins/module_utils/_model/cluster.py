@@ -87,6 +87,14 @@ class Cluster(Spec):
         return f"{self.name}-mongodb-lock"
 
     @property
+    def drill_lock(self) -> str:
+        return f"{self.name}-mongodb-drill"
+
+    @property
+    def oplog_check(self) -> str:
+        return f"{self.name[:40].rstrip('-')}-oplog-check"
+
+    @property
     def plain_name(self) -> str:
         """Of each object that is the only one of its kind."""
         return f"{self.name}-mongodb"

@@ -29,6 +29,7 @@ _KEYS = {
     "backup_config": "backup-config",
     "backup_taken": "backup-taken",
     "restored": "restored",
+    "born": "created",
 }
 _IMAGE_KEYS = {
     "mongodb_image": "default-image",
@@ -43,7 +44,7 @@ class Record:
     """What it does not hold is empty."""
 
     name: str
-    created: str = ""
+    created: str = ""  # By its metadata, which a tool that recreates objects does not keep.
     format: str = ""
     topology: str = ""  # "sharded" or "replica set".
     cluster_domain: str = ""
@@ -62,6 +63,8 @@ class Record:
     backup_config: str = ""  # A hash of what the agents were given, or "unknown", or "source".
     backup_taken: str = ""
     restored: str = ""
+    born: str = ""  # What `created` was when backups were turned on.
+    ways_back: tuple[str, ...] = ()  # From the oldest.
     unfinished: tuple[Operation, ...] = ()
 
     @classmethod
@@ -75,6 +78,7 @@ class Record:
             **{attribute: data.get(key, "") for attribute, key in _KEYS.items()},
             layout=Layout(**json.loads(data.get("names", "{}"))),
             ipv6="ipv6" in data,
+            ways_back=tuple(data.get("ways-back", "").split()),
             images={variable: data[key] for variable, key in _IMAGE_KEYS.items() if key in data},
             ports={component: int(port) for component, port in family("port.").items()},
             set_ids=family("id."),
@@ -92,6 +96,7 @@ class Record:
             **{key: getattr(self, attribute) for attribute, key in _KEYS.items()},
             "names": "" if self.layout == DEFAULT_LAYOUT else json.dumps(asdict(self.layout)),
             "ipv6": "true" if self.ipv6 else "",
+            "ways-back": " ".join(self.ways_back),
             "monitoring": "on" if self.monitoring else "",
             **{_IMAGE_KEYS[variable]: image for variable, image in self.images.items()},
             **{f"port.{component}": str(port) for component, port in self.ports.items()},
@@ -108,14 +113,14 @@ class Record:
         return next((operation for operation in self.unfinished if isinstance(operation, kind)), None)
 
     @property
-    def restoring(self) -> bool:
-        """A restore has begun to replace the data, and no run has seen it end well."""
-        return (restore := self.find(DataRestore)) is not None and restore.phase == "replacing"
+    def restoring(self) -> DataRestore | None:
+        """One that has begun to replace the data, and that no run has seen end well."""
+        return restore if (restore := self.find(DataRestore)) and restore.phase == "replacing" else None
 
     @property
     def own_since(self) -> str:
         """Backups from before are an earlier cluster's, of the same name, until a restore makes this one its heir."""
-        return "" if self.restored else self.created
+        return "" if self.restored else self.born or self.created
 
     def owns(self, account: Account) -> bool:
         return _account_key(account) in self.accounts

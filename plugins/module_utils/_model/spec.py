@@ -232,6 +232,12 @@ class Backup:
     pitr_seconds: int  # 0 without point-in-time recovery.
     timeout: int
     container: Json
+    throwaway: Json = field(default_factory=dict)
+
+    @property
+    def oplog_lateness(self) -> int:
+        """The age of the saved oplog's end beyond which it counts as stalled."""
+        return 2 * self.pitr_seconds + 120
 
 
 @dataclass(frozen=True)

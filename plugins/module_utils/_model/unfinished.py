@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -63,11 +64,28 @@ class DataRestore(Operation):
     request: str  # A hash of what was asked for.
     job: str
     backup: str
+    way_back: str = ""  # The backup of what was there before.
+    kept_users: str = ""  # The stem of the collections that hold the users to put back.
 
     @property
     def stored(self) -> dict[str, str | None]:
         key = "restore" if self.phase == "replacing" else "restore-finishing"
-        return {"restore": None, "restore-finishing": None} | {key: f"{self.request} {self.job} {self.backup}"}
+        more = {"restore-way-back": self.way_back or None, "restore-users": self.kept_users or None}
+        return {"restore": None, "restore-finishing": None} | {key: f"{self.request} {self.job} {self.backup}"} | more
+
+
+@dataclass(frozen=True)
+class PartRestore(Operation):
+    namespaces: tuple[str, ...]  # Those that it writes.
+    way_back: str
+    backup: str = ""
+    place: str = ""  # Of that backup.
+    phase: Literal["copying"] = field(default="copying", kw_only=True)
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        kept = {"namespaces": self.namespaces, "way_back": self.way_back, "backup": self.backup, "place": self.place}
+        return {"restore-part": json.dumps(kept)}
 
 
 @dataclass(frozen=True)
@@ -126,7 +144,11 @@ def operations_in(data: Json) -> Iterator[Operation]:
     if "recovering" in data or "recovered" in data:
         yield CredentialsRecovery(data.get("recovering", "passwords"))
     if noted := data.get("restore") or data.get("restore-finishing"):
-        yield DataRestore("replacing" if "restore" in data else "finishing", *noted.split())
+        request, job, backup = noted.split()
+        way_back, users = data.get("restore-way-back", ""), data.get("restore-users", "")
+        yield DataRestore("replacing" if "restore" in data else "finishing", request, job, backup, way_back, users)
+    if part := json.loads(data.get("restore-part", "{}")):
+        yield PartRestore(tuple(part["namespaces"]), part["way_back"], part["backup"], part["place"])
     for kind, key in ((TlsMove, "tls-mode-next"), (ExporterRestart, "exporters"), (BalancerPause, "balancer")):
         if key in data:
             yield kind(data[key])

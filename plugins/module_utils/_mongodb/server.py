@@ -17,8 +17,8 @@ from .._base.errors import Failure, Transient
 _AUTHENTICATION_FAILED = 18
 # Any other command counts as a write.
 _READS = (
-    *("buildInfo", "dbStats", "getParameter", "hello", "listDatabases", "ping"),
-    *("replSetGetConfig", "replSetGetStatus"),
+    *("buildInfo", "collStats", "count", "dbStats", "getParameter", "hello", "listDatabases", "listIndexes", "ping"),
+    *("replSetGetConfig", "replSetGetStatus", "serverStatus"),
 )
 # Codes that an election, a restart or a config still in flight can cause, from MongoDB's error_codes.yml.
 _RETRYABLE = {
@@ -105,6 +105,11 @@ class Server:
     def find(self, database: str, collection: str, query: Json | None = None, **options: Any) -> list[Json]:
         with self._answering("find", 15):
             return list(self._client[database][collection].find(query, **options))
+
+    def collections(self, database: str) -> list[Json]:
+        """Views and time series too."""
+        with self._answering("listCollections", 60):
+            return [dict(found) for found in self._client[database].list_collections()]
 
     def operations(self, query: Json) -> list[Json]:
         with self._answering("$currentOp", 20):

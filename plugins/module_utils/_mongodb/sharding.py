@@ -43,6 +43,24 @@ def move_primary(router: Server, database: str, shard: str) -> None:
     router.run({"movePrimary": database, "to": shard}, seconds=20)
 
 
+def sharding_of(config_primary: Server, namespace: str) -> tuple[Json, list[Json]] | None:
+    """The options that would shard a collection as it is, and the ranges of its zones."""
+    for found in config_primary.find("config", "collections", {"_id": namespace, "unsplittable": {"$ne": True}}):
+        options = {"key": found["key"], "unique": found.get("unique", False), "collation": {"locale": "simple"}}
+        return options, config_primary.find("config", "tags", {"ns": namespace})
+    return None
+
+
+def shard_collection(router: Server, namespace: str, options: Json, seconds: float) -> None:
+    router.run({"shardCollection": namespace, **options}, seconds=seconds)
+
+
+def set_zone(router: Server, namespace: str, zone: Json) -> None:
+    router.run(
+        {"updateZoneKeyRange": namespace, "min": zone["min"], "max": zone["max"], "zone": zone["tag"]}, seconds=60
+    )
+
+
 def move_progress(router: Server) -> str:
     moves = router.operations({"approxBytesCopied": {"$exists": True}})
     return "".join(f"; {move['approxBytesCopied']} bytes of {move['ns']} are copied" for move in moves)

@@ -10,6 +10,7 @@ from ..._base.data import Json
 from ..._base.errors import Failure, InputError, Transient
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
+from ..._features.backups.run.drivers import driver_of
 from ..._features.status.plan.health import alarm, judge, unknown
 from ..._model.kubernetes import pods
 from ..._model.kubernetes.pods import component_pods
@@ -52,9 +53,12 @@ def _status(run: ClusterRun) -> Json:
         if primary := current_primary(observed.reports[component.name]):
             with suppress(Transient):
                 windows[component.name] = inspect.oplog_window(run.servers.member(component, primary))
+    asked = not (run.servers.as_monitor or cluster.paused)
+    standing = driver_of(run, cluster.backup).standing(cluster.backup) if cluster.backup and asked else None
     return judge(
         cluster,
         replace(observed, cannot_read_secrets=not objects.may_read("Secret", cluster.keyfile_secret)),
         windows,
         plan_cluster,
+        standing,
     )

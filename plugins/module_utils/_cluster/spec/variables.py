@@ -6,6 +6,7 @@ import difflib
 from collections.abc import Iterable
 
 from ..._base.errors import InputError
+from ..._base.values import suggestion
 
 PREFIX = "mongodb_"
 
@@ -61,6 +62,10 @@ _OTHER_VARIABLES = (
     "restore_from",
     "restore_time",
     "restore_source",
+    "restore_namespaces",
+    "restore_as",
+    "restore_users",
+    "restore_skip",
     "rotate",
     "rotate_users",
     "recover",
@@ -91,6 +96,14 @@ def reject_near_misses(names: Iterable[str]) -> None:
         if word in ("replicasets", "replicaset", "configservers", "configsvr"):
             meant = "replsets" if word.startswith("repl") else "config_server"
             raise InputError(name, f"unknown variable. Did you mean '{PREFIX}{meant}'? If not, rename it.")
+
+
+def reject_unknown_restore(names: Iterable[str]) -> None:
+    """Such a variable was meant to limit a restore, which would otherwise replace everything."""
+    known = [PREFIX + key for key in _KNOWN if key.startswith("restore_")]
+    for name in sorted(names):
+        if name.lower().replace("-", "_").startswith(f"{PREFIX}restore_") and name not in known:
+            raise InputError(name, f"unknown variable. {suggestion(name, known)} If it is your own, rename it.")
 
 
 def _is_slip(word: str, known: str) -> bool:

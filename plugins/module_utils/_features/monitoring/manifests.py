@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from urllib.parse import urlencode
 
 from ..._base.data import Json, without_nulls
@@ -130,4 +131,40 @@ def _rules(cluster: Cluster, options: Json) -> list[Json]:
             f"max by (pod) ({latest(used)} / {latest(total)}) > {disk / 100}",
             f"The volume of {{{{ $labels.pod }}}} is more than {disk}% full.",
         ),
+        *(rule(*parts) for parts in _backup_rules(cluster, options.get("drill_days", 35))),
     ]
+
+
+def _backup_rules(cluster: Cluster, days: int) -> Iterator[tuple[str, str, str, str, str]]:
+    """On the series of kube-state-metrics, since Jobs and drills have no exporter."""
+
+    def cronjobs(metric: str, names: str) -> str:
+        return f'max by (cronjob) (kube_cronjob_{metric}{{namespace="{cluster.namespace}",cronjob=~"{names}"}})'
+
+    def failing(names: str) -> str:
+        began, ended = (cronjobs(f"status_last_{event}_time", names) for event in ("schedule", "successful"))
+        return f"({began} unless {ended} >= {began}) and {cronjobs('status_active', names)} == 0"
+
+    def drilled(outcome: str) -> str:
+        names = f"{cluster.name}-drill-[0-9]+-{outcome}"
+        return f'max(kube_configmap_created{{namespace="{cluster.namespace}",configmap=~"{names}"}})'
+
+    if cluster.backup is None:
+        return
+    if names := "|".join(schedule.cronjob for schedule in cluster.backup.schedules):
+        late = f"time() - {cronjobs('next_schedule_time', names)} > 0 or {cronjobs('spec_suspend', names)} == 1"
+        yield (
+            "MongoDBBackupFailed",
+            "critical",
+            "5m",
+            failing(names),
+            "The last backup of {{ $labels.cronjob }} failed.",
+        )
+        yield "MongoDBBackupOverdue", "critical", "1h", late, "A backup of {{ $labels.cronjob }} is overdue."
+    if cluster.backup.pitr_seconds:
+        summary = f"The point-in-time window of {cluster.name} has stopped growing."
+        yield "MongoDBOplogNotSaved", "critical", "2m", failing(cluster.oplog_check), summary
+    failed = f"{drilled('failed')} unless {drilled('passed')} > {drilled('failed')}"
+    yield "MongoDBDrillFailed", "critical", "1m", failed, f"The last drill of {cluster.name} failed."
+    stale = f"time() - {drilled('passed')} > {days * 86400}"
+    yield "MongoDBDrillOverdue", "warning", "1h", stale, f"No drill of {cluster.name} has passed in {days} days."

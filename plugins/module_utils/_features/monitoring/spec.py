@@ -14,6 +14,7 @@ monitoring_options = values.switch(
         "interval": values.integer(1, 3600),
         "lag_seconds": values.integer(1, 86400),
         "oplog_hours": values.integer(1, 24 * 30),
+        "drill_days": values.integer(1, 3660),
         "disk_percent": values.integer(1, 99),
         **CONTAINER_OPTIONS,
     }

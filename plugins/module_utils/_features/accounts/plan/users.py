@@ -102,7 +102,7 @@ def _check(objects: Objects, cluster: Cluster, record: Record, present: Accounts
 
 def plan_users(objects: Objects, cluster: Cluster, component: Component, present: Accounts) -> list[Step]:
     record = read_record(objects, cluster)
-    users, roles = wanted_accounts(cluster, component, record.restoring)
+    users, roles = wanted_accounts(cluster, component, bool(record.restoring))
     steps: list[Step] = []
     for role in (role for role in roles if not role.absent):
         steps += record.own(role) if role.path else []

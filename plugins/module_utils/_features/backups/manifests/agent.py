@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from ...._base.data import Json, digest, without_nulls
@@ -15,6 +16,40 @@ AGENT_CONTAINER = "backup-agent"
 OWN_VOLUME = "backup-data"
 
 
+@dataclass(frozen=True)
+class JobLogin:
+    user: str
+    source: str
+    secret: str
+    key: str
+    tls: bool
+    optional: bool = True  # So that a Secret that only backups need never keeps a member from starting.
+
+    @classmethod
+    def of_backups(cls, cluster: Cluster) -> JobLogin:
+        return cls(BACKUP_USER, "admin", cluster.backup_secret, "password", cluster.tls.enabled)
+
+    @classmethod
+    def of_member(cls, cluster: Cluster) -> JobLogin:
+        """No restored user can lock the keyfile out."""
+        return cls("__system", "local", cluster.keyfile_secret, cluster.layout.keyfile_key, cluster.tls.enabled)
+
+    @property
+    def options(self) -> str:
+        tls = {"tls": "true", "tlsCAFile": f"{ACCESS_DIR}/ca.crt"} if self.tls else {}
+        return urlencode({"authSource": self.source} | tls, safe="/")
+
+    def volume(self, cluster: Cluster, storage_ca: str = "") -> Json:
+        files = [(self.secret, self.key, "password")]
+        files += [(cluster.tls_secret, "ca.crt", "ca.crt")] if self.tls else []
+        files += [(storage_ca, "ca.crt", "storage/ca.crt")] if storage_ca else []
+        sources = [
+            {"secret": {"name": name, "optional": self.optional, "items": [{"key": key, "path": path}]}}
+            for name, key, path in files
+        ]
+        return {"projected": {"sources": sources}}
+
+
 def agent_files(group: Group) -> Json:
     """Apart from the Jobs' script, so that an edit of that one restarts no member."""
     return {"name": f"{group.statefulset}-agent-{digest(AGENT)}", "data": {"agent.sh": AGENT}}
@@ -25,27 +60,26 @@ def agent_sidecar(cluster: Cluster, backup: Backup, component: Component, group:
     env: dict[str, Json] = {"POD_NAME": {"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}}
     env["LOG_LEVEL"] = {"value": "I"}
     mounts = [(OWN_VOLUME, VOLUME_DIR, backup.store.settings)] if backup.store.is_volume else []
-    return backup_container(cluster, backup, agent_files(group)["name"], command, env, mounts, hooked=True)
+    scripts = {"configMap": {"name": agent_files(group)["name"]}}
+    return backup_container(cluster, backup, scripts, command, env, mounts, JobLogin.of_backups(cluster), hooked=True)
 
 
 def backup_container(
     cluster: Cluster,
     backup: Backup,
-    scripts: str,
+    scripts: Json,
     command: list[str],
     env: dict[str, Json],
     mounts: list[Mount],
-    hooked: bool,
-    as_member: bool = False,
+    login: JobLogin,
+    hooked: bool = False,
 ) -> tuple[Json, list[Json]]:
-    """With its volumes. `as_member` logs in with the keyfile, which no restored user can lock out."""
-    options = {"authSource": "local" if as_member else "admin"}
-    options |= {"tls": "true", "tlsCAFile": f"{ACCESS_DIR}/ca.crt"} if cluster.tls.enabled else {}
-    ours = {"MONGODB_USER": "__system" if as_member else BACKUP_USER, "MONGODB_OPTIONS": urlencode(options, safe="/")}
+    """With its volumes."""
+    ours = {"MONGODB_USER": login.user, "MONGODB_OPTIONS": login.options}
     ours |= {"SSL_CERT_DIR": f"/etc/ssl/certs:{ACCESS_DIR}/storage"} if backup.store.ca_secret else {}
     mounts = [
-        ("backup-scripts", SCRIPTS_DIR, {"configMap": {"name": scripts}}),
-        ("backup-access", ACCESS_DIR, _access(cluster, backup, as_member)),
+        ("backup-scripts", SCRIPTS_DIR, scripts),
+        ("backup-access", ACCESS_DIR, login.volume(cluster, backup.store.ca_secret)),
         ("backup-tmp", "/tmp", {"emptyDir": {}}),
         *mounts,
     ]
@@ -55,21 +89,6 @@ def backup_container(
     env = env | {name: {"value": value} for name, value in ours.items()}
     made = container(AGENT_CONTAINER, backup_image(cluster, backup), command, env, backup.container)
     return without_nulls(made | {"volumeMounts": mounts_of(mounts, writable=OWN_VOLUME)}), volumes_of(mounts)
-
-
-def _access(cluster: Cluster, backup: Backup, as_member: bool) -> Json:
-    """Optional, so that a Secret that only backups need never keeps a member from starting."""
-    files = [
-        (cluster.keyfile_secret, cluster.layout.keyfile_key, "password")
-        if as_member
-        else (cluster.backup_secret, "password", "password")
-    ]
-    files += [(cluster.tls_secret, "ca.crt", "ca.crt")] if cluster.tls.enabled else []
-    files += [(backup.store.ca_secret, "ca.crt", "storage/ca.crt")] if backup.store.ca_secret else []
-    sources = [
-        {"secret": {"name": name, "optional": True, "items": [{"key": key, "path": path}]}} for name, key, path in files
-    ]
-    return {"projected": {"sources": sources}}
 
 
 def backup_image(cluster: Cluster, backup: Backup) -> str:

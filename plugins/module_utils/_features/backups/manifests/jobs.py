@@ -12,10 +12,14 @@ from ...._model.kubernetes.container import Mount, container, mounts_of, pod_sec
 from ...._model.kubernetes.placement import beside
 from ...._model.spec import Backup, Kind, Schedule, Store
 from ..spec.cron import firings
-from .agent import AGENT_CONTAINER, OWN_VOLUME, backup_container, backup_image
+from ..spec.store import way_back_store
+from .agent import AGENT_CONTAINER, OWN_VOLUME, JobLogin, backup_container, backup_image
+from .contents import RECORD_CONTENTS
 from .scripts import REQUEST_DIR, SCRIPTS_DIR, SOURCE_DIR, VOLUME_DIR
 
-TAKING = ("backup", "scheduled")
+TAKING = ("backup", "scheduled", "way_back")
+CHECK_OPLOG, CONTENTS_CONTAINER = "check_oplog", "contents"
+_WEEK = 7 * 86400
 # As formats of `date`, from the shortest.
 _PERIODS = {"minute": "%FT%R", "hour": "%FT%H", "day": "%F", "week": "%G-%V", "month": "%Y-%m", "year": "%Y"}
 # The fields of a schedule that can make it pass over such a period.
@@ -31,7 +35,7 @@ _PLACEMENT = {"node_selector": "nodeSelector", "tolerations": "tolerations", "ho
 
 
 def job_scripts(cluster: Cluster, backup: Backup) -> Json:
-    data = {"job.sh": backup.engine.script}
+    data = {"job.sh": backup.engine.script, "contents.js": RECORD_CONTENTS}
     labels = meta.backup_labels(cluster) | {meta.FILES_OF: f"{cluster.name}-backup"}
     return meta.resource(
         "ConfigMap", f"{cluster.name}-backup-scripts-{digest(data)}", labels, immutable=True, data=data
@@ -73,7 +77,17 @@ def _rule(schedule: Schedule, shared: bool) -> tuple[int, int]:
 def cronjob(cluster: Cluster, backup: Backup, schedule: Schedule, suspended: bool, since: str) -> Json:
     """It prunes no backup from before `since`."""
     job_spec = _job_spec(cluster, backup, ["scheduled", since], None, None)
-    job_spec["backoffLimit"] = 2
+    return _cronjob(cluster, schedule, job_spec | {"backoffLimit": 2}, suspended)
+
+
+def oplog_check(cluster: Cluster, backup: Backup, suspended: bool) -> Json:
+    """No exporter tells how far the oplog is saved. This fails while it is behind, and an alert can see that."""
+    job_spec = _job_spec(cluster, backup, [CHECK_OPLOG, str(backup.oplog_lateness)], None, None)
+    schedule = Schedule(cluster.oplog_check, "*/10 * * * *", "Etc/UTC", None)
+    return _cronjob(cluster, schedule, job_spec | {"backoffLimit": 0, "activeDeadlineSeconds": 300}, suspended)
+
+
+def _cronjob(cluster: Cluster, schedule: Schedule, job_spec: Json, suspended: bool) -> Json:
     spec = {
         "schedule": schedule.cron,
         "timeZone": schedule.time_zone,
@@ -93,7 +107,8 @@ def job(
 ) -> Json:
     """With `has_request`, it mounts a Secret of its own name."""
     spec = _job_spec(cluster, backup, arguments, source, name if has_request else None)
-    return _one_off(cluster, backup, name, spec, kept=arguments[0] == "restore")
+    # A restore's Job is the only witness of how a killed run's restore ended.
+    return one_off(cluster, backup, name, spec, None if arguments[0] == "restore" else _WEEK)
 
 
 def probe_job(cluster: Cluster, backup: Backup, name: str) -> Json:
@@ -102,19 +117,19 @@ def probe_job(cluster: Cluster, backup: Backup, name: str) -> Json:
     command = ["bash", "-c", 'mkdir -p "$0" && rm "$(mktemp -p "$0")"', own_folder(backup)]
     made = container(AGENT_CONTAINER, backup_image(cluster, backup), command, {}, backup.container)
     made["volumeMounts"] = mounts_of(mounts, writable=OWN_VOLUME)
-    spec = _running(cluster, backup, "probe", made, volumes_of(mounts))
+    spec = running(cluster, backup, "probe", [made], volumes_of(mounts))
     if nodes := dig(cluster.home.groups[0].pod, "affinity", "nodeAffinity"):  # The claim binds where it runs.
         spec["template"]["spec"]["affinity"] = {"nodeAffinity": nodes}
-    return _one_off(cluster, backup, name, spec, kept=False)
+    return one_off(cluster, backup, name, spec, _WEEK)
 
 
-def _one_off(cluster: Cluster, backup: Backup, name: str, spec: Json, kept: bool) -> Json:
+def one_off(cluster: Cluster, backup: Backup, name: str, spec: Json, seconds_kept: int | None) -> Json:
     spec["backoffLimit"] = 0
     if cluster.existing.backups_on_one_node:  # On another node, it would wait until the pods that have the volume end.
         holders = ["backup", *([str(Kind.DATA)] if backup.engine.has_agents else [])]
         spec = merged(spec, {"template": {"spec": {"affinity": beside(cluster, holders)}}})
-    if not kept:  # A restore's Job is the only witness of how a killed run's restore ended.
-        spec["ttlSecondsAfterFinished"] = 7 * 86400
+    if seconds_kept is not None:
+        spec["ttlSecondsAfterFinished"] = seconds_kept
     return meta.resource("Job", name, spec["template"]["metadata"]["labels"], spec=spec)
 
 
@@ -129,21 +144,28 @@ def _job_spec(
     hosts = sorted(holders, key=lambda pod: home.configs[pod].hidden)[::-1]
     env |= {"MONGODB_HOSTS": ",".join(map(home.address, hosts)), "MONGODB_REPLSET": home.name}
     env |= {"BACKUP_RETENTION": retention(backup.schedules)} if task == "scheduled" else {}
+    place = way_back_store(backup.store) if task == "way_back" else backup.store
+    env |= {"BACKUP_PLACE": place.folder} if task in TAKING else {}
+    values: dict[str, Json] = {name: {"value": value} for name, value in env.items() if value}
+    if task in TAKING:
+        values["MEMORY_MB"] = {"valueFrom": {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}}
+    alone, script = not backup.engine.has_agents, ["bash", f"{SCRIPTS_DIR}/job.sh"]
     made, volumes = backup_container(
         cluster,
         backup,
-        job_scripts(cluster, backup)["metadata"]["name"],
-        ["bash", f"{SCRIPTS_DIR}/job.sh", *arguments],
-        {name: {"value": value} for name, value in env.items() if value},
+        {"configMap": {"name": job_scripts(cluster, backup)["metadata"]["name"]}},
+        [*script, *arguments],
+        values,
         mounts,
-        hooked=task in TAKING and not backup.engine.has_agents,
-        as_member=task == "restore" and not backup.engine.has_agents,
+        JobLogin.of_member(cluster) if task == "restore" and alone else JobLogin.of_backups(cluster),
+        hooked=task in TAKING and alone,
     )
-    return _running(cluster, backup, task, made, volumes)
+    describer = made | {"name": CONTENTS_CONTAINER, "image": cluster.image, "command": [*script, "contents"]}
+    return running(cluster, backup, task, [made, describer] if task in TAKING and not alone else [made], volumes)
 
 
-def _running(cluster: Cluster, backup: Backup, task: str, made: Json, volumes: list[Json]) -> Json:
-    """The spec of a Job that runs this container."""
+def running(cluster: Cluster, backup: Backup, task: str, containers: list[Json], volumes: list[Json]) -> Json:
+    """The spec of a Job that runs these containers."""
     options = cluster.home.groups[0].pod
     pod = {
         "restartPolicy": "Never",
@@ -152,7 +174,7 @@ def _running(cluster: Cluster, backup: Backup, task: str, made: Json, volumes: l
         "enableServiceLinks": False,
         "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets] or None,
         "securityContext": pod_security(options),
-        "containers": [made],
+        "containers": containers,
         "volumes": volumes,
         **{field: options.get(option) for option, field in _PLACEMENT.items()},
     }
@@ -166,20 +188,22 @@ def _storage(backup: Backup, source: Store | None, writes: bool) -> tuple[list[M
     if not own.is_volume:
         return [], {}
     if not writes:
-        return [_read_only(source or own, own)], {"BACKUP_FOLDER": f"{SOURCE_DIR}/{(source or own).folder}"}
+        return [("backup-source", SOURCE_DIR, read_only(source or own, own))], {
+            "BACKUP_FOLDER": f"{SOURCE_DIR}/{(source or own).folder}"
+        }
     mounts, env = [(OWN_VOLUME, VOLUME_DIR, own.settings)], {"BACKUP_FOLDER": own_folder(backup)}
     if source and source.is_volume:
         elsewhere = source.settings != own.settings
-        mounts += [_read_only(source, own)] if elsewhere else []
+        mounts += [("backup-source", SOURCE_DIR, read_only(source, own))] if elsewhere else []
         env["SOURCE_FOLDER"] = f"{SOURCE_DIR if elsewhere else VOLUME_DIR}/{source.folder}"
     return mounts, env
 
 
-def _read_only(store: Store, own: Store) -> Mount:
+def read_only(store: Store, own: Store) -> Json:
     """Another's claim is read-only too, or the kubelet would change the group of its files.
 
     Not our own: the node could keep its device mounted so for the backup that comes next.
     """
     foreign = "persistentVolumeClaim" in store.settings and store.settings != own.settings
     claimed = {"persistentVolumeClaim": {"readOnly": True}} if foreign else {}
-    return "backup-source", SOURCE_DIR, merged(store.settings, claimed)
+    return merged(store.settings, claimed)

@@ -1,4 +1,4 @@
-"""What runs in the backup agents and in the backup Jobs.
+"""What runs in the backup agents, and what the Jobs of every engine share.
 
 A Job tells a run of its progress in lines that start with `step: `, and returns values in lines that start
 with `result: `.
@@ -13,6 +13,7 @@ ACCESS_DIR = "/etc/operatorless/access"
 REQUEST_DIR = "/etc/operatorless/request"
 VOLUME_DIR = "/backups"
 SOURCE_DIR = "/source"
+WAYS_BACK_KEPT = 3
 
 AGENT = (
     r"""#!/usr/bin/env bash
@@ -85,7 +86,7 @@ find_expired() {
 
 """
 
-_JOB = (
+JOB = (
     r"""#!/usr/bin/env bash
 # usage: job.sh FUNCTION [ARGUMENT...]
 set -euo pipefail
@@ -126,226 +127,37 @@ check_seal() {
   (cd "$1" && sha256sum --check --quiet --strict SHA256SUMS) || fail "Backup ${1##*/} is damaged."
 }
 
-"""
-)
-# In the background, so that process 1 is free to end the Job when its pod is deleted.
-_DISPATCH = r"""
-trap 'exit 143' TERM
-"$@" &
-wait $!
-"""
-
-MONGODUMP = (
-    _JOB
-    + r"""# A file, because arguments show in the process list.
-log_in() {
-  # While it is being rotated, the keyfile is a list, whose first key every member accepts.
-  local password=$(head --lines 1 $access/password | tr -d '[:space:]-')
-  (umask 077 && printf 'password: "%s"\n' "$password" >$private/login.yml)
-  login=(--config $private/login.yml --uri "mongodb://$MONGODB_USER@$1/?$MONGODB_OPTIONS$2")
-}
-
-# Whether the member says `hello` as a secondary or a primary ($2), and is in touch with a primary.
-answers_as() {
-  local hello='\x34\0\0\0\x01\0\0\0\0\0\0\0\xdd\x07\0\0\0\0\0\0\0'
-  hello+='\x1f\0\0\0\x10hello\0\x01\0\0\0\x02$db\0\x06\0\0\0admin\0\0'
-  if [[ -f $access/ca.crt ]]; then
-    printf '%b' "$hello" | timeout 2 openssl s_client -quiet -connect "$1" 2>/dev/null
-  else
-    (exec 3<>"/dev/tcp/${1/://}" && printf '%b' "$hello" >&3 && timeout 2 cat <&3)
-  fi | tr '\0\1\2' ' +=' >$private/hello || true
-  grep -aq "$2 +" $private/hello && grep -aq '=primary ' $private/hello
-}
-
-# One member for the whole dump: the data of one and the oplog of another would not fit together.
-choose_member() {
-  local role
-  for role in secondary isWritablePrimary; do
-    for member in ${MONGODB_HOSTS//,/ }; do
-      answers_as "$member" $role && return
-    done
-  done
-  fail 'No member is in touch with a primary, so none is sure to hold current data.'
-}
-
 is_abandoned() {
   (($(date +%s) - $(stat --format %Y "$1") > 60))
 }
 
-backup() {
-  local name partial
-  if [[ ${HOOK_SECONDS-} ]]; then run_hook "$HOOK_SECONDS"; fi
-  ((${#variables[@]} == 0)) || export "${variables[@]}"
-  mkdir -p "$BACKUP_FOLDER"
-  cd "$BACKUP_FOLDER"
-  for partial in *.partial; do
-    if is_abandoned "$partial"; then rm -rf "$partial"; fi
-  done
-  choose_member
-  while name=$(date --utc +%FT%TZ) && [[ -e $name || -e $name.partial ]]; do sleep 1; done
-  mkdir "$name.partial"
-  while sleep 5; do touch --no-create "$name.partial"; done &
-  step "dump ${member%%.*} as $name"
-  log_in "$member" '&directConnection=true'
-  mongodump "${login[@]}" --oplog --gzip --archive="$name.partial/dump.archive.gz" || {
-    rm -rf "$name.partial"
-    fail 'mongodump failed.'
-  }
-  date +%s >"$name.partial/finished"
-  sync "$name.partial"/*
-  seal "$name.partial"
-  mv --no-target-directory "$name.partial" "$name"
-  sync .
-  echo "result: $name"
+# usage: record_contents FOLDER SECONDS INCREMENT
+# A backup is worth more than its description, so this never fails, and never risks the memory limit.
+record_contents() {
+  if ! command -v mongosh >/dev/null; then
+    step 'record no contents, because the image has no mongosh'
+  elif ((MEMORY_MB < 384)); then
+    step 'record no contents, because that takes a memory limit of 384Mi'
+  elif ! HOME=$private CONTENTS_FOLDER=$1 CONTENTS_SINCE="$2 $3" \
+    timeout 1800 mongosh --nodb --norc --quiet /etc/operatorless/backup/contents.js; then
+    step 'record no contents, because mongosh failed'
+  fi
 }
 
-prune() {
-  local name
-  find_expired ${BACKUP_RETENTION-} < <(list | grep ' done ' | cut -d ' ' -f 2 | from "$1")
-  for name in "${expired[@]}"; do
-    step "delete the expired backup $name"
-    mv --no-target-directory "$name" "$name.partial"
-    rm -rf "$name.partial"
-  done
+show_contents() {
+  local line
+  [[ -f $1/contents.jsonl ]] || return 0
+  while IFS= read -r line; do echo "result: $line"; done <"$1/contents.jsonl"
 }
 
-list() {
-  local path state
-  for path in "$BACKUP_FOLDER"/*; do
-    [[ ${path##*/} =~ ^($NAME)(\.partial)?$ ]] || continue
-    state=done
-    if [[ ${BASH_REMATCH[2]} ]] && ! is_abandoned "$path"; then
-      state=running
-    elif [[ ${BASH_REMATCH[2]} || ! -s $path/finished || ! -s $path/dump.archive.gz ]]; then
-      state=failed
-    fi
-    echo "result: ${BASH_REMATCH[1]} $state $(du -sb "$path" | cut -f1) $(cat "$path/finished" 2>/dev/null)"
-  done
-}
-
-verify() {
-  check_seal "$BACKUP_FOLDER/$1"
-}
-
-restore() {
-  log_in "$MONGODB_HOSTS" "&replicaSet=$MONGODB_REPLSET"
-  mongorestore "${login[@]}" --oplogReplay --drop --gzip --archive="$BACKUP_FOLDER/$1/dump.archive.gz" 2>&1 |
-    tee $private/output
-  # It reports success even where documents were refused.
-  grep -aq ' 0 document(s) failed to restore' $private/output || fail 'Some documents were not restored.'
-}
-"""
-    + _DISPATCH
+# Reads the names of the ways back.
+spare_ways_back() {
+  LC_ALL=C sort | head --lines -"""
+    + f"{WAYS_BACK_KEPT}\n}}\n\n"
 )
-
-PBM = (
-    _JOB
-    + r"""password=$(<$access/password)
-export PBM_MONGODB_URI="mongodb://$MONGODB_USER:$password@$MONGODB_HOSTS/?$MONGODB_OPTIONS&replicaSet=$MONGODB_REPLSET"
-request=/etc/operatorless/request
-
-agents_errors() {
-  echo 'The last errors of its agents:'
-  timeout 20 pbm logs --severity E --tail 5
-}
-
-# PBM does one thing at a time. It takes the lock of a dead agent over after half a minute.
-patiently() {
-  local said=
-  until pbm "$@" 2>&1 | tee $private/output; do
-    grep -aq 'another operation in progress' $private/output || fail "pbm $1 failed. $(agents_errors)"
-    [[ $said ]] || step "wait for PBM to finish another operation"
-    said=yes
-    sleep 3
-  done
-}
-
-# Whole backups in the cluster's own storage: `profile` and `nss` would come between the name and the size.
-with_status() {
-  pbm status --sections backups --out json >$private/status
-  grep -Eo "\"name\":\"$NAME\",$1" $private/status | cut -d '"' -f 4 || true
-}
-
-good_backups() {
-  with_status '"size":[0-9]+,"status":"done"'
-}
-
-backup() {
-  local name
-  patiently backup --type logical --wait --out json
-  name=$(grep -Eo "\"name\":\"$NAME" $private/output | cut -d '"' -f 4)
-  # A cancelled backup ends with no error.
-  [[ $(good_backups) == *"$name"* ]] || fail "Backup $name did not finish."
-  if [[ ${BACKUP_FOLDER-} ]]; then seal "$BACKUP_FOLDER/$name"; fi
-  echo "result: $name"
-}
-
-prune() {
-  local name
-  find_expired ${BACKUP_RETENTION-} < <(good_backups | from "$1")
-  [[ $horizon ]] || return 0
-  for name in "${expired[@]}"; do
-    step "delete the expired backup $name"
-    patiently delete-backup --yes "$name"
-  done
-  # With no size: a whole backup that no longer fits the cluster has the status "error" too.
-  for name in $(with_status '"status":"(error|canceled)"'); do
-    if [[ $name < $horizon && $name > $1 ]]; then pbm delete-backup --yes "$name" || true; fi
-  done
-  # An earlier cluster's oplog stays along with its backups.
-  [[ $(good_backups) == "$(good_backups | from "$1")" ]] || return 0
-  patiently delete-pitr --yes --wait --older-than "${horizon%Z}"
-}
-
-# No command here waits for its resync: PBM's --wait misses one that ends at once.
-resync() {
-  patiently config --force-resync
-}
-
-# PBM prints the config back, and older releases leave its credentials in.
-load_config() {
-  (patiently config --file $request/pbm.yaml) >/dev/null || fail "$(<$private/output)"
-}
-
-configure() {
-  if [[ ${BACKUP_FOLDER-} ]]; then rm -rf "$BACKUP_FOLDER.import"; fi
-  if [[ $(pbm profile list --out json) == *'"name":"source"'* ]]; then patiently profile remove --wait source; fi
-  load_config
-}
-
-# Agents mount one volume, and PBM writes a marker wherever it looks. So it is shown links, or else a copy.
-import_source() {
-  [[ ${SOURCE_FOLDER-} ]] || return 0
-  [[ -d $SOURCE_FOLDER ]] || fail "The source's volume has no folder ${SOURCE_FOLDER#/*/}."
-  rm -rf "$BACKUP_FOLDER.import"
-  mkdir -p "$BACKUP_FOLDER.import"
-  if [[ $SOURCE_FOLDER == /backups/* ]]; then link=(--symbolic-link); else link=(); fi
-  cp --recursive --no-preserve=mode "${link[@]}" "$SOURCE_FOLDER"/* "$BACKUP_FOLDER.import"
-}
-
-# A profile is only read, but has no oplog.
-open_as_profile() {
-  import_source
-  patiently profile add --sync source $request/pbm.yaml
-}
-
-open_as_main() {
-  import_source
-  load_config
-}
-
-verify() {
-  local replset slices
-  for replset in "$2/$1"/*/; do
-    slices=("$replset"oplog/*)
-    ((${#slices[@]})) || fail "Backup $1 is damaged: it has no oplog."
-  done
-  if [[ -f $2/$1/SHA256SUMS ]]; then check_seal "$2/$1"; else step "backup $1 has no checksums to check"; fi
-}
-
-restore() {
-  patiently restore --yes --wait "$@"
-}
+# In the background, so that process 1 is free to end the Job when its pod is deleted.
+DISPATCH = r"""
+trap 'exit 143' TERM
+"$@" &
+wait $!
 """
-    + _DISPATCH
-)

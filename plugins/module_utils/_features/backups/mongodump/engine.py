@@ -11,11 +11,11 @@ from ...._model.record import Record
 from ...._model.reports import BackupReport
 from ...._model.spec import Backup, Store
 from ...._model.steps import Step
-from ..manifests.scripts import MONGODUMP
+from .script import SCRIPT
 
 
 class Mongodump(BackupEngine):
-    name, script, has_agents = "mongodump", MONGODUMP, False
+    name, script, has_agents = "mongodump", SCRIPT, False
 
     def default_image(self, cluster: Cluster) -> str:
         return cluster.image

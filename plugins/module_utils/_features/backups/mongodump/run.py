@@ -10,6 +10,7 @@ from ..manifests.jobs import TAKING
 from ..plan.catalog import Catalog, Entry
 from ..run.driver import Driver
 from ..run.jobs import Jobs, job_pods
+from ..run.throwaway import Throwaway
 from ..spec.restore import Restore
 from .engine import Mongodump
 
@@ -26,14 +27,24 @@ class MongodumpDriver(Driver):
         return self.run.aside("list the backups", lambda: self.open(backup, Restore(None, None, None)))
 
     def open(self, backup: Backup, request: Restore) -> Catalog:
-        entries = []
-        for line in Jobs(self.run, backup).run("list", source=request.source):
-            name, state, size, *finished = line.split()
-            entries.append(Entry(name, state, int(size), int(finished[0]) if state == "done" else None))
-        return Catalog(entries)
+        return _catalog(Jobs(self.run, backup).run("list", source=request.source))
 
-    def verify(self, backup: Backup, request: Restore, name: str) -> None:
-        Jobs(self.run, backup).run("verify", name, source=request.source)
+    def open_in(self, throwaway: Throwaway, backup: Backup, request: Restore) -> Catalog:
+        return _catalog(throwaway.run("list"))
+
+    def verify(self, backup: Backup, request: Restore, name: str) -> list[str]:
+        return Jobs(self.run, backup).run("verify", name, source=request.source)
 
     def start_restore(self, backup: Backup, request: Restore, job: str, arguments: list[str]) -> None:
         Jobs(self.run, backup).start(job, arguments, request.source)
+
+
+def _catalog(lines: list[str]) -> Catalog:
+    entries = []
+    for line in lines:
+        name, state, size, *finished = line.split()
+        if state == "damaged":
+            entries.append(Entry(name, "failed", int(size), None, "one of its files is missing or empty"))
+        else:
+            entries.append(Entry(name, state, int(size), int(finished[0]) if state == "done" else None))
+    return Catalog(entries)

@@ -11,12 +11,12 @@ from ...._model.record import Record
 from ...._model.reports import BackupReport
 from ...._model.spec import Backup, Store
 from ...._model.steps import Step
-from ..manifests.scripts import PBM
 from .plan import ForgetPbm, plan_agents
+from .script import SCRIPT
 
 
 class Pbm(BackupEngine):
-    name, script, has_agents = "pbm", PBM, True
+    name, script, has_agents = "pbm", SCRIPT, True
 
     def default_image(self, cluster: Cluster) -> str:
         return cluster.default_image("mongodb_backup.image")

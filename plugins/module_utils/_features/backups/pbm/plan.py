@@ -100,5 +100,10 @@ def plan_agents(objects: Objects, cluster: Cluster, backup: Backup, seen: Backup
 
 
 @dataclass(frozen=True)
+class KeepRecords(Step):
+    pass
+
+
+@dataclass(frozen=True)
 class ForgetPbm(Step):
     pass

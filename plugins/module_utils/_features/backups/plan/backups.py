@@ -18,7 +18,7 @@ from ...._model.spec import Backup, Hook, Store
 from ...._model.steps import Patch, Step
 from ...volumes.plan.unbound import DropClaim
 from ..manifests.agent import AGENT_CONTAINER
-from ..manifests.jobs import cronjob, job_scripts
+from ..manifests.jobs import cronjob, job_scripts, oplog_check
 from ..pbm.plan import storage_config
 from ..spec.backup import ENGINES
 from .volume import plan_backup_volume
@@ -40,23 +40,24 @@ def check_store(objects: Objects, store: Store) -> None:
 
 
 def plan_backup_storage(objects: Objects, cluster: Cluster, record: Record) -> list[Step]:
-    backup = cluster.backup
-    if backup is None:
+    if (backup := cluster.backup) is None:
         return []
+    steps = _plan_access(objects, cluster, backup, record, born=record.born or record.created)
+    return [*steps, *ensure(objects, cluster.name, job_scripts(cluster, backup))]
+
+
+def _plan_access(objects: Objects, cluster: Cluster, backup: Backup, record: Record, born: str) -> list[Step]:
     check_store(objects, backup.store)
     # Unlike the others, this password opens no data, and the keyfile can always set it again.
     password = secret_value(objects.get("Secret", cluster.backup_secret), "password") or new_password()
-    wanted = [secret(cluster, cluster.backup_secret, {"password": password}), job_scripts(cluster, backup)]
     image = {"mongodb_backup.image": cluster.default_image("mongodb_backup.image")} if backup.engine.has_agents else {}
     noted = record.note(
         f"record that backups are taken with {backup.engine.name}",
         backup_engine=backup.engine.name,
         images=image | record.images,
+        born=born,
     )
-    return [
-        *noted,
-        *(step for item in wanted for step in ensure(objects, cluster.name, item)),
-    ]
+    return [*noted, *ensure(objects, cluster.name, secret(cluster, cluster.backup_secret, {"password": password}))]
 
 
 def plan_schedules(
@@ -68,11 +69,9 @@ def plan_schedules(
         return []
     steps = backup.engine.plan(objects, cluster, backup, seen, restarts) if backup and seen else []
     # A backup of half-restored data would in time push out the good ones.
-    wanted = (
-        [cronjob(cluster, backup, one, record.restoring, record.own_since) for one in backup.schedules]
-        if backup
-        else []
-    )
+    suspended = bool(record.restoring)
+    wanted = [cronjob(cluster, backup, one, suspended, record.own_since) for one in backup.schedules] if backup else []
+    wanted += [oplog_check(cluster, backup, suspended)] if backup and backup.pitr_seconds and cluster.monitoring else []
     steps += [step for item in wanted for step in ensure(objects, cluster.name, item)]
     for live in schedules_of(objects, cluster):
         if name_of(live) not in map(name_of, wanted):
@@ -113,6 +112,7 @@ def require_deployed(objects: Objects, cluster: Cluster, record: Record) -> Back
     volume = plan_backup_volume(objects, cluster)
     # A claim that waits for its first Job may serve, though deploy would now ask for another class.
     usable = not cluster.backup.engine.has_agents and any(isinstance(step, DropClaim) for step in volume)
-    if pending := plan_backup_storage(objects, cluster, record) or ([] if usable else volume):
+    # A Job brings its own scripts, so that no deploy must come between an upgrade of the collection and a restore.
+    if pending := _plan_access(objects, cluster, cluster.backup, record, record.born) or ([] if usable else volume):
         raise Refusal(f"mongodb_backup is not deployed as it stands. Run deploy first, which will {pending[0].text}.")
     return cluster.backup

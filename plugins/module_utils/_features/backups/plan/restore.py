@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...._base.data import condition, dig
+from ...._base.data import condition, dig, stamp
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, remove
 from ...._model.kubernetes.pods import component_pods
 from ...._model.record import Record
-from ...._model.rights import on
-from ...._model.spec import Part
+from ...._model.rights import EXEC, on
+from ...._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Part, Store
 from ...._model.steps import Scale, Step, Wait
-from ...._model.unfinished import DataRestore
+from ...._model.unfinished import DataRestore, PartRestore
+from ..spec.namespaces import Namespace
+from ..spec.restore import Restore
+from .catalog import Entry, renamed_replsets
+from .contents import Contents
 from .store import RunJob
+
+_OUR_USERS = [f"{name}@admin" for name in (*STANDING_USERS, MANAGER_USER, BACKUP_USER)]
 
 
 @dataclass(frozen=True)
@@ -23,8 +30,79 @@ class DropDatabase(Step):
 
 
 @dataclass(frozen=True)
+class DropCollection(Step):
+    database: str
+    collection: str
+
+
+@dataclass(frozen=True)
+class KeepLogins(Step):
+    pass
+
+
+@dataclass(frozen=True)
+class UseThrowaway(Step):
+    rights = (*RunJob.rights, *EXEC, *on("ConfigMap", "create"))
+
+
+@dataclass(frozen=True)
+class CopyPart(Step):
+    namespace: str
+
+
+@dataclass(frozen=True)
 class ReplaceData(RunJob):
     rights = (*RunJob.rights, *on("CronJob StatefulSet", "patch"))
+
+
+def restored_title(name: str | None, request: Restore) -> str:
+    moment = f" with its oplog up to {stamp(request.time)}" if request.time else ""
+    return (f"backup {name}" if name else "the latest backup") + moment
+
+
+def restore_arguments(cluster: Cluster, entry: Entry, request: Restore) -> list[str]:
+    renamed = renamed_replsets(entry, [component.name for component in cluster.replsets])
+    mapping = [f"--replset-remapping={ours}={theirs}" for ours, theirs in renamed.items()]
+    if request.time:
+        return [f"--time={int(request.time.timestamp())},0", f"--base-snapshot={entry.name}", *mapping]
+    return [entry.name, *mapping]
+
+
+def replacement(name: str | None, request: Restore, arguments: list[str], contents: Contents | None) -> ReplaceData:
+    if not request.users:
+        text = f"replace all data with {restored_title(name, request)}, and keep the cluster's users"
+    else:
+        text = f"replace all data and users with {restored_title(name, request)}"
+        # Ours get this cluster's passwords again.
+        theirs = [user for user in contents.users if user not in _OUR_USERS] if contents else None
+        if theirs:
+            text += f". These users come along, with their passwords: {', '.join(theirs)}"
+        elif theirs is None and request.source:
+            text += ". Every user in it comes along, with its password, unless mongodb_restore_users is false"
+    return ReplaceData(text, ("restore", *arguments), irreversible=True)
+
+
+def doubt(store: Store, request: Restore, recorded: Contents | None) -> str:
+    """Why only a rehearsal can show that the restore will finish, if checksums and recorded sizes do not."""
+    if not store.is_volume:
+        return "only reading it shows that a backup in object storage is whole"
+    if request.time:
+        return "only replaying it shows that the saved oplog is whole"
+    if recorded is None:
+        return "the backup has no record of its sizes"
+    return "a collection with a validator was written during the backup" if recorded.replay_may_fail else ""
+
+
+def unfinished_part(earlier: PartRestore | None, targets: Sequence[Namespace]) -> PartRestore | None:
+    """What is left of an earlier restore once these have been replaced."""
+    names = earlier.namespaces if earlier else ()
+    left = tuple(name for name in names if not any(target.holds(*name.partition(".")[::2]) for target in targets))
+    return replace(earlier, namespaces=left) if earlier and left else None
+
+
+def plan_part_end(record: Record, left: PartRestore | None) -> list[Step]:
+    text = "record that the restore has ended"
+    return record.enter(text, left) if left else record.end(text, record.find(PartRestore))
 
 
 def plan_routers_stop(objects: Objects, cluster: Cluster) -> list[Step]:
@@ -39,11 +117,13 @@ def plan_routers_stop(objects: Objects, cluster: Cluster) -> list[Step]:
 
 def plan_restored(record: Record) -> list[Step]:
     """Once its Job has completed."""
-    if not (record.restoring and (restore := record.find(DataRestore))):
+    if not (restore := record.restoring):
         return []
-    return record.enter(
-        "record that the data is restored", replace(restore, phase="finishing"), restored=restore.backup
-    )
+    finishing = replace(restore, phase="finishing", kept_users="")
+    return [
+        *record.end("record that the unfinished part is replaced", record.find(PartRestore)),
+        *record.enter("record that the data is restored", finishing, restored=restore.backup),
+    ]
 
 
 def plan_restore_end(objects: Objects, record: Record) -> list[Step]:
@@ -53,7 +133,8 @@ def plan_restore_end(objects: Objects, record: Record) -> list[Step]:
     job = objects.get("Job", restore.job)
     if record.restoring and dig(job, "status", "active"):
         raise Refusal(f"Job {restore.job} is restoring this cluster. Run the same restore again to see it through.")
-    if record.restoring and not condition(job, "Complete"):
+    # Only a restore puts the users back that it set aside.
+    if record.restoring and (restore.kept_users or not condition(job, "Complete")):
         return []
     # The Job goes after the record has taken its word, and before the record forgets it.
     ended = record.end("record that the restore has ended", restore)

@@ -54,6 +54,8 @@ def backup_info(run: ClusterRun) -> None:
         run.task.result |= {"backups": None, "latest": None, "windows": [], "lines": lines}
     else:
         run.task.result |= (described := describe(catalog)) | {"lines": listing(described)}
+    run.task.result["ways_back"] = list(ways_back := run.record().ways_back)
+    run.task.result["lines"] += [f"{name}  the way back from a restore" for name in ways_back]
 
 
 def keep_schedules(run: ClusterRun, every_agent: bool = True) -> None:

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from ...._engine.cluster_run import ClusterRun
 from ...._model.kubernetes.objects import Objects
 from ...._model.reports import BackupReport
-from ...._model.spec import Backup
+from ...._model.spec import Backup, Store
 from ...._model.steps import Step
 from ...._mongodb.server import Server
 from ..plan.catalog import Catalog
+from ..plan.health import Standing
 from ..spec.restore import Restore
 from .jobs import Jobs
+from .throwaway import Throwaway
 
 
 class Driver(ABC):
@@ -42,8 +44,12 @@ class Driver(ABC):
     def catalog(self, backup: Backup) -> Catalog | None:
         """The cluster's own backups. None in check mode, if that takes a Job."""
 
-    def known_catalog(self, backup: Backup) -> Catalog | None:
-        """The same, if it can be had without any write."""
+    def known_catalog(self, backup: Backup, insist: bool = True) -> Catalog | None:
+        """The same, if it can be had without any write. Unless it is to `insist`, it waits for no primary."""
+        return None
+
+    def standing(self, backup: Backup) -> Standing | None:
+        """For `status`, which writes nothing."""
         return None
 
     @abstractmethod
@@ -51,8 +57,27 @@ class Driver(ABC):
         """Readies the storage that a restore reads."""
 
     @abstractmethod
-    def verify(self, backup: Backup, request: Restore, name: str) -> None:
-        """Checks the checksums of a backup on a volume."""
+    def verify(self, backup: Backup, request: Restore, name: str) -> list[str]:
+        """Checks the checksums of a backup on a volume, and returns the record of its contents."""
+
+    def recorded(self, store: Store, name: str) -> list[str]:
+        """That record, for a backup in object storage."""
+        return []
+
+    def throwaway_files(self, store: Store) -> dict[str, str]:
+        return {}
+
+    @abstractmethod
+    def open_in(self, throwaway: Throwaway, backup: Backup, request: Restore) -> Catalog:
+        """Readies the storage for a restore there, and writes nothing to it."""
+
+    def selects(self, request: Restore) -> list[str]:
+        """The options that spare a throwaway cluster the databases that were not asked for, if it has any."""
+        return []
+
+    def take_way_back(self, backup: Backup, prunes: bool) -> list[str]:
+        """Its name, and then those of the ways back that it knows to be left."""
+        return Jobs(self.run, backup).run("way_back", "prune" if prunes else "keep")
 
     @abstractmethod
     def start_restore(self, backup: Backup, request: Restore, job: str, arguments: list[str]) -> None: ...

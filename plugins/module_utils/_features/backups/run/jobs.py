@@ -20,11 +20,11 @@ from ...._engine.diagnosis import (
 )
 from ...._kubernetes import writes
 from ...._model.kubernetes import meta, pods
-from ...._model.kubernetes.objects import Objects
+from ...._model.kubernetes.objects import Objects, creation
 from ...._model.kubernetes.secrets import secret
 from ...._model.spec import Backup, Store
 from ..manifests.agent import AGENT_CONTAINER
-from ..manifests.jobs import job, probe_job
+from ..manifests.jobs import CONTENTS_CONTAINER, job, job_scripts, probe_job
 
 _MOST_RESULTS = 200_000
 _NEWS_SECONDS = 30
@@ -54,18 +54,22 @@ class Jobs:
 
     def start(self, name: str, arguments: list[str], source: Store | None = None, config: Json | None = None) -> None:
         cluster = self._run.cluster
-        made = self._create(job(cluster, self._backup, name, arguments, source, config is not None))
-        if config is not None:
-            # It may hold the storage's credentials, and goes when the Job goes.
+        self._create(creation(job_scripts(cluster, self._backup)).wanted)
+        wanted = job(cluster, self._backup, name, arguments, source, config is not None)
+        self.create(wanted, {} if config is None else {"pbm.yaml": yaml.safe_dump(config)})
+
+    def create(self, wanted: Json, files: dict[str, str]) -> None:
+        """The files may hold credentials. They are a Secret of the Job's name, which goes when the Job goes."""
+        made, name = self._create(wanted), name_of(wanted)
+        if files:
             owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": made["metadata"]["uid"]}
-            request = secret(cluster, name, {"pbm.yaml": yaml.safe_dump(config)})
-            self._create(merged(request, {"metadata": {"ownerReferences": [owner]}}))
+            self._create(merged(secret(self._run.cluster, name, files), {"metadata": {"ownerReferences": [owner]}}))
 
     def discard(self, name: str) -> None:
         self._run.persist(writes.delete, self._kube, "Job", name, {})
 
     def _create(self, wanted: Json) -> Json:
-        """Its name is new, so one that is there comes from an attempt whose reply was lost."""
+        """Its name is new, or a hash, so one that is there is the same."""
 
         def attempt() -> Json:
             return self._kube.get(wanted["kind"], name_of(wanted)) or writes.create(self._kube, wanted)
@@ -82,12 +86,13 @@ class Jobs:
             state: Json = next((item["state"] for item in pods.statuses(pod) if item["name"] == AGENT_CONTAINER), {})
             running = state.keys() & {"running", "terminated"}
             log = container_log(self._kube, name_of(pod), AGENT_CONTAINER) if pod and running else ""
-            for line in _marked(log, "step: "):
+            for line in marked(log, "step: "):
                 if line not in said:
                     said.add(line)
                     self._run.say(line)
             if pod and dig(state, "terminated", "exitCode") == 0:
-                return _marked(read_log(self._kube, name_of(pod), AGENT_CONTAINER, _MOST_RESULTS), "result: ")
+                self._await_contents(name_of(pod))
+                return marked(read_log(self._kube, name_of(pod), AGENT_CONTAINER, _MOST_RESULTS), "result: ")
             if condition(live, "Complete"):  # Long ago, and its pod has been cleared away.
                 return []
             if live is None or "terminated" in state or condition(live, "Failed") or condition(live, "FailureTarget"):
@@ -105,6 +110,19 @@ class Jobs:
                 self._run.say(f"Job {name} has taken {deadline.elapsed:.0f} s. {latest}".strip())
             deadline.pause()
 
+    def _await_contents(self, name: str) -> None:
+        """The container that describes a backup bounds its own time."""
+        deadline = Deadline(0)
+        while not pods.is_failing(pod := self._kube.get("Pod", name)):
+            states = [item["state"] for item in pods.statuses(pod) if item["name"] == CONTENTS_CONTAINER]
+            if not states:
+                return
+            if "terminated" in states[0]:
+                for line in marked(container_log(self._kube, name, CONTENTS_CONTAINER), "step: "):
+                    self._run.say(line)
+                return
+            deadline.pause()
+
     def _failure(self, name: str, live: Json | None, log: str) -> Failure:
         reason = dig(condition(live, "FailureTarget") or condition(live, "Failed"), "reason")
         ending = (
@@ -116,7 +134,7 @@ class Jobs:
         return Failure("\n".join(lines))
 
 
-def _marked(log: str, mark: str) -> list[str]:
+def marked(log: str, mark: str) -> list[str]:
     return [line.removeprefix(mark) for line in log.splitlines() if line.startswith(mark)]
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from ...._base import values
-from ...._base.data import condition, digest, stamp
+from ...._base.data import condition, digest
 from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods
-from ...._model.spec import Part
+from ...._model.spec import Backup, Part
 from ...._model.steps import Step, Wait
 from ...._model.unfinished import DataRestore
 from ...._mongodb import inspect, replset
@@ -18,67 +18,94 @@ from ...accounts.run.users import keep_users
 from ...members.plan.survey import Request
 from ...members.run.supervisor import Supervisor
 from ...sharding.run.shards import pause_balancer, resume_balancer
+from ..manifests.throwaway import REHEARSAL
 from ..plan.backups import check_store, plan_suspension, require_agents, require_deployed
-from ..plan.catalog import Entry, renamed_replsets
-from ..plan.restore import DropDatabase, ReplaceData, plan_restore_end, plan_restored, plan_routers_stop
+from ..plan.restore import (
+    DropDatabase,
+    UseThrowaway,
+    plan_restore_end,
+    plan_restored,
+    plan_routers_stop,
+    replacement,
+    restore_arguments,
+)
 from ..plan.store import RunJob, place_of
-from ..spec.restore import parse_restore
+from ..plan.way_back import how_to_return, way_back_step
+from ..spec.restore import Restore, parse_restore
 from .backups import keep_schedules
 from .drivers import driver_of
 from .jobs import Jobs
-from .restore_check import checked_entry, known_entry
+from .logins import drop_copies, put_logins_back, set_logins_aside
+from .restore_check import Checked, check, known_entry
+from .restore_part import PartRestorer
+from .room import await_room
 from .running import await_every_job
+from .throwaway import remove_throwaways
+from .way_back import take_way_back
 
 
 def restore(run: ClusterRun) -> None:
     run.require_running()
-    restorer = Restorer(run)
+    objects, cluster = run.look(), run.cluster
+    backup = require_deployed(objects, cluster, record := run.record(objects))
+    request = parse_restore(cluster, backup, run.task.options, record.ways_back)
+    check_store(objects, request.source or backup.store)
+    require_agents(objects, cluster)
+    restorer = (PartRestorer if request.moves else Restorer)(run, backup, request)
+    run.task.result["way_back"] = None
     if not run.task.check_mode:
-        consequence = "a restore replaces all the data, and clients must be stopped first."
-        values.require_confirmation(run.task.options["confirm"], run.cluster.name, consequence)
+        values.require_confirmation(run.task.options["confirm"], cluster.name, restorer.consequence)
     run.forecast(restorer.forecast)
     if not run.task.check_mode:
         restorer.restore()
 
 
 class Restorer:
-    def __init__(self, run: ClusterRun) -> None:
-        objects, cluster = run.look(), run.cluster
-        self._run, self._routers = run, cluster.components_of(Part.MONGOS)
-        self._backup = backup = require_deployed(objects, cluster, run.record(objects))
-        self._request = request = parse_restore(cluster, backup, run.task.options)
+    consequence = "a restore replaces all the data, and clients must be stopped first."
+
+    def __init__(self, run: ClusterRun, backup: Backup, request: Restore) -> None:
+        self._run, self._backup, self._request = run, backup, request
+        self._routers = run.cluster.components_of(Part.MONGOS)
         self._driver, self._jobs = driver_of(run, backup), Jobs(run, backup)
         self._place = place_of(request.source or backup.store)
-        self._fingerprint = digest([request.name, str(request.time), self._place])
-        check_store(objects, request.source or backup.store)
-        require_agents(objects, cluster)
+        self._fingerprint = digest([request.name, str(request.time), self._place, *["own users"] * (not request.users)])
 
     def forecast(self, objects: Objects) -> list[Step]:
-        run, resumed = self._run, self._run.record(objects).restoring
-        entry = None if resumed and not run.task.check_mode else known_entry(run, self._backup, self._request)
-        name = run.task.result["backup"] = entry.name if entry else self._request.name
+        run, request, resumed = self._run, self._request, self._run.record(objects).restoring
+        entry = None if resumed and not run.task.check_mode else known_entry(run, self._backup, request)
+        name = run.task.result["backup"] = entry.name if entry else request.name
         # A killed restore may have stopped the routers, through which the databases are listed.
-        databases = "all that there are" if resumed else ", ".join(self._databases()) if run.task.check_mode else ""
+        databases = "all that there are" if resumed or not run.task.check_mode else ", ".join(self._databases())
+        rehearsal = UseThrowaway("rehearse in a throwaway cluster, unless checksums and recorded sizes vouch for it")
         return [
-            RunJob(f"check that the backup in {self._place} is whole", ("verify", name or "")),
+            RunJob(f"check that the backup in {self._place} is whole, and fits", ("verify", name or "")),
+            *([] if "rehearsal" in request.skip else [rehearsal]),
+            *([way_back_step(self._backup)] if self._needs_way_back() else []),
             DropDatabase(f"drop the databases: {databases or 'there are none'}", databases, irreversible=True),
             *plan_routers_stop(objects, run.cluster),
-            self._replacement(f"backup {name}" if name else "the latest backup", []),
+            replacement(name, request, [], None),
         ]
 
     def restore(self) -> None:
         run, earlier = self._run, self._earlier()
-        entry = None if earlier else self._check()
+        prepared = None if earlier else self._prepare()
         try:
-            if entry:
-                self._replace(entry)
+            if prepared:
+                self._replace(*prepared)
             elif earlier:
-                run.task.result["backup"] = earlier.backup
+                run.task.result |= {"backup": earlier.backup, "way_back": earlier.way_back or None}
                 text = f"go on with the restore of backup {earlier.backup}, which an earlier run began"
                 run.do(RunJob(text, ("restore", earlier.backup)), lambda: self._jobs.follow(earlier.job))
         except Failure as failure:
-            raise Failure(f"{failure}\nThe data may be partial, and backups are suspended. Restore again.") from failure
+            advice = how_to_return(run.task.result["way_back"] or "")
+            raise Failure(
+                f"{failure}\nThe data may be partial, and backups are suspended. Restore again.{advice}"
+            ) from failure
         self._finish()
+
+    def _needs_way_back(self) -> bool:
+        """What an unfinished restore has left is not worth one, and would push the real one out."""
+        return not ("way_back" in self._request.skip or self._run.record().restoring)
 
     def _earlier(self) -> DataRestore | None:
         """That of a killed run which was asked for the same, if its Job has not failed."""
@@ -88,12 +115,20 @@ class Restorer:
         live = self._run.kube.get("Job", noted.job)
         return None if live is None or condition(live, "Failed") or live["status"].get("failed") else noted
 
-    def _check(self) -> Entry:
+    def _prepare(self) -> tuple[Checked, str]:
+        """The backup, and the way back."""
         run = self._run
         try:
             run.converge(lambda objects: plan_suspension(objects, run.cluster))
+            remove_throwaways(run, REHEARSAL)
             await_every_job(run)
-            return checked_entry(run, self._backup, self._request)
+            checked = check(run, self._backup, self._request)
+            if run.record().find(DataRestore):
+                self._end()  # If its Job completed after its run was killed.
+                keep_users(run)
+            if self._needs_way_back():
+                return checked, take_way_back(run, self._backup, self._request)
+            return checked, unfinished.way_back if (unfinished := run.record().restoring) else ""
         except Failure as failure:
             try:
                 keep_schedules(run, every_agent=False)
@@ -101,11 +136,14 @@ class Restorer:
                 raise Failure(f"{failure}\nNo data was touched. Backups are suspended until the next deploy.") from None
             raise Failure(f"{failure}\nNo data was touched.") from failure
 
-    def _replace(self, entry: Entry) -> None:
-        run, job = self._run, self._jobs.new_name("restore")
-        run.task.result["backup"] = entry.name
-        self._end()  # Of an earlier restore, if its Job completed after its run was killed.
-        begun = DataRestore("replacing", self._fingerprint, job, entry.name)
+    def _replace(self, checked: Checked, way_back: str) -> None:
+        run, request, entry, job = self._run, self._request, checked.entry, self._jobs.new_name("restore")
+        run.task.result["way_back"] = way_back or None
+        unfinished = run.record().restoring
+        if unfinished and not (unfinished.kept_users or request.users):
+            run.task.warnings.append("The unfinished restore may have replaced the users that this one keeps.")
+        kept = "" if request.users else (unfinished and unfinished.kept_users) or set_logins_aside(run)
+        begun = DataRestore("replacing", self._fingerprint, job, entry.name, way_back, kept)
         run.converge(lambda objects: run.record(objects).enter("record that a restore has begun", begun))
         keep_users(run)
         self._start_routers()
@@ -113,8 +151,9 @@ class Restorer:
         # Neither engine drops a collection that is newer than the backup.
         for name in self._databases():
             run.do(DropDatabase(f"drop database {name}", name, irreversible=True), partial(self._drop, name))
+        await_room(run, checked.loads)
         run.converge(lambda objects: plan_routers_stop(objects, run.cluster), self._stop_routers)
-        step = self._replacement(f"backup {entry.name}", ["restore", *self._arguments(entry)])
+        step = replacement(entry.name, request, restore_arguments(run.cluster, entry, request), checked.contents)
 
         def replace_data() -> None:
             self._driver.start_restore(self._backup, self._request, job, list(step.arguments))
@@ -124,7 +163,10 @@ class Restorer:
 
     def _finish(self) -> None:
         run = self._run
+        if (unfinished := run.record().restoring) and unfinished.kept_users:
+            put_logins_back(run, unfinished.kept_users)
         run.converge(lambda objects: plan_restored(run.record(objects)))
+        drop_copies(run)
         keep_users(run)
         self._start_routers()
         resume_balancer(run)
@@ -134,17 +176,6 @@ class Restorer:
 
     def _end(self) -> None:
         self._run.converge(lambda objects: plan_restore_end(objects, self._run.record(objects)))
-
-    def _replacement(self, what: str, arguments: list[str]) -> ReplaceData:
-        moment = f", and replay its oplog to {stamp(self._request.time)}" if self._request.time else ""
-        return ReplaceData(f"replace all data and users with {what}{moment}", tuple(arguments), irreversible=True)
-
-    def _arguments(self, entry: Entry) -> list[str]:
-        renamed = renamed_replsets(entry, [component.name for component in self._run.cluster.replsets])
-        mapping = [f"--replset-remapping={ours}={theirs}" for ours, theirs in renamed.items()]
-        if moment := self._request.time:
-            return [f"--time={int(moment.timestamp())},0", f"--base-snapshot={entry.name}", *mapping]
-        return [entry.name, *mapping]
 
     def _databases(self) -> list[str]:
         return self._run.persist(lambda: inspect.databases(self._run.servers.entrance(self._run.look())))

@@ -1,54 +1,81 @@
-"""Finds the backup that a restore asks for, and proves it whole. No data is touched here."""
+"""Finds the backup that a whole restore asks for, and proves that it is whole and fits. No data is touched here."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...._base.errors import Refusal, Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._model.reports import current_primary
-from ...._model.spec import Backup
+from ...._model.spec import Backup, Part
 from ...._model.versions import series
-from ..plan.catalog import Catalog, Entry, choose, renamed_replsets
+from ..manifests.throwaway import REHEARSAL
+from ..plan.catalog import Entry
+from ..plan.contents import Contents, read_contents
+from ..plan.restore import doubt
+from ..plan.room import Load, loads
 from ..plan.store import RunJob, place_of
 from ..spec.restore import Restore
 from .drivers import driver_of
+from .room import require_room
+from .trial import chosen, trial
+
+
+@dataclass(frozen=True)
+class Checked:
+    entry: Entry
+    contents: Contents | None
+    loads: dict[str, Load]  # Empty if the check of room was skipped.
 
 
 def known_entry(run: ClusterRun, backup: Backup, request: Restore) -> Entry | None:
     """What can be told without a Job, and so before any write."""
-    catalog = None if request.source else driver_of(run, backup).known_catalog(backup)
-    return _choose(run, backup, request, catalog) if catalog else None
+    if request.source or not (catalog := driver_of(run, backup).known_catalog(backup)):
+        return None
+    entry = chosen(run, backup, request, catalog)
+    require_compatible(run, entry.name, entry.compatibility)
+    return entry
 
 
-def checked_entry(run: ClusterRun, backup: Backup, request: Restore) -> Entry:
+def check(run: ClusterRun, backup: Backup, request: Restore) -> Checked:
     driver, store = driver_of(run, backup), request.source or backup.store
     # If the latest turns out to be damaged, an older one must not take its place unasked.
     if known := known_entry(run, backup, request):
         request = replace(request, name=known.name)
-    opened: list[Catalog] = []
     reading = RunJob(f"read the backups in {place_of(store)}", ("list", place_of(store)))
-    run.do(reading, lambda: opened.append(driver.open(backup, request)))
-    entry = _choose(run, backup, request, opened[-1])
-    if not (request.name or request.time) and (newer := [e.name for e in opened[-1].entries if e.name > entry.name]):
-        run.task.warnings.append(f"Newer than backup {entry.name}, but not whole: {', '.join(newer)}.")
+    entry = chosen(run, backup, request, run.ask(reading, lambda: driver.open(backup, request)))
     if store.is_volume:
         checking = RunJob(f"check the checksums of backup {entry.name}", ("verify", entry.name))
-        run.do(checking, lambda: driver.verify(backup, request, entry.name))
-    return entry
+        lines = run.ask(checking, lambda: driver.verify(backup, request, entry.name))
+    else:
+        lines = driver.recorded(store, entry.name)
+    contents = read_contents(lines, [component.name for component in run.cluster.replsets])
+    require_compatible(run, entry.name, entry.compatibility or (contents.compatibility if contents else ""))
+    reason = doubt(store, request, contents)
+    if reason and "rehearsal" not in request.skip:
+        _fitting(run, request, entry, contents)  # What is known already spares a long rehearsal.
+        run.say(f"rehearse the restore, because {reason}")
+        with trial(run, backup, replace(request, name=entry.name), REHEARSAL) as tried:
+            contents = tried.found
+    elif reason:
+        run.task.warnings.append(f"The rehearsal is skipped, and the restore may fail after the drop: {reason}.")
+    return Checked(entry, contents, _fitting(run, request, entry, contents))
 
 
-def _choose(run: ClusterRun, backup: Backup, request: Restore, catalog: Catalog) -> Entry:
-    own_since = "" if request.source else run.record().own_since
-    entry = choose(catalog, request, place_of(request.source or backup.store), own_since)
-    renamed_replsets(entry, [component.name for component in run.cluster.replsets])
-    present = run.persist(_compatibility, run)
-    if entry.compatibility and series(entry.compatibility) > series(present):
+def _fitting(run: ClusterRun, request: Restore, entry: Entry, contents: Contents | None) -> dict[str, Load]:
+    if "room" in request.skip:
+        return {}
+    needed = loads(contents, [component.name for component in run.cluster.components_of(Part.REPLSETS)], entry.size)
+    require_room(run, needed, None)
+    return needed
+
+
+def require_compatible(run: ClusterRun, backup: str, compatibility: str) -> None:
+    if compatibility and series(compatibility) > series(present := run.persist(_compatibility, run)):
         raise Refusal(
-            f"Backup {entry.name} has the feature compatibility version {entry.compatibility}, and the cluster "
+            f"Backup {backup} has the feature compatibility version {compatibility}, and the cluster "
             f"only {present}. Upgrade the cluster first."
         )
-    return entry
 
 
 def _compatibility(run: ClusterRun) -> str:

@@ -9,6 +9,7 @@ from ...._engine.cluster_run import ClusterRun
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects, remove
 from ...._model.steps import Step
+from ..manifests.throwaway import DRILL
 from ..spec.backup import DEFAULT_TIMEOUT
 from .drivers import DRIVERS
 from .jobs import job_pods
@@ -24,6 +25,7 @@ def await_every_job(run: ClusterRun) -> None:
 
     def unfinished(objects: Objects) -> list[Json]:
         jobs = objects.select("Job", meta.owner_labels(run.cluster.name))
+        jobs = [job for job in jobs if label(job, meta.TASK) != DRILL]
         return [job for job in jobs if not (condition(job, "Complete") or condition(job, "Failed"))]
 
     def idle(objects: Objects) -> list[Step]:

@@ -50,6 +50,9 @@ backup_options = values.switch(
         "schedules": values.list_of(_schedule),
         "pitr": values.switch({"interval": values.integer(5, 86400)}),
         "timeout": values.integer(1, 30 * 86400),
+        "throwaway": values.options(
+            {"size": values.byte_size, "class": values.dns_name, "resources": CONTAINER_OPTIONS["resources"]}
+        ),
         **CONTAINER_OPTIONS,
     }
 )
@@ -70,6 +73,7 @@ def build_backup(cluster: Cluster, options: Json) -> Backup:
         pitr_seconds=0 if pitr is None else pitr.get("interval", 600),
         timeout=options.get("timeout", DEFAULT_TIMEOUT),
         container={key: options[key] for key in CONTAINER_OPTIONS if key in options},
+        throwaway=options.get("throwaway", {}),
     )
     engine.check(cluster, backup)
     return backup

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from datetime import UTC, datetime, time, timedelta
+from itertools import product
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ...._base import values
 from ...._base.errors import InputError
@@ -38,6 +41,26 @@ def firings(line: str) -> dict[str, Firings]:
         name: Firings(len(_matches(name, field)), _FIELDS[name][1] - _FIELDS[name][0] + 1)
         for name, field in zip(_FIELDS, line.split(), strict=True)
     }
+
+
+def next_firing(line: str, zone_name: str | None, after: datetime) -> datetime | None:
+    """None if it never fires, or if this host does not know the zone."""
+    try:
+        zone = UTC if zone_name in (None, "Etc/UTC") else ZoneInfo(str(zone_name))
+    except ZoneInfoNotFoundError:
+        return None
+    written = dict(zip(_FIELDS, _MACROS.get(line, line).split(), strict=False))
+    minutes, hours, days, months, weekdays = (sorted(_matches(name, written.get(name, ""))) for name in _FIELDS)
+    # Where both kinds of day are restricted, either will do.
+    joined = all if any(re.fullmatch(r"[*?](/1)?", written.get(name, "")) for name in ("day", "weekday")) else any
+    for offset in range(9 * 366):  # As far as a 29 February may be.
+        day = after.astimezone(zone).date() + timedelta(offset)
+        if day.month in months and joined((day.day in days, day.isoweekday() % 7 in weekdays)):
+            for hour, minute in product(hours, minutes):
+                moment = datetime.combine(day, time(hour, minute), zone).astimezone(UTC)
+                if moment > after and moment.astimezone(zone).hour == hour:  # Summer time skips an hour.
+                    return moment
+    return None
 
 
 def _matches(name: str, field: str) -> set[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -11,9 +12,11 @@ from ...._base.data import Json, stamp
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
 from ...._model.spec import Backup, Store
-from .store import build_store, folder, storage_options
+from .namespaces import Move, parse_moves
+from .store import build_store, folder, storage_options, way_back_store
 
 _SOURCE = "mongodb_restore_source"
+_skipped = values.words(values.choice("way_back", "rehearsal", "room"))
 _source_options = values.options(
     {
         "name": values.service_name,
@@ -30,9 +33,12 @@ class Restore:
     name: str | None  # None for the latest, or the latest before `time`.
     time: datetime | None
     source: Store | None  # None for the cluster's own backups.
+    moves: tuple[Move, ...] = ()  # None for the whole backup.
+    users: bool = True  # Whether the backup's replace the cluster's.
+    skip: frozenset[str] = frozenset()
 
 
-def parse_restore(cluster: Cluster, backup: Backup, options: Json) -> Restore:
+def parse_restore(cluster: Cluster, backup: Backup, options: Json, ways_back: Collection[str] = ()) -> Restore:
     name = str(options["name"] or "").strip()
     time = _moment(options["time"], "mongodb_restore_time") if options["time"] else None
     if not name and not time:
@@ -42,7 +48,16 @@ def parse_restore(cluster: Cluster, backup: Backup, options: Json) -> Restore:
     given = _given_source(options["source"] or {})
     source = _source(cluster, backup, given)
     backup.engine.check_restore(source, time is not None, given.get("rewrite_marker", False))
-    return Restore(spelt, time, source)
+    if spelt in ways_back and not (source or time):
+        source = way_back_store(backup.store)
+    moves = parse_moves(options.get("namespaces"), options.get("new_name"))
+    users = None if options.get("users") in (None, "") else values.boolean(options["users"], "mongodb_restore_users")
+    if users and moves:
+        raise InputError("mongodb_restore_users", "users come back only with the whole backup, and not with a part.")
+    skip = frozenset(_skipped(options.get("skip") or [], "mongodb_restore_skip"))
+    if moves and "rehearsal" in skip:
+        raise InputError("mongodb_restore_skip", "a part is copied from the rehearsal, so that cannot be skipped.")
+    return Restore(spelt, time, source, moves, users is not False, skip)
 
 
 def _moment(value: Any, path: str) -> datetime:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ...._base import values
@@ -96,6 +97,11 @@ def storage_options(value: Any, path: str) -> Json:
     if len(given) != 1:
         raise InputError(path, f"give one kind of storage, such as volume or s3. Found: {', '.join(given) or 'none'}.")
     return given
+
+
+def way_back_store(own: Store) -> Store:
+    """Beside the cluster's folder, where neither `latest` nor retention looks. No cluster's name has a dot."""
+    return replace(own, folder=f"{own.folder}.way-back", claim=None)
 
 
 def build_store(options: Json, cluster: str, folder: str, shared: bool, path: str) -> Store:

@@ -10,13 +10,12 @@ from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.nodes import node_trouble, zone
-from ...._model.kubernetes.objects import Objects
 from ...._model.plan import Plan
 from ...._model.record import read_record
 from ...._model.reports import Observed, Report, all_of, current_primary
 from ...._model.spec import Component, Part
 from ...._model.steps import changes
-from ...backups.plan.backups import schedules_of
+from ...backups.plan.health import Standing, backup_health
 from ...members.spec.votes import vote_warnings
 from ...revisions.plan import live_deployments, unavailable
 from ...tls.manifests import validity
@@ -33,25 +32,29 @@ def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
         "namespace": namespace,
         "state": state,
         **dict.fromkeys(("healthy", "drifted", "sharded", "feature_compatibility_version")),
-        **dict.fromkeys(("certificate_days", "backups", "last_backup")),
+        **dict.fromkeys(("certificate_days", "backups", "last_backup", "backup_windows", "last_drill")),
         **{key: [] for key in ("drift", "warnings", "unchecked", "routers", "addons")},
         "problems": [problem] if problem else [],
         "replsets": {},
     }
 
 
-def judge(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float], plan_deploy: DeployPlanner) -> Json:
+def judge(
+    cluster: Cluster,
+    observed: Observed,
+    oplog_windows: dict[str, float],
+    plan_deploy: DeployPlanner,
+    standing: Standing | None = None,
+) -> Json:
     objects, status = observed.objects, unknown(cluster.name, cluster.namespace, "", "")
     drift, warnings = _drift(cluster, observed, plan_deploy)
-    status |= {
-        "sharded": cluster.sharded,
-        "backups": cluster.backup is not None,
-        "last_backup": _last_backup(objects, cluster),
-    }
+    backups, backup_problems = backup_health(objects, cluster, observed.now, standing)
+    status |= {"sharded": cluster.sharded, "backups": cluster.backup is not None, **backups}
     if not objects.owned("StatefulSet", cluster.name):
         status["problems"] = [] if cluster.paused else ["it is not deployed"]
     elif not cluster.paused:
         status |= _members(cluster, observed, oplog_windows)
+    status["problems"] += backup_problems
     state = "unhealthy" if status["problems"] else "drifted" if drift else "paused" if cluster.paused else "ok"
     return status | {
         "state": state,
@@ -141,11 +144,3 @@ def _without_strangers(component: Component, report: Report) -> Report:
     """A member that somebody added from elsewhere shows as drift."""
     ours = [member for member in dig(report.config, "members", default=[]) if component.member_at(member["host"])]
     return replace(report, config=report.config | {"members": ours}) if report.config else report
-
-
-def _last_backup(objects: Objects, cluster: Cluster) -> str | None:
-    """Of those that a playbook or a schedule took."""
-    record = read_record(objects, cluster)
-    scheduled = schedules_of(objects, cluster) if record.backup_engine else []
-    times = [record.backup_taken, *(dig(live, "status", "lastSuccessfulTime") for live in scheduled)]
-    return max(filter(None, times), default=None)

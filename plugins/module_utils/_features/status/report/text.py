@@ -50,11 +50,20 @@ def facts(status: Json) -> dict[str, str]:
         "certificate": "" if days is None else "expired" if days < 0 else f"{counted(days, 'day')} left",
         "last backup": status["last_backup"]
         or {True: "none yet", False: "backups are off", None: ""}[status["backups"]],
+        "restorable": ", ".join(f"from {one['from']} to {one['to']}" for one in status.get("backup_windows") or []),
+        "last drill": _drill(status.get("last_drill")) if status["backups"] else "",
         "add-ons": ", ".join(
             f"{item['name']} {'available' if item['available'] else 'not available'}" for item in status["addons"]
         ),
     }
     return {name: text for name, text in found.items() if text}
+
+
+def _drill(result: Json | None) -> str:
+    if result is None:
+        return "none yet"
+    outcome = f"passed, with a restore of {duration(result['restore_seconds'])}" if result["passed"] else "failed"
+    return f"{result['started']}, {outcome}"
 
 
 def table(status: Json) -> str:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ....._base.data import Json, dig
 from ....._base.errors import Failure
 from ....._model.cluster import Cluster
 from ....._model.reports import BackupReport
+from ....._mongodb import contents
 from ....._mongodb.server import Server
+from ...manifests.contents import CONTENTS_COLLECTION
 from ...plan.catalog import Catalog, Entry, Span
+from ...plan.health import Standing
 
 # PBM's own limit, after which it takes an agent or an operation for dead.
 _STALE_SECONDS = 30
@@ -45,6 +50,37 @@ def state(primary: Server, cluster: Cluster) -> BackupReport:
         covered=frozenset(replset["name"] for backup in latest for replset in backup["replsets"]),
         agents=agents,
     )
+
+
+def absent_agents(primary: Server, wanted: int) -> str:
+    well = [agent for agent in _alive(primary, "pbmAgents") if dig(agent, "nodes", "ok") and dig(agent, "pbms", "ok")]
+    return f"{len(well)} of {wanted} are there" if len(well) < wanted else ""
+
+
+def standing(primary: Server) -> Standing:
+    storage = (dig(agent, "stors", "e") for agent in _alive(primary, "pbmAgents"))
+    errors = primary.find("admin", "pbmLog", {"e": "pitr", "s": {"$lte": _ERROR}}, sort=[("$natural", -1)], limit=1)
+    return Standing(catalog(primary), next(filter(None, storage), ""), errors[0]["msg"] if errors else "")
+
+
+def replace_config(primary: Server, config: Json) -> None:
+    main = {key: value for key, value in config.items() if key != "_id"}
+    update = {"q": {"profile": None}, "u": main, "upsert": True}
+    primary.run({"update": "pbmConfig", "updates": [update], "writeConcern": {"w": "majority"}}, seconds=30)
+
+
+def replace_records(primary: Server, records: Sequence[Json]) -> None:
+    forget(primary, CONTENTS_COLLECTION)
+    contents.insert(primary, "admin", CONTENTS_COLLECTION, list(records))
+
+
+def copy_catalog(primary: Server, throwaway: Server) -> None:
+    """With the settings that it goes with, but for the saving of the oplog."""
+    (config,) = primary.find("admin", "pbmConfig", {"profile": None})
+    forget(throwaway, "pbmBackups", "pbmPITRChunks")
+    contents.insert(throwaway, "admin", "pbmBackups", primary.find("admin", "pbmBackups", {"status": "done"}))
+    contents.insert(throwaway, "admin", "pbmPITRChunks", primary.find("admin", "pbmPITRChunks"))
+    replace_config(throwaway, config | {"pitr": {"enabled": False}})
 
 
 def operation(primary: Server) -> str:

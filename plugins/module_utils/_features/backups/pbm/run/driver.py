@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import TypeVar
+
+import yaml
 
 from ....._base.data import Json
 from ....._base.errors import Failure, Refusal, Transient
@@ -13,17 +15,32 @@ from ....._engine.diagnosis import container_log, last_words
 from ....._model.kubernetes.objects import Objects
 from ....._model.kubernetes.pods import situation
 from ....._model.reports import BackupReport
-from ....._model.spec import Backup, Component
+from ....._model.spec import Backup, Component, Store
 from ....._model.steps import Step
 from ....._mongodb.server import Server
 from ...manifests.agent import AGENT_CONTAINER
+from ...manifests.contents import CONTENTS_COLLECTION
 from ...manifests.jobs import own_folder
+from ...manifests.throwaway import IMPORT_FOLDER, ports
 from ...plan.catalog import Catalog
+from ...plan.health import Standing
 from ...plan.store import TakeBackup, place_of
 from ...run.driver import Driver
 from ...run.jobs import Jobs
+from ...run.throwaway import Throwaway
 from ...spec.restore import Restore
-from ..plan import AwaitAgents, Configure, ForgetPbm, config_stamp, has_base, is_configured, main_config, storage_config
+from ...spec.store import way_back_store
+from ..plan import (
+    AwaitAgents,
+    Configure,
+    ForgetPbm,
+    KeepRecords,
+    config_stamp,
+    has_base,
+    is_configured,
+    main_config,
+    storage_config,
+)
 from . import collections
 
 _T = TypeVar("_T")
@@ -31,6 +48,8 @@ _T = TypeVar("_T")
 
 class PbmDriver(Driver):
     steps = (AwaitAgents, Configure, ForgetPbm)
+
+    _records: Sequence[Json] = ()
 
     def observe(self, primary: Callable[[], Server]) -> BackupReport:
         return collections.state(primary(), self.run.cluster)
@@ -56,9 +75,19 @@ class PbmDriver(Driver):
     def catalog(self, backup: Backup) -> Catalog:
         return self._ask(collections.catalog)
 
-    def known_catalog(self, backup: Backup) -> Catalog | None:
+    def known_catalog(self, backup: Backup, insist: bool = True) -> Catalog | None:
         """After a killed restore, its list may be another storage's."""
-        return self.catalog(backup) if self.run.record().backup_config == config_stamp(backup) else None
+        if self.run.record().backup_config != config_stamp(backup):
+            return None
+        if insist:
+            return self.catalog(backup)
+        return seen.catalog if (seen := self.standing(backup)) else None
+
+    def standing(self, backup: Backup) -> Standing | None:
+        with suppress(Transient):
+            if self.run.record().backup_config not in ("", "source"):
+                return collections.standing(self._primary())
+        return None
 
     def open(self, backup: Backup, request: Restore) -> Catalog:
         run, source, with_oplog = self.run, request.source, request.time is not None
@@ -77,14 +106,61 @@ class PbmDriver(Driver):
         self._resynced(lambda: Jobs(run, backup).run(command, source=source, config=config))
         return self._ask(lambda primary: collections.catalog(primary, None if with_oplog else "source"))
 
-    def verify(self, backup: Backup, request: Restore, name: str) -> None:
-        Jobs(self.run, backup).run("verify", name, _import_folder(backup) if request.source else own_folder(backup))
+    def verify(self, backup: Backup, request: Restore, name: str) -> list[str]:
+        folder = _import_folder(backup) if request.source else own_folder(backup)
+        return Jobs(self.run, backup).run("verify", name, folder)
+
+    def recorded(self, store: Store, name: str) -> list[str]:
+        with suppress(Transient):  # A drill goes on while the cluster is down.
+            for found in self._primary().find("admin", CONTENTS_COLLECTION, {"folder": store.folder, "name": name}):
+                return list(found["text"].split("\n")[:-1])
+        return []
+
+    def throwaway_files(self, store: Store) -> dict[str, str]:
+        imported = {"type": "filesystem", "filesystem": {"path": f"{IMPORT_FOLDER}.import"}}
+        storage = imported if store.is_volume else storage_config(self.run.look(), store)
+        return {"pbm.yaml": yaml.safe_dump({"storage": storage})}
+
+    def open_in(self, throwaway: Throwaway, backup: Backup, request: Restore) -> Catalog:
+        run, store, home = self.run, request.source or backup.store, throwaway.home
+        throwaway.run("start_agents", *map(str, ports(run.cluster).values()))
+        run.wait(lambda: collections.absent_agents(home, len(throwaway.members)), "the throwaway cluster's agents")
+        if store.is_volume or (request.time and request.source):
+            self._resynced(lambda: throwaway.run("open_as_main"), lambda: home)
+        elif request.time:  # A resync would rewrite PBM's marker in the storage.
+            self._require_storage(backup)
+            self._ask(lambda primary: collections.copy_catalog(primary, home))
+        else:
+            self._resynced(lambda: throwaway.run("use_empty_storage"), lambda: home)
+            self._resynced(lambda: throwaway.run("open_as_profile"), lambda: home)
+        return collections.catalog(home, None if store.is_volume or request.time else "source")
+
+    def _require_storage(self, backup: Backup) -> None:
+        run = self.run
+        if not is_configured(run.look(), backup, run.record(), self.observe(self._primary), storage_only=True):
+            raise Refusal("PBM's settings are not the inventory's. Run deploy first.")
+
+    def selects(self, request: Restore) -> list[str]:
+        """Among shards, PBM would not follow a collection that was sharded after the backup."""
+        databases = sorted({move.origin.db for move in request.moves})
+        plain = databases and not (self.run.cluster.sharded or re.search(r"[,*]", "".join(databases)))
+        return [f"--ns={','.join(f'{name}.*' for name in databases)}"] if plain else []
+
+    def take_way_back(self, backup: Backup, prunes: bool) -> list[str]:
+        config = {"storage": storage_config(self.run.look(), way_back_store(backup.store))}
+        self._resynced(lambda: Jobs(self.run, backup).run("add_way_back", *["--sync"] * prunes, config=config))
+        return super().take_way_back(backup, prunes)
 
     def start_restore(self, backup: Backup, request: Restore, job: str, arguments: list[str]) -> None:
+        # The backup brings its own, older copy of these.
+        self._records = self._records or self._ask(lambda primary: primary.find("admin", CONTENTS_COLLECTION))
         Jobs(self.run, backup).start(job, arguments)
 
     def after_restore(self, backup: Backup, request: Restore) -> None:
         run, place = self.run, place_of(backup.store)
+        if self._records:
+            step = KeepRecords("put back the records of the backups' contents")
+            run.do(step, lambda: collections.replace_records(self._primary(), self._records))
         if backup.pitr_seconds and request.source:
             again = Configure(f"point PBM at {place} again", main_config(run.look(), backup, slicing=False))
             run.do(again, lambda: self.perform(again))
@@ -109,20 +185,41 @@ class PbmDriver(Driver):
         run, jobs, seen = self.run, Jobs(self.run, backup), self.run.persist(self.observe, self._primary)
         # Not for the oplog's switch alone: it also makes PBM forget its restores, across which no oplog may be saved.
         resync = resync or not is_configured(run.look(), backup, run.record(), seen, storage_only=True)
+        working = run.record().backup_config
         # Until it is known to work, so that the next run does not take a failed attempt for done.
         run.note(backup_config="unknown")
-        if not self._resynced(lambda: jobs.run("configure", config=config)) and resync:
-            self._resynced(lambda: jobs.run("resync"))
+
+        def load() -> None:
+            if not self._resynced(lambda: jobs.run("configure", config=config)) and resync:
+                self._resynced(lambda: jobs.run("resync"))
+
+        try:
+            run.persist(load)  # Here, where the working settings are still known.
+        except Failure as failure:
+            if seen.config and working not in ("", "unknown", "source"):
+                raise Failure(f"{failure}\n{self._put_back(jobs, seen.config, working)}") from failure
+            raise
         run.note(backup_config=config_stamp(backup))
 
-    def _resynced(self, command: Callable[[], object]) -> bool:
+    def _put_back(self, jobs: Jobs, config: Json, stamp: str) -> str:
+        """So that backups and the saving of the oplog go on. It says how that went."""
+        try:
+            self._ask(lambda primary: collections.replace_config(primary, config))
+            self._resynced(lambda: jobs.run("resync"))
+        except Failure:
+            return "PBM's earlier settings do not work either, so no backup is being taken."
+        self.run.note(backup_config=stamp)
+        return "PBM's earlier settings are back, and its backups go on."
+
+    def _resynced(self, command: Callable[[], object], primary: Callable[[], Server] | None = None) -> bool:
         """Runs a command of PBM's, and waits for the resync that it starts, if it starts one."""
-        before = self._ask(collections.last_resync)
+        run, server = self.run, primary or self._primary
+        before = run.persist(lambda: collections.last_resync(server()))
         command()
-        started = self._ask(collections.last_resync)
+        started = run.persist(lambda: collections.last_resync(server()))
         if started != before:
             try:
-                self.run.wait(lambda: collections.resync_obstacle(self._primary(), started), "PBM")
+                run.wait(lambda: collections.resync_obstacle(server(), started), "PBM")
             except collections.ResyncRaced as race:  # The step is taken again.
                 raise Transient("PBM saved a piece of the oplog while it was reading its storage") from race
         return started != before
@@ -134,6 +231,12 @@ class PbmDriver(Driver):
         def obstacle() -> str:
             agents = self.observe(self._primary).agents
             missing[:] = [pod for pod in names if agents.get(pod, "silent")]
+            for pod in missing:
+                if re.search("OutOfDiskSpace|available disk space", container_log(run.kube, pod, AGENT_CONTAINER)):
+                    raise Failure(
+                        f"The agent of {pod} cannot start, because MongoDB builds PBM's indexes only with 500 MB free. "
+                        f"Raise storage.size, and deploy.\n{explain(pod)}"
+                    )
             for pod in names if backup and (backup.hook.script or backup.hook.reference) else ():
                 log = container_log(run.kube, pod, AGENT_CONTAINER)
                 verdicts = re.findall(r"^(?:The hook|Every line of) .*", log, re.M)

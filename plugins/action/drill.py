@@ -1,0 +1,8 @@
+from __future__ import annotations
+
+from ..modules import drill
+from ..plugin_utils._action import RestoringAction
+
+
+class ActionModule(RestoringAction):
+    module = drill
