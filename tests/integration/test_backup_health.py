@@ -1,7 +1,7 @@
 """What can go wrong while backups are taken, and what `status` says of it."""
 
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 
@@ -51,7 +51,7 @@ def test_a_member_that_is_behind_is_not_dumped_and_the_time_is_the_datas(dumped)
     with dumped.server("db-rs0-hidden-0") as hidden:
         hidden.run({"fsync": 1, "lock": True}, seconds=60)
         dumped.keep(*range(500, 1000))
-        written = dumped.mongo("rs0", {"hello": 1})["lastWrite"]["lastWriteDate"]
+        written = dumped.mongo("rs0", {"hello": 1})["lastWrite"]["lastWriteDate"].replace(tzinfo=UTC)
         outcome = dumped.run(playbook="backup")
         hidden.run({"fsyncUnlock": 1})
     assert (outcome.named("pass over"), outcome.named("dump")) == (["db-rs0-hidden-0"], ["db-rs0-0"])
@@ -73,7 +73,7 @@ def test_a_dump_is_tried_again_after_a_change_that_its_oplog_cannot_carry(dumped
         dumped.run()
         with dumped.start(playbook="backup") as process:
             next(line for line in process.stdout if "dump db-rs0" in line)
-            (job,) = dumped.all("job")
+            (job,) = (name for name, job in dumped.all("job").items() if job["status"].get("active"))
             wait = "until [[ -e /tmp/begun ]]; do sleep 0.2; done"
             dumped.kubectl("exec", f"job/{job}", "--", "bash", "-c", wait)
             dumped.mongo("rs0", commands.get(change, {"drop": "series"}) | {"writeConcern": {"w": 2}}, "bulk")

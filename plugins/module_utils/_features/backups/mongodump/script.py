@@ -60,6 +60,23 @@ choose_member() {
   member=$primary written=$newest
 }
 
+ask_again() {
+  answers_as "$member" secondary || answers_as "$member" isWritablePrimary || true
+}
+
+# A dump's oplog begins with the last write before it, which must not be the one that spoilt the last attempt.
+# An idle primary writes within 20 s.
+await_a_write() {
+  local before
+  ask_again
+  before=$written
+  for _ in {1..25}; do
+    ((written == before)) || return 0
+    sleep 1
+    ask_again
+  done
+}
+
 # It sets `conflict` if the cause of its failure may have passed.
 dump() {
   conflict=
@@ -73,7 +90,7 @@ dump() {
     return 1
   fi
   local since=("$((written >> 32 & 0xffffffff))" "$((written & 0xffffffff))")
-  answers_as "$member" secondary || answers_as "$member" isWritablePrimary || true
+  ask_again
   echo $((written >> 32 & 0xffffffff)) >"$1/finished" || return 1
   CONTENTS_MEMBER=$member record_contents "$1" "${since[@]}"
   # Its oplog would not replay.
@@ -101,6 +118,7 @@ backup() {
     ((++attempt <= 3)) || fail "mongodump failed three times, because $conflict. Back up at a quieter time."
     step "make attempt $attempt, because $conflict"
     rm -f "$name.partial"/*
+    await_a_write
   done
   sync "$name.partial"/*
   seal "$name.partial"
