@@ -41,9 +41,9 @@ integration: $(CLUSTER)
 	$(ON_CLUSTER) pytest tests/integration $(IN_PARALLEL) -m "not long and not alone"
 	$(ON_CLUSTER) pytest tests/integration -m "not long and alone"
 
-# The tests that are too slow for `make test`.
+# The tests that are too slow for `make test`. Four at once can starve two cores until writes and waits time out.
 test-long: $(CLUSTER)
-	$(ON_CLUSTER) pytest tests/integration $(IN_PARALLEL) -m "long and not alone"
+	$(ON_CLUSTER) pytest tests/integration $(IN_PARALLEL) --maxprocesses 3 -m "long and not alone"
 	$(ON_CLUSTER) pytest tests/integration -m "long and alone"
 
 molecule: $(CLUSTER)
