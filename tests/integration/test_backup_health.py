@@ -20,6 +20,8 @@ from integration.shop import (
     take,
     with_backups,
 )
+from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.backups.manifests.jobs import oplog_check
 
 pytestmark = [long, lab_only]
 EVERY_MINUTE = {"name": "often", "schedule": "* * * * *"}
@@ -119,6 +121,17 @@ def test_recreated_objects_do_not_make_a_cluster_a_stranger_to_its_backups(fresh
     assert fresh.module("restore", {"name": "latest", "confirm": "db", "skip": "way_back"})["backup"] == newest
 
 
+def check_oplog(site):
+    """What the CronJob behind the alert runs."""
+    cluster = parse_cluster(site.variables | {"name": site.name})
+    template = oplog_check(cluster, cluster.backup, suspended=False)["spec"]["jobTemplate"]["spec"]["template"]
+    site.create("Pod", "check", spec=template["spec"])
+    eventually(lambda: site.get("pod", "check")["status"]["phase"] in ("Succeeded", "Failed"))
+    outcome = site.get("pod", "check")["status"]["phase"], site.kubectl("logs", "check")
+    site.kubectl("delete", "pod", "check")
+    return outcome
+
+
 @pytest.fixture(scope="module")
 def sliced(new_site):
     site = new_site(replsets=[replset(size=1, storage={"size": "2Gi"})]).create_namespace()
@@ -152,7 +165,7 @@ def test_an_oplog_that_would_not_replay_is_found_out_before_the_drop(sliced):
     sliced.mongo("rs0", {"insert": "checked", "documents": documents, "bypassDocumentValidation": True}, "app")
     await_window(sliced, when := moment())
     output = failed_restore(sliced, restore_time=when)
-    assert "failed validation" in output and "No data was touched" in output
+    assert "A write to app.checked at" in output and "Value" not in output and "No data was touched" in output
     assert sliced.documents("rs0", "app", "checked") == documents
     await_window(sliced, moment())
 
@@ -164,9 +177,12 @@ def test_a_wrong_key_is_taken_back_and_one_that_stops_working_shows_with_the_sto
         sliced.variables["backup"]["storage"]["s3"]["credentials_secret"] = "wrong"
         assert "PBM's earlier settings are back" in sliced.fails()
     await_window(sliced, moment())
-    assert health(sliced)["state"] == "ok"
+    assert health(sliced)["state"] == "ok" and check_oplog(sliced)[0] == "Succeeded"
     revoked = {"$set": {"storage.s3.credentials.secret-access-key": "revoked"}}
     revoked["$currentDate"] = {"epoch": {"$type": "timestamp"}}
     sliced.mongo("rs0", {"update": "pbmConfig", "updates": [{"q": {"profile": None}, "u": revoked}]})
+    sliced.kubectl("delete", "pod", "db-rs0-0")  # Its agent has the old key in a client that is open.
     found = eventually(lambda: "the oplog has not been saved" in (text := problems(sliced)) and text, 300)
     assert "403" in found
+    phase, log = check_oplog(sliced)
+    assert phase == "Failed" and "403" in log

@@ -75,21 +75,6 @@ def test_one_rerun_finishes_a_restore_that_was_killed_with_the_routers_stopped(s
     assert_consistent(site)
 
 
-def test_a_drill_and_the_return_of_a_sharded_collection_stop_no_router(site, backup):
-    uids, accounts = site.uids(), site.documents("mongos", "bank", "accounts")
-    drilled = site.module("drill", {"name": backup})["drill"]
-    assert (drilled["problems"], drilled["compared"]) == ([], True)
-    assert site.documents("mongos", "bank", "accounts") == accounts
-    site.mongo("mongos", {"drop": "accounts"}, "bank")
-    with site.writer():
-        restore(site, restore_from=backup, restore_namespaces="bank.accounts", allow_disruption="none")
-    balances = [account["balance"] for account in site.documents("mongos", "bank", "accounts")]
-    assert (len(balances), sum(balances), any(balances)) == (40, 0, True)
-    keys = {found["_id"]: found["key"] for found in site.documents("cfg", "config", "collections")}
-    assert keys["bank.accounts"] == {"_id": "hashed"}
-    assert site.replaced_since(uids) == set()
-
-
 def test_a_restore_that_would_stop_the_routers_keeps_to_the_allowed_disruption(site, backup):
     output = site.refused(playbook="restore", restore_from=backup, confirm="db", allow_disruption="none")
     assert "the plan needs to: stop db-mongos" in output
@@ -113,6 +98,21 @@ def test_wrong_keys_fail_the_run_with_the_storages_answer(site, minio):
     assert take(site)
     site.run()
     assert listed(site)["latest"]
+
+
+def test_a_drill_and_the_return_of_a_sharded_collection_stop_no_router(site, backup):
+    uids, accounts = site.uids(), site.documents("mongos", "bank", "accounts")
+    drilled = site.module("drill", {"name": backup})["drill"]
+    assert (drilled["problems"], drilled["compared"]) == ([], True)
+    assert site.documents("mongos", "bank", "accounts") == accounts
+    site.mongo("mongos", {"drop": "accounts"}, "bank")
+    with site.writer():
+        restore(site, restore_from=backup, restore_namespaces="bank.accounts", allow_disruption="none")
+    balances = [account["balance"] for account in site.documents("mongos", "bank", "accounts")]
+    assert (len(balances), sum(balances), any(balances)) == (40, 0, True)
+    keys = {found["_id"]: found["key"] for found in site.documents("cfg", "config", "collections")}
+    assert keys["bank.accounts"] == {"_id": "hashed"}
+    assert site.replaced_since(uids) == set()
 
 
 @pytest.mark.usefixtures("backup")

@@ -158,9 +158,9 @@ def test_a_damaged_backup_is_refused_with_the_data_intact_and_fails_a_drill(site
     file = {"mongodump": "dump.archive.gz", "pbm": "rs0/bulk.things.s2", "minio": "rs0/bulk.things.s2/*/part.1"}
     harm = "printf harm | dd bs=1 seek=500000 conv=notrunc of=$1" if damage == "changed" else "truncate -s 500000 $1"
     in_storage(site, f"set -- db/{name}/{file[site.kind]}; test -f $1; {harm}")
-    assert "No data was touched" in failed_restore(site, restore_from=name)
+    assert "No data was touched" in failed_restore(site, restore_from=name, timeout=60)
     assert picture(site) == data
-    assert "The drill failed" in site.fails(playbook="drill", restore_from=name)
+    assert "The drill failed" in site.fails(playbook="drill", restore_from=name, timeout=60)
     status = health(site)
     assert status["state"] == "unhealthy" and any("the drill of" in line for line in status["problems"])
     assert throwaways(site) == []

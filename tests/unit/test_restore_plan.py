@@ -11,7 +11,13 @@ from plugins.module_utils._cluster.spec.variables import reject_unknown_restore
 from plugins.module_utils._features.backups.manifests.throwaway import throwaway_job
 from plugins.module_utils._features.backups.plan.backups import require_deployed
 from plugins.module_utils._features.backups.plan.contents import Collection, Contents, differences, read_contents
-from plugins.module_utils._features.backups.plan.restore import doubt, plan_restore_end, replacement, unfinished_part
+from plugins.module_utils._features.backups.plan.restore import (
+    doubt,
+    plan_restore_end,
+    replacement,
+    unfinished_part,
+    without_entries,
+)
 from plugins.module_utils._features.backups.plan.room import Disk, Load, loads, shortages
 from plugins.module_utils._features.backups.spec.namespaces import parse_moves
 from plugins.module_utils._features.backups.spec.restore import parse_restore
@@ -170,6 +176,15 @@ def test_the_step_names_the_users_that_come_along():
     assert replacement(NAME, asked(), [], contents).text.endswith("with their passwords: admin@shop, root@admin")
     assert "Every user in it comes along" in replacement(NAME, asked(source="shop/prod"), [], None).text
     assert replacement(NAME, asked(users=False), [], contents).text.endswith("keep the cluster's users")
+
+
+def test_an_entry_that_does_not_replay_is_named_and_not_quoted():
+    def entry(seconds, namespace):
+        fields = {"Timestamp": {"T": seconds, "I": 0}, "Namespace": namespace, "Object": [{"Value": "private"}]}
+        return f"op: {json.dumps(fields, separators=(',', ':'))} | merr <nil>: "
+
+    text = without_entries(f"Error: {entry(1772332204, 'admin.$cmd')}nested: {entry(0, 'shop.orders')}applyOps failed")
+    assert text.startswith(f"Error: nested: applyOps failed\nA write to shop.orders at {NAME} does not replay")
 
 
 def test_an_index_needs_the_room_that_mongodb_keeps_free():

@@ -76,6 +76,15 @@ def space(server: Server) -> Json:
     }
 
 
+def work_done(server: Server) -> int | None:
+    """A count of the operations on applications' data. None while an index is being built."""
+    if server.operations({"active": True, "command.createIndexes": {"$exists": True}}):
+        return None
+    totals = server.run({"top": 1}, seconds=30)["totals"]
+    ours = ("admin.", "config.", "local.", "note")
+    return sum(int(usage["total"]["count"]) for name, usage in totals.items() if name and not name.startswith(ours))
+
+
 def waive_reserve(server: Server) -> None:
     with suppress(CommandError):
         server.run({"setParameter": 1, _RESERVE: 0})

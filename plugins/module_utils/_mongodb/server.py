@@ -18,7 +18,7 @@ _AUTHENTICATION_FAILED = 18
 # Any other command counts as a write.
 _READS = (
     *("buildInfo", "collStats", "count", "dbStats", "getParameter", "hello", "listDatabases", "listIndexes", "ping"),
-    *("replSetGetConfig", "replSetGetStatus", "serverStatus"),
+    *("replSetGetConfig", "replSetGetStatus", "serverStatus", "top"),
 )
 # Codes that an election, a restart or a config still in flight can cause, from MongoDB's error_codes.yml.
 _RETRYABLE = {

@@ -79,6 +79,16 @@ report() {
   grep -av '^result: ' "$folder/output" | tail --lines 30 || true
 }
 
+# The bytes that this container's processes have read, and then the last warnings of PBM's agents.
+activity() {
+  local name bytes total=0
+  while read -r name bytes; do
+    if [[ $name == rchar: ]]; then total=$((total + bytes)); fi
+  done < <(cat /proc/[0-9]*/io 2>/dev/null)
+  echo $total
+  grep -sE '^[^ ]+ [WE] ' /tmp/agents.log | tail --lines 3 || true
+}
+
 # usage: copy DATABASE COLLECTION [OPTION...]
 copy() {
   local from=/tmp/from.yml to=/tmp/to.yml

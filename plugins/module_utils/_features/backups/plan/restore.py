@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...._base.data import condition, dig, stamp
+from ...._base.data import condition, dig, stamp, utc_time
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, remove
@@ -91,6 +92,19 @@ def doubt(store: Store, request: Restore, recorded: Contents | None) -> str:
     if recorded is None:
         return "the backup has no record of its sizes"
     return "a collection with a validator was written during the backup" if recorded.replay_may_fail else ""
+
+
+def without_entries(output: str) -> str:
+    """PBM quotes the whole entry of the oplog that it could not replay, and a drill's result is for more eyes."""
+    entries = re.findall(r'op: \{"Timestamp":\{"T":(\d+).*?"Namespace":"([^"]*)"', output)
+    text = re.sub(r"op: \{.*? \| merr [^:]*: ", "", output).rstrip()
+    if not entries:
+        return text
+    moment = utc_time(max(int(seconds) for seconds, _namespace in entries))
+    return (
+        f"{text}\nA write to {entries[-1][1]} at {moment} does not replay, as happens where it bypassed a validator. "
+        "Restore to a time before it, or from a later backup."
+    )
 
 
 def unfinished_part(earlier: PartRestore | None, targets: Sequence[Namespace]) -> PartRestore | None:

@@ -75,7 +75,8 @@ def _perform(run: ClusterRun, step: Step) -> None:
         case _ if driver:
             driver(run).perform(step)
         case TakeBackup() if backup:
-            run.task.result["backup"] = driver_of(run, backup).take(backup, step.first)
+            name = driver_of(run, backup).take(backup, step.first)
+            run.task.result["backup"] = run.task.result.get("backup") or name  # A restore has named its own.
         case DropClaim():
             drop_claim(run, step)
         case ProveVolume() if backup:

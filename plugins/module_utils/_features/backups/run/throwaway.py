@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import itertools
-import re
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 
@@ -26,10 +25,11 @@ from ...._mongodb.server import Login, Server
 from ..manifests.agent import AGENT_CONTAINER
 from ..manifests.scripts import SCRIPTS_DIR
 from ..manifests.throwaway import KEEPER, ROUTER_PORT, THROWAWAY_USER, ports, throwaway_files, throwaway_job
-from ..plan.restore import UseThrowaway
+from ..plan.restore import UseThrowaway, without_entries
 from .jobs import Jobs, marked
 
 _ATTEND_SECONDS = 15
+_IDLE_BYTES = 100_000  # A second's worth of what an agent reads while it only keeps in touch is far less.
 _ADVICE = "mongodb_backup.throwaway sets its size, class and resources."
 
 
@@ -62,11 +62,29 @@ class Throwaway:
     def router(self) -> Server:
         return self._connect(ROUTER_PORT, Login(THROWAWAY_USER, "admin", self._key, self.name))
 
-    def run(self, *arguments: str) -> list[str]:
+    def run(self, *arguments: str, watch: Callable[[], None] = lambda: None) -> list[str]:
         """A function of the engine's script, as a Job would run it."""
-        return self.order(AGENT_CONTAINER, ["bash", f"{SCRIPTS_DIR}/job.sh", *arguments])
+        return self.order(AGENT_CONTAINER, ["bash", f"{SCRIPTS_DIR}/job.sh", *arguments], watch)
 
-    def order(self, container: str, command: list[str]) -> list[str]:
+    def restore(self, arguments: list[str]) -> None:
+        """On a file that it cannot read, PBM neither fails nor goes on."""
+        run, quiet = self._run, Deadline(self._run.timeout)
+        before: tuple[list[int | None], int, float] = ([], 0, 0)
+
+        def watch() -> None:
+            nonlocal before
+            work = [run.persist(contents.work_done, member) for member in self.members.values()]
+            read, *warnings = run.persist(self._keeper, AGENT_CONTAINER, "activity").splitlines()
+            if None in work or work != before[0] or int(read) - before[1] > _IDLE_BYTES * (quiet.elapsed - before[2]):
+                quiet.extend()
+            before = (work, int(read), quiet.elapsed)
+            if quiet.expired:
+                stalled = f"The restore in throwaway cluster {self.name} has stood still for {quiet.seconds} s."
+                raise Failure("\n  ".join([f"{stalled} A file of the backup is probably damaged.", *warnings]))
+
+        self.run("restore", *arguments, watch=watch)
+
+    def order(self, container: str, command: list[str], watch: Callable[[], None] = lambda: None) -> list[str]:
         run, number, deadline = self._run, str(next(self._orders)), Deadline(self._backup.timeout, 30)
         run.persist(self._keeper, container, "order", number, *command)
         while True:
@@ -75,15 +93,17 @@ class Throwaway:
                 return marked(output, "result: ")
             if status or deadline.expired:
                 self._require_alive()
-                # PBM quotes the entry that it could not replay, and a drill's result is for more eyes than the data.
-                output = re.sub(r"op: \{.* \| merr [^:]*: ", "", output)
                 ending = "failed" if status else "ran past mongodb_backup.timeout"
                 raise Failure(
-                    "\n  ".join([f"The work in throwaway cluster {self.name} {ending}.", *last_words(output)])
+                    "\n  ".join(
+                        [f"The work in throwaway cluster {self.name} {ending}.", *last_words(without_entries(output))]
+                    )
                 )
             if deadline.news_is_due():
                 self._require_alive()
-                run.say(f"it has taken {deadline.elapsed:.0f} s. {''.join(last_words(output)[-1:])[-200:]}".strip())
+                watch()
+                latest = "".join(last_words(output)[-1:]).rstrip(".")[-200:]
+                run.say(f"it has taken {deadline.elapsed:.0f} s. {latest}".strip())
             deadline.pause()
 
     def _keeper(self, container: str, *arguments: str) -> str:

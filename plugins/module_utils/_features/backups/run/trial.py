@@ -68,7 +68,7 @@ def trial(run: ClusterRun, backup: Backup, request: Restore, task: str) -> Itera
         arguments = [*restore_arguments(run.cluster, entry, request), *driver.selects(request)]
         started = time.monotonic()
         restoring = UseThrowaway(f"restore {restored_title(entry.name, request)} there")
-        run.do(restoring, partial(throwaway.run, "restore", *arguments))
+        run.do(restoring, partial(throwaway.restore, arguments))
         seconds = time.monotonic() - started
         found = run.ask(UseThrowaway("measure what came back"), lambda: _measure(run, throwaway))
         yield Trial(throwaway, entry, recorded, found, seconds)
