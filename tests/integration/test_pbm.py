@@ -57,7 +57,8 @@ def write_diary(site):
 
 
 def test_agents_run_beside_every_member_but_the_arbiter_and_cannot_write_to_the_data(site):
-    with_agent = {name for name, pod in site.all("pod").items() if len(pod["spec"]["containers"]) == 2}
+    members = {name: pod for name, pod in site.all("pod").items() if name.startswith("db-rs0-")}
+    with_agent = {name for name, pod in members.items() if len(pod["spec"]["containers"]) == 2}
     assert with_agent == {"db-rs0-0", "db-rs0-1", "db-rs0-hidden-0"}
     assert "hook: agent" in site.kubectl("logs", "db-rs0-hidden-0", "-c", "backup-agent")
     (user,) = site.mongo("rs0", {"usersInfo": "operatorless-backup", "showPrivileges": True})["users"]

@@ -50,19 +50,26 @@ def back_up_with(site, released, target="rs0"):
     return name
 
 
+def assert_only_backups_change(site):
+    """The Jobs' scripts are each release's own."""
+    before = site.versions()
+    site.run(allow_disruption="none")
+    changed = {name for (_kind, name), _version in before.items() ^ site.versions().items()}
+    assert {name for name in changed if not name.startswith("db-backup-")} == {"db-mongodb-record"}
+    assert site.run().changed == 0
+
+
 def test_a_cluster_and_its_backup_work_with_no_restart_and_the_next_rollout_brings_the_new_template(fresh, released):
     fresh.variables["member_defaults"] = RSEQ
     fresh.variables["backup"] = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
     fresh.variables["backup"]["schedules"] = [{"name": "main", "schedule": "@yearly", "keep": 2}]
     name = back_up_with(fresh, released)
-    uids, before = fresh.uids(), fresh.versions()
-    assert fresh.run(allow_disruption="none").changed == 0
-    assert len(generation_warnings(fresh)) == 1
-    assert fresh.versions() == before
-
+    uids = fresh.uids()
     fresh.mongo("rs0", {"dropDatabase": 1}, "shop")
-    restore(fresh, restore_from=name)
+    assert "because the backup has no record of its sizes" in restore(fresh, restore_from=name).output
     assert_stocked(fresh)
+    assert_only_backups_change(fresh)
+    assert len(generation_warnings(fresh)) == 1
     assert fresh.replaced_since(uids) == set()
 
     del fresh.variables["member_defaults"]
@@ -83,7 +90,7 @@ def test_a_sharded_cluster_restores_its_pbm_backup_and_takes_the_new_template_wi
     }
     name = back_up_with(fresh, released, "mongos")
     uids = fresh.uids()
-    assert fresh.run(allow_disruption="none").changed == 0
+    assert_only_backups_change(fresh)
     fresh.mongo("mongos", {"dropDatabase": 1}, "shop")
     restore(fresh, restore_from=name)
     assert_stocked(fresh, "mongos")

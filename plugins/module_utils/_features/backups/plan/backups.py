@@ -51,8 +51,9 @@ def _plan_access(objects: Objects, cluster: Cluster, backup: Backup, record: Rec
     # Unlike the others, this password opens no data, and the keyfile can always set it again.
     password = secret_value(objects.get("Secret", cluster.backup_secret), "password") or new_password()
     image = {"mongodb_backup.image": cluster.default_image("mongodb_backup.image")} if backup.engine.has_agents else {}
+    new = record.backup_engine != backup.engine.name
     noted = record.note(
-        f"record that backups are taken with {backup.engine.name}",
+        f"record that backups are taken with {backup.engine.name}" if new else "bring the record of backups up to date",
         backup_engine=backup.engine.name,
         images=image | record.images,
         born=born,

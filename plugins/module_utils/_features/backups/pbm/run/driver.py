@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 import yaml
 
 from ....._base.data import Json
-from ....._base.errors import Failure, Refusal, Transient
-from ....._engine.diagnosis import container_log, last_words
+from ....._base.errors import Refusal, Transient
 from ....._model.kubernetes.objects import Objects
-from ....._model.kubernetes.pods import situation
 from ....._model.reports import BackupReport
 from ....._model.spec import Backup, Component, Store
 from ....._model.steps import Step
 from ....._mongodb.server import Server
-from ...manifests.agent import AGENT_CONTAINER
 from ...manifests.contents import CONTENTS_COLLECTION
 from ...manifests.jobs import own_folder
 from ...manifests.throwaway import IMPORT_FOLDER, ports
@@ -42,13 +39,14 @@ from ..plan import (
     storage_config,
 )
 from . import collections
+from .agents import await_agents
+from .settings import configure, resynced
 
 _T = TypeVar("_T")
 
 
 class PbmDriver(Driver):
     steps = (AwaitAgents, Configure, ForgetPbm)
-
     _records: Sequence[Json] = ()
 
     def observe(self, primary: Callable[[], Server]) -> BackupReport:
@@ -56,9 +54,9 @@ class PbmDriver(Driver):
 
     def perform(self, step: Step) -> None:
         if isinstance(step, AwaitAgents):
-            self._await_agents(step.pods)
+            await_agents(self.run, step.pods)
         elif isinstance(step, Configure) and self.run.cluster.backup:
-            self._configure(self.run.cluster.backup, step.config)
+            configure(self.run, self.run.cluster.backup, step.config)
         else:
             collections.forget(self._primary(), "pbmConfig", "pbmBackups", "pbmPITRChunks")
 
@@ -92,8 +90,8 @@ class PbmDriver(Driver):
     def open(self, backup: Backup, request: Restore) -> Catalog:
         run, source, with_oplog = self.run, request.source, request.time is not None
         # A logical restore is the primaries' work.
-        self._await_agents([run.persist(self._primary, component).pod for component in run.cluster.replsets])
-        self._configure(backup, main_config(run.look(), backup, slicing=False), resync=source is None)
+        await_agents(self.run, [run.persist(self._primary, component).pod for component in run.cluster.replsets])
+        configure(self.run, backup, main_config(run.look(), backup, slicing=False), resync=source is None)
         if source is None:
             return self.catalog(backup)
         run.wait(lambda: collections.slicers(self._primary()), "PBM to stop saving the oplog")
@@ -103,7 +101,7 @@ class PbmDriver(Driver):
         # PBM knows a backup by its time alone, which clusters on one schedule share.
         self._ask(lambda primary: collections.forget(primary, "pbmBackups"))
         command = "open_as_main" if with_oplog else "open_as_profile"
-        self._resynced(lambda: Jobs(run, backup).run(command, source=source, config=config))
+        resynced(self.run, lambda: Jobs(run, backup).run(command, source=source, config=config))
         return self._ask(lambda primary: collections.catalog(primary, None if with_oplog else "source"))
 
     def verify(self, backup: Backup, request: Restore, name: str) -> list[str]:
@@ -126,13 +124,13 @@ class PbmDriver(Driver):
         throwaway.run("start_agents", *map(str, ports(run.cluster).values()))
         run.wait(lambda: collections.absent_agents(home, len(throwaway.members)), "the throwaway cluster's agents")
         if store.is_volume or (request.time and request.source):
-            self._resynced(lambda: throwaway.run("open_as_main"), lambda: home)
+            resynced(self.run, lambda: throwaway.run("open_as_main"), lambda: home)
         elif request.time:  # A resync would rewrite PBM's marker in the storage.
             self._require_storage(backup)
             self._ask(lambda primary: collections.copy_catalog(primary, home))
         else:
-            self._resynced(lambda: throwaway.run("use_empty_storage"), lambda: home)
-            self._resynced(lambda: throwaway.run("open_as_profile"), lambda: home)
+            resynced(self.run, lambda: throwaway.run("use_empty_storage"), lambda: home)
+            resynced(self.run, lambda: throwaway.run("open_as_profile"), lambda: home)
         return collections.catalog(home, None if store.is_volume or request.time else "source")
 
     def _require_storage(self, backup: Backup) -> None:
@@ -148,7 +146,7 @@ class PbmDriver(Driver):
 
     def take_way_back(self, backup: Backup, prunes: bool) -> list[str]:
         config = {"storage": storage_config(self.run.look(), way_back_store(backup.store))}
-        self._resynced(lambda: Jobs(self.run, backup).run("add_way_back", *["--sync"] * prunes, config=config))
+        resynced(self.run, lambda: Jobs(self.run, backup).run("add_way_back", *["--sync"] * prunes, config=config))
         return super().take_way_back(backup, prunes)
 
     def start_restore(self, backup: Backup, request: Restore, job: str, arguments: list[str]) -> None:
@@ -179,77 +177,6 @@ class PbmDriver(Driver):
 
     def _ask(self, question: Callable[[Server], _T]) -> _T:
         return self.run.persist(lambda: question(self._primary()))
-
-    def _configure(self, backup: Backup, config: Json, resync: bool = False) -> None:
-        """A resync renews the credentials kept with each backup, and marks one that lacks a file as failed."""
-        run, jobs, seen = self.run, Jobs(self.run, backup), self.run.persist(self.observe, self._primary)
-        # Not for the oplog's switch alone: it also makes PBM forget its restores, across which no oplog may be saved.
-        resync = resync or not is_configured(run.look(), backup, run.record(), seen, storage_only=True)
-        working = run.record().backup_config
-        # Until it is known to work, so that the next run does not take a failed attempt for done.
-        run.note(backup_config="unknown")
-
-        def load() -> None:
-            if not self._resynced(lambda: jobs.run("configure", config=config)) and resync:
-                self._resynced(lambda: jobs.run("resync"))
-
-        try:
-            run.persist(load)  # Here, where the working settings are still known.
-        except Failure as failure:
-            if seen.config and working not in ("", "unknown", "source"):
-                raise Failure(f"{failure}\n{self._put_back(jobs, seen.config, working)}") from failure
-            raise
-        run.note(backup_config=config_stamp(backup))
-
-    def _put_back(self, jobs: Jobs, config: Json, stamp: str) -> str:
-        """So that backups and the saving of the oplog go on. It says how that went."""
-        try:
-            self._ask(lambda primary: collections.replace_config(primary, config))
-            self._resynced(lambda: jobs.run("resync"))
-        except Failure:
-            return "PBM's earlier settings do not work either, so no backup is being taken."
-        self.run.note(backup_config=stamp)
-        return "PBM's earlier settings are back, and its backups go on."
-
-    def _resynced(self, command: Callable[[], object], primary: Callable[[], Server] | None = None) -> bool:
-        """Runs a command of PBM's, and waits for the resync that it starts, if it starts one."""
-        run, server = self.run, primary or self._primary
-        before = run.persist(lambda: collections.last_resync(server()))
-        command()
-        started = run.persist(lambda: collections.last_resync(server()))
-        if started != before:
-            try:
-                run.wait(lambda: collections.resync_obstacle(server(), started), "PBM")
-            except collections.ResyncRaced as race:  # The step is taken again.
-                raise Transient("PBM saved a piece of the oplog while it was reading its storage") from race
-        return started != before
-
-    def _await_agents(self, names: Collection[str]) -> None:
-        run, backup = self.run, self.run.cluster.backup
-        missing: list[str] = []
-
-        def obstacle() -> str:
-            agents = self.observe(self._primary).agents
-            missing[:] = [pod for pod in names if agents.get(pod, "silent")]
-            for pod in missing:
-                if re.search("OutOfDiskSpace|available disk space", container_log(run.kube, pod, AGENT_CONTAINER)):
-                    raise Failure(
-                        f"The agent of {pod} cannot start, because MongoDB builds PBM's indexes only with 500 MB free. "
-                        f"Raise storage.size, and deploy.\n{explain(pod)}"
-                    )
-            for pod in names if backup and (backup.hook.script or backup.hook.reference) else ():
-                log = container_log(run.kube, pod, AGENT_CONTAINER)
-                verdicts = re.findall(r"^(?:The hook|Every line of) .*", log, re.M)
-                if len(verdicts) > 1 and verdicts[-1] != "The hook has finished.":
-                    raise Failure(f"The backup hook keeps failing in {pod}.\n{explain(pod)}")
-            return "; ".join(f"the agent of {pod}: {agents.get(pod, 'not heard from')}" for pod in missing)
-
-        def explain(pod: str) -> str:
-            lines = last_words(container_log(run.kube, pod, AGENT_CONTAINER)) or [situation(run.kube.get("Pod", pod))]
-            advice = "The members are not affected. Mend the cause and run again."
-            return "\n".join([f"Output of container {AGENT_CONTAINER}:", *(f"  {line}" for line in lines), advice])
-
-        run.wait(obstacle, "the backup agents", lambda: explain(missing[0]) if missing else "")
 
 
 def _import_folder(backup: Backup) -> str:
