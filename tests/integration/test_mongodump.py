@@ -115,7 +115,8 @@ def test_a_backup_image_without_openssl_is_suspected(site):
 
 
 def test_a_damaged_backup_is_refused_and_no_data_is_touched(site, latest):
-    site.on_volume("db-backups", f"printf x | dd of={folder(site)}/{latest}/dump.archive.gz bs=1 seek=300 conv=notrunc")
+    archive = f"{folder(site)}/{latest}/dump.archive.gz"
+    site.on_volume("db-backups", f"printf damage | dd of={archive} bs=1 seek=300 conv=notrunc")  # One byte might match.
     output = failed_restore(site, restore_from="latest")
     assert f"Backup {latest} is damaged" in output and "No data was touched" in output
     assert_stocked(site)

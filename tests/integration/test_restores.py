@@ -152,7 +152,8 @@ def test_a_drill_notices_that_a_backup_is_not_what_it_recorded(site):
     assert "shop.orders has 200 documents, and had 201" in site.fails(playbook="drill")
 
 
-@pytest.mark.parametrize("damage", ["changed", pytest.param("truncated", marks=long)])
+@long
+@pytest.mark.parametrize("damage", ["changed", "truncated"])
 def test_a_damaged_backup_is_refused_with_the_data_intact_and_fails_a_drill(site, damage):
     name, data = take(site), picture(site)
     file = {"mongodump": "dump.archive.gz", "pbm": "rs0/bulk.things.s2", "minio": "rs0/bulk.things.s2/*/part.1"}
