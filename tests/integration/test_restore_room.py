@@ -1,5 +1,7 @@
 """Restores that need more room than a member has, or has yet."""
 
+import time
+
 import pytest
 
 from integration.harness import lab_only, long, replset, with_pbm
@@ -54,16 +56,20 @@ def test_a_backup_of_a_larger_cluster_is_refused_with_the_size_that_it_needs(fre
 
 
 def test_a_restore_that_fits_only_in_place_of_the_data_waits_until_that_is_freed(fresh):
-    deployed(fresh, "mongodump", "1Gi")
-    load(fresh, 120)
+    deployed(fresh, "mongodump", "2Gi")
+    load(fresh, 200)
     take(fresh)
-    load(fresh, 200, "ballast")
     # Five minutes, unless it is set.
     fresh.mongo("rs0", {"setParameter": 1, "minSnapshotHistoryWindowInSeconds": 20})
-    fresh.mongo("rs0", {"fsync": 1})
+    for _ in range(2):  # The second lets go of the journal.
+        fresh.mongo("rs0", {"fsync": 1})
+        time.sleep(3)
+    disk = fresh.mongo("rs0", {"dbStats": 1, "scale": 1024**2})
+    ballast = int(disk["fsTotalSize"] - disk["fsUsedSize"]) - 560  # The restore needs about 640.
+    fresh.kubectl("exec", "db-rs0-0", "--", "dd", "if=/dev/zero", "of=/data/db/ballast", "bs=1M", f"count={ballast}")
     output = restore(fresh, restore_from="latest", restore_skip="way_back").output
     assert "to free the space of dropped collections" in output
-    assert (count(fresh), count(fresh, "ballast")) == (1200, 0)
+    assert count(fresh) == 2000
 
 
 @with_pbm

@@ -104,6 +104,16 @@ def test_a_variable_that_might_have_limited_a_restore_is_not_ignored(site):
 
 
 @long
+def test_the_last_three_ways_back_are_kept_and_push_no_backup_out(site):
+    before = listed(site)["backups"]
+    asked = {"name": site.backup, "skip": "rehearsal", "confirm": "db"}
+    taken = [site.module("restore", asked)["way_back"] for _ in range(4)]
+    listing = listed(site)
+    assert (listing["ways_back"], listing["backups"]) == (taken[1:], before)
+    assert {name.removesuffix(".pbm.json") for name in in_storage(site, "ls db.way-back").split()} == {*taken[1:]}
+
+
+@long
 def test_the_users_that_come_along_are_named_and_can_be_left_behind(site):
     site.mongo("rs0", {"createUser": "boss", "pwd": "production", "roles": ["root"]})
     backup = take(site)

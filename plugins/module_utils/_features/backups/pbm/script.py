@@ -75,14 +75,19 @@ add_way_back() {
 
 # It knows the earlier ones only if the profile was added with --sync.
 way_back() {
-  local old
+  local old all spare
   BACKUP_FOLDER=${BACKUP_FOLDER:+$BACKUP_FOLDER.way-back}
   take ways_back --profile way-back
-  for old in $(ways_back | spare_ways_back); do
-    step "delete the expired backup $old"
-    patiently delete-backup --yes "$old"
+  # Listed once, because PBM may still list one that it is deleting.
+  all=$(ways_back) spare=$(spare_ways_back <<<"$all")
+  for old in $all; do
+    if [[ $spare == *"$old"* ]]; then
+      step "delete the expired backup $old"
+      patiently delete-backup --yes "$old"
+    else
+      echo "result: $old"
+    fi
   done
-  for old in $(ways_back); do echo "result: $old"; done
   patiently profile remove --wait way-back
 }
 
