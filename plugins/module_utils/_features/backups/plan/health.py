@@ -44,7 +44,8 @@ def backup_health(objects: Objects, cluster: Cluster, now: datetime, seen: Stand
         problems += filter(None, (_schedule_problem(objects, cluster, live, last or "", now) for live in cronjobs))
         problems += _storage_problems(cluster.backup, seen, last or "", now) if seen else []
     if cluster.backup and drill and not drill["passed"]:
-        problems.append(f"the drill of {drill['started']} failed: {' '.join(drill['problems'][0].split())[:_MOST_LETTERS]}")
+        cause = " ".join(drill["problems"][0].split())
+        problems.append(f"the drill of {drill['started']} failed: {cause[:_MOST_LETTERS]}")
     windows = seen and [{"from": utc_time(start), "to": utc_time(end)} for start, end in seen.catalog.windows]
     return {"last_backup": last, "backup_windows": windows, "last_drill": drill}, problems
 
