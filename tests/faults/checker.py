@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from integration.harness import eventually
 
-UNFINISHED = re.compile(r"balancer|restore|restore-finishing|recovering|tls-mode-next|exporters|fencing\..*")
+UNFINISHED = re.compile(r"balancer|restore(-.*)?|recovering|tls-mode-next|exporters|fencing\..*")
 
 
 class Ledger:
