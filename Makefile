@@ -73,7 +73,7 @@ core-newest: $(CLUSTER)
 	$(call on_core,newest,"$(NEWEST_PYTHON)",ansible-core)
 
 bench: lab-up .venv/peers
-	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 3600 python -m benchmarks.speed $(ARGS)
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 7200 python -m benchmarks.speed $(ARGS)
 
 # kubernetes.core, from the community package.
 .venv/peers: | .venv/installed
