@@ -85,14 +85,15 @@ def _build_all(folder: Path) -> None:
     if pbm := tools.pbm_programs():
         for name, tag, programs in (("pbm", 2, pbm), ("minio", 1, [paths.TOOLS / "minio/bin/minio"])):
             with tarfile.open(top, "w") as archive:
-                _add_programs(Layer(archive), programs)
+                _add_programs(layer := Layer(archive), programs)
+                layer.text("usr/bin/.wh.openssl", "")  # A whiteout, because the real images have none.
             _write_image(folder / f"{name}.tar", f"lab.invalid/{name}:{tag}", [base, top], {"User": "1001"})
     for program in tools.exporter_programs():
         with tarfile.open(top, "w") as archive:
             _add_alone(Layer(archive), program)
         _write_image(folder / "exporter.tar", EXPORTER, [top], EXPORTER_SETTINGS)
-    for layer in (base, shell, top):
-        layer.unlink()
+    for file in (base, shell, top):
+        file.unlink()
 
 
 def _official(version: str) -> Settings:
