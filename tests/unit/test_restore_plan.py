@@ -19,9 +19,10 @@ from plugins.module_utils._features.backups.plan.restore import (
     without_entries,
 )
 from plugins.module_utils._features.backups.plan.room import Disk, Load, loads, shortages
+from plugins.module_utils._features.backups.plan.way_back import needs_way_back
 from plugins.module_utils._features.backups.spec.namespaces import parse_moves
 from plugins.module_utils._features.backups.spec.restore import parse_restore
-from plugins.module_utils._model.record import read_record
+from plugins.module_utils._model.record import Record, read_record
 from plugins.module_utils._model.unfinished import DataRestore, PartRestore
 from unit.namespace import cluster, deployed, resource
 
@@ -121,6 +122,25 @@ def test_options_that_do_not_go_together_are_refused(options, message):
 
 def test_users_come_along_unless_that_is_declined():
     assert [asked(users=value).users for value in (None, "", "true", "no", False)] == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("options", "unfinished", "is_there", "needed"),
+    [
+        ({}, None, True, True),
+        ({"skip": "way_back"}, None, True, False),
+        ({}, DataRestore("replacing", "hash", "job", NAME), True, False),
+        ({}, DataRestore("finishing", "hash", "job", NAME), True, True),
+        ({}, PartRestore(("shop",), NAME), True, True),
+        ({"namespaces": "shop"}, None, True, True),
+        ({"namespaces": "shop"}, None, False, False),
+        ({"namespaces": "shop"}, PartRestore(("shop", "odd"), NAME), True, False),
+        ({"namespaces": "shop,odd"}, PartRestore(("shop",), NAME), True, True),
+    ],
+)
+def test_a_way_back_is_taken_of_all_but_what_an_unfinished_restore_left(options, unfinished, is_there, needed):
+    request, record = asked(**options), Record("db", unfinished=(unfinished,) if unfinished else ())
+    assert needs_way_back(record, request, [move.target for move in request.moves if is_there]) == needed
 
 
 def test_a_way_back_is_found_by_its_name_alone_and_is_never_the_latest():

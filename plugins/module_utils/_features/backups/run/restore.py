@@ -30,7 +30,7 @@ from ..plan.restore import (
     restore_arguments,
 )
 from ..plan.store import RunJob, place_of
-from ..plan.way_back import how_to_return, way_back_step
+from ..plan.way_back import how_to_return, needs_way_back, way_back_step
 from ..spec.restore import Restore, parse_restore
 from .backups import keep_schedules
 from .drivers import driver_of
@@ -80,7 +80,7 @@ class Restorer:
         return [
             RunJob(f"check that the backup in {self._place} is whole, and fits", ("verify", name or "")),
             *([] if "rehearsal" in request.skip else [rehearsal]),
-            *([way_back_step(self._backup)] if self._needs_way_back() else []),
+            *([way_back_step(self._backup)] if needs_way_back(run.record(objects), request) else []),
             DropDatabase(f"drop the databases: {databases or 'there are none'}", databases, irreversible=True),
             *plan_routers_stop(objects, run.cluster),
             replacement(name, request, [], None),
@@ -103,10 +103,6 @@ class Restorer:
             ) from failure
         self._finish()
 
-    def _needs_way_back(self) -> bool:
-        """What an unfinished restore has left is not worth one, and would push the real one out."""
-        return not ("way_back" in self._request.skip or self._run.record().restoring)
-
     def _earlier(self) -> DataRestore | None:
         """That of a killed run which was asked for the same, if its Job has not failed."""
         noted = self._run.record().find(DataRestore)
@@ -126,7 +122,7 @@ class Restorer:
             if run.record().find(DataRestore):
                 self._end()  # If its Job completed after its run was killed.
                 keep_users(run)
-            if self._needs_way_back():
+            if needs_way_back(run.record(), self._request):
                 return checked, take_way_back(run, self._backup, self._request)
             return checked, unfinished.way_back if (unfinished := run.record().restoring) else ""
         except Failure as failure:

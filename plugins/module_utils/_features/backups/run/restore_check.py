@@ -11,14 +11,14 @@ from ...._model.spec import Backup, Part
 from ...._model.versions import series
 from ..manifests.throwaway import REHEARSAL
 from ..plan.catalog import Entry
-from ..plan.contents import Contents, read_contents
+from ..plan.contents import Contents
 from ..plan.restore import doubt
 from ..plan.room import Load, loads
 from ..plan.store import RunJob, place_of
 from ..spec.restore import Restore
 from .drivers import driver_of
 from .room import require_room
-from .trial import chosen, trial
+from .trial import chosen, recorded_contents, trial
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,10 @@ def check(run: ClusterRun, backup: Backup, request: Restore) -> Checked:
         request = replace(request, name=known.name)
     reading = RunJob(f"read the backups in {place_of(store)}", ("list", place_of(store)))
     entry = chosen(run, backup, request, run.ask(reading, lambda: driver.open(backup, request)))
-    if store.is_volume:
-        checking = RunJob(f"check the checksums of backup {entry.name}", ("verify", entry.name))
-        lines = run.ask(checking, lambda: driver.verify(backup, request, entry.name))
-    else:
-        lines = driver.recorded(store, entry.name)
-    contents = read_contents(lines, [component.name for component in run.cluster.replsets])
+    checking = RunJob(f"check the checksums of backup {entry.name}", ("verify", entry.name))
+    contents = recorded_contents(
+        run, backup, store, entry.name, checking, lambda: driver.verify(backup, request, entry.name)
+    )
     require_compatible(run, entry.name, entry.compatibility or (contents.compatibility if contents else ""))
     reason = doubt(store, request, contents)
     if reason and "rehearsal" not in request.skip:

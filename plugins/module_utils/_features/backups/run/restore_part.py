@@ -31,7 +31,7 @@ from ..plan.restore import (
 )
 from ..plan.room import Load, load_of
 from ..plan.store import TakeBackup, place_of
-from ..plan.way_back import how_to_return, way_back_step
+from ..plan.way_back import how_to_return, needs_way_back, resumed_part, way_back_step
 from ..spec.namespaces import Move, Namespace
 from ..spec.restore import Restore
 from .drivers import driver_of
@@ -61,7 +61,7 @@ class PartRestorer:
         name = run.task.result["backup"] = entry.name if entry else request.name
         return [
             UseThrowaway(f"restore {restored_title(name, request)} into a throwaway cluster"),
-            *([way_back_step(self._backup)] if self._needs_way_back(present) else []),
+            *([way_back_step(self._backup)] if needs_way_back(run.record(objects), request, present) else []),
             *map(_drop_step, present),
             *map(_copy_step, request.moves),
         ]
@@ -90,12 +90,7 @@ class PartRestorer:
             raise Failure(f"{failure}\n{outcome}") from failure
 
     def _resumed(self) -> PartRestore | None:
-        """What is there then is half of an earlier attempt."""
-        noted = self._run.record().find(PartRestore)
-        return noted if noted and set(self._names) <= set(noted.namespaces) else None
-
-    def _needs_way_back(self, present: list[Namespace]) -> bool:
-        return bool(present) and not self._resumed() and "way_back" not in self._request.skip
+        return resumed_part(self._run.record(), self._request)
 
     def _entrance(self) -> Server:
         return self._run.servers.entrance(self._run.look())
@@ -134,7 +129,7 @@ class PartRestorer:
         """The way back."""
         run, resumed = self._run, self._resumed()
         way_back = resumed.way_back if resumed else ""
-        if self._needs_way_back(self._present()):
+        if needs_way_back(run.record(), self._request, self._present()):
             way_back = take_way_back(run, self._backup, self._request)
         run.task.result["way_back"] = way_back or None
         earlier = run.record().find(PartRestore)

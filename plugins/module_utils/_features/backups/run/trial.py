@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
 from ...._base.errors import Refusal
 from ...._engine.cluster_run import ClusterRun
-from ...._model.spec import Backup, Part
+from ...._model.spec import Backup, Part, Store
+from ...._model.steps import Step
 from ...._mongodb import contents, inspect
 from ..manifests.throwaway import DRILL, THROWAWAY_USER
 from ..plan.catalog import Catalog, Entry, choose, renamed_replsets
@@ -44,6 +45,14 @@ def chosen(run: ClusterRun, backup: Backup, request: Restore, catalog: Catalog) 
     return entry
 
 
+def recorded_contents(
+    run: ClusterRun, backup: Backup, store: Store, name: str, checking: Step, verify: Callable[[], list[str]]
+) -> Contents | None:
+    """On a volume, they are what `verify` returns once the checksums have held."""
+    lines = run.ask(checking, verify) if store.is_volume else driver_of(run, backup).recorded(store, name)
+    return read_contents(lines, [component.name for component in run.cluster.replsets])
+
+
 @contextmanager
 def trial(run: ClusterRun, backup: Backup, request: Restore, task: str) -> Iterator[Trial]:
     driver, store = driver_of(run, backup), request.source or backup.store
@@ -57,12 +66,9 @@ def trial(run: ClusterRun, backup: Backup, request: Restore, task: str) -> Itera
         for newer in catalog.entries if task == DRILL and not (request.name or request.time) else ():
             if newer.name > entry.name and newer.problem:
                 raise Refusal(f"Backup {newer.name}, the latest, is not whole: {newer.problem}.")
-        if store.is_volume:
-            checking = UseThrowaway(f"check the checksums of backup {entry.name}")
-            lines = run.ask(checking, lambda: throwaway.run("verify", entry.name))
-        else:
-            lines = driver.recorded(store, entry.name)
-        recorded = read_contents(lines, [component.name for component in run.cluster.replsets])
+        checking = UseThrowaway(f"check the checksums of backup {entry.name}")
+        verify = partial(throwaway.run, "verify", entry.name)
+        recorded = recorded_contents(run, backup, store, entry.name, checking, verify)
         if "room" not in request.skip and not driver.selects(request):
             _require_room(run, throwaway, entry, recorded)
         arguments = [*restore_arguments(run.cluster, entry, request), *driver.selects(request)]
