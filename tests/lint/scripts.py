@@ -32,7 +32,6 @@ EXCLUDED: dict[tuple[str, int], str] = {
     ("job.sh", 2016): "A message names $HOOK_ENV_FILE, and $db is a field of MongoDB's hello.",
     ("job.sh", 2086): "$BACKUP_RETENTION is split into its rules, which hold no wildcard.",
     ("job.sh (mongodump)", 1010): "state=done assigns a word, and ends no loop.",
-    ("job.sh (mongodump)", 2155): "With no password the login that follows fails, and the Job with it.",
     ("job.sh (mongodump)", 2206): "$private is /tmp.",
 }
 

@@ -160,6 +160,8 @@ def _job_spec(
         JobLogin.of_member(cluster) if task == "restore" and alone else JobLogin.of_backups(cluster),
         hooked=task in TAKING and alone,
     )
+    if task == "verify" and not alone:  # For its openssl.
+        made["image"] = cluster.image
     describer = made | {"name": CONTENTS_CONTAINER, "image": cluster.image, "command": [*script, "contents"]}
     return running(cluster, backup, task, [made, describer] if task in TAKING and not alone else [made], volumes)
 

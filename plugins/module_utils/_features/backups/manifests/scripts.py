@@ -86,6 +86,56 @@ find_expired() {
 
 """
 
+CHECKSUMS = r"""# In the form of sha256sum, which often takes four times as long. PBM's image has no openssl.
+sums() {
+  local tool=(sha256sum)
+  # The two escape names differently.
+  if [[ $* != *[$'\\\n']* ]] && openssl version &>/dev/null; then tool=(openssl dgst -sha256 -r); fi
+  while (($#)); do
+    "${tool[@]}" -- "${@:1:500}" || return 1
+    shift $(($# < 500 ? $# : 500))
+  done
+}
+
+sums_of_data() (
+  shopt -s globstar dotglob
+  local LC_ALL=C file files=()
+  for file in **; do
+    if [[ -f $file && $file != SHA256SUMS* && $file != contents.* ]]; then files+=("$file"); fi
+  done
+  sums "${files[@]}"
+)
+
+# usage: seal FOLDER COMMAND...
+# The command runs meanwhile, and may write contents.jsonl.
+seal() {
+  (
+    cd "$1" || exit
+    sums_of_data >SHA256SUMS.new &
+    "${@:2}"
+    wait $! && sums contents.json[l] >>SHA256SUMS.new && sync SHA256SUMS.new && mv SHA256SUMS.new SHA256SUMS
+  ) || fail 'The checksums could not be written.'
+}
+
+check_seal() {
+  (
+    cd "$1" || exit
+    [[ -s SHA256SUMS && $(sums_of_data && sums contents.json[l]) == "$(<SHA256SUMS)" ]] ||
+      sha256sum --check --quiet --strict SHA256SUMS
+  ) || fail "Backup ${1##*/} is damaged."
+}
+
+"""
+
+# While it is being rotated, the keyfile is a list, whose first key every member accepts.
+FIRST_KEY = r"""# usage: first_key KEYFILE
+# As a config file of MongoDB's tools, because arguments show in the process list.
+first_key() {
+  printf 'password: "%s"\n' "$(head --lines 1 "$1" | tr -d '[:space:]-')"
+}
+
+"""
+
 JOB = (
     r"""#!/usr/bin/env bash
 # usage: job.sh FUNCTION [ARGUMENT...]
@@ -97,6 +147,7 @@ NAME='[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}Z'
 """
     + RUN_HOOK
     + RETENTION
+    + CHECKSUMS
     + r"""step() {
   echo "step: $*"
 }
@@ -109,22 +160,6 @@ from() {
 scheduled() {
   backup
   prune "$1"
-}
-
-seal() {
-  (
-    cd "$1"
-    shopt -s globstar dotglob
-    for file in **; do
-      if [[ -f $file && $file != SHA256SUMS* ]]; then sha256sum -- "$file"; fi
-    done >SHA256SUMS.new
-    sync SHA256SUMS.new
-    mv SHA256SUMS.new SHA256SUMS
-  )
-}
-
-check_seal() {
-  (cd "$1" && sha256sum --check --quiet --strict SHA256SUMS) || fail "Backup ${1##*/} is damaged."
 }
 
 is_abandoned() {

@@ -16,7 +16,7 @@ from ...._model.spec import MANAGER_USER, Backup, Component, Part, Store
 from ...members.manifests.scripts import FIT_ALLOCATOR
 from .agent import JobLogin, backup_container
 from .jobs import one_off, read_only, running
-from .scripts import ACCESS_DIR, REQUEST_DIR, SCRIPTS_DIR, VOLUME_DIR
+from .scripts import ACCESS_DIR, FIRST_KEY, REQUEST_DIR, SCRIPTS_DIR, VOLUME_DIR
 
 DRILL, REHEARSAL = "drill", "rehearsal"
 COPY_CONTAINER, THROWAWAY_USER = "copy", "operatorless-throwaway"
@@ -34,6 +34,7 @@ set -euo pipefail
 
 """
     + FIT_ALLOCATOR
+    + FIRST_KEY
     + r"""# A run calls this again and again. Once it stops, every container ends, and Kubernetes removes the Job.
 attend() {
   touch /tmp/attended
@@ -94,8 +95,7 @@ copy() {
   local from=/tmp/from.yml to=/tmp/to.yml
   umask 077
   printf 'password: "%s"\n' "$(</etc/operatorless/backup/key)" >$from
-  # While it is being rotated, the keyfile is a list, whose first key every member accepts.
-  printf 'password: "%s"\n' "$(head --lines 1 /etc/operatorless/target/password | tr -d '[:space:]-')" >$to
+  first_key /etc/operatorless/target/password >$to
   mongodump --config $from --uri "$COPY_FROM" --db="$1" ${2:+"--collection=$2"} --archive |
     mongorestore --config $to --uri "$COPY_TO" --archive --bypassDocumentValidation "${@:3}" 2>&1 |
     tee /tmp/copied

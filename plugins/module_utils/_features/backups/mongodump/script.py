@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from ..manifests.scripts import DISPATCH, JOB
+from ..manifests.scripts import DISPATCH, FIRST_KEY, JOB
 
 SCRIPT = (
     JOB
-    + r"""# A file, because arguments show in the process list.
-log_in() {
-  # While it is being rotated, the keyfile is a list, whose first key every member accepts.
-  local password=$(head --lines 1 $access/password | tr -d '[:space:]-')
-  (umask 077 && printf 'password: "%s"\n' "$password" >$private/login.yml)
+    + FIRST_KEY
+    + r"""log_in() {
+  (umask 077 && first_key $access/password >$private/login.yml)
   login=(--config $private/login.yml --uri "mongodb://$MONGODB_USER@$1/?$MONGODB_OPTIONS$2")
 }
 
@@ -92,7 +90,7 @@ dump() {
   local since=("$((written >> 32 & 0xffffffff))" "$((written & 0xffffffff))")
   ask_again
   echo $((written >> 32 & 0xffffffff)) >"$1/finished" || return 1
-  CONTENTS_MEMBER=$member record_contents "$1" "${since[@]}"
+  CONTENTS_MEMBER=$member seal "$1" record_contents "$PWD/$1" "${since[@]}"
   # Its oplog would not replay.
   if grep -sq '"dropped_timeseries":true' "$1/contents.jsonl"; then
     conflict='a time series was dropped meanwhile'
@@ -121,7 +119,6 @@ backup() {
     await_a_write
   done
   sync "$name.partial"/*
-  seal "$name.partial"
   mv --no-target-directory "$name.partial" "$name"
   sync .
   echo "result: $name"

@@ -50,18 +50,18 @@ take() {
   name=$(grep -Eo "\"name\":\"$NAME" $private/output | cut -d '"' -f 4)
   # A cancelled backup ends with no error.
   [[ $($1) == *"$name"* ]] || fail "Backup $name did not finish."
-  if [[ ${BACKUP_FOLDER-} ]]; then seal "$BACKUP_FOLDER/$name"; fi
   echo "$name ${BACKUP_FOLDER:+$BACKUP_FOLDER/$name}" >$private/taken
   echo "result: $name"
 }
 
-# In a container of its own, because PBM's image has no mongosh.
+# In a container of its own, because PBM's image has neither mongosh nor openssl.
 contents() {
-  local name folder
+  local name folder describe
   until [[ -s $private/taken || -e $private/ended ]] || is_abandoned $private; do sleep 0.2; done
   [[ -s $private/taken ]] || return 0
   read -r name folder <$private/taken
-  CONTENTS_OF=$name record_contents "$folder" "$(date --date "$name" +%s)" 0
+  describe=(record_contents "$folder" "$(date --date "$name" +%s)" 0)
+  if [[ $folder ]]; then seal "$folder" "${describe[@]}"; else CONTENTS_OF=$name "${describe[@]}"; fi
 }
 
 backup() {

@@ -111,15 +111,19 @@ class Jobs:
             deadline.pause()
 
     def _await_contents(self, name: str) -> None:
-        """The container that describes a backup bounds its own time."""
+        """The container that describes and seals a backup bounds its own time."""
         deadline = Deadline(0)
         while not pods.is_failing(pod := self._kube.get("Pod", name)):
             states = [item["state"] for item in pods.statuses(pod) if item["name"] == CONTENTS_CONTAINER]
             if not states:
                 return
-            if "terminated" in states[0]:
-                for line in marked(container_log(self._kube, name, CONTENTS_CONTAINER), "step: "):
+            if ended := states[0].get("terminated"):
+                log = container_log(self._kube, name, CONTENTS_CONTAINER)
+                for line in marked(log, "step: "):
                     self._run.say(line)
+                if ended["exitCode"]:
+                    lines = [f"The backup was taken, but pod {name} could not seal it.", *last_words(log)]
+                    raise Failure("\n  ".join(lines))
                 return
             deadline.pause()
 
