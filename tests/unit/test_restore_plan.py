@@ -16,6 +16,7 @@ from plugins.module_utils._features.backups.plan.restore import (
     plan_restore_end,
     replacement,
     unfinished_part,
+    without_absent,
     without_entries,
 )
 from plugins.module_utils._features.backups.plan.room import Disk, Load, loads, shortages
@@ -75,7 +76,8 @@ def test_a_new_name_is_in_the_same_database_unless_it_names_one(origin, name, ta
         ("shop.", None, "does not end with a collection's name"),
         ("admin", None, "MongoDB's own"),
         ("shop.system.views", None, "MongoDB's own"),
-        ("shop", "local", "MongoDB's own"),
+        *(("shop", name, "MongoDB's own") for name in ("local", "Admin", "CONFIG")),
+        ("shop.a", "b" * 231, "too long"),
         (None, "old", "has 0"),
         ("a,b", "old", "has 2"),
         ("shop", "old.orders", "cannot hold database shop"),
@@ -118,6 +120,18 @@ def test_an_unfinished_part_is_remembered_until_all_of_it_is_replaced(restored, 
 def test_options_that_do_not_go_together_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         asked(**options)
+
+
+@pytest.mark.parametrize(("way_back", "present", "left"), [("", [], None), ("", ["b"], ("b",)), (NAME, [], ("a", "b"))])
+def test_a_failed_copy_is_forgotten_once_it_is_dropped_unless_it_replaced_something(way_back, present, left):
+    found = without_absent(PartRestore(("a", "b"), way_back), present)
+    assert (found and found.namespaces) == left
+
+
+def test_a_bucket_of_gridfs_is_named_by_its_two_collections():
+    held = Contents([replace(ORDERS, name=name) for name in ("ts", "fs.files", "fs.chunks")], [])
+    with pytest.raises(InputError, match=r"shop\.fs\.files,shop\.fs\.chunks"):
+        held.of_part(parse_moves("shop.fs", None), "the backup")
 
 
 def test_users_come_along_unless_that_is_declined():

@@ -52,6 +52,8 @@ class Contents:
             if not any(move.origin.holds(one.db, one.name) for one in self.collections):
                 known = {one.namespace if move.origin.collection else one.db for one in self.collections}
                 hint = suggestion(str(move.origin), sorted(known)) if known else "It holds none."
+                if f"{move.origin}.chunks" in known:
+                    hint = f"A GridFS bucket is two collections: {move.origin}.files,{move.origin}.chunks"
                 raise InputError("mongodb_restore_namespaces", f"{backup} has no {move.origin.title}. {hint}")
         held = [one for one in self.collections if any(move.origin.holds(one.db, one.name) for move in moves)]
         return replace(self, collections=held)

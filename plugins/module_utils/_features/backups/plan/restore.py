@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from ...._base.data import condition, dig, stamp, utc_time
@@ -112,6 +112,14 @@ def unfinished_part(earlier: PartRestore | None, targets: Sequence[Namespace]) -
     names = earlier.namespaces if earlier else ()
     left = tuple(name for name in names if not any(target.holds(*name.partition(".")[::2]) for target in targets))
     return replace(earlier, namespaces=left) if earlier and left else None
+
+
+def without_absent(unfinished: PartRestore | None, present: Collection[str]) -> PartRestore | None:
+    """What replaced nothing, and is not there, cannot be partial. So deleting a failed copy gives it up."""
+    if unfinished is None or unfinished.way_back:
+        return unfinished
+    left = tuple(name for name in unfinished.namespaces if name in present)
+    return replace(unfinished, namespaces=left) if left else None
 
 
 def plan_part_end(record: Record, left: PartRestore | None) -> list[Step]:

@@ -28,6 +28,7 @@ from ..plan.restore import (
     plan_part_end,
     restored_title,
     unfinished_part,
+    without_absent,
 )
 from ..plan.room import Load, load_of
 from ..plan.store import TakeBackup, place_of
@@ -72,6 +73,8 @@ class PartRestorer:
             with trial(run, self._backup, self._request, REHEARSAL) as tried:
                 part, loads = self._check(tried)
                 left = unfinished_part(run.record().find(PartRestore), self._targets)
+                others = [Namespace(*name.partition(".")[::2]) for name in left.namespaces] if left else []
+                left = without_absent(left, list(map(str, run.persist(self._existing, others))))
                 advice = how_to_return(self._begin(tried.entry.name, left), self._names)
                 outcome = f"{', '.join(self._names)} may be partial. Restore again.{advice}"
                 for target in self._present():
@@ -96,22 +99,25 @@ class PartRestorer:
         return self._run.servers.entrance(self._run.look())
 
     def _present(self) -> list[Namespace]:
-        present = self._run.persist(self._existing)
+        present = self._run.persist(self._existing, self._targets)
+        databases = self._run.persist(lambda: inspect.databases(self._entrance()))
         for move in self._request.moves:
+            for name in databases:
+                if name != move.target.db and name.lower() == move.target.db.lower():
+                    raise Failure(
+                        f"MongoDB allows no database {move.target.db} beside {name}. If you meant {name}, write it so. "
+                        "Otherwise, give it another name with mongodb_restore_as."
+                    )
             if move.target != move.origin and move.target in present and not self._resumed():
                 raise InputError("mongodb_restore_as", f"the cluster has a {move.target.title}. Choose another name.")
         return present
 
-    def _existing(self) -> list[Namespace]:
+    def _existing(self, targets: list[Namespace]) -> list[Namespace]:
         entrance = self._entrance()
         databases = inspect.databases(entrance)
-        for target in self._targets:
-            for name in databases:
-                if name != target.db and name.lower() == target.db.lower():
-                    raise Failure(f"MongoDB allows no database {target.db} beside {name}. Choose another name.")
         return [
             target
-            for target in self._targets
+            for target in targets
             if target.db in databases and target.collection in ("", *contents.names(entrance, target.db))
         ]
 
@@ -175,4 +181,6 @@ def _drop_step(target: Namespace) -> Step:
 
 def _copy_step(move: Move) -> Step:
     renamed = f" as {move.target}" if move.target != move.origin else ""
+    if move.target.collection and move.target.db != move.origin.db:
+        renamed += f", in database {move.target.db}"
     return CopyPart(f"copy {move.origin.title} into the cluster{renamed}", str(move.target))

@@ -77,10 +77,12 @@ def parse_moves(namespaces: Any, new_name: Any) -> tuple[Move, ...]:
 
 def _namespace(text: str, path: str) -> Namespace:
     db, dot, collection = text.partition(".")
-    if db in ("admin", "config", "local") or collection.startswith("system."):
+    if db.lower() in ("admin", "config", "local") or collection.startswith("system."):
         raise InputError(path, f"'{text}' is MongoDB's own, and comes back only with the whole backup.")
     if not db or db == "*" or re.search(r'[/\\ "$\0]', db) or len(db.encode()) > _LONGEST_DATABASE:
         raise InputError(path, f"'{text}' does not begin with a database's name. Give DB or DB.COLLECTION.")
-    if (dot and not collection) or re.search(r"[$\0]", collection) or len(text.encode()) > _LONGEST_NAMESPACE:
+    if len(text.encode()) > _LONGEST_NAMESPACE:
+        raise InputError(path, f"'{text}' is too long. DB.COLLECTION has at most {_LONGEST_NAMESPACE} bytes.")
+    if (dot and not collection) or re.search(r"[$\0]", collection):
         raise InputError(path, f"'{text}' does not end with a collection's name. Give DB or DB.COLLECTION.")
     return Namespace(db, "" if collection == "*" else collection)
