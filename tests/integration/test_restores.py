@@ -98,6 +98,18 @@ def test_a_part_goes_beside_the_live_one_under_a_name_that_is_free(site):
     site.mongo("rs0", {"dropDatabase": 1}, "beside")
 
 
+@long
+def test_a_copy_that_was_killed_is_given_up_by_dropping_it(site):
+    asked = {"restore_from": site.backup, "restore_namespaces": "shop.orders"}
+    site.kill_at("copy collection", playbook="restore", confirm="db", **asked, restore_as="first")
+    site.expire_lock()
+    site.kubectl("delete", "job", "--all", "--cascade=foreground")
+    site.mongo("rs0", {"drop": "first"}, "shop")
+    restore(site, **asked, restore_as="second")
+    assert not any("unfinished" in line for line in health(site)["problems"])
+    site.mongo("rs0", {"drop": "second"}, "shop")
+
+
 def test_a_variable_that_might_have_limited_a_restore_is_not_ignored(site):
     output = site.refused(playbook="restore", confirm="db", restore_from="latest", restore_collection="shop.orders")
     assert "mongodb_restore_collection: unknown variable" in output
