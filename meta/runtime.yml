@@ -16,11 +16,14 @@ action_groups:
     - credentials
     - destroy
     - drill
+    - encryption
     - expose
     - feature_compatibility
     - hook_script
+    - member_auth
     - members
     - monitoring
+    - network_policy
     - pvc_expansion
     - recover
     - restore

@@ -17,3 +17,4 @@
       operatorless.mongodb.rotation:
         begin: "{{ mongodb_rotate | default([], true) }}"
         users: "{{ mongodb_rotate_users | default(omit) }}"
+        overlap: "{{ mongodb_rotate_overlap | default(omit) }}"

@@ -54,6 +54,10 @@ rules:
   - apiGroups: [monitoring.coreos.com]
     resources: [podmonitors, prometheusrules]
     verbs: [get, create, patch, delete]
+  # mongodb_network_policy.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, patch, delete]
   # mongodb_tls.issuer_ref.
   - apiGroups: [cert-manager.io]
     resources: [certificates]

@@ -36,3 +36,7 @@ rules:
   - apiGroups: [monitoring.coreos.com]
     resources: [podmonitors, prometheusrules]
     verbs: [get]
+  # mongodb_network_policy.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get]

@@ -24,7 +24,7 @@ _NAME = values.matching("[A-Za-z0-9][-A-Za-z0-9]*", 64, "")  # Atlas also takes 
 _NAMES = values.words(values.scalar_text)
 # Those that the playbooks hand to a module, so that no parser of the cluster sees them.
 RUN_FIELDS: dict[str, values.Parser] = {
-    **dict.fromkeys(("members", "confirm", "rotate_users"), _NAMES),
+    **dict.fromkeys(("members", "rotate_users"), _NAMES),
     **dict.fromkeys(("context", "kube_server", "report", "restore_from", "restore_time"), values.scalar_text),
     "restore_as": values.scalar_text,
     "percona_cr": values.text,
@@ -34,6 +34,7 @@ RUN_FIELDS: dict[str, values.Parser] = {
     "restore_skip": _skipped,
     **dict.fromkeys(("destroy_volumes", "restore_users"), values.boolean),
     "rotate": values.words(values.choice("passwords", "keyfile", "certificates", "ca")),
+    "rotate_overlap": values.integer(0, 86400),
     "recover": values.choice("majority", "credentials"),
     "fail_on": values.words(values.choice("drift", "unhealthy")),
     "restore_source": values.accepts(either=(_source_options, values.text))(lambda value, _path: value),

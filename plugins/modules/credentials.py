@@ -14,6 +14,7 @@ description:
     M(operatorless.mongodb.recover) mends. M(operatorless.mongodb.rotation) replaces those that are there.
   - Renews a generated certificate at two thirds of its life. One of yours or of cert-manager's is checked and copied.
   - Running servers load a new certificate with no restart. A new CA goes through a phase that trusts both.
+  - Also keeps the key of encryption at rest, and the Secrets that hold the passwords in C(configuration).
 extends_documentation_fragment:
   - operatorless.mongodb.common
   - operatorless.mongodb.common.spec
@@ -44,9 +45,9 @@ OPTIONS = {
 
 def operate(task: Task) -> None:
     from ..module_utils._cluster.run.cluster import on_cluster
-    from ..module_utils._features.accounts.run.credentials import keep_credentials
+    from ..module_utils._cluster.run.credentials import credentials
 
-    on_cluster(task, keep_credentials)
+    on_cluster(task, credentials)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,12 @@ options:
   users:
     description: Whose passwords, each as C(NAME) or C(DB.NAME). By default all that were generated.
     type: raw
+  overlap:
+    description:
+      - Seconds, up to a day, for which the old login of each user in C(mongodb_users) goes on working.
+      - The user's Secret then names another login. The module waits, and drops the old one.
+    type: raw
+    version_added: 0.6.0
 """
 
 EXAMPLES = r"""
@@ -48,6 +54,7 @@ OPTIONS = {
     **SPEC_OPTION,
     "begin": {"type": "raw"},
     "users": {"type": "raw"},
+    "overlap": {"type": "raw"},
 }
 
 

@@ -106,8 +106,10 @@ def transfer(uri, tls):
 
 if __name__ == "__main__":
     secret = json.loads(sys.stdin.readline())
-    with tempfile.NamedTemporaryFile("w") as ca:
+    with tempfile.NamedTemporaryFile("w") as ca, tempfile.NamedTemporaryFile("w") as pem:
+        print(secret.get("tls.pem"), file=pem, flush=True)
         print(secret.get("ca.crt"), file=ca, flush=True)
         trust = {"tlsCAFile": ca.name} if "ca.crt" in secret else {}
+        trust |= {"tlsCertificateKeyFile": pem.name} if "tls.pem" in secret else {}
         modes = {mode.__name__: mode for mode in (probe, login, write, record, transfer)}
         print(json.dumps(modes[sys.argv[1]](secret["connectionStringStandard"], trust)))

@@ -28,7 +28,7 @@ from plugins.module_utils._mongodb.servers import Servers
 IMAGE = os.environ.get("TEST_IMAGE") or "lab.invalid/mongo:8.0"
 OLD_IMAGE = "lab.invalid/mongo:7.0"
 ON_LAB = IMAGE.startswith("lab.invalid/") and shutil.which("lab") is not None
-KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,cronjob,job,deployment"
+KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,cronjob,job,deployment,networkpolicy"
 TALLIES = []  # Those of the running test, until conftest.py reports them.
 
 with_pbm = pytest.mark.skipif(
@@ -135,9 +135,9 @@ class Site:
             env=os.environ | {"ANSIBLE_NOCOLOR": "1", "PYTHONUNBUFFERED": "1"} | self.env | (env or {}),
         )
 
-    def finish(self, process, fails=False):
+    def finish(self, process, fails=False, seconds=420):
         try:
-            output = process.communicate(timeout=420)[0]
+            output = process.communicate(timeout=seconds)[0]
         finally:
             process.kill()
         print(output)
@@ -386,7 +386,7 @@ class Site:
         """Each password and key, and a line from each private key, both plain and as Kubernetes stores them."""
         found = set()
         for secret in self.all("secret").values():
-            for key in secret["data"].keys() & {"password", "mongodb-key", "tls.key"}:
+            for key in secret["data"].keys() & {"password", "mongodb-key", "tls.key", "encryption-key"}:
                 lines = base64.b64decode(secret["data"][key]).decode().splitlines()
                 found |= {secret["data"][key], *(line[-40:] for line in lines if len(line) > 8 and "-----" not in line)}
         return found

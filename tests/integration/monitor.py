@@ -58,9 +58,10 @@ def monitoring(site, folder):
     name, pods = f"{site.name}-mongodb", folder / "pods.json"
     groups = site.get("prometheusrule", name)["spec"]["groups"]
     hurried = [group | {"rules": [rule | {"for": "10s"} for rule in group["rules"]]} for group in groups]
+    monitor = site.get("podmonitor", name)
     configuration = {
         "global": {"evaluation_interval": "2s"},
-        "scrape_configs": [_job(site.get("podmonitor", name), pods)],
+        "scrape_configs": [_job(monitor, index, pods) for index in range(len(monitor["spec"]["podMetricsEndpoints"]))],
     }
     with (
         pod_discovery.following(site.namespace, pods),
@@ -69,12 +70,13 @@ def monitoring(site, folder):
         yield Monitor(server)
 
 
-def _job(monitor, pods):
+def _job(monitor, index, pods):
     spec, title = monitor["spec"], "{namespace}/{name}".format(**monitor["metadata"])
-    (endpoint,) = spec["podMetricsEndpoints"]
+    endpoint = spec["podMetricsEndpoints"][index]
     # A field that is not translated must not go unnoticed.
     assert spec.keys() == {"selector", "podTargetLabels", "podMetricsEndpoints"}
-    assert (spec["selector"].keys(), endpoint.keys()) == ({"matchLabels"}, {"port", "interval"})
+    assert spec["selector"].keys() == {"matchLabels"} and endpoint.keys() <= {"port", "interval", "scheme", "tlsConfig"}
+    assert endpoint.get("tlsConfig", {}).keys() <= {"insecureSkipVerify"}
 
     def on(fact, **rule):
         return {"source_labels": [f"__meta_kubernetes_{fact}"], **rule}
@@ -92,7 +94,9 @@ def _job(monitor, pods):
         {"target_label": "endpoint", "replacement": endpoint["port"]},
     ]
     return {
-        "job_name": f"podMonitor/{title}/0",
+        "job_name": f"podMonitor/{title}/{index}",
+        "scheme": endpoint.get("scheme", "http"),
+        "tls_config": {"insecure_skip_verify": endpoint.get("tlsConfig", {}).get("insecureSkipVerify", False)},
         "scrape_interval": endpoint["interval"],
         "file_sd_configs": [{"files": [str(pods)]}],
         "relabel_configs": rules,

@@ -10,7 +10,7 @@ from cryptography import x509
 from integration.harness import ON_LAB, eventually, kubectl, long
 from integration.rotations import served
 from lab import cert_manager
-from plugins.module_utils._features.tls.manifests import validity
+from plugins.module_utils._features.tls.manifests.certificates import validity
 
 pytestmark = [
     pytest.mark.skipif(not ON_LAB or not os.environ.get(cert_manager.VARIABLE), reason="needs LAB_CERT_MANAGER_DIR"),
@@ -198,3 +198,26 @@ def test_recovery_waits_for_a_certificate_that_was_lost_with_the_other_secrets(s
     site.run(playbook="recover", recover="credentials", confirm="db")
     assert served(site) == {site.secret(ISSUED)["tls.crt"]}
     assert site.probe()["with_secret"] == "hello"
+
+
+def test_pods_load_two_renewals_with_no_run_and_no_failed_write(fresh, site, company):
+    """`site` keeps cert-manager running."""
+    secured = {"auto_reload": True, "member_auth": "x509", "client_certificates": "required"}
+    fresh.variables["tls"] = {"issuer_ref": {"name": "company"}, "duration": "1h", **secured}
+    fresh.confined().create("Secret", "company", stringData=company)
+    make_company_issuer(fresh)
+    fresh.run()
+    uids, first = fresh.uids(), fresh.secret(ISSUED)
+    login = fresh.secret("db-admin-connection") | {"tls.pem": first["tls.key"] + first["tls.crt"]}
+    seen = {first["tls.crt"]}
+    with fresh.writer(secret=login):
+        # An hour is the shortest life that cert-manager gives, so it is made to renew early.
+        fresh.patch("certificate", "db-mongodb", {"spec": {"renewBefore": "57m30s"}})
+        for _ in range(2):
+            renewed = eventually(lambda: {fresh.secret(ISSUED)["tls.crt"]} - seen, 300)
+            eventually(lambda new=renewed: served(fresh) == new, 145)
+            seen |= renewed
+    fresh.patch("certificate", "db-mongodb", {"spec": {"renewBefore": None}})
+    assert fresh.login(secret=login) == ["root@admin"] and fresh.replaced_since(uids) == set()
+    assert fresh.secret("db-mongodb-tls")["tls.crt"] == first["tls.crt"]
+    eventually(lambda: fresh.status()[1]["db"]["state"] == "ok", 200)

@@ -9,7 +9,7 @@ from integration.harness import eventually, lab_only, long
 from integration.rotations import served
 from lab import cert_manager
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
-from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair, validity
+from plugins.module_utils._features.tls.manifests.certificates import new_ca, new_server_pair, validity
 
 pytestmark = [lab_only, long]
 

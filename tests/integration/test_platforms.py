@@ -14,7 +14,7 @@ from integration import webhook
 from integration.firewall import dropping
 from integration.harness import IMAGE, kubectl, lab_only
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
-from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair
+from plugins.module_utils._features.tls.manifests.certificates import new_ca, new_server_pair
 
 pytestmark = lab_only
 PORT = 27111

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from integration.harness import eventually, lab_only, long
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
-from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair
+from plugins.module_utils._features.tls.manifests.certificates import new_ca, new_server_pair
 
 
 @long

@@ -14,7 +14,7 @@ from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.backups.manifests.jobs import job_scripts, probe_job
 from plugins.module_utils._features.backups.manifests.throwaway import throwaway_files
 from plugins.module_utils._features.backups.spec.backup import ENGINES
-from plugins.module_utils._features.tls.manifests import REFRESH_CERTIFICATE
+from plugins.module_utils._features.tls.manifests.certificates import REFRESH_CERTIFICATE
 from plugins.module_utils._model.member import Fence
 from plugins.module_utils._model.spec import GENERATION
 
@@ -59,6 +59,11 @@ def built() -> Iterator[tuple[str, object]]:
         for generation in range(1, GENERATION + 1):
             entry = statefulset_entry(cluster.with_generation(group, generation), home, group, group.size, {})
             yield f"generation {generation}", entry
+    tls = {"secret_name": "own", "auto_reload": True, "client_certificates": "required"}
+    vault = {"server_name": "vault", "secret": "secret/data/db", "token_secret_ref": {"name": "token"}}
+    defaults = {"configuration": {"security.ldap.bind.queryPassword": "word"}}
+    cluster = parse_cluster({"name": "db", "tls": tls, "encryption": {"vault": vault}, "member_defaults": defaults})
+    yield "secured", statefulset_entry(cluster, cluster.home, cluster.home.groups[0], 1, {})
 
 
 def scripts() -> dict[str, str]:

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler
 
 from plugins.module_utils._base import gate
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
-from plugins.module_utils._features.tls.manifests import new_ca, new_server_pair
+from plugins.module_utils._features.tls.manifests.certificates import new_ca, new_server_pair
 from plugins.module_utils._kubernetes.access import resolve
 from plugins.module_utils._kubernetes.client import Kube
 from plugins.module_utils._kubernetes.streams import execute

@@ -174,7 +174,8 @@ def scram(password):
     """As MongoDB stores it, but for a single iteration."""
     salted = hashlib.pbkdf2_hmac("sha256", saslprep(password).encode(), b"salt", 1)
     key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
-    return {"SCRAM-SHA-256": {"salt": "c2FsdA==", "iterationCount": 1, "storedKey": base64.b64encode(key).decode()}}
+    stored = {"salt": "c2FsdA==", "iterationCount": 1, "storedKey": base64.b64encode(key).decode()}
+    return {"SCRAM-SHA-1": {}, "SCRAM-SHA-256": stored}
 
 
 def texts(steps):

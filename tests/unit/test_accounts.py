@@ -12,7 +12,7 @@ from plugins.module_utils._features.accounts.plan.passwords import plan_new_pass
 from plugins.module_utils._features.accounts.plan.users import AccountCommand, plan_accounts
 from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
 from plugins.module_utils._model.reports import Accounts
-from unit.namespace import cluster, deployed, resource, scram, texts
+from unit.namespace import NOW, cluster, deployed, resource, scram, texts
 
 APP = {"name": "app", "db": "shop", "roles": ["readWrite"]}
 REPORTS = {"name": "reports", "privileges": [{"resource": {"db": "shop", "collection": ""}, "actions": ["find"]}]}
@@ -28,8 +28,8 @@ class Site:
     def spec(self, **variables):
         return as_recorded(self.namespace, cluster(**variables))
 
-    def plan(self, **variables):
-        return plan_accounts(self.namespace, self.spec(**variables), {"rs0": self.accounts})
+    def plan(self, now=NOW, **variables):
+        return plan_accounts(self.namespace, self.spec(**variables), {"rs0": self.accounts}, now)
 
     def deploy(self, **variables):
         return self.carry_out(self.plan(**variables))
@@ -57,7 +57,14 @@ class Site:
         ([{"name": "admin", "roles": ["read"]}], "Only its password"),
         ([{"name": "monitor", "state": "absent"}], "Only its password"),
         ([{"name": "a\udce9"}], "name: "),
-        ([APP | {"db": "$external"}], "db: MongoDB keeps no user"),
+        ([APP | {"db": "local"}], "db: MongoDB keeps no user"),
+        ([APP | {"db": "$external"}], "roles: .*as in readWrite@shop"),
+        ([{"name": "bob", "db": "$external", "password": "hunter2"}], "keeps no password"),
+        ([APP | {"client_certificate": True}], "client_certificate: only a user of"),
+        ([APP | {"authentication_restrictions": [{}]}], "give at least one address"),
+        ([APP | {"authentication_restrictions": [{"client_source": []}]}], "no empty list"),
+        ([APP | {"authentication_restrictions": [{"client_source": "app.example"}]}], "not an IP address"),
+        ([APP | {"authentication_restrictions": [{"client_source": "10.0.0.0/33"}]}], "not an IP address"),
         *(([APP | {"db": bad}], "db: .*not valid") for bad in ("a.b", "a\udce9")),
         ([APP | {"password": 1234}], "password: .*quote it"),
         ([APP | {"password": "\n"}], "password: it is empty"),
@@ -193,7 +200,7 @@ def test_a_lost_password_is_replaced_only_by_rotating_it():
     del site.namespace.items["Secret", "db-app-connection"]
     with pytest.raises(Refusal, match="would lock the clients of app out"):
         site.plan(users=[APP])
-    site.carry_out(plan_new_passwords(site.namespace, site.spec(users=[APP]), ["app"]))
+    site.carry_out(plan_new_passwords(site.namespace, site.spec(users=[APP]), ["app"], NOW))
     assert site.deploy(users=[APP]) == ["correct the password of user app of database shop on db-rs0"]
 
 
@@ -202,7 +209,7 @@ def test_only_generated_passwords_are_rotated():
     site = Site(users=users)
 
     def rotated(*names):
-        steps = plan_new_passwords(site.namespace, site.spec(users=users), names)
+        steps = plan_new_passwords(site.namespace, site.spec(users=users), names, NOW)
         return [step.wanted["metadata"]["name"] for step in steps]
 
     assert rotated() == ["db-admin-connection", "db-app-connection"]

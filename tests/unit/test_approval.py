@@ -29,7 +29,7 @@ def test_the_end_of_a_pause_may_change_the_members_and_drop_a_user(size):
     namespace, reports = scene.namespace.fork(), dict(scene.reports["rs0"])
     scene.stop()
     approved = approval_of(plan(scene.namespace, spec).steps)
-    later = member_steps(namespace, spec, reports, Request()) + plan_accounts(namespace, spec, scene.accounts)
+    later = member_steps(namespace, spec, reports, Request()) + plan_accounts(namespace, spec, scene.accounts, NOW)
     assert "drop user app on db-rs0" in texts(later) and any(isinstance(step, Reconfigure) for step in later)
     check_approval(later, approved)
 

@@ -22,7 +22,7 @@ from plugins.module_utils._features.accounts.plan.credentials import (
     plan_credentials,
 )
 from plugins.module_utils._features.accounts.plan.passwords import plan_passwords
-from plugins.module_utils._features.tls.manifests import (
+from plugins.module_utils._features.tls.manifests.certificates import (
     KeyPair,
     certificate_request,
     fingerprints,
@@ -63,7 +63,7 @@ class Site:
     def __init__(self, **tls):
         self.namespace, self.now = running(tls=tls), NOW
         self.want(**tls)
-        self.namespace.carry_out(plan_passwords(self.namespace, self.spec))
+        self.namespace.carry_out(plan_passwords(self.namespace, self.spec, NOW))
         self.servers = dict.fromkeys(self.namespace.names("Pod"), self.mounted)
 
     def want(self, **tls):

@@ -8,7 +8,7 @@ import pytest
 from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._features.accounts.plan.credentials import plan_credentials
 from plugins.module_utils._features.accounts.plan.users import plan_users
-from plugins.module_utils._features.tls.manifests import KeyPair, defect, new_ca, new_server_pair
+from plugins.module_utils._features.tls.manifests.certificates import KeyPair, defect, new_ca, new_server_pair
 from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
 from plugins.module_utils._model.reports import Accounts
 from unit.namespace import NOW, Namespace, claim, cluster, deployed, replset, resource, texts

@@ -11,7 +11,7 @@ from plugins.module_utils._features.exposure.plan import plan_exposure, plan_une
 from plugins.module_utils._features.members.plan.replset import next_step
 from plugins.module_utils._features.members.plan.steps import Reconfigure, SetHorizons, foresee
 from plugins.module_utils._features.members.plan.survey import Request, goal_of, plan_members, survey
-from plugins.module_utils._features.tls.manifests import KeyPair, defect
+from plugins.module_utils._features.tls.manifests.certificates import KeyPair, defect
 from plugins.module_utils._model.kubernetes.objects import matches
 from plugins.module_utils._model.kubernetes.secrets import secret_value
 from plugins.module_utils._model.reports import HORIZON

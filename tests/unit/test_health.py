@@ -9,7 +9,7 @@ from plugins.module_utils._cluster.plan.deploy import plan_cluster
 from plugins.module_utils._features.status.plan.health import alarm, judge, unknown
 from plugins.module_utils._features.status.report.page import page
 from plugins.module_utils._features.status.report.text import table
-from plugins.module_utils._features.tls.manifests import validity
+from plugins.module_utils._features.tls.manifests.certificates import validity
 from plugins.module_utils._model.kubernetes.secrets import secret_value
 from plugins.module_utils._model.reports import Observed, Report
 from unit.namespace import NOW, Namespace, cluster, replset, resource, storage_class

@@ -135,9 +135,9 @@ def test_turning_it_off_deletes_the_objects_before_the_note_of_them():
 
 def test_only_a_new_monitor_password_under_running_exporters_is_noted_and_the_note_comes_first():
     note, namespace = "note that the exporters must restart", running(**ON)
-    assert texts(plan_new_passwords(namespace, cluster(**ON), ["monitor"]))[0] == note
-    assert note not in texts(plan_new_passwords(namespace, cluster(**ON), ["admin"]))
-    assert note not in texts(plan_new_passwords(running(), cluster(**ON), ["monitor"]))
+    assert texts(plan_new_passwords(namespace, cluster(**ON), ["monitor"], NOW))[0] == note
+    assert note not in texts(plan_new_passwords(namespace, cluster(**ON), ["admin"], NOW))
+    assert note not in texts(plan_new_passwords(running(), cluster(**ON), ["monitor"], NOW))
 
 
 def test_each_pod_with_the_old_password_restarts_once_and_the_primary_last():
@@ -145,7 +145,7 @@ def test_each_pod_with_the_old_password_restarts_once_and_the_primary_last():
     namespace, spec = running(**variables), cluster(**variables)
     reports = {"rs0": answering(spec.home, list(spec.home.configs), "db-rs0-0")}
     assert forecast_exporters(namespace, spec, reports, NOW) == []
-    namespace.carry_out(plan_new_passwords(namespace, spec, ["monitor"]))
+    namespace.carry_out(plan_new_passwords(namespace, spec, ["monitor"], NOW))
     steps = forecast_exporters(namespace, spec, reports, NOW)
     *secondaries, last = [step.pod for step in steps if isinstance(step, Restart)]
     assert (sorted(secondaries), last) == (["db-rs0-1", "db-rs0-2", "db-rs0-3"], "db-rs0-0")

@@ -7,7 +7,7 @@ from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._cluster.plan.teardown import plan_destroy
 from plugins.module_utils._features.accounts.plan.passwords import plan_passwords
 from plugins.module_utils._model.steps import Delete, Scale, Wait
-from unit.namespace import EVERY_KIND, OURS, Namespace, claim, cluster, plan, resource, running
+from unit.namespace import EVERY_KIND, NOW, OURS, Namespace, claim, cluster, plan, resource, running
 
 BACKUP = {"storage": {"volume": {"size": "1Gi"}}, "schedules": [{"name": "nightly", "schedule": "@daily"}]}
 VARIABLES = EVERY_KIND | {"backup": BACKUP, "member_defaults": {"hook_script": {"script": "true"}}}
@@ -19,7 +19,7 @@ BESIDE = {("StorageClass", "standard"), (CLAIM, "db-backups")}
 def namespace():
     """With data claims, and the Secret of a user that is no longer listed."""
     made = running(**VARIABLES)
-    made.carry_out(plan_passwords(made, cluster(**VARIABLES, users=[{"name": "app"}])))
+    made.carry_out(plan_passwords(made, cluster(**VARIABLES, users=[{"name": "app"}]), NOW))
     for pod in made.names("Pod"):
         spec = made.get("StatefulSet", pod.rpartition("-")[0])["spec"]
         for template in spec.get("volumeClaimTemplates", []):

@@ -120,6 +120,11 @@ awx_templates:
         question_description: Whose passwords to rotate. Empty means all that were generated.
         type: text
         required: false
+      - variable: mongodb_rotate_overlap
+        question_name: Overlap
+        question_description: Seconds for which the old logins go on working. Empty means none.
+        type: text
+        required: false
   recover:
     description: Mends a lost majority or lost Secrets.
     survey:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import ipaddress
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -117,6 +118,14 @@ service_name = matching(
 image = matching(r"(?a)\w[\w.:/@-]*", 512, "characters with no space, as in 'mongo:8.0'")
 label_value = matching(f"({_LABEL_TEXT})?", 63, "letters, digits, and inner hyphens, dots and underscores")
 _label_key = matching(f"({_DNS_NAME}/)?{_LABEL_TEXT}", 317, "characters, as in 'team' or 'example.com/team'")
+
+
+@accepts(like=text)
+def network(value: Any, path: str) -> str:
+    try:
+        return str(ipaddress.ip_network(text(value, path).strip()))
+    except ValueError as error:
+        raise InputError(path, f"'{value}' is not a network such as 10.0.0.0/8.") from error
 
 
 @accepts(quantity=0)

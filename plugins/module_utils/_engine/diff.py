@@ -13,7 +13,7 @@ from .._model.kubernetes.compare import shaped_like
 from .._model.kubernetes.objects import title
 from .._model.steps import Apply, Delete, Patch, Step
 
-_SCRIPTS = ("start.sh", "ready.sh", "agent.sh", "job.sh")
+_SCRIPTS = ("start.sh", "ready.sh", "agent.sh", "job.sh", "certificate.sh")
 _BOOKKEEPING = (meta.APPLIED, meta.TEMPLATE, meta.ASPECTS)
 
 

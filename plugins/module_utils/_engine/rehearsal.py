@@ -34,7 +34,8 @@ def _rehearse(kube: Kube, step: Step) -> dict[str, Json]:
         writes.delete(kube, step.live["kind"], name_of(step.live), {}, step.propagation, rehearse=True)
     elif isinstance(step, Apply):
         kind, name, spec = step.wanted["kind"], name_of(step.wanted), step.wanted.get("spec", {})
-        if kind in ("Certificate", "CronJob", "Deployment") or (kind in ("StatefulSet", "Service") and not step.live):
+        always = kind in ("Certificate", "CronJob", "Deployment", "NetworkPolicy")
+        if always or (kind in ("StatefulSet", "Service") and not step.live):
             _rehearse_creation(kube, step.wanted)
         elif kind == "StatefulSet" and step.new_pods:
             return {name: writes.replace_template(kube, name, spec["template"], rehearse=True)}

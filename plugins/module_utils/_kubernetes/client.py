@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import ssl
 import sys
 import time
@@ -146,4 +147,4 @@ class Kube:
 
 
 def plural(kind: str) -> str:
-    return kind.lower() + ("es" if kind.endswith("s") else "s")
+    return re.sub("ys$", "ies", kind.lower() + ("es" if kind.endswith("s") else "s"))

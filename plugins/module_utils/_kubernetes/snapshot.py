@@ -16,7 +16,7 @@ from .permissions import lacking
 # Read by name, so that no run needs the right to list them.
 _NEVER_LISTED = (
     *("Secret", "ServiceAccount", "Namespace", "Node", "Lease", "ControllerRevision", "Job"),
-    *("Certificate", "CertificateRequest", "PodMonitor", "PrometheusRule"),
+    *("Certificate", "CertificateRequest", "PodMonitor", "PrometheusRule", "NetworkPolicy"),
 )
 
 

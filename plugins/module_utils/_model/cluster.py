@@ -8,7 +8,7 @@ from typing import Any
 from .images import DEFAULT_IMAGES
 from .layout import DEFAULT_LAYOUT, Layout
 from .member import Fence
-from .spec import GENERATION, Component, Group, Kind, Spec
+from .spec import GENERATION, Component, Group, KeySource, Kind, Spec
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,9 @@ class Existing:
     tls_secret: str = ""  # The one that pods mount.
     former_tls_secret: str = ""  # One that they may still mount.
     former_tls_modes: tuple[str, ...] = ()  # Those that they may still run.
+    cluster_auth_mode: str = ""  # The one that the pods have, or are being given. Empty while none runs.
+    encryption: KeySource | None = None  # The key that volumes may need.
+    password_versions: dict[str, int] = field(default_factory=dict)  # By StatefulSet. 0 leaves them in the ConfigMap.
     backups_on_one_node: bool = False  # The backup claim is not ReadWriteMany.
 
 
@@ -77,6 +80,25 @@ class Cluster(Spec):
     @property
     def tls_is_moving(self) -> bool:
         return bool(self.existing.former_tls_modes or self.existing.former_tls_secret)
+
+    @property
+    def cluster_auth_mode(self) -> str:
+        """That of the pod templates."""
+        return self.existing.cluster_auth_mode or self.tls.cluster_auth_mode
+
+    @property
+    def uses_x509(self) -> bool:
+        return {self.cluster_auth_mode, self.tls.cluster_auth_mode} != {"keyFile"}
+
+    @property
+    def sends_x509(self) -> bool:
+        """Every member then accepts the members' certificate as a login. Otherwise, every one accepts the keyfile."""
+        return self.cluster_auth_mode in ("sendX509", "x509")
+
+    @property
+    def current_tls_secret(self) -> str:
+        """The one whose certificate is up to date between runs."""
+        return self.tls.secret_name if self.tls.secret_name and self.tls.auto_reload is not None else self.tls_secret
 
     @property
     def record(self) -> str:

@@ -13,7 +13,7 @@ from .kubernetes import meta
 from .kubernetes.objects import Objects, require_owned
 from .layout import DEFAULT_LAYOUT, Layout
 from .member import Fence
-from .spec import Account, Component, User
+from .spec import Account, Component, KeySource, User
 from .steps import Apply, Note, Step
 from .unfinished import Activity, DataRestore, MajorityRecovery, Operation, TlsMove, operations_in, require_may_run
 
@@ -30,6 +30,7 @@ _KEYS = {
     "backup_taken": "backup-taken",
     "restored": "restored",
     "born": "created",
+    "key_fingerprint": "encryption-key",
 }
 _IMAGE_KEYS = {
     "mongodb_image": "default-image",
@@ -65,6 +66,10 @@ class Record:
     restored: str = ""
     born: str = ""  # What `created` was when backups were turned on.
     ways_back: tuple[str, ...] = ()  # From the oldest.
+    encryption: KeySource | None = None
+    key_fingerprint: str = ""
+    password_secrets: tuple[str, ...] = ()  # Those of `configuration` that may exist.
+    network_policy: bool = False  # One may exist.
     unfinished: tuple[Operation, ...] = ()
 
     @classmethod
@@ -86,6 +91,9 @@ class Record:
             removed=frozenset(family("removed.")),
             accounts={key: value for key, value in data.items() if key.startswith(("user.", "role."))},
             monitoring="monitoring" in data,
+            encryption=KeySource(**json.loads(data["encryption"])) if "encryption" in data else None,
+            password_secrets=tuple(data.get("password-secrets", "").split()),
+            network_policy="network-policy" in data,
             unfinished=tuple(operations_in(data)),
         )
 
@@ -98,6 +106,9 @@ class Record:
             "ipv6": "true" if self.ipv6 else "",
             "ways-back": " ".join(self.ways_back),
             "monitoring": "on" if self.monitoring else "",
+            "encryption": json.dumps(asdict(self.encryption)) if self.encryption else "",
+            "password-secrets": " ".join(self.password_secrets),
+            "network-policy": "on" if self.network_policy else "",
             **{_IMAGE_KEYS[variable]: image for variable, image in self.images.items()},
             **{f"port.{component}": str(port) for component, port in self.ports.items()},
             **{f"id.{replset}": set_id for replset, set_id in self.set_ids.items()},
@@ -131,7 +142,7 @@ class Record:
     @property
     def user_secrets(self) -> list[str]:
         """Also of users that the inventory no longer lists."""
-        return [value for key, value in self.accounts.items() if key.startswith("user.")]
+        return list(dict.fromkeys(value for key, value in self.accounts.items() if key.startswith("user.")))
 
     def note(self, text: str, **facts: Any) -> list[Step]:
         """Gives these fields these values, where they have others."""

@@ -41,6 +41,8 @@ class Report:
     write_concern: Json | None = None
     certificate: str = ""  # The one that it served on our connection, as PEM.
     disk_used: float = 0  # From 0 to 1.
+    community: bool | None = None  # Its edition.
+    encrypted: bool | None = None
 
 
 Reports = dict[str, Report]

@@ -17,6 +17,9 @@ CONFIG_REPLSET = "cfg"
 DEFAULT_NAMESPACE = "mongodb"
 GENERATION = 2  # Of the newest pod template.
 MANAGER_USER, BACKUP_USER = "operatorless", "operatorless-backup"
+EXTERNAL = "$external"
+# In the order in which a running cluster must pass through them.
+CLUSTER_AUTH_MODES = ("keyFile", "sendKeyFile", "sendX509", "x509")
 TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
 
 
@@ -187,10 +190,27 @@ class Tls:
     issuer: Json | None = None  # cert-manager's.
     seconds: int | None = None  # A certificate's life.
     trust_delay: int = 0
+    cluster_auth_mode: str = "keyFile"  # The one to end in.
+    requires_client_certificates: bool = False
+    auto_reload: Json | None = None  # The options of its container.
 
     @property
     def enabled(self) -> bool:
         return self.mode != "disabled"
+
+
+@dataclass(frozen=True)
+class KeySource:
+    """Where the master key of encryption at rest is."""
+
+    secret: str  # It holds the key, or else the token for Vault.
+    key: str
+    generated: bool = False
+    vault_server: str = ""
+    vault_port: int = 0
+    vault_path: str = ""
+    ca_secret: str = ""  # For Vault's certificate.
+    ca_key: str = ""
 
 
 @dataclass(frozen=True)
@@ -250,6 +270,7 @@ class Account:
     absent: bool = False
     adopt: bool = False  # Whether one of this name that we did not make becomes ours.
     path: str = ""
+    restrictions: tuple[Json, ...] = ()
 
     @property
     def key(self) -> str:
@@ -262,6 +283,18 @@ class User(Account):
     secret: str = ""  # Ours, which holds its password.
     password: str = field(default="", repr=False)
     password_ref: tuple[str, str] | None = None  # A Secret of the user's, and its key.
+    client_certificate: bool | None = None  # None gives one where we can.
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    @property
+    def is_external(self) -> bool:
+        return self.db == EXTERNAL
+
+    @property
+    def generates_password(self) -> bool:
+        return not (self.is_external or self.password or self.password_ref)
 
 
 @dataclass(frozen=True)
@@ -302,6 +335,7 @@ class Limits:
     plan_id: str | None
     allow_disruption: str
     timeout: int
+    confirm: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -325,6 +359,8 @@ class Spec:
     deletion_protection: bool = True
     monitoring: Monitoring | None = None
     addons: tuple[Addon, ...] = ()
+    encryption: KeySource | None = None
+    network_policy: Json | None = None
 
     def components_of(self, *parts: Part) -> list[Component]:
         """Those that should exist."""

@@ -107,6 +107,25 @@ class ExporterRestart(Operation):
 
 
 @dataclass(frozen=True)
+class PasswordOverlap(Operation):
+    phase: str  # The time until which the old logins work.
+    users: tuple[str, ...]
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {"overlap-until": self.phase, "overlap-users": json.dumps(self.users)}
+
+
+@dataclass(frozen=True)
+class EncryptionChange(Operation):
+    phase: str  # "on" or "off".
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {"encryption-turning": self.phase}
+
+
+@dataclass(frozen=True)
 class BalancerPause(Operation):
     # The balancer module's lasts until it is told otherwise, and a rollout's own ends with the rollout.
     phase: Literal["paused", "rollout"]
@@ -149,6 +168,13 @@ def operations_in(data: Json) -> Iterator[Operation]:
         yield DataRestore("replacing" if "restore" in data else "finishing", request, job, backup, way_back, users)
     if part := json.loads(data.get("restore-part", "{}")):
         yield PartRestore(tuple(part["namespaces"]), part["way_back"], part["backup"], part["place"])
-    for kind, key in ((TlsMove, "tls-mode-next"), (ExporterRestart, "exporters"), (BalancerPause, "balancer")):
+    if "overlap-until" in data:
+        yield PasswordOverlap(data["overlap-until"], tuple(json.loads(data["overlap-users"])))
+    for kind, key in (
+        (TlsMove, "tls-mode-next"),
+        (ExporterRestart, "exporters"),
+        (EncryptionChange, "encryption-turning"),
+        (BalancerPause, "balancer"),
+    ):
         if key in data:
             yield kind(data[key])

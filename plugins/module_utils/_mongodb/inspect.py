@@ -33,12 +33,18 @@ def oplog_window(server: Server) -> float:
     return float(newest - oldest)
 
 
-def member_report(server: Server, thorough: bool) -> Report:
-    """`thorough` adds what only a plan needs: versions and disk use."""
+def member_report(server: Server, thorough: bool, asks_encryption: bool = False) -> Report:
+    """`thorough` adds what only a plan needs: versions, disk use, and where that is asked, encryption."""
     report = _replication(server)
     if not thorough:
         return report
-    report = replace(report, version=server.run({"buildInfo": 1})["version"])
+    build = server.run({"buildInfo": 1})
+    community = "enterprise" not in build.get("modules", ()) and "psmdbVersion" not in build
+    report = replace(report, version=build["version"], community=community)
+    if asks_encryption:
+        started = server.run({"getCmdLineOpts": 1})
+        configured = dig(started, "parsed", "security", "enableEncryption")
+        report = replace(report, encrypted=bool(configured or "--enableEncryption" in started["argv"]))
     if report.state not in (State.PRIMARY, State.SECONDARY):
         return report
     parameters = server.run({"getParameter": 1, "featureCompatibilityVersion": 1})

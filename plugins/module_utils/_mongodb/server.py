@@ -13,12 +13,13 @@ from pymongo import errors
 from .._base import gate
 from .._base.data import Json
 from .._base.errors import Failure, Transient
+from .._model.spec import EXTERNAL
 
-_AUTHENTICATION_FAILED = 18
+_USER_NOT_FOUND, _AUTHENTICATION_FAILED = 11, 18
 # Any other command counts as a write.
 _READS = (
-    *("buildInfo", "collStats", "count", "dbStats", "getParameter", "hello", "listDatabases", "listIndexes", "ping"),
-    *("replSetGetConfig", "replSetGetStatus", "serverStatus", "top"),
+    *("buildInfo", "collStats", "count", "dbStats", "getCmdLineOpts", "getParameter", "hello", "listDatabases"),
+    *("listIndexes", "ping", "replSetGetConfig", "replSetGetStatus", "serverStatus", "top"),
 )
 # Codes that an election, a restart or a config still in flight can cause, from MongoDB's error_codes.yml.
 _RETRYABLE = {
@@ -77,7 +78,9 @@ class Server:
     def __init__(self, pod: str, port: int, login: Login | None) -> None:
         self.pod, self._login = pod, login
         credentials: Json = {}
-        if login:
+        if login and login.source == EXTERNAL:  # The tunnel presents the certificate.
+            credentials = {"authMechanism": "MONGODB-X509"}
+        elif login:
             credentials = {"username": login.user, "password": login.password, "authSource": login.source}
             credentials["authMechanism"] = "SCRAM-SHA-256"
         self._client: pymongo.MongoClient[Json] = pymongo.MongoClient(
@@ -121,7 +124,8 @@ class Server:
             with pymongo.timeout(seconds):
                 yield
         except errors.OperationFailure as error:
-            if error.code == _AUTHENTICATION_FAILED and self._login:
+            by_certificate = self._login and self._login.source == EXTERNAL and name in _READS
+            if self._login and error.code in (_AUTHENTICATION_FAILED, *[_USER_NOT_FOUND] * bool(by_certificate)):
                 raise LoginRefused(
                     f"{self.pod} does not accept the credentials in Secret {self._login.secret}. "
                     "If that Secret was replaced, restore the earlier one."

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import ssl
+import tempfile
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
+
+from cryptography import x509
 
 from .._base.data import Json, name_of
 from .._base.errors import Failure, Refusal, Transient
@@ -18,7 +21,7 @@ from .._model.kubernetes.objects import Objects
 from .._model.kubernetes.pods import component_pods
 from .._model.kubernetes.secrets import keys_of, secret_value
 from .._model.reports import Report, Reports, current_primary
-from .._model.spec import MANAGER_USER, Component
+from .._model.spec import EXTERNAL, MANAGER_USER, Component
 from . import inspect
 from .server import Disconnected, Login, LoginRefused, Server
 
@@ -44,7 +47,7 @@ class Servers:
         ]
         if running:
             self._tls(running[0][1])
-            self._member_login()
+            self._member_login(running[0][1])
         found: dict[str, Reports] = {component.name: {} for component in components}
         answers = side_by_side(lambda pair: self._report(pair[0], pair[1], thorough), running)
         for (component, pod), answer in zip(running, answers, strict=True):
@@ -89,7 +92,7 @@ class Servers:
         login = (
             Login(MANAGER_USER, "admin", secret_value(self._secret(secret, "password"), "password"), secret)
             if router
-            else self._keyfile_login()
+            else self._system_login(pod)
         )
         try:
             server = self._connect(component, pod, login, managing=router)
@@ -135,7 +138,8 @@ class Servers:
 
     def _member_report(self, component: Component, pod: Json, thorough: bool) -> Report:
         try:
-            return inspect.member_report(self._connect(component, pod, self._member_login()), thorough)
+            encrypts = bool(self._cluster.encryption or self._cluster.existing.encryption)
+            return inspect.member_report(self._connect(component, pod, self._member_login(pod)), thorough, encrypts)
         except LoginRefused:
             self._drop((name_of(pod), False))
             if self.as_monitor and (report := inspect.arbiter_report(self._connect(component, pod, None))):
@@ -161,14 +165,16 @@ class Servers:
             server.close()
             tunnel.close()
 
-    def _member_login(self) -> Login:
+    def _member_login(self, pod: Json) -> Login:
         if not self.as_monitor:
-            return self._keyfile_login()
+            return self._system_login(pod)
         secret = self._cluster.connection_secret("monitor")
         return Login("monitor", "admin", secret_value(self._secret(secret, "password"), "password"), secret)
 
-    def _keyfile_login(self) -> Login:
+    def _system_login(self, pod: Json) -> Login:
         """Members log in to each other so. It works before initiate, on arbiters, and with no users at all."""
+        if pods.cluster_auth_mode(pod) == "x509":
+            return Login("", EXTERNAL, "", pods.tls_secret(pod))
         secret = self._cluster.keyfile_secret
         return Login(
             "__system",
@@ -186,7 +192,29 @@ class Servers:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _IGNORE_DATES
         context.load_verify_locations(cadata=ca.encode("ascii", "ignore").decode())
+        by_certificate = pods.cluster_auth_mode(pod) == "x509" and not self.as_monitor
+        # Only where it is needed, because a server turns away one that has expired.
+        if by_certificate or pods.requires_certificate(pod):
+            held = self._monitors_pair(secret) if self.as_monitor else self._members_pair(pod)
+            with tempfile.NamedTemporaryFile("w") as file:  # OpenSSL reads keys from files only.
+                print(secret_value(held, "tls.key"), secret_value(held, "tls.crt"), sep="\n", file=file, flush=True)
+                context.load_cert_chain(file.name)
         return context
+
+    def _members_pair(self, pod: Json) -> Json:
+        """The deployed one, unless it has expired since the pod took up a renewed one."""
+        deployed = self._secret(pods.tls_secret(pod), "tls.key")
+        end = x509.load_pem_x509_certificate(secret_value(deployed, "tls.crt").encode()).not_valid_after_utc
+        renewed = pods.tls_secret(pod, "mongodb-renewed") if end.timestamp() < self._kube.now() + 60 else ""
+        return self._secret(renewed, "tls.key") if renewed else deployed
+
+    def _monitors_pair(self, secret: str) -> Json:
+        if not secret_value(held := self._secret(secret, "ca.crt"), "tls.key"):
+            raise Refusal(
+                f"The servers require a client certificate, and Secret {secret} has none, because only the generated "
+                "CA signs them. Use an account that may read the cluster's Secrets."
+            )
+        return held
 
     def _secret(self, name: str, key: str) -> Json:
         if name not in self._secrets:

@@ -18,7 +18,10 @@ def group_labels(cluster: Cluster, component: Component, group: Group) -> dict[s
 
 
 def config_maps(cluster: Cluster, component: Component, group: Group) -> list[Json]:
-    return [group_files(cluster, component, group), *([agent_files(group)] if cluster.has_agent(group) else [])]
+    return [
+        group_files(cluster, component, group),
+        *([agent_files(cluster, group)] if cluster.has_agent(group) else []),
+    ]
 
 
 def statefulset_entry(

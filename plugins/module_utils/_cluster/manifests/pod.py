@@ -8,11 +8,14 @@ from collections.abc import Mapping
 from ..._base.data import Json, dig, digest, without_nulls
 from ..._base.errors import InputError
 from ..._features.backups.manifests.agent import agent_sidecar
+from ..._features.encryption.manifests import key_mount, key_source
 from ..._features.hooks.manifests import HOOK_DIR, config_map_name
 from ..._features.members.manifests import scripts
 from ..._features.members.manifests.fence import fenced
 from ..._features.members.manifests.files import group_files
+from ..._features.members.manifests.passwords import passwords_mount, passwords_secret
 from ..._features.monitoring.manifests import exporter_sidecar, has_exporter
+from ..._features.tls.manifests.reloading import reloader_sidecar, renewed_mount
 from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.compare import canonical
@@ -31,6 +34,7 @@ _PASSED_ON = {
     "host_aliases": "hostAliases",
     "init_containers": "initContainers",
 }
+_FOR_RELOADER = ("mongodb-files", "mongodb-private", "mongodb-tmp", "mongodb-tls", "mongodb-renewed")
 
 
 def pod_template(
@@ -38,18 +42,27 @@ def pod_template(
 ) -> Json:
     """`files` names the group's ConfigMap; `digests` stand for the content of referenced hooks, by hook name."""
     options = group.pod
-    volumes, mounts = _volumes(cluster, group, files)
-    containers, sidecar_aspects = [_server(cluster, component, group, mounts)], {}
+    ours = _mounts(cluster, group, files)
+    volumes, mounts = _volumes(cluster, group, ours)
+    containers, more_aspects = [_server(cluster, component, group, mounts)], {}
     if cluster.backup and cluster.has_agent(group):
         agent, its_volumes = agent_sidecar(cluster, cluster.backup, component, group)
         containers.append(agent)
         volumes += its_volumes
-        sidecar_aspects["backup agent"] = [canonical(agent), its_volumes, digests.get(cluster.backup.hook.name)]
+        more_aspects["backup agent"] = [canonical(agent), its_volumes, digests.get(cluster.backup.hook.name)]
     if cluster.monitoring and has_exporter(cluster, group):
         exporter, its_volumes = exporter_sidecar(cluster, cluster.monitoring, component)
         containers.append(exporter)
         volumes += its_volumes
-        sidecar_aspects["exporter"] = [canonical(exporter), its_volumes]
+        more_aspects["exporter"] = [canonical(exporter), its_volumes]
+    if cluster.tls.auto_reload is not None:
+        shared = [mount for mount in ours if mount[0] in _FOR_RELOADER]
+        reloader, its_mounts = reloader_sidecar(cluster, component, cluster.tls.auto_reload, shared)
+        containers.append(reloader)
+        volumes += volumes_of(its_mounts)
+        more_aspects["reloader of certificates"] = [canonical(reloader), cluster.tls.secret_name]
+    if passwords := passwords_secret(cluster, group):
+        more_aspects["passwords"] = [passwords]
     spec = {
         "serviceAccountName": options.get("service_account_name", cluster.plain_name),
         "automountServiceAccountToken": False,
@@ -74,13 +87,16 @@ def pod_template(
         "configuration": group_files(cluster.with_generation(group, 1), component, group)["name"],
         "certificate": cluster.tls.extra_names,
         "resources": canonical(without_nulls(options.get("resources", {}))),
-        **sidecar_aspects,
+        **more_aspects,
     }
     annotations = {
         "kubectl.kubernetes.io/default-container": group.container,
         **options.get("annotations", {}),
         meta.ASPECTS: json.dumps({aspect: digest(value) for aspect, value in aspects.items()}),
         **({meta.GENERATION: str(cluster.generation(group))} if cluster.generation(group) > 1 else {}),
+        # A run must know these before it can connect.
+        **({meta.CLUSTER_AUTH_MODE: cluster.cluster_auth_mode} if cluster.cluster_auth_mode != "keyFile" else {}),
+        **({meta.CLIENT_CERTIFICATES: "required"} if cluster.tls.requires_client_certificates else {}),
     }
     labels = meta.cluster_labels(cluster) | cluster.layout.pod_labels | options.get("labels", {})
     labels |= meta.group_selector(cluster, component, group)
@@ -117,7 +133,7 @@ def _start_flags(group: Group) -> list[str]:
     return flags
 
 
-def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], list[Json]]:
+def _mounts(cluster: Cluster, group: Group, files: str) -> list[Mount]:
     keyfile: Json = {"secretName": cluster.keyfile_secret}
     if cluster.layout.keyfile_key != DEFAULT_LAYOUT.keyfile_key:
         keyfile["items"] = [{"key": cluster.layout.keyfile_key, "path": DEFAULT_LAYOUT.keyfile_key}]
@@ -131,6 +147,16 @@ def _volumes(cluster: Cluster, group: Group, files: str) -> tuple[list[Json], li
         ours.append(("mongodb-tls", scripts.TLS_DIR, {"secret": {"secretName": cluster.tls_secret}}))
     if hook := config_map_name(group.hook):
         ours.append(("mongodb-hook", HOOK_DIR, {"configMap": {"name": hook, "defaultMode": 0o555}}))
+    if cluster.tls.auto_reload is not None:
+        ours.append(renewed_mount(cluster))
+    if key := key_source(cluster, group):
+        ours.append(key_mount(key))
+    if passwords := passwords_secret(cluster, group):
+        ours.append(passwords_mount(passwords))
+    return ours
+
+
+def _volumes(cluster: Cluster, group: Group, ours: list[Mount]) -> tuple[list[Json], list[Json]]:
     volumes, mounts = volumes_of(ours), mounts_of(ours)
     if group.storage:
         mounts.append({"name": cluster.layout.claim_template, "mountPath": cluster.layout.data_path})

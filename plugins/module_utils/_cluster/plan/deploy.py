@@ -45,6 +45,8 @@ DEPLOY = (
     # What the agents mount.
     Stage("backup_hook", stages.agent_hook, [*WORKLOAD_PARTS, Part.BACKUP]),
     Stage("backup_storage", stages.backup_storage),
+    # Before any new pod or port needs it.
+    Stage("network_policy", stages.network_policy, WORKLOAD_PARTS),
     # A member's Service is there before its horizon.
     Stage("expose", stages.exposure),
     Stage("pause", stages.pause, last=True),
@@ -60,6 +62,9 @@ DEPLOY = (
     Stage("backup_schedules", stages.backup_schedules, [Part.BACKUP]),
     Stage("monitoring", stages.monitoring, [Part.MONITORING]),
     Stage("prune", stages.prune, [*WORKLOAD_PARTS, Part.SHARDS, Part.BACKUP]),
+    # Rollouts of their own, which leaving members and shards are spared.
+    Stage("member_auth", stages.member_auth, WORKLOAD_PARTS),
+    Stage("encryption", stages.encryption, WORKLOAD_PARTS),
     # Last, so that a broken one holds nothing else up.
     Stage("addons", stages.addons, [Part.ADDONS]),
 )

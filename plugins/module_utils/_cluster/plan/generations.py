@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from ..._base.data import Json, annotation, dig
 from ..._base.errors import InputError, Refusal
 from ..._features.backups.plan.backups import backup_hook
 from ..._features.hooks.plan import hook_digest
+from ..._features.members.manifests.passwords import split_passwords
+from ..._features.members.plan.passwords import next_version
 from ..._features.statefulsets.manifests import Workload, build_workload
 from ..._features.statefulsets.plan import plan_workloads
 from ..._model.cluster import Cluster
@@ -45,6 +49,25 @@ def with_generations(objects: Objects, cluster: Cluster) -> Cluster:
     return cluster.having(
         generations={group.statefulset: chosen(one, group) for one in cluster.components for group in one.groups}
     )
+
+
+def with_password_versions(objects: Objects, cluster: Cluster) -> Cluster:
+    """Passwords that an earlier release put in a ConfigMap stay there until something else replaces the pods."""
+
+    def chosen(component: Component, group: Group) -> int:
+        live = _live_template(objects, cluster, group)
+        before = cluster.having(password_versions={group.statefulset: 0}).with_generation(
+            group, generation_of(live or {})
+        )
+        with suppress(InputError):
+            if annotation(live, meta.TEMPLATE) == template_stamp(objects, before, component, group):
+                return 0
+        return next_version(objects, group, live)
+
+    groups = [
+        (one, group) for one in cluster.present for group in one.groups if split_passwords(group.configuration)[1]
+    ]
+    return cluster.having(password_versions={group.statefulset: chosen(one, group) for one, group in groups})
 
 
 def plan_newest(objects: Objects, cluster: Cluster, statefulsets: list[str]) -> list[Step]:

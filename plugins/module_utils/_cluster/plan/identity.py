@@ -7,6 +7,7 @@ from dataclasses import replace
 from ..._base.data import by_name, dig, label
 from ..._base.errors import InputError
 from ..._features.accounts.spec import secret_name
+from ..._features.members.plan.auth_mode import present_auth_mode
 from ..._features.members.spec.group import build_group
 from ..._model.cluster import Cluster
 from ..._model.images import DEFAULT_IMAGES, FORMER_DEFAULTS
@@ -16,7 +17,7 @@ from ..._model.record import Record, read_record
 from ..._model.spec import CONFIG_REPLSET, TLS_MODES, Component, Kind, Part, User
 from ..._model.unfinished import TlsMove
 from ..spec.cluster import parse_cluster
-from .generations import with_generations
+from .generations import with_generations, with_password_versions
 
 
 def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
@@ -28,9 +29,11 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
         ipv6=record.ipv6 if record.format else _listens_on_ipv6(objects, cluster),
         images=_default_images(objects, cluster, record),
         fences=record.fences,
+        cluster_auth_mode=present_auth_mode(objects, cluster),
+        encryption=record.encryption,
         backups_on_one_node=_backups_on_one_node(objects, cluster),
     )
-    return with_generations(objects, replace(found, users=_users(cluster, record)))
+    return with_generations(objects, with_password_versions(objects, replace(found, users=_users(cluster, record))))
 
 
 def _check_identity(cluster: Cluster, record: Record) -> None:

@@ -1,4 +1,4 @@
-"""Plans the removal of what a cluster no longer uses. Claims and Secrets always stay."""
+"""Plans the removal of what a cluster no longer uses. Claims always stay, as do the Secrets that open them."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from ..._features.backups.manifests.jobs import job_scripts
 from ..._features.exposure.plan import plan_unexposed
 from ..._features.hooks.manifests import config_map_name
 from ..._features.hooks.plan import generated_hooks
+from ..._features.members.plan.passwords import plan_spare_passwords
 from ..._features.statefulsets.plan import plan_removal
 from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
@@ -49,5 +50,5 @@ def plan_prune(
     generated = [live for live in generated_hooks(objects, cluster.name) + files if label(live, meta.PART_OF)]
     spare = [live for live in generated if name_of(live) not in wanted]
     settled = [*doomed, *cronjobs, *(name for component in foreseen for name in component.statefulsets)]
-    steps += plan_unexposed(objects, cluster, foreseen)
+    steps += plan_unexposed(objects, cluster, foreseen) + plan_spare_passwords(objects, cluster, settled)
     return steps + plan_removal(objects, cluster.name, doomed, kept=()) + remove_unused(objects, spare, settled)

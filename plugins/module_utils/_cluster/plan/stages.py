@@ -12,14 +12,18 @@ from ..._features.accounts.plan.users import plan_accounts
 from ..._features.backups.plan.backups import backup_hook, plan_backup_storage, plan_schedules, require_agents
 from ..._features.backups.plan.restore import plan_restore_end
 from ..._features.backups.plan.volume import plan_backup_volume
+from ..._features.encryption.plan import plan_key, spare_claims
 from ..._features.exposure.plan import plan_exposure
 from ..._features.hooks.manifests import hook_entry
 from ..._features.hooks.plan import plan_hooks
 from ..._features.members.plan import storage
 from ..._features.members.plan.compatibility import check_image, check_order, plan_compatibility
+from ..._features.members.plan.edition import check_edition
+from ..._features.members.plan.passwords import password_warnings, plan_configured_passwords
 from ..._features.members.plan.requests import retries
 from ..._features.members.plan.survey import Request, plan_members, survey
 from ..._features.monitoring.plan.prometheus import plan_monitoring, require_exporters
+from ..._features.network_policy.plan import plan_network_policy, policy_warnings
 from ..._features.revisions.plan import foresee_refresh, plan_revisions
 from ..._features.revisions.spec import addon_entry
 from ..._features.sharding.plan import plan_pause, plan_resume, plan_shards, removal_warnings
@@ -41,6 +45,7 @@ from ..manifests.group import group_labels, statefulset_entry
 from ..spec.addons import addon_labels, addons_of
 from .generations import hook_digests
 from .prune import plan_prune
+from .rollouts import forecast_auth_modes, forecast_encryption
 from .teardown import check_start
 
 
@@ -67,12 +72,16 @@ def credentials(draft: Draft) -> list[Step]:
     objects, cluster, observed, everyone = draft.objects, draft.cluster, draft.observed, all_of(draft.observed.reports)
     check_image(cluster, observed.reports[cluster.home.name], everyone)
     check_start(objects, cluster)
+    check_edition(objects, cluster, everyone)
     steps = plan_record(objects, cluster)
     if draft.reads_secrets:
         steps += plan_credentials(objects, cluster, observed.now, everyone)
         draft.plan.warnings += unloaded(foresee(objects, steps), cluster, everyone)
         draft.plan.warnings += duration_warnings(objects, cluster, observed.now)
-    return steps
+    recorded = foresee(objects, steps)
+    draft.plan.warnings += password_warnings(cluster)
+    steps += plan_key(recorded, cluster, draft.reads_secrets)
+    return steps + (plan_configured_passwords(recorded, cluster) if draft.reads_secrets else [])
 
 
 def growth(draft: Draft) -> list[Step]:
@@ -92,6 +101,11 @@ def backup_storage(draft: Draft) -> list[Step]:
         return draft.restore_end
     rest = plan_backup_storage(draft.objects, draft.cluster, draft.record)
     return draft.restore_end + plan_backup_volume(draft.objects, draft.cluster) + rest
+
+
+def network_policy(draft: Draft) -> list[Step]:
+    draft.plan.warnings += policy_warnings(draft.cluster)
+    return plan_network_policy(draft.objects, draft.cluster)
 
 
 def exposure(draft: Draft) -> list[Step]:
@@ -159,7 +173,7 @@ def users(draft: Draft) -> list[Step]:
         for one in cluster.replsets
         if one.part in draft.only or draft.record.set_id(one)
     }
-    steps = plan_accounts(foresee(objects, draft.steps_of("credentials")), cluster, present)
+    steps = plan_accounts(foresee(objects, draft.steps_of("credentials")), cluster, present, observed.now)
     return steps + forecast_exporters(foresee(objects, steps), cluster, observed.reports, observed.now)
 
 
@@ -214,6 +228,25 @@ def monitoring(draft: Draft) -> list[Step]:
 def prune(draft: Draft) -> list[Step]:
     foreseen = [one for one in draft.cluster.components if (Part.SHARDS if one.absent else one.part) in draft.only]
     return plan_prune(draft.grown, draft.cluster, foreseen, _replaced_or_deleted(draft.steps_of("backup_schedules")))
+
+
+def member_auth(draft: Draft) -> list[Step]:
+    return _of_every_part(draft, "mongodb_tls.member_auth", forecast_auth_modes(draft.cluster))
+
+
+def encryption(draft: Draft) -> list[Step]:
+    objects = foresee(draft.objects, draft.steps_of("credentials"))
+    cluster = draft.cluster.having(cluster_auth_mode="")  # As the stage before leaves it.
+    if steps := forecast_encryption(objects, cluster, draft.observed.reports):
+        draft.plan.warnings += spare_claims(objects, cluster)
+    return _of_every_part(draft, "mongodb_encryption", steps)
+
+
+def _of_every_part(draft: Draft, variable: str, steps: list[Step]) -> list[Step]:
+    if steps and not {component.part for component in draft.cluster.present} <= draft.only:
+        draft.plan.warnings.append(f"{variable} takes effect only in a deploy of every part.")
+        return []
+    return steps
 
 
 def addons(draft: Draft) -> list[Step]:

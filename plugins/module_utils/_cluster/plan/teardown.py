@@ -5,7 +5,9 @@ from __future__ import annotations
 from ..._base.data import Json, label, name_of
 from ..._base.errors import InputError
 from ..._features.backups.plan.backups import plan_suspension
+from ..._features.encryption.spec import generated_key
 from ..._features.monitoring.plan.prometheus import live_objects
+from ..._features.network_policy.plan import live_policies
 from ..._features.revisions.plan import live_deployments
 from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
@@ -52,7 +54,7 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
         live for kind in _KINDS for live in objects.owned(kind, cluster.name) if name_of(live) != cluster.record
     ]
     accounts = [objects.get("ServiceAccount", name_of(live)) for live in live_deployments(objects, cluster.name)]
-    doomed = [*accounts, *doomed, *live_objects(objects, cluster)]
+    doomed = [*accounts, *doomed, *live_objects(objects, cluster), *live_policies(objects, cluster)]
     doomed += [objects.get_if_allowed(kind, cluster.plain_name) for kind in _NAMED]
     if volumes:
         claims = objects.owned("PersistentVolumeClaim", cluster.name)
@@ -80,8 +82,6 @@ def secret_names(objects: Objects, cluster: Cluster) -> list[str]:
         *map(cluster.connection_secret, STANDING_USERS),
     ]
     certificates = [cluster.tls_copy, cluster.tls_generated, cluster.ca_secret]
-    return list(
-        dict.fromkeys(
-            [*connections, cluster.manager_secret, cluster.backup_secret, *certificates, cluster.keyfile_secret]
-        )
-    )
+    others = [cluster.manager_secret, cluster.backup_secret, *read_record(objects, cluster).password_secrets]
+    keys = [generated_key(cluster.name).secret, cluster.keyfile_secret]
+    return list(dict.fromkeys([*connections, *others, *certificates, *keys]))

@@ -10,6 +10,7 @@ from ..._engine.cluster_run import ClusterRun
 from ..._features.accounts.manifests import connection_string, outside_seeds
 from ..._features.accounts.run.users import read_accounts
 from ..._features.backups.run.drivers import driver_of
+from ..._features.encryption.plan import require_confirmed
 from ..._features.members.spec.votes import vote_warnings
 from ..._model.cluster import Cluster
 from ..._model.kubernetes.objects import Objects
@@ -32,6 +33,8 @@ def cluster_plan(run: ClusterRun) -> None:
         plan = plan_cluster(cluster, observe(run, objects))
         key = secret_value(objects.get_if_allowed("Secret", cluster.keyfile_secret), cluster.layout.keyfile_key)
         identifier = plan_id(plan.steps, f"{cluster.namespace}/{cluster.name}", key)
+        if not task.check_mode:
+            require_confirmed(cluster, plan.steps)
         if accepted:
             require_plan(accepted, identifier, plan.steps)
         # No part of the ID, since taking the lock creates it before the plan is made again.

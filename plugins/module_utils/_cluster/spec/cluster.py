@@ -10,9 +10,11 @@ from ..._base.data import Json
 from ..._base.errors import InputError
 from ..._features.accounts.spec import build_roles, build_users, role_options, user_options
 from ..._features.backups.spec.backup import backup_options, build_backup
+from ..._features.encryption.spec import build_encryption, encryption_options
 from ..._features.members.spec.configuration import port
 from ..._features.members.spec.group import build_group, group_fields, member_defaults
 from ..._features.monitoring.spec import monitoring_options
+from ..._features.network_policy.spec import network_policy_options
 from ..._features.revisions.spec import addon_options
 from ..._features.tls.spec import build_tls, tls_options
 from ..._model.cluster import Cluster, Existing
@@ -32,7 +34,8 @@ from . import checks
 from .addons import build_addons
 from .variables import PERCONA_VARIABLES, PREFIX
 
-_FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons")  # Any empty or false value leaves these off.
+# Any empty or false value leaves these off.
+_FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons", "encryption", "network_policy")
 
 
 _majority, _members = values.choice("majority"), values.integer(1, 50)
@@ -84,6 +87,8 @@ FIELDS: dict[str, values.Parser] = {
     "backup": backup_options,
     "monitoring": monitoring_options,
     "addons": values.list_of(addon_options),
+    "encryption": encryption_options,
+    "network_policy": network_policy_options,
     "labels": values.user_labels,
     "cluster_domain": values.dns_name,
     "default_write_concern": _write_concern,
@@ -93,6 +98,7 @@ FIELDS: dict[str, values.Parser] = {
     "only": values.words(values.choice(*Part)),
     "plan_id": values.plan_ids,
     "allow_disruption": values.choice(*DISRUPTIONS),
+    "confirm": values.words(values.scalar_text),
 }
 
 
@@ -122,15 +128,19 @@ def parse_cluster(variables: Json, layout: Layout = DEFAULT_LAYOUT) -> Cluster:
         paused=given.get("paused", False),
         deletion_protection=given.get("deletion_protection", True),
         monitoring=None if monitoring is None else Monitoring(monitoring.get("image"), monitoring),
+        network_policy=given.get("network_policy"),
         limits=Limits(
             only=frozenset(map(Part, given.get("only") or Part)),
             plan_id=given.get("plan_id", "").strip() or None,
             allow_disruption=given.get("allow_disruption", "election"),
             timeout=given.get("timeout", 300),
+            confirm=tuple(given.get("confirm", ())),
         ),
     )
     cluster = replace(cluster, addons=build_addons(cluster, given.get("addons", [])))
     checks.check(cluster)
+    if (encryption := given.get("encryption")) is not None:
+        cluster = replace(cluster, encryption=build_encryption(cluster, encryption))
     backup = given.get("backup")
     return replace(cluster, backup=None if backup is None else build_backup(cluster, backup))
 

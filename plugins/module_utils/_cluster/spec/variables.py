@@ -27,6 +27,8 @@ SPEC_VARIABLES = (
     "deletion_protection",
     "monitoring",
     "addons",
+    "encryption",
+    "network_policy",
     "labels",
     "cluster_domain",
     "default_write_concern",
@@ -36,6 +38,7 @@ SPEC_VARIABLES = (
     "only",
     "plan_id",
     "allow_disruption",
+    "confirm",
 )
 # Turned into the variables above on the control host, so no module sees them.
 PERCONA_VARIABLES = ("percona_cr", "percona_ignore")
@@ -58,7 +61,6 @@ CONNECTION_VARIABLES = {"kubeconfig": "kubeconfig", "context": "context", "kube_
 _OTHER_VARIABLES = (
     "serial",
     "members",
-    "confirm",
     "restore_from",
     "restore_time",
     "restore_source",
@@ -68,6 +70,7 @@ _OTHER_VARIABLES = (
     "restore_skip",
     "rotate",
     "rotate_users",
+    "rotate_overlap",
     "recover",
     "destroy_volumes",
     "fail_on",

@@ -7,7 +7,8 @@ from urllib.parse import quote, urlencode
 from ..._base.data import Json
 from ..._model.cluster import Cluster
 from ..._model.kubernetes.secrets import secret
-from ..._model.spec import User
+from ..._model.spec import EXTERNAL, User
+from ..tls.manifests.certificates import KeyPair
 
 
 def outside_seeds(cluster: Cluster) -> list[str]:
@@ -15,23 +16,24 @@ def outside_seeds(cluster: Cluster) -> list[str]:
 
 
 def connection_string(
-    cluster: Cluster, login: tuple[str, str] | None = None, database: str = "admin", outside: bool = False
+    cluster: Cluster, login: tuple[str, ...] = (), database: str = "admin", outside: bool = False, mechanism: str = ""
 ) -> str:
     entrance = cluster.entrance
     seeds = outside_seeds(cluster) if outside else entrance.seeds
     options = {} if cluster.sharded else {"replicaSet": entrance.name}
     options |= {"authSource": database, "tls": str(cluster.tls_everywhere).lower()}
+    options |= {"authMechanism": mechanism} if mechanism else {}
     userinfo = ":".join(quote(part, safe="") for part in login) + "@" if login else ""
-    default = "" if database == "admin" else quote(database, safe="")
+    default = "" if database in ("admin", EXTERNAL) else quote(database, safe="")
     return f"mongodb://{userinfo}{','.join(seeds)}/{default}?{urlencode(options)}"
 
 
-def connection_secret(cluster: Cluster, user: User, password: str, ca: str) -> Json:
-    values = {
-        "username": user.name,
-        "password": password,
-        "connectionStringStandard": connection_string(cluster, (user.name, password), user.db),
-    }
+def connection_secret(
+    cluster: Cluster, user: User, password: str, ca: str, pair: KeyPair | None = None, by_certificate: bool = False
+) -> Json:
+    values = {"username": user.name} | ({} if user.is_external else {"password": password})
+    login, mechanism = () if user.is_external else (user.name, password), "MONGODB-X509" if by_certificate else ""
+    values["connectionStringStandard"] = connection_string(cluster, login, user.db, False, mechanism)
     if outside_seeds(cluster):
-        values["connectionStringExternal"] = connection_string(cluster, (user.name, password), user.db, outside=True)
-    return secret(cluster, user.secret, values | ({"ca.crt": ca} if ca else {}))
+        values["connectionStringExternal"] = connection_string(cluster, login, user.db, True, mechanism)
+    return secret(cluster, user.secret, values | ({"ca.crt": ca} if ca else {}) | (pair.client_values if pair else {}))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+import ipaddress
 import re
 import stringprep
 import unicodedata
@@ -12,7 +13,17 @@ from typing import Any
 from ..._base import values
 from ..._base.data import Json, digest
 from ..._base.errors import InputError
-from ..._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Account, Role, User, grant_key, is_standing
+from ..._model.spec import (
+    BACKUP_USER,
+    EXTERNAL,
+    MANAGER_USER,
+    STANDING_USERS,
+    Account,
+    Role,
+    User,
+    grant_key,
+    is_standing,
+)
 
 ROLES_OF_ANY_DATABASE = ("read", "readWrite", "dbAdmin", "dbOwner", "userAdmin", "enableSharding")
 ROLES_OF_ADMIN = (
@@ -29,9 +40,9 @@ _name = values.matching(r"[^\x00-\x1f\ud800-\udfff]+", 256, "characters, none of
 @values.accepts(like=values.scalar_text)
 def _database(value: Any, path: str) -> Any:
     name = values.scalar_text(value, path).strip()
-    if name in ("$external", "local"):
-        raise InputError(path, f"MongoDB keeps no user or role with a password in '{name}'.")
-    return _any_database(name, path)
+    if name == "local":
+        raise InputError(path, "MongoDB keeps no user or role in 'local'.")
+    return name if name == EXTERNAL else _any_database(name, path)
 
 
 _any_database = values.matching(r'[^/\\. "$\x00\ud800-\udfff]+', 63, 'characters, with no space and none of / \\ . " $')
@@ -88,17 +99,49 @@ def _resource(value: Any, path: str) -> Json:
     return given
 
 
+@values.accepts(like=values.text)
+def _address(value: Any, path: str) -> str:
+    """As it was written, since MongoDB stores it so."""
+    written = values.text(value, path).strip()
+    if not re.fullmatch(r"[0-9a-fA-F:.]+(/[0-9]+)?", written) or not _is_network(written):
+        raise InputError(path, f"'{written}' is not an IP address, or a network such as 10.0.0.0/8.")
+    return written
+
+
+def _is_network(text: str) -> bool:
+    try:
+        return bool(ipaddress.ip_network(text, strict=False))
+    except ValueError:
+        return False
+
+
+_RESTRICTIONS = {"client_source": "clientSource", "server_address": "serverAddress"}
+_restriction_options = values.options(dict.fromkeys(_RESTRICTIONS, values.words(_address)))
+
+
+@values.accepts(like=_restriction_options)
+def _restriction(value: Any, path: str) -> Json:
+    given: Json = _restriction_options(value, path)
+    if not (given and all(given.values())):
+        raise InputError(path, "give at least one address as client_source or server_address, and no empty list.")
+    return given
+
+
 _ACCOUNT: dict[str, values.Parser] = {
     "name": _name,
     "db": _database,
     "roles": values.words(_grant),
     "state": values.choice("present", "absent"),
     "adopt": values.boolean,
+    "authentication_restrictions": values.list_of(_restriction),
 }
 _privilege = values.options({"resource": _resource, "actions": values.words(values.text)}, ("resource", "actions"))
 password_reference = values.options({"name": values.dns_name, "key": values.text}, required=["name"])
 role_options = values.options({**_ACCOUNT, "privileges": values.list_of(_privilege)}, required=["name"])
-_user = values.options({**_ACCOUNT, "password": password, "password_secret_ref": password_reference}, required=["name"])
+_user = values.options(
+    {**_ACCOUNT, "password": password, "password_secret_ref": password_reference, "client_certificate": values.boolean},
+    required=["name"],
+)
 
 
 @values.accepts(like=_user)
@@ -106,6 +149,10 @@ def user_options(value: Any, path: str) -> Json:
     given: Json = _user(value, path)
     if "password" in given and "password_secret_ref" in given:
         raise InputError(path, "give password or password_secret_ref, but not both.")
+    if given.get("db") == EXTERNAL and given.keys() & {"password", "password_secret_ref"}:
+        raise InputError(path, f"MongoDB keeps no password for a user of {EXTERNAL}.")
+    if given.get("db") != EXTERNAL and "client_certificate" in given:
+        raise InputError(f"{path}.client_certificate", f"only a user of {EXTERNAL} logs in with a certificate.")
     return given
 
 
@@ -122,9 +169,13 @@ def build_users(cluster: str, entries: list[Json]) -> tuple[User, ...]:
         fields = _account(entry, f"mongodb_users[{index}]")
         account = Account(**fields)
         if is_standing(account) and (entry.keys() & {"roles", "adopt"} or account.absent):
-            raise InputError(account.path, f"every cluster has the user {account.name}. Only its password can be set.")
+            raise InputError(
+                account.path,
+                f"every cluster has the user {account.name}. Only its password and restrictions can be set.",
+            )
         secret = secret_name(cluster, account, plain=account.db == "admin" or namesakes[account.name] == 1)
-        users.append(User(**fields, secret=secret, password=entry.get("password", ""), password_ref=referenced(entry)))
+        fields |= {"password": entry.get("password", ""), "client_certificate": entry.get("client_certificate")}
+        users.append(User(**fields, secret=secret, password_ref=referenced(entry)))
     values.unique((user.key for user in users), "mongodb_users")
     return tuple(users)
 
@@ -141,6 +192,8 @@ def build_roles(entries: list[Json]) -> tuple[Role, ...]:
     ]
     values.unique((role.key for role in roles), "mongodb_roles")
     for role in roles:
+        if role.db == EXTERNAL:
+            raise InputError(f"{role.path}.db", f"MongoDB keeps no role in {EXTERNAL}.")
         if is_builtin({"role": role.name, "db": role.db}):
             raise InputError(f"{role.path}.name", f"MongoDB has a built-in role {role.name}. Choose another name.")
     by_key = {role.key: role for role in roles}
@@ -159,8 +212,22 @@ def _account(entry: Json, path: str) -> Json:
         grant | {"db": grant["db"] or ("admin" if grant["role"] in ROLES_OF_ADMIN else database)}
         for grant in entry.get("roles", [])
     ]
-    absent, adopt = entry.get("state") == "absent", entry.get("adopt", False)
-    return {"name": name, "db": database, "roles": tuple(roles), "absent": absent, "adopt": adopt, "path": path}
+    for grant in roles:
+        if grant["db"] == EXTERNAL:
+            raise InputError(f"{path}.roles", f"{EXTERNAL} has no roles. Name a database, as in {grant['role']}@shop.")
+    restrictions = (
+        {_RESTRICTIONS[key]: addresses for key, addresses in given.items()}
+        for given in entry.get("authentication_restrictions", [])
+    )
+    return {
+        "name": name,
+        "db": database,
+        "roles": tuple(roles),
+        "absent": entry.get("state") == "absent",
+        "adopt": entry.get("adopt", False),
+        "path": path,
+        "restrictions": tuple(restrictions),
+    }
 
 
 def referenced(entry: Json) -> tuple[str, str] | None:

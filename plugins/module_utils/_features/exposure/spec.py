@@ -5,7 +5,6 @@ from __future__ import annotations
 import ipaddress
 import re
 from contextlib import suppress
-from typing import Any
 
 from ..._base import values
 from ..._base.data import Json
@@ -14,16 +13,6 @@ from ..._model.spec import Exposure
 from ..tls.spec import certificate_name
 
 _port = values.integer(1, 65535)
-
-
-@values.accepts(like=values.text)
-def _network(value: Any, path: str) -> str:
-    try:
-        return str(ipaddress.ip_network(values.text(value, path).strip()))
-    except ValueError as error:
-        raise InputError(path, f"'{value}' is not a network such as 10.0.0.0/8.") from error
-
-
 expose_options = values.switch(
     {
         "type": values.choice("ClusterIP", "NodePort", "LoadBalancer"),
@@ -33,7 +22,7 @@ expose_options = values.switch(
         "labels": values.user_labels,
         "annotations": values.annotations_,
         "load_balancer_class": values.text,
-        "load_balancer_source_ranges": values.words(_network),
+        "load_balancer_source_ranges": values.words(values.network),
         "external_traffic_policy": values.choice("Cluster", "Local"),
     }
 )

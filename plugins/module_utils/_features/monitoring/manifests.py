@@ -10,9 +10,10 @@ from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.container import Mount, container, mounts_of, volumes_of
 from ..._model.spec import Component, Group, Kind, Monitoring
+from ..tls.manifests.reloading import RELOADER_CONTAINER, UNLOADED_METRIC
 
-EXPORTER_CONTAINER = "metrics"
-_CA_DIR = "/etc/operatorless/monitor"
+EXPORTER_CONTAINER, EXPORTER_PORT = "metrics", 9216
+_CA_DIR, _CERTIFICATE_DIR = "/etc/operatorless/monitor", "/etc/operatorless/client"
 _REPLSET = "app_kubernetes_io_replset"
 # The exporter gives itself a second less than a scrape may take, and no scrape may outlast the interval.
 _SHORTEST_INTERVAL = 2
@@ -34,6 +35,16 @@ def exporter_sidecar(cluster: Cluster, monitoring: Monitoring, component: Compon
         query |= {"tls": "true", "tlsCAFile": f"{_CA_DIR}/ca.crt"}
         source = {"secretName": secret, "optional": True, "items": [{"key": "ca.crt", "path": "ca.crt"}]}
         mounts.append(("metrics-authority", _CA_DIR, {"secret": source}))
+    if cluster.tls.requires_client_certificates:
+        query |= {
+            "tlsCertificateFile": f"{_CERTIFICATE_DIR}/tls.crt",
+            "tlsPrivateKeyFile": f"{_CERTIFICATE_DIR}/tls.key",
+        }
+        # With our own CA it has a certificate of its own, which no server takes for a member's.
+        holder = cluster.current_tls_secret if cluster.tls.secret_name else secret
+        items = [{"key": key, "path": key} for key in ("tls.crt", "tls.key")]
+        source = {"secretName": holder, "optional": True, "items": items}
+        mounts.append(("metrics-certificate", _CERTIFICATE_DIR, {"secret": source}))
     env: dict[str, Json] = {
         "POD_NAME": {"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
         "MONGODB_URI": {"value": f"mongodb://{component.address('$(POD_NAME)')}/?{urlencode(query, safe='/')}"},
@@ -50,15 +61,19 @@ def exporter_sidecar(cluster: Cluster, monitoring: Monitoring, component: Compon
         options,
     )
     made |= {"args": flags + options.get("extra_args", []), "volumeMounts": mounts_of(mounts) or None}
-    return without_nulls(made | {"ports": [{"name": "metrics", "containerPort": 9216}]}), volumes_of(mounts)
+    return without_nulls(made | {"ports": [{"name": "metrics", "containerPort": EXPORTER_PORT}]}), volumes_of(mounts)
 
 
 def monitoring_objects(cluster: Cluster, monitoring: Monitoring) -> list[Json]:
     labels, name = meta.cluster_labels(cluster) | monitoring.options.get("labels", {}), cluster.plain_name
+    endpoints: list[Json] = [{"port": "metrics", "interval": f"{_interval(monitoring.options)}s"}]
+    if cluster.tls.auto_reload is not None:  # The image's only web server is openssl's, and the figure is no secret.
+        unchecked = {"scheme": "https", "tlsConfig": {"insecureSkipVerify": True}}
+        endpoints.append(endpoints[0] | {"port": RELOADER_CONTAINER} | unchecked)
     scrape = {
         "selector": {"matchLabels": meta.owner_labels(cluster.name)},
         "podTargetLabels": [meta.INSTANCE, meta.REPLSET],
-        "podMetricsEndpoints": [{"port": "metrics", "interval": f"{_interval(monitoring.options)}s"}],
+        "podMetricsEndpoints": endpoints,
     }
     groups = [{"name": name, "rules": _rules(cluster, monitoring.options)}]
     return [
@@ -95,6 +110,13 @@ def _rules(cluster: Cluster, options: Json) -> list[Json]:
             "annotations": {"summary": summary},
         }
 
+    unloaded = rule(
+        "MongoDBCertificateNotLoaded",
+        "critical",
+        "5m",
+        f"max by (pod) ({latest(f'{UNLOADED_METRIC}{{{ours}}}')}) == 1",
+        f"{{{{ $labels.pod }}}} has not loaded its renewed certificate. Its container {RELOADER_CONTAINER} logs why.",
+    )
     return [
         # One for each replica set, since a set whose pods are all gone has no series to count.
         *(
@@ -131,6 +153,7 @@ def _rules(cluster: Cluster, options: Json) -> list[Json]:
             f"max by (pod) ({latest(used)} / {latest(total)}) > {disk / 100}",
             f"The volume of {{{{ $labels.pod }}}} is more than {disk}% full.",
         ),
+        *([unloaded] if cluster.tls.auto_reload is not None else []),
         *(rule(*parts) for parts in _backup_rules(cluster, options.get("drill_days", 35))),
     ]
 

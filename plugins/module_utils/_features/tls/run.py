@@ -15,7 +15,7 @@ from ..._model.kubernetes.pods import tls_secret
 from ..._model.reports import Reports, all_of
 from ..._model.spec import Component
 from ..._mongodb.server import LoginRefused
-from .manifests import REFRESH_CERTIFICATE, fingerprints
+from .manifests.certificates import REFRESH_CERTIFICATE, fingerprints
 from .plan.certificates import Reload, served
 from .plan.issuing import issuing_advice, unissued
 

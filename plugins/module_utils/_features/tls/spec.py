@@ -9,8 +9,10 @@ from typing import Any
 from ..._base import values
 from ..._base.data import Json
 from ..._base.errors import InputError
+from ..._base.pod_options import CONTAINER_OPTIONS
 from ..._model.spec import TLS_MODES, Tls
 
+MODES_FOR_X509 = ("preferTLS", "requireTLS")
 _DURATION = r"([0-9]{1,10}[smhdy])+"
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
@@ -44,6 +46,9 @@ tls_options = values.options(
         "issuer_ref": values.options(dict.fromkeys(("name", "kind", "group"), values.text), required=["name"]),
         "duration": _duration,
         "trust_delay": values.integer(0, 86400),
+        "member_auth": values.choice("keyfile", "x509"),
+        "client_certificates": values.choice("optional", "required"),
+        "auto_reload": values.switch(CONTAINER_OPTIONS),
     }
 )
 
@@ -57,11 +62,24 @@ def build_tls(cluster: str, options: Json) -> Tls:
         raise InputError("mongodb_tls.extra_names", "names cannot be added to the certificate in secret_name.")
     if own and not issuer and "duration" in options:
         raise InputError("mongodb_tls.duration", "whoever issues the certificate in secret_name decides that.")
+    mode, x509 = options.get("mode", "requireTLS"), options.get("member_auth") == "x509"
+    required = options.get("client_certificates") == "required"
+    if x509 and mode not in MODES_FOR_X509:
+        raise InputError("mongodb_tls.member_auth", f"x509 needs the mode {' or '.join(MODES_FOR_X509)}.")
+    if required and mode != "requireTLS":
+        raise InputError("mongodb_tls.client_certificates", f"with {mode}, clients could connect without TLS instead.")
+    if options.get("auto_reload") is not None and not (own or issuer):
+        raise InputError(
+            "mongodb_tls.auto_reload", "it needs secret_name or issuer_ref. Only deploy renews a generated certificate."
+        )
     return Tls(
-        mode=options.get("mode", "requireTLS"),
+        mode=mode,
         secret_name=own or (f"{cluster}-mongodb-issued" if issuer else None),
         extra_names=tuple(options.get("extra_names", ())),
         issuer=issuer,
         seconds=options.get("duration"),
         trust_delay=options.get("trust_delay", 0),
+        cluster_auth_mode="x509" if x509 else "keyFile",
+        requires_client_certificates=required,
+        auto_reload=options.get("auto_reload"),
     )

@@ -23,6 +23,8 @@ APPLIED = f"{MANAGER}/applied"
 TEMPLATE = f"{MANAGER}/template"
 ASPECTS = f"{MANAGER}/aspects"
 GENERATION = f"{MANAGER}/generation"
+CLUSTER_AUTH_MODE = f"{MANAGER}/cluster-auth-mode"
+CLIENT_CERTIFICATES = f"{MANAGER}/client-certificates"
 SET_ID = f"{MANAGER}/replica-set-id"
 CHANGED_AT = f"{MANAGER}/changed-at"
 SECRETS = f"{MANAGER}/secrets"
@@ -41,6 +43,7 @@ API_VERSIONS = {
     "Lease": "coordination.k8s.io/v1",
     "LimitRange": "v1",
     "Namespace": "v1",
+    "NetworkPolicy": "networking.k8s.io/v1",
     "Node": "v1",
     "PersistentVolumeClaim": "v1",
     "Pod": "v1",

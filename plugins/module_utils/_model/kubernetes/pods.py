@@ -97,10 +97,19 @@ def situation(pod: Json | None) -> str:
     return ""
 
 
-def tls_secret(pod: Json) -> str:
+def tls_secret(pod: Json, volume: str = "mongodb-tls") -> str:
     """Empty for a pod without TLS."""
-    volumes = (volume for volume in pod["spec"].get("volumes", []) if volume["name"] == "mongodb-tls")
+    volumes = (one for one in pod["spec"].get("volumes", []) if one["name"] == volume)
     return str(dig(next(volumes, None), "secret", "secretName", default=""))
+
+
+def cluster_auth_mode(template: Json) -> str:
+    """Of a pod too."""
+    return annotation(template, meta.CLUSTER_AUTH_MODE) or "keyFile"
+
+
+def requires_certificate(pod: Json) -> bool:
+    return bool(annotation(pod, meta.CLIENT_CERTIFICATES))
 
 
 def has_container(statefulset: Json | None, name: str) -> bool:

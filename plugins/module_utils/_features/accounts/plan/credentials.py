@@ -12,17 +12,18 @@ from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.compare import differences
-from ...._model.kubernetes.objects import Objects, ensure, require_owned
+from ...._model.kubernetes.objects import Objects, ensure, foresee, require_owned
 from ...._model.kubernetes.secrets import secret, secret_value
 from ...._model.reports import Reports
 from ...._model.rights import on
 from ...._model.spec import is_standing
 from ...._model.steps import Step, Wait, Write
-from ...tls.manifests import KeyPair, new_ca
+from ...tls.manifests.certificates import KeyPair, new_ca
 from ...tls.plan.certificates import (
     TLS_TYPE,
     Material,
     Reload,
+    check_membership,
     clients_ca,
     mounted,
     own_goal,
@@ -32,8 +33,8 @@ from ...tls.plan.certificates import (
     users_goal,
 )
 from ...tls.plan.issuing import check_issuing, unissued, wanted_certificate
-from ..manifests import connection_secret
 from .builtin import standing_users
+from .connections import logins, wanted_connection
 from .keyfile import changed_at, new_key
 from .passwords import given_password
 
@@ -84,27 +85,25 @@ def plan_credentials(
             tls_steps = [AwaitIssue(f"wait for cert-manager to fill Secret {cluster.tls.secret_name}", ())]
         else:
             servers = {} if asked.restart else served(objects, cluster, reports or {})
+            check_membership(objects, cluster, goal, bool(servers))
             tls_steps = plan_certificates(objects, cluster, goal, servers, now)
             trust = (
                 (trust or secret_value(objects.get("Secret", cluster.tls_secret), "ca.crt")) if servers else goal.trust
             )
     steps: list[Step] = [step for item in wanted for step in ensure(objects, cluster.name, item)]
-    wanted = [
-        connection_secret(
-            cluster,
-            user,
-            kept(user.secret, "password") or given_password(objects, user) or new_password(),
-            trust,
-        )
+    passwords = {
+        user: kept(user.secret, "password") or given_password(objects, user) or new_password()
         for user in standing_users(cluster)
-    ]
+    }
     for user in cluster.users:
-        if (
-            not is_standing(user)
-            and not user.absent
-            and (password := secret_value(objects.get("Secret", user.secret), "password"))
-        ):
-            wanted.append(connection_secret(cluster, user, password, trust))
+        held = objects.get("Secret", user.secret) if not (is_standing(user) or user.absent) else None
+        if secret_value(held, "username" if user.is_external else "password"):
+            passwords[logins(objects, user)[0]] = secret_value(held, "password")
+    with_ca = foresee(objects, steps)
+    wanted = [
+        wanted_connection(with_ca, cluster, login, password, trust, now, asked.certificate)
+        for login, password in passwords.items()
+    ]
     if cluster.sharded:
         wanted.append(
             secret(

@@ -18,7 +18,7 @@ from ...members.manifests.files import group_files
 from ...members.plan.requests import restarting
 from ...members.plan.survey import Request, plan_members, survey
 from ...monitoring.plan.exporters import exporter_restarts, plan_exporter_deadline, plan_exporters_done
-from ...tls.manifests import new_ca
+from ...tls.manifests.certificates import new_ca
 from ...tls.plan.certificates import Material, is_changing_ca
 from . import keyfile
 from .credentials import ca_secret
@@ -33,6 +33,8 @@ def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:
             "mongodb_rotate",
             f"the CA is not ours to replace. Put the new one in Secret {tls.secret_name}, and deploy.",
         )
+    if "keyfile" in begin and cluster.uses_x509:
+        raise InputError("mongodb_rotate", "with x509, members log in by their certificate. Rotate certificates.")
     if "keyfile" in begin and any(
         component.absent and component_pods(objects, cluster, component) for component in cluster.components
     ):

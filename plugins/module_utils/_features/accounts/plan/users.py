@@ -8,6 +8,7 @@ import hmac
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from urllib.parse import quote_plus
 
 from ...._base.data import Json, dig
@@ -21,10 +22,13 @@ from ...._model.record import Record, read_record
 from ...._model.reports import Accounts
 from ...._model.spec import Account, Component, Role, User, grant_key
 from ...._model.steps import Step, Write
-from ...._model.unfinished import CredentialsRecovery
+from ...._model.unfinished import CredentialsRecovery, PasswordOverlap
 from ..spec import ROLES_OF_ADMIN, ROLES_OF_ANY_DATABASE, is_builtin, prepared
 from .builtin import builtin_roles, builtin_users
+from .connections import alternate, logins
 from .passwords import listed_users, plan_account_removal, plan_passwords
+
+_RESTRICTIONS = "authenticationRestrictions"
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,14 @@ def wanted_accounts(cluster: Cluster, component: Component, restoring: bool = Fa
     return users, roles
 
 
-def plan_accounts(objects: Objects, cluster: Cluster, present: Mapping[str, Accounts | None]) -> list[Step]:
-    """`present` is By component, with None where it cannot be asked."""
+def plan_accounts(
+    objects: Objects, cluster: Cluster, present: Mapping[str, Accounts | None], now: datetime
+) -> list[Step]:
+    """`present` is by component, with None where it cannot be asked."""
     record = read_record(objects, cluster)
     if (home := present.get(cluster.home.name)) is not None:
         _check(objects, cluster, record, home)
-    steps = plan_passwords(objects, cluster) if cluster.home.name in present else []
+    steps = plan_passwords(objects, cluster, now) if cluster.home.name in present else []
     objects = foresee(objects, steps)
     for component in cluster.replsets:
         if component.name in present:
@@ -79,6 +85,10 @@ def _supposed(cluster: Cluster, record: Record, component: Component) -> Account
 def _check(objects: Objects, cluster: Cluster, record: Record, present: Accounts) -> None:
     defined = {role.key for role in cluster.roles if not role.absent}
     usable = defined | (present.roles.keys() - {role.key for role in cluster.roles})
+    listed = {user.key: user for user in cluster.users}
+    for user in cluster.users:
+        if (other := listed.get(alternate(user).key)) and record.secret_of(other) == user.secret:
+            raise InputError(f"{other.path}.name", f"this is the second login of {user.name}. Choose another name.")
     for account in (*cluster.roles, *listed_users(cluster)):
         exists = account.key in (present.users if isinstance(account, User) else present.roles)
         if exists and not (account.absent or account.adopt or is_ours(objects, cluster, record, account)):
@@ -108,9 +118,13 @@ def plan_users(objects: Objects, cluster: Cluster, component: Component, present
         steps += record.own(role) if role.path else []
         steps += _plan_role(component, role, present.roles.get(role.key))
     for user in (user for user in users if not user.absent):
-        steps += _plan_user(
-            component, user, secret_value(objects.get("Secret", user.secret), "password"), present.users.get(user.key)
-        )
+        login, password = logins(objects, user)[0], secret_value(objects.get("Secret", user.secret), "password")
+        steps += plan_user(component, login, password, present.users.get(login.key))
+    overlap = record.find(PasswordOverlap)
+    for user in (user for user in users if record.secret_of(alternate(user)) == user.secret):
+        other = alternate(user) if user.absent else logins(objects, user)[1]
+        if other.key in present.users and (user.absent or not (overlap and user.key in overlap.users)):
+            steps.append(replace(_command(component, "drop", other, {}), password_only=not user.absent))
     for account in (*users, *roles):
         if account.absent and ((ours := is_ours(objects, cluster, record, account)) or account.adopt):
             if account.key in (present.users if isinstance(account, User) else present.roles):
@@ -119,23 +133,42 @@ def plan_users(objects: Objects, cluster: Cluster, component: Component, present
     return steps
 
 
-def _plan_user(component: Component, user: User, password: str, live: Json | None) -> list[Step]:
-    wanted = {"pwd": password, "roles": list(user.roles)}
+def plan_user(component: Component, user: User, password: str, live: Json | None) -> list[Step]:
+    wanted = ({} if user.is_external else {"pwd": password}) | _rights(user, live)
     if live is None:
         return [_command(component, "create", user, wanted)]
-    drift = {"password": not _accepts(live, password), "roles": _pairs(live["roles"]) != _pairs(user.roles)}
-    return _correction(component, user, wanted, drift)
+    drift = {"password": not (user.is_external or _accepts(live, password))}
+    drift["mechanisms"] = not (
+        user.is_external or drift["password"] or _mechanisms(component) <= {*live["credentials"]}
+    )
+    return _correction(component, user, wanted, drift | _drifted_rights(user, live))
 
 
 def _plan_role(component: Component, role: Role, live: Json | None) -> list[Step]:
-    wanted = {"privileges": list(role.privileges), "roles": list(role.roles)}
+    wanted = {"privileges": list(role.privileges)} | _rights(role, live)
     if live is None:
         return [_command(component, "create", role, wanted)]
-    drift = {
-        "privileges": _grants(live["privileges"]) != _grants(role.privileges),
-        "roles": _pairs(live["roles"]) != _pairs(role.roles),
+    drift = {"privileges": _grants(live["privileges"]) != _grants(role.privileges)}
+    return _correction(component, role, wanted, drift | _drifted_rights(role, live))
+
+
+def _rights(account: Account, live: Json | None) -> Json:
+    restricted = account.restrictions or dig(live, _RESTRICTIONS)
+    return {"roles": list(account.roles)} | ({_RESTRICTIONS: list(account.restrictions)} if restricted else {})
+
+
+def _drifted_rights(account: Account, live: Json) -> dict[str, bool]:
+    return {
+        "roles": _pairs(live["roles"]) != _pairs(account.roles),
+        "authentication restrictions": live.get(_RESTRICTIONS, []) != list(account.restrictions),
     }
-    return _correction(component, role, wanted, drift)
+
+
+def _mechanisms(component: Component) -> set[str]:
+    """Those that a new password is sure to get. Which member is the primary decides it."""
+    given = (dig(group.configuration, "setParameter", "authenticationMechanisms") for group in component.groups)
+    fips = any(dig(group.configuration, "net", "tls", "FIPSMode") for group in component.groups)
+    return set() if fips or any(given) else {"SCRAM-SHA-1", "SCRAM-SHA-256"}
 
 
 def _correction(component: Component, account: Account, wanted: Json, drift: dict[str, bool]) -> list[Step]:
@@ -174,8 +207,8 @@ def is_ours(objects: Objects, cluster: Cluster, record: Record, account: Account
     """Where the record was lost, a listed user's connection Secret still tells."""
     if record.owns(account):
         return True
-    live = objects.get("Secret", account.secret) if isinstance(account, User) and account.path else None
-    named = secret_value(live, "username") == account.name and f"authSource={quote_plus(account.db)}&" in secret_value(
-        live, "connectionStringStandard"
-    )
-    return bool(live and named and meta.is_owned(live, cluster.name))
+    if not (isinstance(account, User) and account.path and (live := objects.get("Secret", account.secret))):
+        return False
+    named = secret_value(live, "username") in (account.name, alternate(account).name)
+    sourced = f"authSource={quote_plus(account.db)}&" in secret_value(live, "connectionStringStandard")
+    return named and sourced and meta.is_owned(live, cluster.name)

@@ -1,4 +1,4 @@
-"""The credentials module: keeps the Secrets, and has running servers load their certificate."""
+"""Keeps the Secrets of logins and TLS, and has running servers load their certificate."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ...._engine.cluster_run import ClusterRun
 from ...._model.kubernetes.objects import Objects
 from ...._model.record import plan_record
 from ...._model.steps import Step
-from ...tls.plan.certificates import AwaitServers, Delay, Reload, until_servers
+from ...tls.plan.certificates import AwaitServers, Delay, Reload, has_expired, until_servers
 from ...tls.run import await_issue, reload_certificate, silent_servers, tls_reports
 from ..plan.credentials import Asked, AwaitIssue, plan_credentials
 from .users import mend_manager
@@ -46,4 +46,7 @@ def keep_credentials(run: ClusterRun, insist: bool = False, asked: Asked | None 
                 run.write(step)
                 run.servers.forget_secrets()
 
+    expired = has_expired(run.look(), run.cluster, run.now())
     run.converge(plan, perform)
+    if expired and not run.task.check_mode:  # Servers that want to see a certificate could not be reached until now.
+        run.converge(lambda objects: [step for step in plan(objects) if isinstance(step, Reload)], perform)

@@ -17,6 +17,7 @@ from ...._model.steps import Step
 from ...._mongodb import inspect, replset
 from ...._mongodb.server import LoginRefused, Server
 from ...monitoring.run import restart_exporters
+from ..plan.connections import alternate
 from ..plan.users import AccountCommand, plan_accounts, plan_users, wanted_accounts
 
 # A router asks the config servers about changed users every 30 s.
@@ -29,7 +30,8 @@ def users(run: ClusterRun) -> None:
 
 
 def read_accounts(cluster: Cluster, component: Component, primary: Server) -> Accounts:
-    return inspect.accounts(primary, *wanted_accounts(cluster, component))
+    wanted, roles = wanted_accounts(cluster, component)
+    return inspect.accounts(primary, [*wanted, *map(alternate, wanted)], roles)
 
 
 def account_steps(run: ClusterRun, objects: Objects) -> list[Step]:
@@ -39,7 +41,7 @@ def account_steps(run: ClusterRun, objects: Objects) -> list[Step]:
         component.name: read_accounts(cluster, component, run.servers.primary(objects, component))
         for component in components
     }
-    return plan_accounts(objects, cluster, present)
+    return plan_accounts(objects, cluster, present, run.now())
 
 
 def mend_manager(run: ClusterRun) -> None:
@@ -49,7 +51,7 @@ def mend_manager(run: ClusterRun) -> None:
         primary = run.servers.primary(objects, cluster.home)
         for step in plan_users(objects, cluster, cluster.home, read_accounts(cluster, cluster.home, primary)):
             if isinstance(step, AccountCommand) and step.command.get("updateUser") == MANAGER_USER:
-                run.execute(step, partial(_change, run), Look())
+                run.execute(step, partial(change, run), Look())
 
 
 def keep_users(run: ClusterRun) -> None:
@@ -58,7 +60,7 @@ def keep_users(run: ClusterRun) -> None:
     def perform(step: Step) -> None:
         nonlocal cached
         cached |= isinstance(step, AccountCommand) and not step.command.keys() & {"createUser", "createRole"}
-        _change(run, step)
+        change(run, step)
 
     run.converge(lambda objects: account_steps(run, objects), perform)
     if cached:
@@ -79,7 +81,7 @@ def tell_routers(run: ClusterRun) -> str:
     return ""
 
 
-def _change(run: ClusterRun, step: Step) -> None:
+def change(run: ClusterRun, step: Step) -> None:
     if isinstance(step, AccountCommand):
         primary = run.servers.primary(run.look(), run.cluster.component(step.component))
         replset.change_account(primary, step.database, step.command)

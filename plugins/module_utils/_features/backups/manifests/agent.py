@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from ...._base.data import Json, digest, without_nulls
 from ...._model.cluster import Cluster
 from ...._model.kubernetes.container import Mount, container, mounts_of, volumes_of
-from ...._model.spec import BACKUP_USER, Backup, Component, Group
+from ...._model.spec import BACKUP_USER, EXTERNAL, Backup, Component, Group
 from ...hooks.manifests import HOOK_DIR, config_map_name
 from .scripts import ACCESS_DIR, AGENT, SCRIPTS_DIR, VOLUME_DIR
 
@@ -24,24 +24,36 @@ class JobLogin:
     key: str
     tls: bool
     optional: bool = True  # So that a Secret that only backups need never keeps a member from starting.
+    certificate: str = ""  # The Secret whose certificate it presents.
+
+    @classmethod
+    def by_password(cls, cluster: Cluster, user: str, source: str, secret: str, key: str = "password") -> JobLogin:
+        certificate = cluster.current_tls_secret if cluster.tls.requires_client_certificates else ""
+        return cls(user, source, secret, key, cluster.tls.enabled, certificate=certificate)
 
     @classmethod
     def of_backups(cls, cluster: Cluster) -> JobLogin:
-        return cls(BACKUP_USER, "admin", cluster.backup_secret, "password", cluster.tls.enabled)
+        return cls.by_password(cluster, BACKUP_USER, "admin", cluster.backup_secret)
 
     @classmethod
     def of_member(cls, cluster: Cluster) -> JobLogin:
-        """No restored user can lock the keyfile out."""
-        return cls("__system", "local", cluster.keyfile_secret, cluster.layout.keyfile_key, cluster.tls.enabled)
+        """No restored user can lock a member's own login out."""
+        if cluster.sends_x509:
+            return cls("", EXTERNAL, "", "", tls=True, certificate=cluster.current_tls_secret)
+        return cls.by_password(cluster, "__system", "local", cluster.keyfile_secret, cluster.layout.keyfile_key)
 
     @property
     def options(self) -> str:
-        tls = {"tls": "true", "tlsCAFile": f"{ACCESS_DIR}/ca.crt"} if self.tls else {}
-        return urlencode({"authSource": self.source} | tls, safe="/")
+        options = {"authSource": self.source} | ({} if self.user else {"authMechanism": "MONGODB-X509"})
+        options |= {"tls": "true", "tlsCAFile": f"{ACCESS_DIR}/ca.crt"} if self.tls else {}
+        if self.certificate:
+            options |= {"tlsCertificateFile": f"{ACCESS_DIR}/tls.crt", "tlsPrivateKeyFile": f"{ACCESS_DIR}/tls.key"}
+        return urlencode(options, safe="/")
 
     def volume(self, cluster: Cluster, storage_ca: str = "") -> Json:
-        files = [(self.secret, self.key, "password")]
+        files = [(self.secret, self.key, "password")] if self.user else []
         files += [(cluster.tls_secret, "ca.crt", "ca.crt")] if self.tls else []
+        files += [(self.certificate, key, key) for key in ("tls.crt", "tls.key") if self.certificate]
         files += [(storage_ca, "ca.crt", "storage/ca.crt")] if storage_ca else []
         sources = [
             {"secret": {"name": name, "optional": self.optional, "items": [{"key": key, "path": path}]}}
@@ -50,9 +62,10 @@ class JobLogin:
         return {"projected": {"sources": sources}}
 
 
-def agent_files(group: Group) -> Json:
+def agent_files(cluster: Cluster, group: Group) -> Json:
     """Apart from the Jobs' script, so that an edit of that one restarts no member."""
-    return {"name": f"{group.statefulset}-agent-{digest(AGENT)}", "data": {"agent.sh": AGENT}}
+    script = AGENT.replace("{password,", "{password,tls.crt,") if cluster.tls.requires_client_certificates else AGENT
+    return {"name": f"{group.statefulset}-agent-{digest(script)}", "data": {"agent.sh": script}}
 
 
 def agent_sidecar(cluster: Cluster, backup: Backup, component: Component, group: Group) -> tuple[Json, list[Json]]:
@@ -60,7 +73,7 @@ def agent_sidecar(cluster: Cluster, backup: Backup, component: Component, group:
     env: dict[str, Json] = {"POD_NAME": {"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}}
     env["LOG_LEVEL"] = {"value": "I"}
     mounts = [(OWN_VOLUME, VOLUME_DIR, backup.store.settings)] if backup.store.is_volume else []
-    scripts = {"configMap": {"name": agent_files(group)["name"]}}
+    scripts = {"configMap": {"name": agent_files(cluster, group)["name"]}}
     return backup_container(cluster, backup, scripts, command, env, mounts, JobLogin.of_backups(cluster), hooked=True)
 
 

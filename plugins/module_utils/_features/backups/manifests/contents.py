@@ -10,8 +10,15 @@ const SYSTEM = ['admin', 'config', 'local'], BUCKETS = 'system.buckets.';
 // Above this, a count comes from metadata, which a crash can have left a little wrong.
 const MOST_COUNTED = 100000;
 
+// mongosh takes a client certificate only in one file with its key.
+const PAIR = /tlsCertificateFile=([^&]*)&tlsPrivateKeyFile=([^&]*)/;
+const OPTIONS = env.MONGODB_OPTIONS.replace(PAIR, (_, certificate, key) => {
+  fs.writeFileSync('/tmp/client.pem', `${fs.readFileSync(key)}\n${fs.readFileSync(certificate)}`, {mode: 0o600});
+  return 'tlsCertificateKeyFile=/tmp/client.pem';
+});
+
 function connect(hosts, options) {
-  const mongo = new Mongo(`mongodb://${hosts}/?${env.MONGODB_OPTIONS}&${options}`);
+  const mongo = new Mongo(`mongodb://${hosts}/?${OPTIONS}&${options}`);
   mongo.getDB('admin').auth(env.MONGODB_USER, fs.readFileSync('/etc/operatorless/access/password', 'utf8').trim());
   mongo.setReadPref('primaryPreferred');
   return mongo;

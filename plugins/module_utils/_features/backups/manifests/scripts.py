@@ -129,8 +129,9 @@ check_seal() {
 
 # While it is being rotated, the keyfile is a list, whose first key every member accepts.
 FIRST_KEY = r"""# usage: first_key KEYFILE
-# As a config file of MongoDB's tools, because arguments show in the process list.
+# As a config file of MongoDB's tools, because arguments show in the process list. A login by x509 has none.
 first_key() {
+  [[ -f $1 ]] || { echo '{}'; return; }
   printf 'password: "%s"\n' "$(head --lines 1 "$1" | tr -d '[:space:]-')"
 }
 

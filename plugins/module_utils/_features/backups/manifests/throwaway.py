@@ -55,6 +55,10 @@ serve() {
   local keyfile
   keyfile=$(mktemp)
   cat /etc/operatorless/backup/key >"$keyfile"
+  if [[ $* == *--enableEncryption* ]]; then
+    set -- "$@" --encryptionKeyFile "$(mktemp)"
+    head --bytes 32 /dev/urandom | base64 >"${*: -1}"
+  fi
   fit_allocator "$(</proc/sys/kernel/osrelease)" "$1"
   "$@" --bind_ip localhost --nounixsocket --keyFile "$keyfile" &
   idle $!
@@ -175,6 +179,7 @@ def _mongod(cluster: Cluster, component: Component) -> list[str]:
         *([role] if cluster.sharded else []),
         *([f"--wiredTigerCollectionBlockCompressor={compressor}"] if compressor else []),
         "--oplogSize=64",
+        *(["--enableEncryption"] if cluster.encryption else []),  # With a key that goes with the pod.
         # Expired documents are a part of what the backup holds.
         "--setParameter=ttlMonitorEnabled=false",
     ]
@@ -196,7 +201,7 @@ def _claim(objects: Objects, cluster: Cluster, backup: Backup, component: Compon
 def _copier(cluster: Cluster, backup: Backup) -> tuple[Json, Mount]:
     """A router refuses the keyfile's user."""
     if cluster.sharded:
-        login = JobLogin(MANAGER_USER, "admin", cluster.manager_secret, "password", cluster.tls.enabled)
+        login = JobLogin.by_password(cluster, MANAGER_USER, "admin", cluster.manager_secret)
         origin, target = f"{THROWAWAY_USER}@localhost:{ROUTER_PORT}/?authSource=admin", ""
     else:
         login = JobLogin.of_member(cluster)
@@ -205,7 +210,9 @@ def _copier(cluster: Cluster, backup: Backup) -> tuple[Json, Mount]:
     options = login.options.replace(ACCESS_DIR, _TARGET_DIR)
     env = {
         "COPY_FROM": {"value": f"mongodb://{origin}"},
-        "COPY_TO": {"value": f"mongodb://{login.user}@{','.join(cluster.entrance.seeds)}/?{options}{target}"},
+        "COPY_TO": {
+            "value": f"mongodb://{login.user and f'{login.user}@'}{','.join(cluster.entrance.seeds)}/?{options}{target}"
+        },
     }
     made = container(COPY_CONTAINER, cluster.image, [*KEEPER, "idle"], env, backup.container)
     return made, ("target-access", _TARGET_DIR, login.volume(cluster))

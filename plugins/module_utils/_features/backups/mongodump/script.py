@@ -9,7 +9,7 @@ SCRIPT = (
     + FIRST_KEY
     + r"""log_in() {
   (umask 077 && first_key $access/password >$private/login.yml)
-  login=(--config $private/login.yml --uri "mongodb://$MONGODB_USER@$1/?$MONGODB_OPTIONS$2")
+  login=(--config $private/login.yml --uri "mongodb://${MONGODB_USER:+$MONGODB_USER@}$1/?$MONGODB_OPTIONS$2")
 }
 
 hex() {
@@ -27,9 +27,13 @@ one_message() {
 # It sets `written` to the timestamp of its last write.
 answers_as() {
   local hello='\x34\0\0\0\x01\0\0\0\0\0\0\0\xdd\x07\0\0\0\0\0\0\0' answer byte digits=
+  local connect=(openssl s_client -quiet -connect "$1")
+  if [[ -f $access/tls.key ]]; then
+    connect+=(-cert "$access/tls.crt" -cert_chain "$access/tls.crt" -key "$access/tls.key")
+  fi
   hello+='\x1f\0\0\0\x10hello\0\x01\0\0\0\x02$db\0\x06\0\0\0admin\0\0'
   if [[ -f $access/ca.crt ]]; then
-    answer=$(one_message < <(printf '%b' "$hello" | timeout 5 openssl s_client -quiet -connect "$1" 2>/dev/null))
+    answer=$(one_message < <(printf '%b' "$hello" | timeout 5 "${connect[@]}" 2>/dev/null))
   else
     answer=$(exec 3<>"/dev/tcp/${1/://}" && printf '%b' "$hello" >&3 && one_message <&3)
   fi || return 1

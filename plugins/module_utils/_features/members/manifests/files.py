@@ -1,4 +1,4 @@
-"""The files that a group's containers start from: the server's configuration, and our two scripts."""
+"""The files that a group's containers start from: the server's configuration, and our scripts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ import yaml
 from ...._base.data import Json, digest, merged
 from ...._model.cluster import Cluster
 from ...._model.spec import Component, Group, Kind, Part
+from ...encryption.manifests import choose_encryption, key_source
+from ...tls.manifests.reloading import CHOOSE_CERTIFICATE, reloader_files
 from . import scripts
+from .passwords import FILL_PASSWORDS, passwords_secret, split_passwords
 
 # Most of the exporter's metrics come from these, which a router collects only if it is given a folder.
 _DIAGNOSTIC_DATA = {
@@ -30,8 +33,10 @@ def server_configuration(cluster: Cluster, component: Component, group: Group) -
             "mode": cluster.tls.mode,
             "certificateKeyFile": f"{scripts.PRIVATE_DIR}/tls.pem",
             "CAFile": f"{scripts.TLS_DIR}/ca.crt",
-            "allowConnectionsWithoutCertificates": True,
+            "allowConnectionsWithoutCertificates": not cluster.tls.requires_client_certificates,
         }
+    if cluster.cluster_auth_mode != "keyFile":
+        ours["security"]["clusterAuthMode"] = cluster.cluster_auth_mode
     if group.kind is Kind.MONGOS:
         # Three seeds find the rest, so adding config servers restarts no router.
         ours["sharding"] = {"configDB": f"{cluster.home.name}/{','.join(cluster.home.seeds[:3])}"}
@@ -46,15 +51,24 @@ def server_configuration(cluster: Cluster, component: Component, group: Group) -
     defaults: Json = {"net": {"ipv6": True}} if cluster.existing.ipv6 else {}
     if group.kind is Kind.MONGOS and cluster.monitoring and cluster.generation(group) > 1:
         defaults["setParameter"] = _DIAGNOSTIC_DATA
-    return merged(defaults, group.configuration, ours)
+    given = split_passwords(group.configuration)[0] if passwords_secret(cluster, group) else group.configuration
+    return merged(defaults, given, ours)
 
 
 def group_files(cluster: Cluster, component: Component, group: Group) -> Json:
     """An entry for the statefulset module's `config_maps`."""
+    generation, reloads, key = (
+        cluster.generation(group),
+        cluster.tls.auto_reload is not None,
+        key_source(cluster, group),
+    )
+    more = FILL_PASSWORDS if passwords_secret(cluster, group) else ""
+    more += (CHOOSE_CERTIFICATE if reloads else "") + (choose_encryption(cluster, key) if key else "")
     data = {
         f"{group.container}.conf": _as_yaml(json.dumps(server_configuration(cluster, component, group))),
-        "start.sh": scripts.at_path(scripts.start(cluster.generation(group)), cluster.layout),
-        "ready.sh": scripts.ready(cluster.generation(group)),
+        "start.sh": scripts.at_path(scripts.start(generation, more), cluster.layout),
+        "ready.sh": scripts.ready(generation, cluster.tls.requires_client_certificates),
+        **(reloader_files(cluster, component) if reloads else {}),
     }
     return {"name": f"{group.statefulset}-config-{digest(data)}", "data": data}
 

@@ -124,17 +124,19 @@ exit_once_found() {
 """
 
 
-def start(generation: int) -> str:
+def start(generation: int, more: str = "") -> str:
+    """`more` may change the server's command, which it finds in "$@"."""
     if generation == 1:
-        return _START_FUNCTIONS + _START_STEPS + 'exec "$@"\n'
+        return _START_FUNCTIONS + _START_STEPS + more + 'exec "$@"\n'
     last = 'fit_allocator "$(</proc/sys/kernel/osrelease)" "$1"\nexec "$@"\n'
-    return _START_FUNCTIONS + FIT_ALLOCATOR + _REQUIRE_OPENSSL + _START_STEPS + last
+    return _START_FUNCTIONS + FIT_ALLOCATOR + _REQUIRE_OPENSSL + _START_STEPS + more + last
 
 
-def ready(generation: int) -> str:
+def ready(generation: int, with_certificate: bool = False) -> str:
+    script = _READY.replace("-connect ", f"-cert {PRIVATE_DIR}/tls.pem -connect ") if with_certificate else _READY
     if generation == 1:
-        return _READY
-    script = _READY.replace("tls|plain\n", "tls|plain DOMAIN\n").replace("&& exit 0", '&& exit_once_found "$1" "$3"')
+        return script
+    script = script.replace("tls|plain\n", "tls|plain DOMAIN\n").replace("&& exit 0", '&& exit_once_found "$1" "$3"')
     return script.replace("# An OP_MSG", _AWAIT_DNS + "# An OP_MSG")
 
 

@@ -39,7 +39,9 @@ def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step
     ours = replace(
         cluster, users=tuple(user for user in cluster.users if forgotten or record.owns(user) or is_standing(user))
     )
-    steps += plan_passwords(foresee(objects, steps), ours, lost=True) + plan_backup_storage(objects, cluster, record)
+    steps += plan_passwords(foresee(objects, steps), ours, now, lost=True) + plan_backup_storage(
+        objects, cluster, record
+    )
     steps += [step for role in cluster.roles if forgotten and not role.absent for step in record.own(role)]
     note = record.enter("record that a recovery has begun", CredentialsRecovery("restart" if restart else "live"))
     return [*recorded, *note, *steps] if steps else recorded

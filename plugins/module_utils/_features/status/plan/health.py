@@ -18,7 +18,8 @@ from ...._model.steps import changes
 from ...backups.plan.health import Standing, backup_health
 from ...members.spec.votes import vote_warnings
 from ...revisions.plan import live_deployments, unavailable
-from ...tls.manifests import validity
+from ...tls.manifests.certificates import validity
+from ...tls.plan.certificates import KeepFallback, refused_renewal
 from .advice import advice
 from .state import describe
 
@@ -55,6 +56,8 @@ def judge(
     elif not cluster.paused:
         status |= _members(cluster, observed, oplog_windows)
     status["problems"] += backup_problems
+    if not (observed.cannot_read_secrets or cluster.paused):
+        status["problems"] += refused_renewal(objects, cluster, observed.now)
     state = "unhealthy" if status["problems"] else "drifted" if drift else "paused" if cluster.paused else "ok"
     return status | {
         "state": state,
@@ -91,7 +94,8 @@ def _drift(cluster: Cluster, observed: Observed, plan_deploy: DeployPlanner) -> 
         plan = plan_deploy(whole, replace(observed, retrying=False))
     except (InputError, Refusal) as error:
         return [f"deploy would refuse: {error}"], []
-    return [step.text for step in changes(plan.steps)], [] if cluster.paused else plan.warnings
+    drift = [step.text for step in changes(plan.steps) if not isinstance(step, KeepFallback)]
+    return drift, [] if cluster.paused else plan.warnings
 
 
 def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:

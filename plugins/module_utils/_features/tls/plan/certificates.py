@@ -8,7 +8,7 @@ every server has loaded them.
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
 
@@ -16,14 +16,27 @@ from ...._base.data import Json, dig
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import pods
-from ...._model.kubernetes.objects import Objects, ensure
+from ...._model.kubernetes.objects import Objects, ensure, foresee
 from ...._model.kubernetes.pods import component_pods
 from ...._model.kubernetes.secrets import encoded, secret, secret_value
 from ...._model.record import read_record
 from ...._model.reports import Report, Reports
 from ...._model.rights import EXEC
-from ...._model.steps import Patch, Step, Wait
-from ..manifests import KeyPair, defect, fingerprints, is_due, is_signed, new_server_pair, server_names, signers
+from ...._model.steps import Apply, Patch, Step, Wait
+from ..manifests.certificates import (
+    KeyPair,
+    defect,
+    fingerprints,
+    is_due,
+    is_signed,
+    new_client_pair,
+    new_server_pair,
+    server_names,
+    server_names_of,
+    signers,
+    validity,
+)
+from ..manifests.subjects import meant_subject, membership, subject_of
 
 TLS_TYPE = "kubernetes.io/tls"
 
@@ -34,6 +47,11 @@ class Reload(Step):
     checksum: str = field(compare=False)  # Of the mounted certificate and CAs.
     fingerprint: str = field(compare=False)
     rights = EXEC
+
+
+@dataclass(frozen=True, repr=False)
+class KeepFallback(Apply):
+    """Servers that have loaded a renewed certificate by themselves need its copy only if the next is unusable."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,7 @@ class Delay(Wait):
 class Material:
     pair: KeyPair
     trust: str
+    signer: KeyPair | None = field(default=None, compare=False)  # The CA, where it is ours.
 
     @classmethod
     def of(cls, live: Json | None) -> Material:
@@ -91,9 +110,14 @@ def member_names(cluster: Cluster) -> list[str]:
 def own_goal(objects: Objects, cluster: Cluster, ca: KeyPair, now: datetime, renew: bool) -> Material:
     pair = mounted(objects, cluster).pair
     unfit = defect(pair, ca.certificate, server_names(cluster), now)
-    if renew or unfit or is_due(cluster, pair.certificate, now):
+    if (
+        renew
+        or unfit
+        or (cluster.uses_x509 and not membership(subject_of(pair.certificate)))
+        or is_due(cluster, pair.certificate, now)
+    ):
         pair = new_server_pair(cluster, ca, now)
-    return Material(pair, ca.certificate)
+    return Material(pair, ca.certificate, ca)
 
 
 def users_goal(objects: Objects, cluster: Cluster, now: datetime) -> Material:
@@ -108,6 +132,29 @@ def users_goal(objects: Objects, cluster: Cluster, now: datetime) -> Material:
     if problem := defect(goal.pair, goal.trust, member_names(cluster), now):
         raise InputError(path, f"the certificate in Secret {name} cannot be used: {problem}.")
     return goal
+
+
+def check_membership(objects: Objects, cluster: Cluster, goal: Material, running: bool) -> None:
+    """With x509, the O, OU and DC of a certificate are all that tells a member from a client."""
+    if not cluster.uses_x509:
+        return
+    wanted, held = membership(subject_of(goal.pair.certificate)), mounted(objects, cluster).pair.certificate
+    if not wanted:
+        raise InputError(
+            "mongodb_tls.member_auth",
+            f"x509 needs an O, OU or DC in the subject of the certificate in Secret {cluster.tls.secret_name}.",
+        )
+    if running and cluster.sends_x509 and fingerprints(held) and (present := membership(subject_of(held))) != wanted:
+        raise InputError(
+            "mongodb_tls",
+            f"members know each other by {', '.join(sorted(present))}, and the new certificate has "
+            f"{', '.join(sorted(wanted))}. Keep the subject, or first deploy the old one with member_auth: keyfile.",
+        )
+    for user in cluster.users:
+        if user.is_external and not user.absent and (name := meant_subject(user.name)) and membership(name) == wanted:
+            raise InputError(
+                f"{user.path}.name", "it has the O, OU and DC of the members, and so would have every right."
+            )
 
 
 def plan_certificates(
@@ -128,10 +175,12 @@ def plan_certificates(
         # It is lost or has expired, so no server would load it again, and new connections fail already.
         have = Material(goal.pair, _joined(clients, goal.trust))
         # Clients first: runs trust what they do, and once the Secret is mended, the next plan begins with a reload.
-        tell = _tell(objects, cluster, have.trust)
-        return [*tell, *_keep(objects, cluster, have), *_phases(objects, cluster, have, have.trust, goal)]
+        tell = _tell(objects, cluster, have.trust, goal, now)
+        return [*tell, *_keep(objects, cluster, have), *_phases(objects, cluster, have, have.trust, goal, now)]
     steps = [] if direct else _keep(objects, cluster, have)
     if _same(have.trust, goal.trust) and _same(clients, goal.trust):
+        if cluster.tls.auto_reload is not None and not stale:
+            return [KeepFallback(**vars(step)) for step in steps]
         return steps + (
             [_reload(have, f"load the new certificate in {', '.join(stale)}", stale)]
             if stale and objects.may_exec()
@@ -140,7 +189,7 @@ def plan_certificates(
     require_names_served(cluster, have, now)
     if silent := tuple(pod for pod, found in servers.items() if found is None):
         steps.append(AwaitServers(f"wait for {', '.join(silent)} before changing the CA", silent))
-    return steps + _phases(objects, cluster, have, clients, goal)
+    return steps + _phases(objects, cluster, have, clients, goal, now)
 
 
 def require_names_served(cluster: Cluster, have: Material, now: datetime) -> None:
@@ -164,6 +213,22 @@ def unloaded(objects: Objects, cluster: Cluster, reports: Reports) -> list[str]:
     return [f"A new certificate waits for {', '.join(stale)}. Run the restart playbook, or grant get on pods/exec."]
 
 
+def refused_renewal(objects: Objects, cluster: Cluster, now: datetime) -> list[str]:
+    """Why the servers do not load what the Secret holds by themselves, if they are meant to."""
+    held, deployed = Material.of(objects.get("Secret", cluster.current_tls_secret)), mounted(objects, cluster)
+    if cluster.tls.auto_reload is None or not fingerprints(deployed.pair.certificate):
+        return []
+    problem = defect(held.pair, deployed.trust, server_names_of(deployed.pair.certificate), now)
+    if not problem and len({frozenset(membership(subject_of(one.pair.certificate))) for one in (held, deployed)}) > 1:
+        problem = "its O, OU and DC are not those of the deployed one"
+    return [f"the certificate in Secret {cluster.tls.secret_name} is not loaded: {problem}"] if problem else []
+
+
+def has_expired(objects: Objects, cluster: Cluster, now: datetime) -> bool:
+    held = mounted(objects, cluster).pair.certificate if cluster.tls.enabled else ""
+    return bool(fingerprints(held)) and validity(held)[1] < now
+
+
 def until_servers(steps: list[Step]) -> list[Step]:
     """Those that need no server that does not answer."""
     return list(takewhile(lambda step: not isinstance(step, AwaitServers), steps))
@@ -173,7 +238,9 @@ def is_changing_ca(objects: Objects, cluster: Cluster, ca: str) -> bool:
     return not (_same(mounted(objects, cluster).trust, ca) and _same(clients_ca(objects, cluster), ca))
 
 
-def _phases(objects: Objects, cluster: Cluster, have: Material, clients: str, goal: Material) -> list[Step]:
+def _phases(
+    objects: Objects, cluster: Cluster, have: Material, clients: str, goal: Material, now: datetime
+) -> list[Step]:
     steps: list[Step] = []
 
     def move(wanted: Material, text: str) -> None:
@@ -195,13 +262,15 @@ def _phases(objects: Objects, cluster: Cluster, have: Material, clients: str, go
     if have.pair != goal.pair or not _covers(clients, goal.trust):
         move(Material(have.pair, _joined(have.trust, goal.trust)), "both CAs")
     if not _covers(clients, goal.trust):
-        steps += _tell(objects, cluster, clients := have.trust)
+        steps += _tell(objects, cluster, clients := have.trust, goal, now)
     if have.pair != goal.pair and (seconds := cluster.tls.trust_delay):
         steps.append(Delay(f"give clients {seconds} s to take up the new CA", (), seconds))
     move(Material(goal.pair, have.trust), "the new certificate")
     if not _same(have.trust, goal.trust):
         move(goal, "the new CA alone")
-    return steps + ([] if _same(clients, goal.trust) else _tell(objects, cluster, goal.trust))
+    return steps + (
+        [] if _same(clients, goal.trust) else _tell(foresee(objects, steps), cluster, goal.trust, goal, now)
+    )
 
 
 def _check_direct(cluster: Cluster, goal: Material, clients: str, stale: bool) -> None:
@@ -217,7 +286,11 @@ def _check_direct(cluster: Cluster, goal: Material, clients: str, stale: bool) -
 
 
 def _keep(objects: Objects, cluster: Cluster, wanted: Material) -> list[Step]:
-    return [*ensure(objects, cluster.name, secret(cluster, cluster.tls_secret, wanted.values, TLS_TYPE))]
+    steps = ensure(objects, cluster.name, secret(cluster, cluster.tls_secret, wanted.values, TLS_TYPE))
+    # PBM's agents restart when the certificate that they present changes.
+    return [
+        replace(step, disturbs_backups=cluster.tls.requires_client_certificates and bool(step.live)) for step in steps
+    ]
 
 
 def _reload(material: Material, text: str, names: tuple[str, ...] | None) -> Reload:
@@ -225,16 +298,23 @@ def _reload(material: Material, text: str, names: tuple[str, ...] | None) -> Rel
     return Reload(text, names, checksum, fingerprints(material.pair.certificate)[0])
 
 
-def _tell(objects: Objects, cluster: Cluster, trust: str) -> list[Step]:
+def _tell(objects: Objects, cluster: Cluster, trust: str, goal: Material, now: datetime) -> list[Step]:
     """The admin user's comes last, since it stands for all."""
     names = [*read_record(objects, cluster).user_secrets, *map(cluster.connection_secret, ("monitor", "admin"))]
     count = len(fingerprints(trust))
+
+    def reissued(live: Json | None) -> dict[str, str]:
+        held = secret_value(live, "tls.crt")
+        if not (goal.signer and fingerprints(held)) or is_signed(held, goal.trust):
+            return {}
+        return new_client_pair(cluster, subject_of(held), goal.signer, now).client_values
+
     return [
         Patch(
             f"give Secret {name} {'the CA' if count == 1 else f'{count} CAs'} to trust",
             "Secret",
             name,
-            {"data": encoded({"ca.crt": trust})},
+            {"data": encoded({"ca.crt": trust} | reissued(objects.get("Secret", name)))},
         )
         for name in names
         if dig(objects.get("Secret", name), "data")

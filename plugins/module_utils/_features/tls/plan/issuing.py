@@ -10,7 +10,7 @@ from ...._base.errors import InputError
 from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, ensure
 from ...._model.kubernetes.secrets import secret_value
-from ..manifests import certificate_request, fingerprints, validity
+from ..manifests.certificates import certificate_request, fingerprints, validity
 from .certificates import users_goal
 
 _GROUP = "cert-manager.io"
@@ -28,11 +28,17 @@ def check_issuing(objects: Objects, cluster: Cluster) -> None:
 
 def wanted_certificate(objects: Objects, cluster: Cluster) -> Json:
     """cert-manager reissues for a new duration only if the old one was set too, so its default is spelled out."""
-    plain = certificate_request(cluster)
+    # The subject stays after a return to the keyfile, which would otherwise take one more certificate.
+    as_member = cluster.uses_x509 or _is_members(objects.get("Certificate", cluster.plain_name), cluster)
+    plain = certificate_request(cluster, as_member)
     external = (cluster.tls.issuer or {}).get("group", _GROUP) != _GROUP  # Those have defaults of their own.
     if cluster.tls.seconds or external or not ensure(objects, cluster.name, plain):
         return plain
-    return certificate_request(replace(cluster, tls=replace(cluster.tls, seconds=_DEFAULT_SECONDS)))
+    return certificate_request(replace(cluster, tls=replace(cluster.tls, seconds=_DEFAULT_SECONDS)), as_member)
+
+
+def _is_members(live: Json | None, cluster: Cluster) -> bool:
+    return bool(dig(live, "spec", "subject") == certificate_request(cluster, as_member=True)["spec"]["subject"])
 
 
 def duration_warnings(objects: Objects, cluster: Cluster, now: datetime) -> list[str]:

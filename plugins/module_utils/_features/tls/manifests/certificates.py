@@ -13,11 +13,12 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from ..._base.data import Json, without_nulls
-from ..._base.errors import Refusal
-from ..._base.generated import generated
-from ..._model.cluster import Cluster
-from ..._model.kubernetes import meta
+from ...._base.data import Json, without_nulls
+from ...._base.errors import Refusal
+from ...._base.generated import generated
+from ...._model.cluster import Cluster
+from ...._model.kubernetes import meta
+from .subjects import member_subject
 
 _YEAR = timedelta(days=365)
 _CLOCK_SKEW = timedelta(hours=1)
@@ -40,11 +41,24 @@ class KeyPair:
     certificate: str
     key: str
 
+    @property
+    def client_values(self) -> dict[str, str]:
+        """Most drivers take both in one file."""
+        return {"tls.crt": self.certificate, "tls.key": self.key, "tls.pem": self.key + self.certificate}
+
 
 def server_names(cluster: Cluster) -> list[str]:
     """Wildcards, so that scaling needs no new certificate; localhost, for `kubectl port-forward`."""
     names = [name for component in cluster.components for name in (f"*.{component.domain}", component.domain)]
     return list(dict.fromkeys([*names, "localhost", *cluster.tls.extra_names, *cluster.outside_names]))
+
+
+def server_names_of(certificate: str) -> list[str]:
+    extensions = x509.load_pem_x509_certificate(certificate.encode()).extensions
+    names = (
+        name for found in extensions if isinstance(found.value, x509.SubjectAlternativeName) for name in found.value
+    )
+    return [str(name.value).lower() for name in names]
 
 
 def life(cluster: Cluster) -> timedelta:
@@ -85,8 +99,9 @@ def is_signed(certificate: str, ca: str) -> bool:
     return _is_trusted(leaf, chain, x509.load_pem_x509_certificates(ca.encode()))
 
 
-def certificate_request(cluster: Cluster) -> Json:
-    """For cert-manager."""
+def certificate_request(cluster: Cluster, as_member: bool = False) -> Json:
+    """For cert-manager. `as_member` asks for the subject that x509 needs."""
+    organization, unit, _name = (attribute.value for attribute in member_subject(cluster))
     names = {
         kind: [name for name in server_names(cluster) if isinstance(_general_name(name), kind)]
         for kind in (x509.DNSName, x509.IPAddress)
@@ -95,6 +110,7 @@ def certificate_request(cluster: Cluster) -> Json:
         "secretName": cluster.tls.secret_name,
         "issuerRef": cluster.tls.issuer,
         "commonName": cluster.name,
+        "subject": {"organizations": [organization], "organizationalUnits": [unit]} if as_member else None,
         "dnsNames": names[x509.DNSName],
         "ipAddresses": names[x509.IPAddress] or None,
         "usages": ["digital signature", "key encipherment", "server auth", "client auth"],
@@ -117,19 +133,28 @@ def new_ca(cluster: Cluster, now: datetime) -> KeyPair:
 
 
 def new_server_pair(cluster: Cluster, ca: KeyPair, now: datetime) -> KeyPair:
+    subject = member_subject(cluster) if cluster.uses_x509 else _subject(cluster.name)
+    names = x509.SubjectAlternativeName(map(_general_name, server_names(cluster)))
+    return _signed(cluster, subject, ca, now, x509.ExtendedKeyUsage(_USAGES), names)
+
+
+def new_client_pair(cluster: Cluster, subject: x509.Name, ca: KeyPair, now: datetime) -> KeyPair:
+    return _signed(cluster, subject, ca, now, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]))
+
+
+def _signed(cluster: Cluster, subject: x509.Name, ca: KeyPair, now: datetime, *more: x509.ExtensionType) -> KeyPair:
     key = ec.generate_private_key(ec.SECP256R1())
     signer = serialization.load_pem_private_key(ca.key.encode(), None)
     if not isinstance(signer, ec.EllipticCurvePrivateKey):
         raise Refusal(f"The key in Secret {cluster.ca_secret} is not the one that was generated. Restore it.")
     issuer = x509.load_pem_x509_certificate(ca.certificate.encode()).subject
     builder = (
-        _builder(_subject(cluster.name), issuer, key, now, life(cluster))
+        _builder(subject, issuer, key, now, life(cluster))
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
         .add_extension(_key_usage(digital_signature=True), critical=True)
-        .add_extension(x509.ExtendedKeyUsage(_USAGES), critical=False)
-        .add_extension(x509.SubjectAlternativeName(map(_general_name, server_names(cluster))), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
     )
+    for extension in (*more, x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())):
+        builder = builder.add_extension(extension, critical=False)
     return _pair(builder.sign(signer, hashes.SHA256()), key)
 
 
@@ -156,7 +181,7 @@ def defect(pair: KeyPair, ca: str, names: Iterable[str], now: datetime) -> str |
     extensions = {type(extension.value): extension.value for extension in leaf.extensions}
     if not set(_USAGES) <= set(extensions.get(x509.ExtendedKeyUsage, _USAGES)):
         return "its extended key usage must allow both server and client authentication"
-    held = {str(name.value).lower() for name in extensions.get(x509.SubjectAlternativeName, ())}
+    held = set(server_names_of(pair.certificate))
     missing = [name for name in names if not held & {name, "*." + name.partition(".")[2]}]
     return f"it lacks the name {missing[0]}" if missing else None
 

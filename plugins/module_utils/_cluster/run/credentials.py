@@ -1,0 +1,21 @@
+"""The credentials module: every Secret that pods mount."""
+
+from __future__ import annotations
+
+from ..._engine.cluster_run import ClusterRun
+from ..._features.accounts.run.credentials import keep_credentials
+from ..._features.encryption.plan import plan_key
+from ..._features.members.plan.passwords import plan_configured_passwords
+from ..._model.kubernetes.objects import Objects, foresee
+from ..._model.record import plan_record
+from ..._model.steps import Step
+
+
+def credentials(run: ClusterRun) -> None:
+    def plan(objects: Objects) -> list[Step]:
+        # In check mode, the record may still be missing.
+        objects = foresee(objects, plan_record(objects, run.cluster))
+        return plan_key(objects, run.cluster) + plan_configured_passwords(objects, run.cluster)
+
+    keep_credentials(run)
+    run.converge(plan)

@@ -1,0 +1,58 @@
+"""The subjects of certificates, by which MongoDB knows a member or an x509 user."""
+
+from __future__ import annotations
+
+import re
+
+from cryptography import x509
+from cryptography.x509.oid import NameOID
+
+from ...._model.cluster import Cluster
+
+# Beyond those of RFC 4514, and spelt as MongoDB does.
+_NAMES = {
+    "emailAddress": NameOID.EMAIL_ADDRESS,
+    "serialNumber": NameOID.SERIAL_NUMBER,
+    "street": NameOID.STREET_ADDRESS,
+}
+_SPELLINGS = {name.lower(): name for name in (*_NAMES, "CN", "OU", "O", "L", "ST", "C", "DC", "UID")}
+_MEMBERSHIP = (NameOID.ORGANIZATION_NAME, NameOID.ORGANIZATIONAL_UNIT_NAME, NameOID.DOMAIN_COMPONENT)
+
+
+def member_subject(cluster: Cluster) -> x509.Name:
+    return _subject(cluster, "members", cluster.name)
+
+
+def password_subject(cluster: Cluster) -> x509.Name:
+    """For a client that needs a certificate to connect, and then logs in otherwise. It is no user's name."""
+    return _subject(cluster, "clients", "no user")
+
+
+def _subject(cluster: Cluster, unit: str, common_name: str) -> x509.Name:
+    return x509.Name.from_rfc4514_string(f"CN={common_name},OU={cluster.name} {unit},O={cluster.namespace}")
+
+
+def membership(subject: x509.Name) -> set[str]:
+    """MongoDB takes a certificate for a member's if these are its own, and are not empty."""
+    return {attribute.rfc4514_string() for attribute in subject if attribute.oid in _MEMBERSHIP}
+
+
+def subject_of(certificate: str) -> x509.Name:
+    return x509.load_pem_x509_certificate(certificate.encode()).subject
+
+
+def meant_subject(name: str) -> x509.Name | None:
+    """Also where it is typed with spaces, in lower case, or with slashes as `openssl req` takes it."""
+    parts = re.split(r"(?<!\\)/", name)[:0:-1] if name.startswith("/") else re.split(r"(?<!\\),", name)
+    pairs = [part.partition("=") for part in parts]
+    try:
+        text = ",".join(f"{_SPELLINGS[key.strip().lower()]}={value.strip()}" for key, _equals, value in pairs)
+        return x509.Name.from_rfc4514_string(text, _NAMES)
+    except (KeyError, ValueError):
+        return None
+
+
+def user_name(subject: x509.Name) -> str:
+    """MongoDB escapes each byte beyond ASCII."""
+    text = subject.rfc4514_string({oid: name for name, oid in _NAMES.items()})
+    return "".join(chr(byte) if byte < 0x80 else f"\\{byte:02X}" for byte in text.encode())

@@ -1,0 +1,4 @@
+---
+- name: Say who may connect
+  operatorless.mongodb.network_policy:
+    lock: "{{ cluster_plan.lock }}"
