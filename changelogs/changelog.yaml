@@ -165,3 +165,23 @@ releases:
         - An unknown variable that begins with ``mongodb_restore_`` fails a restore.
         - A member that is too small for PBM's indexes is named at once.
         - A cluster whose objects were recreated still counts its earlier backups as its own.
+  0.6.0:
+    release_date: "2026-12-29"
+    changes:
+      release_summary: The protections that a security review asks for. Each is off until the inventory sets it, and
+        upgrading restarts nothing.
+      major_changes:
+        - The options ``member_auth`` and ``client_certificates`` of ``mongodb_tls`` have members log in by x509, and
+          require a certificate of clients.
+        - With ``mongodb_tls.auto_reload``, pods load a renewed certificate by themselves.
+        - Users can be in ``$external``, and users and roles take ``authentication_restrictions``.
+        - The variable ``mongodb_encryption`` encrypts data at rest, on Percona's server or MongoDB Enterprise.
+        - The variable ``mongodb_network_policy`` limits who may connect. The Roles in ``rbac/`` have a new rule for it.
+        - With ``mongodb_rotate_overlap``, an old login works until clients have had time to move.
+      minor_changes:
+        - Settings that need another edition are refused beforehand on a Community server.
+      bugfixes:
+        - Restrictions and mechanisms that were changed by hand on a managed user or role count as drift. To keep such a
+          restriction, list it in ``authentication_restrictions`` before the next ``deploy``.
+      security_fixes:
+        - A password in ``configuration`` goes into a Secret. Change any that an earlier release stored in a ConfigMap.

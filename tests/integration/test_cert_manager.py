@@ -214,7 +214,7 @@ def test_pods_load_two_renewals_with_no_run_and_no_failed_write(fresh, site, com
         # An hour is the shortest life that cert-manager gives, so it is made to renew early.
         fresh.patch("certificate", "db-mongodb", {"spec": {"renewBefore": "57m30s"}})
         for _ in range(2):
-            renewed = eventually(lambda: {fresh.secret(ISSUED)["tls.crt"]} - seen, 300)
+            renewed = eventually(lambda old=seen: {fresh.secret(ISSUED)["tls.crt"]} - old, 300)
             eventually(lambda new=renewed: served(fresh) == new, 145)
             seen |= renewed
     fresh.patch("certificate", "db-mongodb", {"spec": {"renewBefore": None}})

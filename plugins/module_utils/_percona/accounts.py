@@ -38,7 +38,7 @@ _ROLE = {
     "db": _db,
     "roles": _grants,
     "privileges": each("privileges", _privilege),
-    "authenticationRestrictions": refused("a role cannot be limited to addresses, so it would work from anywhere."),
+    "authenticationRestrictions": refused("they are not taken from the file. Give them in mongodb_roles."),
 }
 users = each("users", _checked(section(_USER), user_options))
 roles = each("roles", _checked(section(_ROLE), role_options))

@@ -107,9 +107,9 @@ _TLS = {
 _SECRETS = {
     "users": warned("Percona's system users are not made. Log in as admin, or list your own in mongodb_users."),
     "encryptionKey": no_effect,  # The finding "encryption" covers it.
-    "sslInternal": _generated("ssl-internal", "members use the clients' certificate, and log in with a keyfile."),
+    "sslInternal": _generated("ssl-internal", "members use the same certificate as for clients."),
     "keyFile": _generated("mongodb-keyfile", "the keyfile is generated."),
-    "vault": refused("no encryption key is read from Vault."),
+    "vault": refused("it is not read. Set mongodb_encryption.vault."),
     "ldapSecret": refused("the LDAP server's authority is not mounted. Mount it with volumes and volume_mounts."),
     "sse": refused("no key for backups is read from it. Put the key in mongodb_backup.storage."),
 }

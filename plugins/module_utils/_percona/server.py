@@ -33,7 +33,9 @@ def configuration(value: Any, at: Place) -> Json:
     for setting in _PASSWORDS:
         if dig(given, *setting.split(".")):
             dropped.append(setting)
-            (at / setting).refuse("this password would be stored in a ConfigMap, which is not kept secret.")
+            (at / setting).refuse(
+                "it is not taken from the file. Give it in the group's configuration in the inventory."
+            )
     for setting in (*MANAGED, *_PERCONA_ONLY):
         found = dig(given, *setting.split("."))
         if found is None:
@@ -59,10 +61,11 @@ def _pruned(settings: Json) -> Json:
 
 def refuse_encryption(at: Place) -> None:
     """One finding for the whole file, since no field need ask for it."""
-    replace(at, path="encryption").refuse(
-        "Percona encrypts data at rest unless each replset's configuration has security.enableEncryption: false, "
-        "and the collection does not. Use a StorageClass that encrypts."
-    )
+    if not is_on(at.beside.get("encryption")):
+        replace(at, path="encryption").refuse(
+            "Percona encrypts data at rest unless each replset's configuration has security.enableEncryption: false. "
+            "Set mongodb_encryption, or use a StorageClass that encrypts."
+        )
 
 
 _engine = {
