@@ -14,7 +14,8 @@ from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._cluster.plan.rollouts import plan_templates
 from plugins.module_utils._cluster.plan.teardown import plan_destroy
 from plugins.module_utils._features.encryption.manifests import choose_encryption
-from plugins.module_utils._features.encryption.plan import Refill, plan_key, require_confirmed
+from plugins.module_utils._features.encryption.plan.key import plan_key, require_key_kept
+from plugins.module_utils._features.encryption.plan.refills import Refill, require_confirmed
 from plugins.module_utils._features.members.manifests.files import group_files
 from plugins.module_utils._features.members.manifests.passwords import FILL_PASSWORDS, split_passwords
 from plugins.module_utils._features.members.plan.edition import check_edition
@@ -101,7 +102,7 @@ def test_no_key_is_generated_over_data_that_may_need_another(lost):
     namespace = with_data(**ON)
     namespace.items = {key: item for key, item in namespace.items.items() if key[1] not in (SECRET, *lost)}
     with pytest.raises(Refusal, match="never generated over data"):
-        plan_key(namespace, cluster(**ON))
+        plan_key(namespace, cluster(**ON), {})
 
 
 def test_the_key_may_move_to_another_secret_but_never_change():
@@ -116,8 +117,52 @@ def test_the_key_may_move_to_another_secret_but_never_change():
     ):
         namespace.add(secret(cluster(), "mine", {"encryption-key": held}))
         with pytest.raises(InputError, match=says) as raised:
-            plan_key(namespace, cluster(encryption=wanted))
+            plan_key(namespace, cluster(encryption=wanted), {})
         assert held not in str(raised.value)
+
+
+@pytest.mark.parametrize("left", [{}, {"encryption-key": KEY}], ids=["deleted", "replaced"])
+def test_the_last_holders_of_a_key_are_not_stopped(left):
+    namespace = with_data(**ON)
+    require_key_kept(namespace, cluster(**ON))
+    namespace.add(secret(cluster(), SECRET, left))
+    for stopping in (require_key_kept, lambda *given: plan_destroy(*given, volumes=False)):
+        with pytest.raises(Refusal, match="db-rs0-0 has the key in /run/operatorless/encryption"):
+            stopping(namespace, cluster(**ON))
+    assert plan_destroy(namespace, cluster(**ON), volumes=True)
+
+
+def test_a_wrong_path_in_vault_can_be_corrected_until_a_member_runs_with_it():
+    namespace = with_data(**PERCONA).add(secret(cluster(), "token", {"token": "t"}))
+    wrong, right = (PERCONA | {"encryption": {"vault": VAULT | {"secret": f"secret/data/{name}"}}} for name in "ab")
+    found = planned(namespace, [False] * 3, **wrong)
+    start(namespace.carry_out(found.stages["credentials"] + found.stages["replsets_statefulsets"]), "db-rs0-2")
+    assert len(refilled(planned(namespace, [False, False, None], **right))) == 3
+    with pytest.raises(InputError, match="is under secret/data/a in Vault"):
+        planned(namespace, [False, False, True], **right)
+
+
+def test_data_that_configuration_encrypted_gets_no_new_key_and_can_go_back_to_it():
+    by_hand = PERCONA | replset(configuration={"security.enableEncryption": True})
+    namespace = with_data(**by_hand).add(secret(cluster(), "mine", {"encryption-key": KEY}))
+    with pytest.raises(Refusal, match="never generated over data"):
+        planned(namespace, [True] * 3, **ON)
+    found = planned(namespace, [True] * 3, **PERCONA, encryption={"key_secret_ref": {"name": "mine"}})
+    back = planned(namespace.carry_out(found.stages["credentials"]), [True] * 3, **by_hand)
+    assert refilled(found) == refilled(back) == back.stages["replsets_statefulsets"] == []
+
+
+def test_a_member_that_returns_to_an_old_claim_is_looked_at():
+    namespace = with_data(**ON).add(claim("mongod-data-db-rs0-3", "10Gi", labels=meta.cluster_labels(cluster())))
+    assert refilled(planned(namespace, [True] * 3, **ON, **replset(size=5))) == ["db-rs0-3"]
+
+
+def test_an_encrypted_cluster_does_not_move_to_the_community_server():
+    namespace = with_data(**ON)
+    with pytest.raises(InputError, match="Community server"):
+        check_edition(
+            namespace, as_recorded(namespace, cluster(encryption=True)), {"db-rs0-0": Report(community=False)}
+        )
 
 
 def test_a_lone_member_cannot_be_refilled():
@@ -149,6 +194,7 @@ def flags(folder, spec, files=()):
     ("files", "encrypted"),
     [
         ([], None),
+        (["operatorless-encrypted"], None),
         (["WiredTiger"], False),
         (["WiredTiger", "key.db"], True),
         (["WiredTiger", "operatorless-encrypted"], True),

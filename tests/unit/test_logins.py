@@ -167,3 +167,23 @@ def test_an_overlap_takes_no_name_of_anothers_and_no_built_in_user():
         overlap(site)
     with pytest.raises(InputError, match="admin is built in"):
         overlapping_logins(site.namespace, site.spec(users=[APP]), ["admin"])
+
+
+def test_the_second_login_is_still_ours_after_the_record_is_lost():
+    site = Site(users=[APP])
+    site.carry_out(overlap(site))
+    owned = [key for key in site.namespace.get("ConfigMap", "db-mongodb-record")["data"] if key.startswith("user.")]
+    site.namespace.patch("ConfigMap", "db-mongodb-record", {"data": dict.fromkeys(owned)})
+    site.deploy(now=LATER, users=[APP])
+    site.deploy(now=LATER, users=[APP | {"state": "absent"}])
+    assert [key for key in site.accounts.users if key.startswith("shop.")] == []
+
+
+def test_a_lost_secret_of_the_second_login_is_a_matter_of_passwords_and_a_given_one_waits_for_the_users():
+    site = Site(users=[APP])
+    site.carry_out(overlap(site))
+    site.deploy(now=LATER, users=[APP])
+    assert plan_credentials(site.namespace, site.spec(users=[APP | {"password": "given"}]), NOW) == []
+    del site.namespace.items["Secret", "db-app-connection"]
+    site.carry_out(plan_new_passwords(site.namespace, site.spec(users=[APP]), ["app"], NOW))
+    assert [step.password_only for step in site.plan(users=[APP])] == [True, True]

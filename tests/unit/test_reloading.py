@@ -5,12 +5,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._features.accounts.plan.credentials import plan_credentials
 from plugins.module_utils._features.tls.manifests.certificates import KeyPair, new_ca, new_client_pair, new_server_pair
 from plugins.module_utils._features.tls.manifests.reloading import CHECKS
 from plugins.module_utils._features.tls.manifests.subjects import subject_of
 from plugins.module_utils._features.tls.plan.certificates import Material, refused_renewal
 from plugins.module_utils._model.kubernetes.secrets import secret
-from unit.namespace import Namespace, cluster
+from plugins.module_utils._model.reports import Report
+from unit.namespace import Namespace, cluster, running
 
 NOW, DAY = datetime.now(UTC), timedelta(days=1)
 CA, OTHER = (new_ca(cluster(), NOW - 30 * DAY) for _ in range(2))
@@ -61,3 +65,18 @@ def test_the_pod_and_status_agree_on_what_is_unusable(tmp_path, renewed, says):
 @pytest.mark.parametrize("trust", [CA.certificate + OTHER.certificate, OTHER.certificate + CA.certificate])
 def test_a_pod_does_not_run_ahead_of_a_change_of_ca(tmp_path, trust):
     assert pod_says(tmp_path, GOOD, trust) == "" and "does not verify" in pod_says(tmp_path, pair(OTHER), trust)
+
+
+def test_a_new_ca_waits_for_a_copy_that_is_in_date_unless_the_servers_own_has_expired_too():
+    tls = {"secret_name": "own", "auto_reload": True}
+    namespace = running(tls={"extra_names": ["db.example"]})
+    for name, held, ca in (("own", pair(OTHER), OTHER), ("db-ssl", EXPIRED, CA)):
+        namespace.add(secret(cluster(), name, Material(held, ca.certificate).values, "kubernetes.io/tls"))
+
+    def planned(served):
+        reports = dict.fromkeys(namespace.names("Pod"), Report(certificate=served.certificate))
+        return plan_credentials(namespace, as_recorded(namespace, cluster(tls=tls)), NOW, reports)
+
+    with pytest.raises(InputError, match="First deploy a current certificate of the old CA"):
+        planned(GOOD)
+    assert planned(EXPIRED)

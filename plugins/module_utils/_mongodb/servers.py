@@ -198,7 +198,13 @@ class Servers:
             held = self._monitors_pair(secret) if self.as_monitor else self._members_pair(pod)
             with tempfile.NamedTemporaryFile("w") as file:  # OpenSSL reads keys from files only.
                 print(secret_value(held, "tls.key"), secret_value(held, "tls.crt"), sep="\n", file=file, flush=True)
-                context.load_cert_chain(file.name)
+                try:
+                    context.load_cert_chain(file.name, password="")
+                except ssl.SSLError as error:
+                    raise Refusal(
+                        f"The servers want to see a certificate, and the one in Secret {name_of(held)} cannot be "
+                        "used: tls.key must be the unencrypted key of tls.crt. Mend that Secret."
+                    ) from error
         return context
 
     def _members_pair(self, pod: Json) -> Json:

@@ -9,6 +9,7 @@ from ..._base.errors import InputError, Refusal
 from ..._features.backups.plan.backups import backup_hook
 from ..._features.hooks.plan import hook_digest
 from ..._features.members.manifests.passwords import split_passwords
+from ..._features.members.plan.auth_mode import modes_ahead
 from ..._features.members.plan.passwords import next_version
 from ..._features.statefulsets.manifests import Workload, build_workload
 from ..._features.statefulsets.plan import plan_workloads
@@ -60,7 +61,8 @@ def with_password_versions(objects: Objects, cluster: Cluster) -> Cluster:
             group, generation_of(live or {})
         )
         with suppress(InputError):
-            if annotation(live, meta.TEMPLATE) == template_stamp(objects, before, component, group):
+            stays = annotation(live, meta.TEMPLATE) == template_stamp(objects, before, component, group)
+            if stays and not modes_ahead(cluster):
                 return 0
         return next_version(objects, group, live)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ..._base.data import by_name, dig, label
 from ..._base.errors import InputError
 from ..._features.accounts.spec import secret_name
+from ..._features.encryption.spec import encrypts_by_configuration
 from ..._features.members.plan.auth_mode import present_auth_mode
 from ..._features.members.spec.group import build_group
 from ..._model.cluster import Cluster
@@ -30,7 +31,7 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
         images=_default_images(objects, cluster, record),
         fences=record.fences,
         cluster_auth_mode=present_auth_mode(objects, cluster),
-        encryption=record.encryption,
+        encryption=None if encrypts_by_configuration(cluster) else record.encryption,
         backups_on_one_node=_backups_on_one_node(objects, cluster),
     )
     return with_generations(objects, with_password_versions(objects, replace(found, users=_users(cluster, record))))

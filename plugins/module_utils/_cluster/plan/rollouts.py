@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..._base.data import counted, name_of
 from ..._base.errors import Refusal
-from ..._features.encryption.plan import forecast_refills, plan_change_end
+from ..._features.encryption.plan.refills import forecast_refills, plan_change_end
 from ..._features.members.plan.auth_mode import modes_ahead
 from ..._features.statefulsets.plan import plan_workloads
 from ..._model.cluster import Cluster
@@ -31,7 +31,7 @@ def forecast_auth_modes(cluster: Cluster) -> list[Step]:
 def forecast_encryption(objects: Objects, cluster: Cluster, reports: dict[str, Reports]) -> list[Step]:
     record = read_record(objects, cluster)
     steps = forecast_refills(objects, cluster, reports) + plan_change_end(record)
-    if record.encryption and not cluster.encryption:
+    if cluster.existing.encryption and not cluster.encryption:
         steps.append(_rollout(cluster.having(encryption=None), cluster.replsets, "take the key from the members"))
     return steps
 

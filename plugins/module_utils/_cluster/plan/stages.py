@@ -12,7 +12,8 @@ from ..._features.accounts.plan.users import plan_accounts
 from ..._features.backups.plan.backups import backup_hook, plan_backup_storage, plan_schedules, require_agents
 from ..._features.backups.plan.restore import plan_restore_end
 from ..._features.backups.plan.volume import plan_backup_volume
-from ..._features.encryption.plan import plan_key, spare_claims
+from ..._features.encryption.plan.key import plan_key
+from ..._features.encryption.plan.refills import spare_claims
 from ..._features.exposure.plan import plan_exposure
 from ..._features.hooks.manifests import hook_entry
 from ..._features.hooks.plan import plan_hooks
@@ -80,7 +81,7 @@ def credentials(draft: Draft) -> list[Step]:
         draft.plan.warnings += duration_warnings(objects, cluster, observed.now)
     recorded = foresee(objects, steps)
     draft.plan.warnings += password_warnings(cluster)
-    steps += plan_key(recorded, cluster, draft.reads_secrets)
+    steps += plan_key(recorded, cluster, everyone, draft.reads_secrets)
     return steps + (plan_configured_passwords(recorded, cluster) if draft.reads_secrets else [])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..._base.data import Json, label, name_of
 from ..._base.errors import InputError
 from ..._features.backups.plan.backups import plan_suspension
+from ..._features.encryption.plan.key import require_key_kept
 from ..._features.encryption.spec import generated_key
 from ..._features.monitoring.plan.prometheus import live_objects
 from ..._features.network_policy.plan import live_policies
@@ -50,6 +51,8 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
         """Not what the general modules made for the same owner."""
         return bool(live and meta.is_owned(live, cluster.name) and label(live, meta.PART_OF))
 
+    if not volumes:
+        require_key_kept(objects, cluster)
     doomed: list[Json | None] = [
         live for kind in _KINDS for live in objects.owned(kind, cluster.name) if name_of(live) != cluster.record
     ]

@@ -9,6 +9,7 @@ from ..._base.errors import InputError
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
 from ..._features.backups.run.running import await_backups
+from ..._features.encryption.plan.key import require_key_kept
 from ..._model.cluster import Cluster
 from ..._model.kubernetes.objects import Objects
 from ..._model.layout import DEFAULT_LAYOUT, Layout
@@ -16,6 +17,9 @@ from ..._model.record import read_record
 from ..._model.unfinished import Activity
 from ..plan.identity import as_recorded
 from ..spec.cluster import parse_cluster
+
+# destroy does too, and asks for itself, since it may be meant to delete the data.
+_STOPPING_PODS = (Activity.DEPLOY, Activity.RESTART, Activity.ROTATE, Activity.RECOVER)
 
 
 @contextmanager
@@ -25,7 +29,10 @@ def cluster_run(task: Task, activity: Activity | None) -> Iterator[ClusterRun]:
 
     def settle(objects: Objects) -> Cluster:
         layout = read_record(objects, asked).layout
-        return as_recorded(objects, asked if layout == asked.layout else parse_spec(task, layout))
+        cluster = as_recorded(objects, asked if layout == asked.layout else parse_spec(task, layout))
+        if activity in _STOPPING_PODS:
+            require_key_kept(objects, cluster, moving=activity is Activity.DEPLOY)
+        return cluster
 
     run = ClusterRun(task, asked, settle, activity, await_backups)
     try:

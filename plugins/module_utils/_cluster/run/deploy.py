@@ -10,7 +10,7 @@ from ..._engine.cluster_run import ClusterRun
 from ..._features.accounts.manifests import connection_string, outside_seeds
 from ..._features.accounts.run.users import read_accounts
 from ..._features.backups.run.drivers import driver_of
-from ..._features.encryption.plan import require_confirmed
+from ..._features.encryption.plan.refills import require_confirmed
 from ..._features.members.spec.votes import vote_warnings
 from ..._model.cluster import Cluster
 from ..._model.kubernetes.objects import Objects

@@ -7,7 +7,7 @@ from functools import partial
 
 from ..._base.errors import Failure
 from ..._engine.cluster_run import ClusterRun
-from ..._features.encryption.plan import plan_change_end, require_confirmed, unlike
+from ..._features.encryption.plan.refills import plan_change_end, require_confirmed, unlike
 from ..._features.members.plan.auth_mode import modes_ahead
 from ..._features.members.plan.requests import retries
 from ..._features.members.plan.storage import require_deployed_storage

@@ -28,6 +28,11 @@ def generated_key(cluster: str) -> KeySource:
     return KeySource(f"{cluster}-mongodb-encryption-key", "encryption-key", generated=True)
 
 
+def encrypts_by_configuration(cluster: Cluster) -> bool:
+    groups = (group for component in cluster.replsets for group in component.groups)
+    return any(values.is_on(dig(group.configuration, "security", "enableEncryption")) for group in groups)
+
+
 def build_encryption(cluster: Cluster, options: Json) -> KeySource:
     for group in (group for component in cluster.replsets for group in component.groups):
         for setting in _OWN_SETTINGS:

@@ -25,16 +25,18 @@ from ...tls.plan.certificates import (
     Reload,
     check_membership,
     clients_ca,
+    is_changing_ca,
     mounted,
     own_goal,
     plan_certificates,
+    require_copy_in_date,
     require_names_served,
     served,
     users_goal,
 )
 from ...tls.plan.issuing import check_issuing, unissued, wanted_certificate
 from .builtin import standing_users
-from .connections import logins, wanted_connection
+from .connections import alternate, wanted_connection
 from .keyfile import changed_at, new_key
 from .passwords import given_password
 
@@ -82,10 +84,13 @@ def plan_credentials(
                 and served(objects, cluster, reports or {})
             ):
                 require_names_served(cluster, mounted(objects, cluster), now)  # Before cert-manager is asked.
+                require_copy_in_date(objects, cluster, reports or {}, now)
             tls_steps = [AwaitIssue(f"wait for cert-manager to fill Secret {cluster.tls.secret_name}", ())]
         else:
             servers = {} if asked.restart else served(objects, cluster, reports or {})
             check_membership(objects, cluster, goal, bool(servers))
+            if servers and is_changing_ca(objects, cluster, goal.trust):
+                require_copy_in_date(objects, cluster, reports or {}, now)
             tls_steps = plan_certificates(objects, cluster, goal, servers, now)
             trust = (
                 (trust or secret_value(objects.get("Secret", cluster.tls_secret), "ca.crt")) if servers else goal.trust
@@ -98,7 +103,9 @@ def plan_credentials(
     for user in cluster.users:
         held = objects.get("Secret", user.secret) if not (is_standing(user) or user.absent) else None
         if secret_value(held, "username" if user.is_external else "password"):
-            passwords[logins(objects, user)[0]] = secret_value(held, "password")
+            # As it is, also where a password has just been given. That comes with the users.
+            login = alternate(user) if secret_value(held, "username") == alternate(user).name else user
+            passwords[login] = secret_value(held, "password")
     with_ca = foresee(objects, steps)
     wanted = [
         wanted_connection(with_ca, cluster, login, password, trust, now, asked.certificate)

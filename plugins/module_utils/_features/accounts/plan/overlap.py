@@ -42,6 +42,6 @@ def plan_overlap(
             raise InputError(
                 "mongodb_rotate_overlap", f"{user.name} needs the name {second.name}, which another user has."
             )
-        steps += record.own(second) + plan_user(cluster.home, login, password, present.users.get(login.key))
+        steps += [*record.own(second), *plan_user(cluster.home, login, password, present.users.get(login.key))]
         steps += write_connection(objects, cluster, login, password, now)
     return steps

@@ -54,6 +54,8 @@ def plan_passwords(objects: Objects, cluster: Cluster, now: datetime, lost: bool
                 f"Secret {user.secret} is missing, and a new password would lock the clients of {user.name} out. "
                 f"Restore it, or run rotate with mongodb_rotate=passwords and mongodb_rotate_users={user.name}."
             )
+        if secret_value(objects.get("Secret", user.secret), "username") == alternate(user).name:
+            steps += record.own(alternate(user))  # The record may have been lost.
         steps += write_connection(objects, cluster, logins(objects, user)[0], password or new_password(), now)
         if not is_standing(user):
             steps += record.own(user)

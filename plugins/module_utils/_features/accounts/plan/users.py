@@ -118,8 +118,11 @@ def plan_users(objects: Objects, cluster: Cluster, component: Component, present
         steps += record.own(role) if role.path else []
         steps += _plan_role(component, role, present.roles.get(role.key))
     for user in (user for user in users if not user.absent):
-        login, password = logins(objects, user)[0], secret_value(objects.get("Secret", user.secret), "password")
-        steps += plan_user(component, login, password, present.users.get(login.key))
+        (login, other), password = logins(objects, user), secret_value(objects.get("Secret", user.secret), "password")
+        own = plan_user(component, login, password, present.users.get(login.key))
+        # Going from one of a user's logins to the other is a change of password.
+        swaps = other.key in present.users and login.key not in present.users and record.owns(alternate(user))
+        steps += [replace(step, password_only=True) for step in own] if swaps else own
     overlap = record.find(PasswordOverlap)
     for user in (user for user in users if record.secret_of(alternate(user)) == user.secret):
         other = alternate(user) if user.absent else logins(objects, user)[1]
@@ -133,7 +136,7 @@ def plan_users(objects: Objects, cluster: Cluster, component: Component, present
     return steps
 
 
-def plan_user(component: Component, user: User, password: str, live: Json | None) -> list[Step]:
+def plan_user(component: Component, user: User, password: str, live: Json | None) -> list[AccountCommand]:
     wanted = ({} if user.is_external else {"pwd": password}) | _rights(user, live)
     if live is None:
         return [_command(component, "create", user, wanted)]
@@ -144,7 +147,7 @@ def plan_user(component: Component, user: User, password: str, live: Json | None
     return _correction(component, user, wanted, drift | _drifted_rights(user, live))
 
 
-def _plan_role(component: Component, role: Role, live: Json | None) -> list[Step]:
+def _plan_role(component: Component, role: Role, live: Json | None) -> list[AccountCommand]:
     wanted = {"privileges": list(role.privileges)} | _rights(role, live)
     if live is None:
         return [_command(component, "create", role, wanted)]
@@ -171,7 +174,7 @@ def _mechanisms(component: Component) -> set[str]:
     return set() if fips or any(given) else {"SCRAM-SHA-1", "SCRAM-SHA-256"}
 
 
-def _correction(component: Component, account: Account, wanted: Json, drift: dict[str, bool]) -> list[Step]:
+def _correction(component: Component, account: Account, wanted: Json, drift: dict[str, bool]) -> list[AccountCommand]:
     fields = " and ".join(field for field, differs in drift.items() if differs)
     step = _command(component, "update", account, wanted, f"correct the {fields} of")
     return [replace(step, password_only=fields == "password")] if fields else []

@@ -13,6 +13,7 @@ from ...._base.errors import Failure, InputError, Refusal
 from ...._engine.cluster_run import ClusterRun
 from ...._model import rights
 from ...._model.kubernetes.objects import Objects, foresee
+from ...._model.kubernetes.pods import cluster_auth_mode
 from ...._model.kubernetes.secrets import keys_of
 from ...._model.reports import all_of
 from ...._model.spec import User
@@ -88,7 +89,7 @@ def _password_commands(run: ClusterRun, objects: Objects) -> list[Step]:
     """Whatever would stop them must show now, while the Secrets still hold the passwords that work."""
     steps = account_steps(run, objects)
     for step in steps:
-        if not (isinstance(step, AccountCommand) and step.password_only):
+        if not (step.routine or (isinstance(step, AccountCommand) and step.password_only)):
             raise Refusal(f"The users are not as the inventory says. Run deploy first, which will {step.text}.")
     return steps
 
@@ -162,6 +163,8 @@ def _rotate_keyfile(run: ClusterRun, begin: bool) -> None:
 def _prove_key(run: ClusterRun, key: str) -> None:
     for component in run.cluster.replsets:
         for pod in run.servers.running(run.look(), component):
+            if cluster_auth_mode(pod) == "x509":  # It accepts no key at all.
+                continue
             try:
                 run.servers.try_key(component, pod, key)
             except LoginRefused as error:

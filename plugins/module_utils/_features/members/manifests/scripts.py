@@ -128,12 +128,13 @@ def start(generation: int, more: str = "") -> str:
     """`more` may change the server's command, which it finds in "$@"."""
     if generation == 1:
         return _START_FUNCTIONS + _START_STEPS + more + 'exec "$@"\n'
-    last = 'fit_allocator "$(</proc/sys/kernel/osrelease)" "$1"\nexec "$@"\n'
-    return _START_FUNCTIONS + FIT_ALLOCATOR + _REQUIRE_OPENSSL + _START_STEPS + more + last
+    last = f'fit_allocator "$(</proc/sys/kernel/osrelease)" "$1"\n{more}exec "$@"\n'
+    return _START_FUNCTIONS + FIT_ALLOCATOR + _REQUIRE_OPENSSL + _START_STEPS + last
 
 
 def ready(generation: int, with_certificate: bool = False) -> str:
-    script = _READY.replace("-connect ", f"-cert {PRIVATE_DIR}/tls.pem -connect ") if with_certificate else _READY
+    presenting = f"-cert {PRIVATE_DIR}/tls.pem -cert_chain {PRIVATE_DIR}/tls.pem " if with_certificate else ""
+    script = _READY.replace("-connect ", f"{presenting}-connect ")
     if generation == 1:
         return script
     script = script.replace("tls|plain\n", "tls|plain DOMAIN\n").replace("&& exit 0", '&& exit_once_found "$1" "$3"')

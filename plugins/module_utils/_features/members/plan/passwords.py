@@ -53,7 +53,7 @@ def plan_spare_passwords(objects: Objects, cluster: Cluster, settled: Collection
 def password_warnings(cluster: Cluster) -> list[str]:
     return [
         f"An earlier release put a password of the configuration of {statefulset} in a ConfigMap. It moves to a "
-        "Secret with the next change of the pods. Change the password, and deploy."
+        "Secret with the next deploy that replaces the pods. Change the password, and deploy."
         for statefulset, version in cluster.existing.password_versions.items()
         if not version
     ]

@@ -16,6 +16,7 @@ from ...._model.unfinished import CredentialsRecovery
 from ...accounts.plan.credentials import Asked, plan_credentials
 from ...accounts.plan.passwords import plan_passwords
 from ...backups.plan.backups import plan_backup_storage
+from ...members.plan.passwords import plan_configured_passwords
 from ...monitoring.plan.exporters import noting_exporters
 from ...tls.plan.certificates import mounted, until_servers
 
@@ -42,6 +43,7 @@ def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step
     steps += plan_passwords(foresee(objects, steps), ours, now, lost=True) + plan_backup_storage(
         objects, cluster, record
     )
+    steps += plan_configured_passwords(objects, cluster)
     steps += [step for role in cluster.roles if forgotten and not role.absent for step in record.own(role)]
     note = record.enter("record that a recovery has begun", CredentialsRecovery("restart" if restart else "live"))
     return [*recorded, *note, *steps] if steps else recorded

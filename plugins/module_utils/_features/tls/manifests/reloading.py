@@ -88,7 +88,8 @@ fingerprint() {
 }
 
 served() {
-  timeout 5 openssl s_client -connect "localhost:$1" -cert $private/tls.pem </dev/null 2>/dev/null | fingerprint
+  timeout 5 openssl s_client -connect "localhost:$1" -cert $private/tls.pem -cert_chain $private/tls.pem \
+    </dev/null 2>/dev/null | fingerprint
 }
 
 publish() {

@@ -204,6 +204,18 @@ def require_names_served(cluster: Cluster, have: Material, now: datetime) -> Non
         )
 
 
+def require_copy_in_date(objects: Objects, cluster: Cluster, reports: Reports, now: datetime) -> None:
+    """Before a change of CA, which serves the deployed copy until all trust the new one."""
+    shown = [report.certificate for report in reports.values() if report.certificate]
+    nothing_to_lose = shown and all(validity(certificate)[1] < now for certificate in shown)
+    if cluster.tls.auto_reload is not None and has_expired(objects, cluster, now) and not nothing_to_lose:
+        raise InputError(
+            "mongodb_tls",
+            "the CA is being replaced, and the certificate of the last deploy has expired since. First deploy a "
+            "current certificate of the old CA, and then the new CA. If there is none, pause the cluster and start it.",
+        )
+
+
 def unloaded(objects: Objects, cluster: Cluster, reports: Reports) -> list[str]:
     """A warning for an account that may not exec, whose deploys go on all the same."""
     held = fingerprints(mounted(objects, cluster).pair.certificate)[:1] if cluster.tls.enabled else []
