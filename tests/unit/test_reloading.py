@@ -11,7 +11,8 @@ from plugins.module_utils._features.accounts.plan.credentials import plan_creden
 from plugins.module_utils._features.tls.manifests.certificates import KeyPair, new_ca, new_client_pair, new_server_pair
 from plugins.module_utils._features.tls.manifests.reloading import CHECKS
 from plugins.module_utils._features.tls.manifests.subjects import subject_of
-from plugins.module_utils._features.tls.plan.certificates import Material, refused_renewal
+from plugins.module_utils._features.tls.plan.certificates import Material
+from plugins.module_utils._features.tls.plan.checks import refused_renewal
 from plugins.module_utils._model.kubernetes.secrets import secret
 from plugins.module_utils._model.reports import Report
 from unit.namespace import Namespace, cluster, running

@@ -30,7 +30,8 @@ from ..._features.revisions.spec import addon_entry
 from ..._features.sharding.plan import plan_pause, plan_resume, plan_shards, removal_warnings
 from ..._features.statefulsets.manifests import build_workload
 from ..._features.statefulsets.plan import plan_workloads
-from ..._features.tls.plan.certificates import Reload, unloaded
+from ..._features.tls.plan.certificates import Reload
+from ..._features.tls.plan.checks import unloaded
 from ..._features.tls.plan.issuing import duration_warnings
 from ..._features.volumes.plan.growth import after
 from ..._model.cluster import Cluster

@@ -23,17 +23,16 @@ from ...tls.plan.certificates import (
     TLS_TYPE,
     Material,
     Reload,
-    check_membership,
     clients_ca,
     is_changing_ca,
     mounted,
     own_goal,
     plan_certificates,
-    require_copy_in_date,
     require_names_served,
     served,
     users_goal,
 )
+from ...tls.plan.checks import check_membership, require_copy_in_date
 from ...tls.plan.issuing import check_issuing, unissued, wanted_certificate
 from .builtin import standing_users
 from .connections import alternate, wanted_connection

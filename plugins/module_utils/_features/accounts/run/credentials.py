@@ -9,7 +9,8 @@ from ...._engine.cluster_run import ClusterRun
 from ...._model.kubernetes.objects import Objects
 from ...._model.record import plan_record
 from ...._model.steps import Step
-from ...tls.plan.certificates import AwaitServers, Delay, Reload, has_expired, until_servers
+from ...tls.plan.certificates import AwaitServers, Delay, Reload, until_servers
+from ...tls.plan.checks import has_expired
 from ...tls.run import await_issue, reload_certificate, silent_servers, tls_reports
 from ..plan.credentials import Asked, AwaitIssue, plan_credentials
 from .users import mend_manager

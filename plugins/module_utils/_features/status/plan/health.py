@@ -19,7 +19,8 @@ from ...backups.plan.health import Standing, backup_health
 from ...members.spec.votes import vote_warnings
 from ...revisions.plan import live_deployments, unavailable
 from ...tls.manifests.certificates import validity
-from ...tls.plan.certificates import KeepFallback, refused_renewal
+from ...tls.plan.certificates import KeepFallback
+from ...tls.plan.checks import refused_renewal
 from .advice import advice
 from .state import describe
 
