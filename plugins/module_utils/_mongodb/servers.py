@@ -197,7 +197,8 @@ class Servers:
         if by_certificate or pods.requires_certificate(pod):
             held = self._monitors_pair(secret) if self.as_monitor else self._members_pair(pod)
             with tempfile.NamedTemporaryFile("w") as file:  # OpenSSL reads keys from files only.
-                print(secret_value(held, "tls.key"), secret_value(held, "tls.crt"), sep="\n", file=file, flush=True)
+                file.write("\n".join(secret_value(held, key) for key in ("tls.key", "tls.crt")))
+                file.flush()
                 try:
                     context.load_cert_chain(file.name, password="")
                 except ssl.SSLError as error:
