@@ -139,7 +139,8 @@ def test_a_user_is_corrected_only_where_it_differs(password, role, expected):
     # The example of RFC 7677, whose password is "pencil".
     key = "WG5d8oPm3OtcPnkdi4Uo7BkeZkBFzpcXkuLmtbsT4qY="
     stored = {"salt": "W22ZaJ0SNY7soEsUEjb6gQ==", "iterationCount": 4096, "storedKey": key}
-    user = {"user": "admin", "roles": [{"db": "admin", "role": role}], "credentials": {"SCRAM-SHA-256": stored}}
+    credentials = {"SCRAM-SHA-1": {}, "SCRAM-SHA-256": stored}
+    user = {"user": "admin", "roles": [{"db": "admin", "role": role}], "credentials": credentials}
     data = {"password": base64.b64encode(password.encode()).decode()}
     namespace, spec = Namespace(resource("Secret", "db-admin-connection", data=data)), cluster()
     steps = plan_users(namespace, spec, spec.home, Accounts({"admin.admin": user}))
