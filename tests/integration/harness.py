@@ -29,6 +29,7 @@ IMAGE = os.environ.get("TEST_IMAGE") or "lab.invalid/mongo:8.0"
 OLD_IMAGE = "lab.invalid/mongo:7.0"
 ON_LAB = IMAGE.startswith("lab.invalid/") and shutil.which("lab") is not None
 KINDS = "statefulset,pod,service,serviceaccount,configmap,secret,pdb,pvc,lease,cronjob,job,deployment,networkpolicy"
+SECRET_KEYS = re.compile(r"(?i).*password|mongodb-key|tls\.(key|pem)|encryption-key")
 TALLIES = []  # Those of the running test, until conftest.py reports them.
 
 with_pbm = pytest.mark.skipif(
@@ -386,15 +387,16 @@ class Site:
         """Each password and key, and a line from each private key, both plain and as Kubernetes stores them."""
         found = set()
         for secret in self.all("secret").values():
-            for key in secret["data"].keys() & {"password", "mongodb-key", "tls.key", "encryption-key"}:
+            for key in filter(SECRET_KEYS.fullmatch, secret["data"]):
                 lines = base64.b64decode(secret["data"][key]).decode().splitlines()
-                found |= {secret["data"][key], *(line[-40:] for line in lines if len(line) > 8 and "-----" not in line)}
+                lines = [line.strip('"')[-40:] for line in lines if len(line) > 8 and "-----" not in line]
+                found |= {secret["data"][key], *lines}
         return found
 
-    def quietly(self, *arguments, **options):
+    def quietly(self, *arguments, fails=False, seconds=420, **options):
         """A run at the highest verbosity, which must show no secret, old or new."""
         before = self.secret_values()
-        outcome = self.run("-vvv", "--diff", *arguments, **options)
+        outcome = self.finish(self.start("-vvv", "--diff", *arguments, **options), fails, seconds)
         assert [value for value in before | self.secret_values() if value in outcome.output] == []
         return outcome
 
