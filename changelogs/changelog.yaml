@@ -185,3 +185,15 @@ releases:
           restriction, list it in ``authentication_restrictions`` before the next ``deploy``.
       security_fixes:
         - A password in ``configuration`` goes into a Secret. Change any that an earlier release stored in a ConfigMap.
+  0.6.1:
+    release_date: "2026-12-29"
+    changes:
+      release_summary: Clearer answers to slips in the security settings. Upgrading restarts nothing.
+      bugfixes:
+        - A user's name that was pasted from openssl gets the right spelling, and one that cannot be signed a warning.
+        - A network policy's client that has no label gets a warning.
+        - A variable such as ``mongodb_tls.member_auth``, which Ansible does not read as an option, is refused.
+        - The variable ``mongodb_rotate_users`` takes one name that has commas.
+      security_fixes:
+        - An error no longer quotes a password that YAML took for an alias or a tag, or a key that was given as
+          ``mongodb_encryption``.

@@ -1,5 +1,6 @@
 """A cluster that begins with x509, required client certificates, external users and a network policy."""
 
+import json
 import time
 
 import pytest
@@ -78,6 +79,10 @@ def test_backups_restores_and_a_drill_present_a_certificate(site):
 
 @long
 def test_rotate_replaces_the_clients_certificates_and_a_new_ca_ends_the_old_ones(site):
+    first = services_secret(site)
+    by_name = json.dumps({"mongodb_rotate_users": SERVICE["name"]})
+    site.quietly(f"--extra-vars={by_name}", playbook="rotate", rotate="passwords")
+    assert services_secret(site)["tls.pem"] != first["tls.pem"]
     first = services_secret(site)
     site.quietly(playbook="rotate", rotate="certificates")
     assert services_secret(site)["tls.pem"] != first["tls.pem"]

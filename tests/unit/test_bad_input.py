@@ -297,3 +297,22 @@ def test_junk_anywhere_can_be_compared_with_a_live_cluster():
 def test_a_mapping_or_list_in_the_wrong_place_is_not_quoted(variables):
     with pytest.raises(InputError, match=r"but found a (mapping|list)\.$"):
         cluster(**variables)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        *({"member_defaults": {"configuration": f"security.ldap.bind.queryPassword: {c}hunter2"}} for c in "*!"),
+        {"member_defaults": {"configuration": "net.tls.clusterPassword: !hunter2!x y"}},
+        {"encryption": "hunter2"},
+    ],
+)
+def test_a_secret_that_is_written_wrongly_is_not_quoted(variables):
+    with pytest.raises(InputError, match=r"in quotes|a mapping") as raised:
+        cluster(**variables)
+    assert "hunter2" not in str(raised.value)
+
+
+def test_an_option_that_is_set_with_a_dot_is_refused():
+    with pytest.raises(InputError, match="Set it within mongodb_tls"):
+        reject_near_misses(["mongodb_tls.member_auth"])

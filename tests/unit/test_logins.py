@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from plugins.module_utils._base.errors import InputError
+from plugins.module_utils._features.accounts.plan.connections import subject_warnings
 from plugins.module_utils._features.accounts.plan.credentials import Asked, plan_credentials
 from plugins.module_utils._features.accounts.plan.overlap import overlapping_logins, plan_overlap
 from plugins.module_utils._features.accounts.plan.passwords import plan_new_passwords, plan_passwords
@@ -26,7 +27,7 @@ def held(site, user):
 
 
 @pytest.mark.parametrize(
-    "name", [NAME, r"CN=J\C3\BCrgen,O=a\, b", "emailAddress=a@b.c,CN=a=b,street=x,UID=u,DC=d,C=DE"]
+    "name", [NAME, r"CN=trail\ ,O=x", r"CN=J\C3\BCrgen,O=a\, b", "emailAddress=a@b.c,CN=a=b,street=x,UID=u,DC=d,C=DE"]
 )
 def test_an_x509_user_gets_a_certificate_and_no_password(name):
     site = Site(users=[user := EXTERNAL | {"name": name}])
@@ -51,6 +52,7 @@ def test_a_user_of_ldap_gets_neither(user):
     ("user", "says"),
     [
         *(({"name": typed}, f"as '{NAME}'") for typed in ("CN=app, OU=shop", "cn = app,ou = shop", "/OU=shop/CN=app")),
+        *(({"name": typed}, f"as '{NAME}'") for typed in ("subject=OU = shop, CN = app", f"subject={NAME}")),
         ({"name": "CN=Jürgen"}, r"as 'CN=J\\C3\\BCrgen'"),
         ({"name": "CN=app,OU=db members,O=mongodb"}, "keeps this O and OU"),
         ({"name": "CN=no user,OU=db clients,O=mongodb"}, "keeps this O and OU"),
@@ -60,6 +62,16 @@ def test_a_user_of_ldap_gets_neither(user):
 def test_a_name_with_which_no_login_would_work_is_refused(user, says):
     with pytest.raises(InputError, match=says):
         Site(users=[EXTERNAL | user])
+
+
+@pytest.mark.parametrize(
+    "name", ['O = "Acme, Inc.", CN = app', "CN=app,O=Acme, Inc.", "CN=app,C=Germany", "CN=a,postalCode=1", "CN=a+UID=7"]
+)
+def test_a_subject_that_cannot_be_signed_is_warned_of(name):
+    site = Site(users=[user := EXTERNAL | {"name": name}])
+    assert "tls.pem" not in held(site, user)
+    assert "gets no certificate" in subject_warnings(site.spec(users=[user]))[0]
+    assert subject_warnings(site.spec(users=[user | {"client_certificate": False}, EXTERNAL])) == []
 
 
 @pytest.mark.parametrize("how", ["passwords", "certificates", "age"])

@@ -89,3 +89,9 @@ def test_a_load_balancer_that_no_client_could_use_is_warned_of():
     exposed = {"mongos": {"expose": {"type": "LoadBalancer"}}}
     assert "has no ipBlock" in policy_warnings(cluster(network_policy=True, **exposed))[0]
     assert policy_warnings(cluster(network_policy={"clients": [{"ipBlock": {"cidr": "10.0.0.0/8"}}]}, **exposed)) == []
+
+
+@pytest.mark.parametrize("selector", [{}, {"matchLabels": None}, {"matchLabels": {}}])
+def test_a_peer_with_no_label_left_is_warned_of(selector):
+    (warning,) = policy_warnings(cluster(network_policy={"clients": [SHOP, {"podSelector": selector}]}))
+    assert "clients[1] has no label, so it admits every pod in the namespace" in warning

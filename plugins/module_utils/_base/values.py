@@ -174,10 +174,16 @@ def yaml_mapping(value: Any, path: str) -> Json:
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             where = f" at line {mark.line + 1}" if mark else ""
-            raise InputError(path, f"this is not YAML{where}: {getattr(error, 'problem', error)}.") from error
+            raise InputError(path, f"this is not YAML{where}: {yaml_problem(error)}.") from None
         except (TypeError, ValueError) as error:  # Also an impossible date, or a date as a key.
             raise InputError(path, f"this YAML does not hold plain settings: {error}.") from error
     return native_mapping(value, path)
+
+
+def yaml_problem(error: yaml.YAMLError) -> str:
+    """PyYAML quotes an alias or a tag, which may be a password."""
+    problem = str(getattr(error, "problem", error))
+    return "put text that starts with *, & or ! in quotes" if re.search("alias|anchor|tag", problem) else problem
 
 
 def native(fields: Mapping[str, Parser], required: Iterable[str] = ()) -> Parser:
@@ -305,6 +311,8 @@ def switch(fields: Mapping[str, Parser]) -> Parser:
 
     @accepts(either=(with_enabled, boolean))
     def parse(value: Any, path: str) -> Json | None:
+        if isinstance(value, str) and value.strip().lower() not in (*TRUE_WORDS, *FALSE_WORDS):
+            raise _wrong_type(value, path, "true, false or a mapping")
         given: Json = with_enabled(value if isinstance(value, dict | list) else {"enabled": boolean(value, path)}, path)
         return given if given.pop("enabled", True) else None
 

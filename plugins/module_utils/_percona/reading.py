@@ -9,6 +9,7 @@ import yaml
 
 from .._base.data import Json, dig
 from .._base.errors import InputError
+from .._base.values import yaml_problem
 
 # libyaml is ten times as fast, and every task of a run reads the file.
 if TYPE_CHECKING or not yaml.__with_libyaml__:
@@ -43,7 +44,7 @@ def documents(content: bytes, path: str) -> list[Any]:
         problem = "has a tag, a key or a merge that JSON cannot hold. Put text that starts with '!' in quotes."
         raise InputError(path, f"{_line(error.problem_mark)} {problem}") from None
     except yaml.MarkedYAMLError as error:  # Its own text quotes the line, which may be a Secret's.
-        raise InputError(path, f"this is not YAML at {_line(error.problem_mark)}: {error.problem}.") from None
+        raise InputError(path, f"this is not YAML at {_line(error.problem_mark)}: {yaml_problem(error)}.") from None
     except yaml.reader.ReaderError as error:
         raise InputError(path, f"byte {error.position} is not text ({error.reason}). Save it as UTF-8.") from None
     except (TypeError, ValueError, KeyError, IndexError):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ..._base.data import dig
+from ..._features.accounts.plan.connections import subject_warnings
 from ..._features.accounts.plan.credentials import plan_credentials
 from ..._features.accounts.plan.rotation import forecast_exporters, forecast_keyfile, plan_settling
 from ..._features.accounts.plan.users import plan_accounts
@@ -169,6 +170,7 @@ def users(draft: Draft) -> list[Step]:
     if not draft.reads_secrets:
         return []
     objects, cluster, observed = draft.objects, draft.cluster, draft.observed
+    draft.plan.warnings += subject_warnings(cluster)
     # A primary is asked even where the record has been lost.
     present = {
         one.name: observed.accounts.get(one.name, None if draft.record.set_id(one) else Accounts())

@@ -90,6 +90,8 @@ def reject_near_misses(names: Iterable[str]) -> None:
         key = name.removeprefix(PREFIX)
         if key == name or key in _KNOWN or key in _NOT_OURS:
             continue
+        if (head := key.partition(".")[0]) in _KNOWN:
+            raise InputError(name, f"Ansible does not set an option so. Set it within {PREFIX}{head}.")
         word = key.lower().replace("_", "")
         for match in difflib.get_close_matches(word, squeezed, cutoff=0.6):
             if _is_slip(word, match):

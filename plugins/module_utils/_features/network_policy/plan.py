@@ -41,7 +41,14 @@ def live_policies(objects: Objects, cluster: Cluster) -> list[Json]:
 def policy_warnings(cluster: Cluster) -> list[str]:
     if cluster.network_policy is None:
         return []
+    clients, found = cluster.network_policy.get("clients", []), []
     exposed = [one.service for one in cluster.entrance.exposures if one.options["type"] != "ClusterIP"]
-    if exposed and not any("ipBlock" in peer for peer in cluster.network_policy.get("clients", [])):
-        return [f"mongodb_network_policy.clients has no ipBlock, so no client can come in through {exposed[0]}."]
-    return []
+    if exposed and not any("ipBlock" in peer for peer in clients):
+        found.append(f"mongodb_network_policy.clients has no ipBlock, so no client can come in through {exposed[0]}.")
+    # It may have lost its only label to an undefined variable.
+    return found + [
+        f"mongodb_network_policy.clients[{index}] has no label, so it admits every pod in "
+        f"{'every' if 'namespaceSelector' in peer else 'the'} namespace."
+        for index, peer in enumerate(clients)
+        if not any(peer.values())
+    ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from datetime import datetime
 
@@ -57,11 +58,22 @@ def login_subject(cluster: Cluster, user: User) -> x509.Name | None:
         raise InputError(
             f"{user.path}.name",
             f"MongoDB would know a certificate with this subject as '{user_name(subject)}', so write that. "
+            "For a certificate that you have, openssl x509 -noout -subject -nameopt RFC2253 prints it. "
             "For a user of LDAP or OIDC, set client_certificate: false.",
         )
     if membership(subject) in map(membership, (member_subject(cluster), password_subject(cluster))):
         raise InputError(f"{user.path}.name", "the collection keeps this O and OU for itself. Choose another OU.")
     return subject
+
+
+def subject_warnings(cluster: Cluster) -> list[str]:
+    return [
+        f"{user.path}.name looks like a subject, but is none that we can sign, so the user gets no certificate. "
+        "Write it as in CN=app,O=Acme\\, Inc.,C=US, or set client_certificate: false."
+        for user in cluster.users
+        if user.is_external and user.client_certificate is None and holds_ca(cluster) and not user.absent
+        if re.search(r"(?i)\bCN\s*=", user.name) and meant_subject(user.name) is None
+    ]
 
 
 def wanted_connection(

@@ -47,7 +47,9 @@ _WHAT = ("passwords", "keyfile", "certificates", "ca")
 def rotation(run: ClusterRun) -> None:
     options = run.task.options
     begin = set(values.words(values.choice(*_WHAT))(options["begin"] or [], "mongodb_rotate"))
-    names = values.words(values.scalar_text)(options["users"] or [], "mongodb_rotate_users")
+    # A subject has commas of its own.
+    whole = [user.name for user in run.cluster.users if user.name == str(options["users"]).strip()]
+    names = whole[:1] or values.words(values.scalar_text)(options["users"] or [], "mongodb_rotate_users")
     if options["begin"] is not None and not begin:
         raise InputError("mongodb_rotate", f"say what to rotate: any of {', '.join(_WHAT)}.")
     if names and "passwords" not in begin:
@@ -58,6 +60,10 @@ def rotation(run: ClusterRun) -> None:
     run.require_running()
     if "certificates" in begin and (theirs := run.cluster.tls.secret_name):
         run.task.warnings.append(f"No new certificate is made, since it comes from Secret {theirs}. Renew it there.")
+    earlier = run.record().find(PasswordOverlap) if overlap else None
+    if earlier and (left := _seconds_left(run, earlier)) > 0:
+        whose = ", ".join(earlier.users)
+        run.task.warnings.append(f"The old logins of {whose} have {left:.0f} s left. This run waits for that first.")
     steps = run.forecast(lambda objects: _forecast(run, objects, begin, names, overlap))
     if (steps or run.lock) and not run.task.check_mode:
         if "certificates" in begin:
@@ -126,9 +132,13 @@ def _overlap_steps(run: ClusterRun, upcoming: dict[User, User], seconds: int, ob
     return plan_overlap(objects, cluster, upcoming, present, run.now(), seconds)
 
 
+def _seconds_left(run: ClusterRun, overlap: PasswordOverlap) -> float:
+    return (datetime.fromisoformat(overlap.phase) - run.now()).total_seconds()
+
+
 def _end_overlap(run: ClusterRun) -> None:
     if overlap := run.record().find(PasswordOverlap):
-        while (left := (datetime.fromisoformat(overlap.phase) - run.now()).total_seconds()) > 0:
+        while (left := _seconds_left(run, overlap)) > 0:
             run.say(f"give clients {left:.0f} s to take up the new logins")
             time.sleep(min(left + 1, 300))
         keep_users(run)

@@ -42,14 +42,21 @@ def subject_of(certificate: str) -> x509.Name:
 
 
 def meant_subject(name: str) -> x509.Name | None:
-    """Also where it is typed with spaces, in lower case, or with slashes as `openssl req` takes it."""
-    parts = re.split(r"(?<!\\)/", name)[:0:-1] if name.startswith("/") else re.split(r"(?<!\\),", name)
-    pairs = [part.partition("=") for part in parts]
+    """Also where it is typed with spaces or in lower case, or pasted from openssl, which has the reverse order."""
+    name = re.sub(r"(?i)^\s*subject\s*=\s*", "", name)
+    parts = re.split(r"(?<!\\)/", name)[1:] if name.startswith("/") else re.split(r"(?<!\\),", name)
+    pairs = [part.partition("=") for part in (parts[::-1] if re.match(r"/|[A-Z]+ = ", name) else parts)]
     try:
-        text = ",".join(f"{_SPELLINGS[key.strip().lower()]}={value.strip()}" for key, _equals, value in pairs)
-        return x509.Name.from_rfc4514_string(text, _NAMES)
+        text = ",".join(f"{_SPELLINGS[key.strip().lower()]}={_trimmed(value)}" for key, _equals, value in pairs)
+        subject = x509.Name.from_rfc4514_string(text, _NAMES)
     except (KeyError, ValueError):
         return None
+    # MongoDB orders the parts of CN=a+UID=b by their encoding.
+    return subject if all(len(part) == 1 for part in subject.rdns) else None
+
+
+def _trimmed(value: str) -> str:
+    return re.sub(r"(?<!\\)\s+$", "", value.lstrip())
 
 
 def user_name(subject: x509.Name) -> str:
