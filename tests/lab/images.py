@@ -66,7 +66,8 @@ def build() -> None:
     for source in ("userland", "nodejs", "mongosh", *(f"mongodb-{version}" for version in tools.MONGODB_VERSIONS)):
         recipe.append((paths.TOOLS / source / ".recipe").read_text())
     brought = [*tools.pbm_programs(), *tools.exporter_programs()]
-    recipe += [f"{program} {program.stat().st_mtime}" for program in brought]
+    brought += [file for image in tools.brought_images() for file in sorted(image.rglob("*"))]
+    recipe += [f"{program} {program.lstat().st_mtime}" for program in brought]
     tools.cached(paths.IMAGES, recipe, _build_all)
 
 
@@ -82,6 +83,12 @@ def _build_all(folder: Path) -> None:
             _add_mongodb(Layer(archive), paths.TOOLS / f"mongodb-{version}")
         name = f"lab.invalid/mongo:{version}"
         _write_image(folder / f"mongo-{version}.tar", name, [base, shell, top], _official(version))
+    for image in tools.brought_images():  # On top of the newest MongoDB.
+        with tarfile.open(own := folder / "own.layer", "w") as archive:
+            archive.add(image / "rootfs", ".")
+        settings = json.loads((image / "config.json").read_text())
+        _write_image(folder / f"{image.name}.tar", f"lab.invalid/{image.name}:8.0", [base, shell, top, own], settings)
+        own.unlink()
     if pbm := tools.pbm_programs():
         for name, tag, programs in (("pbm", 2, pbm), ("minio", 1, [paths.TOOLS / "minio/bin/minio"])):
             with tarfile.open(top, "w") as archive:

@@ -1,6 +1,7 @@
 """Downloads the lab's programs into the checkout. Nothing is installed on the host."""
 
 import asyncio
+import fcntl
 import os
 import shutil
 import sysconfig
@@ -59,6 +60,12 @@ def exporter_programs() -> list[Path]:
     return brought("LAB_EXPORTER_DIR", "mongodb_exporter")
 
 
+def brought_images() -> list[Path]:
+    """Folders, each with the `rootfs` and `config.json` of an image."""
+    folder = os.environ.get("LAB_IMAGES_DIR")
+    return sorted(config.parent for config in Path(folder).resolve().glob("*/config.json")) if folder else []
+
+
 def brought(variable: str, *names: str) -> list[Path]:
     """Files that no package offers, in the folder that the variable names. None if it is not set."""
     folder = os.environ.get(variable)
@@ -76,6 +83,13 @@ def newest_python() -> Path:
     return folder / "bin/python"
 
 
+def helm() -> Path:
+    """For the tests of adoption."""
+    folder, specs = paths.TOOLS / "helm", ("kubernetes-helm",)
+    cached(folder, specs, partial(_from_conda, specs, on_node=False))
+    return folder / "bin/helm"
+
+
 def promtool() -> Path:
     """For the tests of the alert rules. The lab itself does not need it."""
     folder, packages = paths.TOOLS / "promtool", ("prometheus",)
@@ -90,13 +104,16 @@ def prometheus() -> Path:
 def cached(folder: Path, recipe: Sequence[str], fill: Callable[[Path], None]) -> None:
     """Fill a folder, unless an earlier run finished filling it from the same recipe."""
     stamp, wanted = folder / ".recipe", "\n".join(recipe)
-    if stamp.exists() and stamp.read_text() == wanted:
-        return
-    say(f"preparing {folder.relative_to(paths.CHECKOUT)}")
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    fill(folder)
-    stamp.write_text(wanted)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_name(f"{folder.name}.lock").open("w") as lock:  # Tests run side by side.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if stamp.exists() and stamp.read_text() == wanted:
+            return
+        say(f"preparing {folder.relative_to(paths.CHECKOUT)}")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        fill(folder)
+        stamp.write_text(wanted)
 
 
 def library_path(root: Path) -> str:
