@@ -197,3 +197,15 @@ releases:
       security_fixes:
         - An error no longer quotes a password that YAML took for an alias or a tag, or a key that was given as
           ``mongodb_encryption``.
+  0.7.0:
+    release_date: "2026-12-29"
+    changes:
+      release_summary: A running database can be adopted in place, and handed back. Upgrading restarts nothing.
+      major_changes:
+        - The playbooks and modules ``discover`` and ``adopt`` take a database over from Percona's operator, a Helm
+          release, MongoDBCommunity or a StatefulSet.
+      minor_changes:
+        - A replset takes ``set_name``, and ``mongodb_tls`` takes ``cluster_secret_name``.
+        - The module ``statefulset`` takes ``service.create``.
+        - The module ``pvc_expansion`` also grows a claim that a StatefulSet's pod template names itself.
+        - A ``deploy`` beside somebody else's StatefulSet of the same name points to ``adopt``.

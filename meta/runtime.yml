@@ -2,6 +2,7 @@
 requires_ansible: ">=2.18.0"
 action_groups:
   kubernetes:
+    - adopt
     - atlas_deployment
     - backup
     - backup_info
@@ -15,6 +16,7 @@ action_groups:
     - cluster_status
     - credentials
     - destroy
+    - discover
     - drill
     - encryption
     - expose

@@ -64,6 +64,11 @@ options:
         description: The governing Service. Where StatefulSets share one, the first in the list defines it.
         type: dict
         suboptions:
+          create:
+            description: If V(false), the Service is someone else's, and is left alone.
+            type: bool
+            default: true
+            version_added: 0.7.0
           spec:
             description: Fields of its C(spec). By default it is headless and selects the StatefulSet's pods.
             type: dict
@@ -162,7 +167,14 @@ OPTIONS = {
             "labels": {"type": "dict"},
             "annotations": {"type": "dict"},
             "hold_replicas": {"type": "bool", "default": False},
-            "service": {"type": "dict", "options": {"spec": {"type": "dict"}, "labels": {"type": "dict"}}},
+            "service": {
+                "type": "dict",
+                "options": {
+                    "create": {"type": "bool", "default": True},
+                    "spec": {"type": "dict"},
+                    "labels": {"type": "dict"},
+                },
+            },
             "service_account": {
                 "type": "dict",
                 "options": {"create": {"type": "bool", "default": True}, "labels": {"type": "dict"}},

@@ -11,10 +11,13 @@ from pathlib import Path
 
 from plugins.module_utils._cluster.manifests.group import statefulset_entry
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
+from plugins.module_utils._features.adoption.manifests import image_trial, replication_drop
+from plugins.module_utils._features.adoption.run.survey import FIND_DATA, FIND_SERVER, READ
 from plugins.module_utils._features.backups.manifests.jobs import job_scripts, probe_job
 from plugins.module_utils._features.backups.manifests.throwaway import throwaway_files
 from plugins.module_utils._features.backups.spec.backup import ENGINES
 from plugins.module_utils._features.tls.manifests.certificates import REFRESH_CERTIFICATE
+from plugins.module_utils._model.layout import Layout
 from plugins.module_utils._model.member import Fence
 from plugins.module_utils._model.spec import GENERATION
 
@@ -29,6 +32,7 @@ EXCLUDED: dict[tuple[str, int], str] = {
     ("agent.sh", 1091): "It sources a file that it has just written.",
     ("agent.sh", 2016): "A message names $HOOK_ENV_FILE.",
     ("agent.sh", 2155): "With no password the agent cannot log in, and is started again once there is one.",
+    ("mongod -c (standalone)", 2016): "$db is a field of MongoDB's command.",
     ("job.sh", 2016): "A message names $HOOK_ENV_FILE, and $db is a field of MongoDB's hello.",
     ("job.sh", 2086): "$BACKUP_RETENTION is split into its rules, which hold no wildcard.",
     ("job.sh (mongodump)", 1010): "state=done assigns a word, and ends no loop.",
@@ -64,6 +68,12 @@ def built() -> Iterator[tuple[str, object]]:
     defaults = {"configuration": {"security.ldap.bind.queryPassword": "word"}}
     cluster = parse_cluster({"name": "db", "tls": tls, "encryption": {"vault": vault}, "member_defaults": defaults})
     yield "secured", statefulset_entry(cluster, cluster.home, cluster.home.groups[0], 1, {})
+    tls = {"secret_name": "own", "cluster_secret_name": "members"}
+    cluster = parse_cluster({"name": "db", "tls": tls}, Layout(source="helm/db"))
+    yield "adopted", statefulset_entry(cluster, cluster.home, cluster.home.groups[0], 1, {})
+    yield "image", image_trial(cluster, None)
+    yield "standalone", replication_drop(cluster)
+    yield "survey", {"find.sh": FIND_SERVER, "data.sh": FIND_DATA, "read.sh": READ}
 
 
 def scripts() -> dict[str, str]:

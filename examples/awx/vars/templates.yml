@@ -139,6 +139,26 @@ awx_templates:
         type: text
         required: false
       - *confirm
+  discover:
+    description: Describes a database that somebody else runs, and says what stands in the way of adopting it.
+    survey:
+      - &source
+        variable: mongodb_adopt_from
+        question_name: What runs it now
+        question_description: percona/NAME, helm/RELEASE, mongodbcommunity/NAME or statefulset/NAME.
+        type: text
+        required: true
+  adopt:
+    description: Takes a running database over, hands it back, or closes the way back.
+    survey:
+      - *source
+      - variable: mongodb_adopt_step
+        question_name: Step
+        type: multiplechoice
+        choices: [take, back, finish]
+        default: take
+        required: true
+      - *confirm
   destroy:
     description: Removes a cluster whose deletion protection is off.
     survey:

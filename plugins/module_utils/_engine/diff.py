@@ -11,6 +11,7 @@ from .._base.data import Json, dig, digest, name_of
 from .._model.kubernetes import meta
 from .._model.kubernetes.compare import shaped_like
 from .._model.kubernetes.objects import title
+from .._model.kubernetes.pods import former
 from .._model.steps import Apply, Delete, Patch, Step
 
 _SCRIPTS = ("start.sh", "ready.sh", "agent.sh", "job.sh", "certificate.sh")
@@ -49,6 +50,8 @@ def _diff(header: str, before: Json | None, after: Json | None) -> Json:
 
 
 def _hidden(resource: Json | None, before: Json | None) -> Json | None:
+    if resource and former(dig(resource, "spec", "template")):  # It may have passwords in plain text.
+        return resource | {"spec": resource["spec"] | {"template": "(its former owner's)"}}
     if resource is None or "data" not in resource:
         return resource
     data, old = resource["data"], (before or resource).get("data", {})

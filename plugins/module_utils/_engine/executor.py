@@ -61,7 +61,7 @@ class Executor:
         if self.bounds.approved is not None:
             check_approval(steps, self.bounds.approved)
         owner, objects = self.bounds.owner, look.objects
-        for verb, kind, name in (write for step in steps for write in step.writes):
+        for verb, kind, name in (write for step in steps if not step.adopts for write in step.writes):
             if kind in _CONTROLLED:
                 require, due = require_not_anothers, self.bounds.is_cluster and verb == "delete"
             else:

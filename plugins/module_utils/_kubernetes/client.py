@@ -73,6 +73,16 @@ class Kube:
         listing = self.call("GET", self.url(kind), {"labelSelector": selector, "fieldSelector": fields})
         return [{"apiVersion": API_VERSIONS[kind], "kind": kind, **item} for item in listing["items"] or []]
 
+    def everywhere(self, kind: str) -> list[Json] | None:
+        """In all namespaces. None if this account may not look there."""
+        try:
+            listing = self.call("GET", self.url(kind).replace(f"/namespaces/{self.namespace}/", "/"))
+        except ApiError as error:
+            if error.status == HTTPStatus.FORBIDDEN:
+                return None
+            raise
+        return listing["items"] or []
+
     def call(
         self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "application/json"
     ) -> Json:
@@ -147,4 +157,6 @@ class Kube:
 
 
 def plural(kind: str) -> str:
+    if kind == "MongoDBCommunity":
+        return kind.lower()
     return re.sub("ys$", "ies", kind.lower() + ("es" if kind.endswith("s") else "s"))

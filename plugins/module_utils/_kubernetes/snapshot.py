@@ -17,6 +17,7 @@ from .permissions import lacking
 _NEVER_LISTED = (
     *("Secret", "ServiceAccount", "Namespace", "Node", "Lease", "ControllerRevision", "Job"),
     *("Certificate", "CertificateRequest", "PodMonitor", "PrometheusRule", "NetworkPolicy"),
+    *("PerconaServerMongoDB", "MongoDBCommunity"),
 )
 
 

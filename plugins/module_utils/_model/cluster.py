@@ -101,6 +101,11 @@ class Cluster(Spec):
         return self.tls.secret_name if self.tls.secret_name and self.tls.auto_reload is not None else self.tls_secret
 
     @property
+    def members_secret(self) -> str:
+        """The one whose certificate members present."""
+        return self.tls.cluster_secret_name or self.current_tls_secret
+
+    @property
     def record(self) -> str:
         return f"{self.name}-mongodb-record"
 
@@ -149,6 +154,15 @@ class Cluster(Spec):
     @property
     def tls_copy(self) -> str:
         return f"{self.name}-mongodb-tls"
+
+    @property
+    def tls_adopted(self) -> tuple[str, str]:
+        """Copies of a former owner's certificates, where no Secret had our form: the served one, and the members'."""
+        return f"{self.name}-adopted-tls", f"{self.name}-adopted-cluster-tls"
+
+    def standing_name(self, user: str) -> str:
+        """What MongoDB calls `admin` or `monitor`."""
+        return self.layout.user_prefix + user
 
     def connection_secret(self, user: str) -> str:
         return f"{self.name}-{user}-connection"

@@ -53,6 +53,7 @@ class Record:
     ipv6: bool = False
     images: dict[str, str] = field(default_factory=dict)  # The default at first use, by variable.
     ports: dict[str, int] = field(default_factory=dict)  # By component.
+    set_names: dict[str, str] = field(default_factory=dict)  # Where MongoDB's is not the component's.
     set_ids: dict[str, str] = field(default_factory=dict)
     fences: dict[str, Fence] = field(default_factory=dict)
     removed: frozenset[str] = frozenset()  # Shards that have been drained.
@@ -86,6 +87,7 @@ class Record:
             ways_back=tuple(data.get("ways-back", "").split()),
             images={variable: data[key] for variable, key in _IMAGE_KEYS.items() if key in data},
             ports={component: int(port) for component, port in family("port.").items()},
+            set_names=family("set-name."),
             set_ids=family("id."),
             fences={replset: Fence.of(text.split()) for replset, text in family("fence.").items()},
             removed=frozenset(family("removed.")),
@@ -111,6 +113,7 @@ class Record:
             "network-policy": "on" if self.network_policy else "",
             **{_IMAGE_KEYS[variable]: image for variable, image in self.images.items()},
             **{f"port.{component}": str(port) for component, port in self.ports.items()},
+            **{f"set-name.{replset}": name for replset, name in self.set_names.items()},
             **{f"id.{replset}": set_id for replset, set_id in self.set_ids.items()},
             **{f"fence.{replset}": str(fence) for replset, fence in self.fences.items()},
             **{f"removed.{shard}": "true" for shard in self.removed},
@@ -119,6 +122,9 @@ class Record:
 
     def set_id(self, component: Component) -> str:
         return self.set_ids.get(component.name, "")
+
+    def set_name(self, component: Component) -> str:
+        return self.set_names.get(component.name, component.name if component.name in self.ports else "")
 
     def find(self, kind: type[_O]) -> _O | None:
         return next((operation for operation in self.unfinished if isinstance(operation, kind)), None)
@@ -211,6 +217,7 @@ def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
         "ipv6": cluster.existing.ipv6 or record.ipv6,
         "cluster_domain": cluster.cluster_domain,
         "ports": {component.name: component.port for component in cluster.present} | record.ports,
+        "set_names": {one.name: one.set_name for one in cluster.replsets if one.set_name != one.name},
         "images": {"mongodb_image": cluster.default_image("mongodb_image")} | record.images,
         "tls_mode": record.tls_mode or cluster.tls.mode,
         "tls_secret": record.tls_secret or cluster.tls_secret,

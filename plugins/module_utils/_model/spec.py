@@ -132,6 +132,12 @@ class Component:
     groups: tuple[Group, ...]
     absent: bool = False
     layout: Layout = DEFAULT_LAYOUT
+    given_set_name: str = ""
+
+    @property
+    def set_name(self) -> str:
+        """As MongoDB knows it."""
+        return self.given_set_name or self.name
 
     @property
     def is_replset(self) -> bool:
@@ -155,22 +161,33 @@ class Component:
 
     def member_at(self, address: str) -> Member | None:
         """None for an address that is none of our pods'."""
-        pod = address.removesuffix(self.address(""))
-        return self.member(pod) if pod != address and self.has(pod) else None
+        pod = address.partition(".")[0]
+        return self.member(pod) if self.has(pod) and address == self.address(pod) else None
 
     def pod_at(self, address: str) -> str:
         """A member elsewhere goes by its address."""
         return member.pod if (member := self.member_at(address)) else address
 
+    def service_of(self, statefulset: str) -> str:
+        return self.layout.services.get(statefulset, self.service)
+
+    def domain_of(self, statefulset: str) -> str:
+        return self.service_of(statefulset) + self.domain.removeprefix(self.service)
+
     def hostname(self, pod: str) -> str:
-        return f"{pod}.{self.domain}"
+        return f"{pod}.{self.domain_of(Place.of(pod).statefulset)}"
 
     def address(self, pod: str) -> str:
         return f"{self.hostname(pod)}:{self.port}"
 
     @property
+    def is_headless(self) -> bool:
+        """Only then does DNS know its pods."""
+        return self.is_replset or self.layout.headless_routers
+
+    @property
     def seeds(self) -> list[str]:
-        return [self.address(pod) for pod in self.groups[0].pods]
+        return list(map(self.address, self.groups[0].pods)) if self.is_headless else [f"{self.domain}:{self.port}"]
 
     @property
     def exposures(self) -> list[Exposure]:
@@ -193,6 +210,7 @@ class Tls:
     cluster_auth_mode: str = "keyFile"  # The one to end in.
     requires_client_certificates: bool = False
     auto_reload: Json | None = None  # The options of its container.
+    cluster_secret_name: str = ""  # With the certificate that members present, and the CA of all who connect.
 
     @property
     def enabled(self) -> bool:

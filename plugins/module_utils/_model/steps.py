@@ -32,6 +32,8 @@ class Step:
     routine: ClassVar[bool] = False
     # Whether it rests on what members said, which no precondition of the write can hold them to.
     rests_on_members: ClassVar[bool] = False
+    # Whether it is meant for what somebody else owns, which takes a confirmed adoption.
+    adopts: ClassVar[bool] = False
     rights: ClassVar[Sequence[Write]] = ()  # Beyond its writes.
 
     @property

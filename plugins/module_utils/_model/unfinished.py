@@ -13,6 +13,8 @@ from .._base.data import Json
 from .._base.errors import Refusal
 from .member import Fence
 
+ADOPTION_KEY = "adoption"
+
 
 class Activity(StrEnum):
     """What a run is there to do. One that only reads has none."""
@@ -24,6 +26,7 @@ class Activity(StrEnum):
     RESTORE = "restore"
     RECOVER = "recover"
     DESTROY = "destroy"
+    ADOPT = "adopt"
 
 
 @dataclass(frozen=True)
@@ -135,8 +138,24 @@ class BalancerPause(Operation):
         return {"balancer": self.phase}
 
 
+@dataclass(frozen=True)
+class Adoption(Operation):
+    # Saving what there is, taking it, and holding it; then going back in two parts, or else finishing.
+    phase: Literal["saving", "taking", "taken", "returning", "releasing", "finishing"]
+    frozen: Json  # What must stay as it is for the way back.
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {ADOPTION_KEY: json.dumps({"phase": self.phase, "frozen": self.frozen})}
+
+
 _WAYS_OUT = {Activity.RECOVER, Activity.DESTROY, Activity.BACKUP}
 _RECOVER_AGAIN = "A recovery of {} is unfinished. Run the recover playbook again."
+_ADOPT_AGAIN = "The end of an adoption is unfinished. Run the adopt playbook with mongodb_adopt_step={}."
+WAY_BACK_OPEN = (
+    "{} would close the way back to the cluster's former owner. First run the adopt playbook with "
+    "mongodb_adopt_step=finish, or back."
+)
 # By operation and phase: what may run beside it, and what the others are told. Beside any other, all may.
 _MAY_RUN_BESIDE: dict[tuple[type[Operation], str], tuple[set[Activity], str]] = {
     (MajorityRecovery, "fencing"): (_WAYS_OUT, _RECOVER_AGAIN.format("a majority")),
@@ -146,6 +165,16 @@ _MAY_RUN_BESIDE: dict[tuple[type[Operation], str], tuple[set[Activity], str]] = 
         set(Activity) - {Activity.BACKUP},
         "The last restore was not seen to finish, so the data may be partial. Restore again first.",
     ),
+    **dict.fromkeys(
+        ((Adoption, "saving"), (Adoption, "taking"), (Adoption, "returning")),
+        ({Activity.ADOPT}, "An adoption is under way. Run the adopt playbook, with mongodb_adopt_step=take or back."),
+    ),
+    (Adoption, "taken"): (
+        {Activity.ADOPT, Activity.DEPLOY, Activity.RESTART, Activity.BACKUP},
+        WAY_BACK_OPEN.format("This"),
+    ),
+    (Adoption, "releasing"): ({Activity.ADOPT}, _ADOPT_AGAIN.format("back")),
+    (Adoption, "finishing"): ({Activity.ADOPT}, _ADOPT_AGAIN.format("finish")),
 }
 
 
@@ -168,6 +197,8 @@ def operations_in(data: Json) -> Iterator[Operation]:
         yield DataRestore("replacing" if "restore" in data else "finishing", request, job, backup, way_back, users)
     if part := json.loads(data.get("restore-part", "{}")):
         yield PartRestore(tuple(part["namespaces"]), part["way_back"], part["backup"], part["place"])
+    if ADOPTION_KEY in data:
+        yield Adoption(**json.loads(data[ADOPTION_KEY]))
     if "overlap-until" in data:
         yield PasswordOverlap(data["overlap-until"], tuple(json.loads(data["overlap-users"])))
     for kind, key in (

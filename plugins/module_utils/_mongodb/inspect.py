@@ -56,6 +56,11 @@ def member_report(server: Server, thorough: bool, asks_encryption: bool = False)
     )
 
 
+def standalone_report(server: Server) -> Report:
+    compatibility = server.run({"getParameter": 1, "featureCompatibilityVersion": 1})["featureCompatibilityVersion"]
+    return Report(State.EMPTY, "a standalone", server.run({"buildInfo": 1})["version"], compatibility)
+
+
 def _replication(server: Server) -> Report:
     try:
         status = server.run({"replSetGetStatus": 1})

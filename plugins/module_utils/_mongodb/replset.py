@@ -32,7 +32,7 @@ def _member(address: str, config: MemberConfig) -> Json:
 
 
 def initiate(server: Server, component: Component, config: MemberConfig) -> None:
-    first = {"_id": component.name, "members": [{"_id": 0, **_member(component.address(server.pod), config)}]}
+    first = {"_id": component.set_name, "members": [{"_id": 0, **_member(component.address(server.pod), config)}]}
     server.run(
         {"replSetInitiate": first | ({"configsvr": True} if component.part is Part.CONFIG_SERVER else {})}, seconds=60
     )

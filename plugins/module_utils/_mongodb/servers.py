@@ -29,6 +29,13 @@ from .server import Disconnected, Login, LoginRefused, Server
 _IGNORE_DATES = 0x200000
 
 
+def present(context: ssl.SSLContext, pem: str) -> None:
+    with tempfile.NamedTemporaryFile("w") as file:  # OpenSSL reads keys from files only.
+        file.write(pem)
+        file.flush()
+        context.load_cert_chain(file.name, password="")
+
+
 class Servers:
     def __init__(self, kube: Kube, cluster: Cluster) -> None:
         self._kube, self._cluster = kube, cluster
@@ -119,6 +126,11 @@ class Servers:
         """Connections that are open stay logged in."""
         self._secrets = {}
 
+    def switch_to(self, cluster: Cluster) -> None:
+        """For one whose layout has only just been recorded."""
+        self.close()
+        self._cluster, self._secrets = cluster, {}
+
     def close(self) -> None:
         side_by_side(self._drop, list(self._open))
 
@@ -169,12 +181,13 @@ class Servers:
         if not self.as_monitor:
             return self._system_login(pod)
         secret = self._cluster.connection_secret("monitor")
-        return Login("monitor", "admin", secret_value(self._secret(secret, "password"), "password"), secret)
+        password = secret_value(self._secret(secret, "password"), "password")
+        return Login(self._cluster.standing_name("monitor"), "admin", password, secret)
 
     def _system_login(self, pod: Json) -> Login:
         """Members log in to each other so. It works before initiate, on arbiters, and with no users at all."""
         if pods.cluster_auth_mode(pod) == "x509":
-            return Login("", EXTERNAL, "", pods.tls_secret(pod))
+            return Login("", EXTERNAL, "", pods.tls_secret(pod, pods.CLUSTER_TLS_VOLUME) or pods.tls_secret(pod))
         secret = self._cluster.keyfile_secret
         return Login(
             "__system",
@@ -196,20 +209,19 @@ class Servers:
         # Only where it is needed, because a server turns away one that has expired.
         if by_certificate or pods.requires_certificate(pod):
             held = self._monitors_pair(secret) if self.as_monitor else self._members_pair(pod)
-            with tempfile.NamedTemporaryFile("w") as file:  # OpenSSL reads keys from files only.
-                file.write("\n".join(secret_value(held, key) for key in ("tls.key", "tls.crt")))
-                file.flush()
-                try:
-                    context.load_cert_chain(file.name, password="")
-                except ssl.SSLError as error:
-                    raise Refusal(
-                        f"The servers want to see a certificate, and the one in Secret {name_of(held)} cannot be "
-                        "used: tls.key must be the unencrypted key of tls.crt. Mend that Secret."
-                    ) from error
+            try:
+                present(context, "\n".join(secret_value(held, key) for key in ("tls.key", "tls.crt")))
+            except ssl.SSLError as error:
+                raise Refusal(
+                    f"The servers want to see a certificate, and the one in Secret {name_of(held)} cannot be "
+                    "used: tls.key must be the unencrypted key of tls.crt. Mend that Secret."
+                ) from error
         return context
 
     def _members_pair(self, pod: Json) -> Json:
         """The deployed one, unless it has expired since the pod took up a renewed one."""
+        if own := pods.tls_secret(pod, pods.CLUSTER_TLS_VOLUME):
+            return self._secret(own, "tls.key")
         deployed = self._secret(pods.tls_secret(pod), "tls.key")
         end = x509.load_pem_x509_certificate(secret_value(deployed, "tls.crt").encode()).not_valid_after_utc
         renewed = pods.tls_secret(pod, "mongodb-renewed") if end.timestamp() < self._kube.now() + 60 else ""

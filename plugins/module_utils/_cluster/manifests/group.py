@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..._base.data import Json, without_nulls
+from ..._base.data import Json, dig, name_of, without_nulls
 from ..._features.backups.manifests.agent import agent_files, backup_image
 from ..._features.members.manifests.files import group_files
 from ..._model.cluster import Cluster
@@ -28,17 +28,19 @@ def statefulset_entry(
     cluster: Cluster, component: Component, group: Group, replicas: int, digests: Mapping[str, str | None]
 ) -> Json:
     files = group_files(cluster, component, group)
-    selector = meta.component_selector(cluster, component)
+    # Where groups have Services of their own, each leads to its group alone.
+    alone = cluster.layout.services
+    selector = meta.group_selector(cluster, component, group) if alone else meta.component_selector(cluster, component)
     spec = {
         "replicas": replicas,
-        "serviceName": component.service,
+        "serviceName": component.service_of(group.statefulset),
         "selector": {"matchLabels": meta.group_selector(cluster, component, group)},
         # No member is ready before the set is initiated, so none may wait for another.
         "podManagementPolicy": "Parallel",
         "updateStrategy": {"type": "OnDelete"},
         "template": pod_template(cluster, component, group, files["name"], digests),
     }
-    if group.storage:
+    if group.storage and group.pods[0] not in cluster.layout.claims:
         spec["persistentVolumeClaimRetentionPolicy"] = {"whenDeleted": "Retain", "whenScaled": "Retain"}
         spec["volumeClaimTemplates"] = [_claim_template(cluster, group.storage)]
     service = {
@@ -51,7 +53,9 @@ def statefulset_entry(
         "labels": group.pod.get("labels", {}) | group_labels(cluster, component, group),
         "spec": spec,
         "hold_replicas": True,
-        "service": {"labels": meta.cluster_labels(cluster) | selector, "spec": service},
+        "service": {"labels": meta.cluster_labels(cluster) | selector, "spec": service}
+        if component.is_headless
+        else {"create": False},
         "service_account": {
             "create": "service_account_name" not in group.pod,
             "labels": meta.cluster_labels(cluster),
@@ -60,14 +64,23 @@ def statefulset_entry(
     }
 
 
+def leaving_claims(entry: Json, live: Json | None) -> Json:
+    """Only pvc_expansion can change a claim template, and it does so in its own time."""
+    templates = dig(live or entry, "spec", "volumeClaimTemplates")
+    named = [{"metadata": {"name": name_of(template)}} for template in templates or ()]
+    return entry | {"spec": entry["spec"] | {"volumeClaimTemplates": named}} if named else entry
+
+
 def _claim_template(cluster: Cluster, storage: Storage) -> Json:
-    labels = {key: value for key, value in meta.cluster_labels(cluster).items() if key not in cluster.labels}
     spec = {
         "accessModes": ["ReadWriteOnce"],
         "storageClassName": storage.storage_class,
         "resources": {"requests": {"storage": storage.size}},
     }
-    return {"metadata": {"name": cluster.layout.claim_template, "labels": labels}, "spec": without_nulls(spec)}
+    return {
+        "metadata": {"name": cluster.layout.claim_template, "labels": meta.claim_labels(cluster)},
+        "spec": without_nulls(spec),
+    }
 
 
 def images(cluster: Cluster) -> list[str]:

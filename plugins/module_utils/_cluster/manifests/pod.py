@@ -12,7 +12,7 @@ from ..._features.encryption.manifests import key_mount, key_source
 from ..._features.hooks.manifests import HOOK_DIR, config_map_name
 from ..._features.members.manifests import scripts
 from ..._features.members.manifests.fence import fenced
-from ..._features.members.manifests.files import group_files
+from ..._features.members.manifests.files import group_files, guards_data
 from ..._features.members.manifests.passwords import passwords_mount, passwords_secret
 from ..._features.monitoring.manifests import exporter_sidecar, has_exporter
 from ..._features.tls.manifests.reloading import reloader_sidecar, renewed_mount
@@ -21,8 +21,10 @@ from ..._model.kubernetes import meta
 from ..._model.kubernetes.compare import canonical
 from ..._model.kubernetes.container import Mount, container, mounts_of, pod_security, volumes_of
 from ..._model.kubernetes.placement import affinity
+from ..._model.kubernetes.pods import CLUSTER_TLS_VOLUME
 from ..._model.layout import DEFAULT_LAYOUT
-from ..._model.spec import Component, Group
+from ..._model.spec import Component, Group, Kind
+from ..._model.unfinished import ADOPTION_KEY
 
 _PASSED_ON = {
     "node_selector": "nodeSelector",
@@ -51,7 +53,7 @@ def pod_template(
         volumes += its_volumes
         more_aspects["backup agent"] = [canonical(agent), its_volumes, digests.get(cluster.backup.hook.name)]
     if cluster.monitoring and has_exporter(cluster, group):
-        exporter, its_volumes = exporter_sidecar(cluster, cluster.monitoring, component)
+        exporter, its_volumes = exporter_sidecar(cluster, cluster.monitoring, component, group)
         containers.append(exporter)
         volumes += its_volumes
         more_aspects["exporter"] = [canonical(exporter), its_volumes]
@@ -78,6 +80,7 @@ def pod_template(
     spec = fenced(spec, cluster.fence(component), group.statefulset, cluster.layout)
     _reject_repeats(group, "sidecars", [*spec["containers"], *options.get("init_containers", [])], "name")
     _reject_repeats(group, "volumes", [*volumes, {"name": cluster.layout.claim_template}], "name")
+    spec["volumes"] = [*volumes, *_data_volume(cluster, group)]
     _reject_repeats(group, "volume_mounts", mounts, "mountPath")
     # Lets a restart name its reason, and restarts pods when a referenced hook is edited.
     aspects = {
@@ -98,7 +101,8 @@ def pod_template(
         **({meta.CLUSTER_AUTH_MODE: cluster.cluster_auth_mode} if cluster.cluster_auth_mode != "keyFile" else {}),
         **({meta.CLIENT_CERTIFICATES: "required"} if cluster.tls.requires_client_certificates else {}),
     }
-    labels = meta.cluster_labels(cluster) | cluster.layout.pod_labels | options.get("labels", {})
+    labels = meta.cluster_labels(cluster) | cluster.layout.pod_labels
+    labels |= cluster.layout.group_labels.get(group.statefulset, {}) | options.get("labels", {})
     labels |= meta.group_selector(cluster, component, group)
     return {"metadata": {"labels": labels, "annotations": annotations}, "spec": without_nulls(spec)}
 
@@ -107,7 +111,8 @@ def _server(cluster: Cluster, component: Component, group: Group, mounts: list[J
     memory = {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}
     command = ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(group)]
     probe = ["bash", f"{scripts.FILES_DIR}/ready.sh", str(component.port), "tls" if cluster.tls.enabled else "plain"]
-    probe += [component.domain] if cluster.generation(group) > 1 else []
+    if cluster.generation(group) > 1:
+        probe.append(f"{component.service_of(group.statefulset)}.{cluster.namespace}.svc.{cluster.cluster_domain}")
     return {
         **container(group.container, cluster.image, command, {"MONGODB_MEMORY_MB": {"valueFrom": memory}}, group.pod),
         "ports": [{"name": "mongodb", "containerPort": component.port}],
@@ -145,6 +150,11 @@ def _mounts(cluster: Cluster, group: Group, files: str) -> list[Mount]:
     ]
     if cluster.tls.enabled:
         ours.append(("mongodb-tls", scripts.TLS_DIR, {"secret": {"secretName": cluster.tls_secret}}))
+    if name := cluster.tls.cluster_secret_name:
+        ours.append((CLUSTER_TLS_VOLUME, scripts.CLUSTER_TLS_DIR, {"secret": {"secretName": name}}))
+    if guards_data(cluster, group):
+        source = {"name": cluster.record, "optional": True, "items": [{"key": ADOPTION_KEY, "path": ADOPTION_KEY}]}
+        ours.append(("mongodb-adoption", scripts.ADOPTION_DIR, {"configMap": source}))
     if hook := config_map_name(group.hook):
         ours.append(("mongodb-hook", HOOK_DIR, {"configMap": {"name": hook, "defaultMode": 0o555}}))
     if cluster.tls.auto_reload is not None:
@@ -158,9 +168,17 @@ def _mounts(cluster: Cluster, group: Group, files: str) -> list[Mount]:
 
 def _volumes(cluster: Cluster, group: Group, ours: list[Mount]) -> tuple[list[Json], list[Json]]:
     volumes, mounts = volumes_of(ours), mounts_of(ours)
-    if group.storage:
-        mounts.append({"name": cluster.layout.claim_template, "mountPath": cluster.layout.data_path})
+    if group.kind is not Kind.MONGOS:
+        mounts.append(cluster.layout.data_mount)
     return volumes + group.pod.get("volumes", []), mounts + group.pod.get("volume_mounts", [])
+
+
+def _data_volume(cluster: Cluster, group: Group) -> list[Json]:
+    """Where no claim template gives one."""
+    name = cluster.layout.claim_template
+    if claim := cluster.layout.claims.get(group.pods[0]):
+        return [{"name": name, "persistentVolumeClaim": {"claimName": claim}}]
+    return [{"name": name, "emptyDir": {}}] if group.kind is Kind.ARBITER and not group.storage else []
 
 
 def _reject_repeats(group: Group, option: str, entries: list[Json], key: str) -> None:

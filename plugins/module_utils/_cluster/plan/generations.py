@@ -19,7 +19,7 @@ from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.pods import generation_of
 from ..._model.spec import GENERATION, Component, Group
 from ..._model.steps import Apply, Step
-from ..manifests.group import statefulset_entry
+from ..manifests.group import leaving_claims, statefulset_entry
 
 # The ID of the line that mongod logs as it refuses a kernel.
 _KERNEL_REFUSED = "12257600"
@@ -107,9 +107,9 @@ def template_stamp(objects: Objects, cluster: Cluster, component: Component, gro
 
 def workload(objects: Objects, cluster: Cluster, component: Component, group: Group) -> Workload:
     entry = statefulset_entry(cluster, component, group, group.size, hook_digests(objects, cluster, [component]))
-    if group.storage:  # Left as it is.
-        entry["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": cluster.layout.claim_template}}]
-    return build_workload(cluster.name, entry, group.path)
+    return build_workload(
+        cluster.name, leaving_claims(entry, objects.get("StatefulSet", group.statefulset)), group.path
+    )
 
 
 def _live_template(objects: Objects, cluster: Cluster, group: Group) -> Json | None:

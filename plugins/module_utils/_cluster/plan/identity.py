@@ -50,6 +50,10 @@ def _check_identity(cluster: Cluster, record: Record) -> None:
             )
             for one in cluster.present
         ),
+        *(
+            (f"{one.groups[0].path}.set_name", f"name of {one.name}", record.set_name(one), one.set_name)
+            for one in cluster.replsets
+        ),
     ]
     for path, what, recorded, wanted in fixed:
         if recorded and recorded != wanted:
@@ -165,8 +169,9 @@ def discover(objects: Objects, name: str, namespace: str) -> Cluster | None:
         kind = Kind.MONGOS if part is Part.MONGOS else Kind.DATA
         if live := statefulsets.get(layout.statefulset_name(service, kind)):
             group = build_group(kind, service, layout, "", {}, {}, {"size": live["spec"]["replicas"]})
-            domain = f"{service}.{namespace}.svc.{record.cluster_domain}"
-            components.append(Component(component, part, service, domain, port, (group,), layout=layout))
+            domain = layout.domain(service, namespace, record.cluster_domain)
+            set_name = record.set_names.get(component, "")
+            components.append(Component(component, part, service, domain, port, (group,), False, layout, set_name))
     if not components:
         return None
     components.sort(key=lambda component: list(Part).index(component.part))

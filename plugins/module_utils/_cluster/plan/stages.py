@@ -36,7 +36,7 @@ from ..._features.tls.plan.checks import unloaded
 from ..._features.tls.plan.issuing import duration_warnings
 from ..._features.volumes.plan.growth import after
 from ..._model.cluster import Cluster
-from ..._model.kubernetes.objects import Objects, foresee, title
+from ..._model.kubernetes.objects import Objects, foresee, require_owned, title
 from ..._model.kubernetes.pods import component_pods
 from ..._model.member import Place
 from ..._model.plan import Plan
@@ -44,7 +44,7 @@ from ..._model.record import Record, plan_record, read_record
 from ..._model.reports import Accounts, Observed, Sharding, all_of
 from ..._model.spec import WORKLOAD_PARTS, Component, Group, Part
 from ..._model.steps import Apply, Delete, Restart, Step, Wait
-from ..manifests.group import group_labels, statefulset_entry
+from ..manifests.group import group_labels, leaving_claims, statefulset_entry
 from ..spec.addons import addon_labels, addons_of
 from .generations import hook_digests
 from .prune import plan_prune
@@ -73,6 +73,9 @@ class Draft:
 
 def credentials(draft: Draft) -> list[Step]:
     objects, cluster, observed, everyone = draft.objects, draft.cluster, draft.observed, all_of(draft.observed.reports)
+    for group in () if draft.record.format else (group for one in cluster.present for group in one.groups):
+        if live := objects.get("StatefulSet", group.statefulset):
+            require_owned(live, cluster.name)
     check_image(cluster, observed.reports[cluster.home.name], everyone)
     check_start(objects, cluster)
     check_edition(objects, cluster, everyone)
@@ -148,9 +151,8 @@ def statefulsets(part: Part, draft: Draft) -> list[Step]:
             entry = statefulset_entry(
                 cluster, component, group, _first_replicas(objects, cluster, component, group), digests
             )
-            if group.storage and objects.get("StatefulSet", group.statefulset):
-                # Left as it is: only pvc_expansion can change a claim template, and it does so in its own time.
-                entry["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": cluster.layout.claim_template}}]
+            if live := objects.get("StatefulSet", group.statefulset):
+                entry = leaving_claims(entry, live)
             entries.append(entry)
             workloads.append(build_workload(cluster.name, entry, group.path))
     return plan_workloads(objects, cluster.name, workloads)

@@ -53,15 +53,11 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
 
     if not volumes:
         require_key_kept(objects, cluster)
-    doomed: list[Json | None] = [
-        live for kind in _KINDS for live in objects.owned(kind, cluster.name) if name_of(live) != cluster.record
-    ]
-    accounts = [objects.get("ServiceAccount", name_of(live)) for live in live_deployments(objects, cluster.name)]
-    doomed = [*accounts, *doomed, *live_objects(objects, cluster), *live_policies(objects, cluster)]
-    doomed += [objects.get_if_allowed(kind, cluster.plain_name) for kind in _NAMED]
+    doomed = companions(objects, cluster)
     if volumes:
         claims = objects.owned("PersistentVolumeClaim", cluster.name)
-        doomed += [claim for claim in claims if name_of(claim).startswith(f"{cluster.layout.claim_template}-")]
+        stem, named = f"{cluster.layout.claim_template}-", cluster.layout.claims.values()
+        doomed += [claim for claim in claims if name_of(claim).startswith(stem) or name_of(claim) in named]
     # Without these, a volume that stays could not be opened again.
     if volumes and all(
         ours(claim) for component in cluster.components for claim in claims_of(objects, component).values()
@@ -78,13 +74,21 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
     ]
 
 
+def companions(objects: Objects, cluster: Cluster) -> list[Json | None]:
+    """All but its claims, its Secrets and its record."""
+    found = [live for kind in _KINDS for live in objects.owned(kind, cluster.name) if name_of(live) != cluster.record]
+    accounts = [objects.get("ServiceAccount", name_of(live)) for live in live_deployments(objects, cluster.name)]
+    named = [objects.get_if_allowed(kind, cluster.plain_name) for kind in _NAMED]
+    return [*accounts, *found, *live_objects(objects, cluster), *live_policies(objects, cluster), *named]
+
+
 def secret_names(objects: Objects, cluster: Cluster) -> list[str]:
     connections = [
         *read_record(objects, cluster).user_secrets,
         *(user.secret for user in cluster.users),
         *map(cluster.connection_secret, STANDING_USERS),
     ]
-    certificates = [cluster.tls_copy, cluster.tls_generated, cluster.ca_secret]
+    certificates = [cluster.tls_copy, cluster.tls_generated, *cluster.tls_adopted, cluster.ca_secret]
     others = [cluster.manager_secret, cluster.backup_secret, *read_record(objects, cluster).password_secrets]
     keys = [generated_key(cluster.name).secret, cluster.keyfile_secret]
     return list(dict.fromkeys([*connections, *others, *certificates, *keys]))

@@ -8,13 +8,14 @@ from contextlib import closing, contextmanager
 from ..._base.errors import InputError
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
+from ..._features.adoption.plan.frozen import check_frozen
 from ..._features.backups.run.running import await_backups
 from ..._features.encryption.plan.key import require_key_kept
 from ..._model.cluster import Cluster
 from ..._model.kubernetes.objects import Objects
 from ..._model.layout import DEFAULT_LAYOUT, Layout
 from ..._model.record import read_record
-from ..._model.unfinished import Activity
+from ..._model.unfinished import WAY_BACK_OPEN, Activity, Adoption
 from ..plan.identity import as_recorded
 from ..spec.cluster import parse_cluster
 
@@ -28,8 +29,11 @@ def cluster_run(task: Task, activity: Activity | None) -> Iterator[ClusterRun]:
     asked = parse_spec(task)
 
     def settle(objects: Objects) -> Cluster:
-        layout = read_record(objects, asked).layout
-        cluster = as_recorded(objects, asked if layout == asked.layout else parse_spec(task, layout))
+        record = read_record(objects, asked)
+        cluster = asked if record.layout == asked.layout else parse_spec(task, record.layout)
+        if activity in _STOPPING_PODS and (adoption := record.find(Adoption)):
+            check_frozen(cluster, adoption.frozen, WAY_BACK_OPEN.format("That"))
+        cluster = as_recorded(objects, cluster)
         if activity in _STOPPING_PODS:
             require_key_kept(objects, cluster, moving=activity is Activity.DEPLOY)
         return cluster

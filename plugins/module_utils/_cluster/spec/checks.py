@@ -27,6 +27,8 @@ def _check_names(cluster: Cluster) -> None:
         path = component.groups[0].path
         if cluster.sharded and component.name == "config":
             raise InputError(f"{path}.name", "MongoDB keeps the shard name 'config' for itself.")
+        if cluster.sharded and component.set_name != component.name:
+            raise InputError(f"{path}.set_name", "in a sharded cluster, a replica set's name is its replset's.")
         for name in component.statefulsets:
             if taken.setdefault(name, path) != path:
                 raise InputError(f"{path}.name", f"'{component.name}' collides with {taken[name]} on the name {name}.")

@@ -63,6 +63,7 @@ _subgroups = {str(kind): values.options(group_fields(kind)) for kind in SUBGROUP
 _replset = values.options(
     {
         "name": values.dns_label,
+        "set_name": values.matching(r"[-\w.]+", 63, "letters, digits, hyphens, dots and underscores"),
         "state": values.choice("present", "absent"),
         **group_fields(Kind.DATA),
         **_subgroups,
@@ -117,7 +118,7 @@ def parse_cluster(variables: Json, layout: Layout = DEFAULT_LAYOUT) -> Cluster:
         labels=given.get("labels", {}),
         tls=build_tls(name, given.get("tls", {})),
         components=tuple(
-            _component(name, layout, f"{namespace}.svc.{domain}", part, path, given.get("member_defaults", {}), options)
+            _component(name, layout, (namespace, domain), part, path, given.get("member_defaults", {}), options)
             for part, path, options in _listed(given)
         ),
         default_write_concern=given.get("default_write_concern"),
@@ -181,7 +182,7 @@ def _listed(given: Json) -> list[tuple[Part, str, Json]]:
 
 
 def _component(
-    cluster: str, layout: Layout, suffix: str, part: Part, path: str, defaults: Json, options: Json
+    cluster: str, layout: Layout, place: tuple[str, str], part: Part, path: str, defaults: Json, options: Json
 ) -> Component:
     service = layout.service_name(cluster, options["name"])
     main = build_group(Kind.MONGOS if part is Part.MONGOS else Kind.DATA, service, layout, path, defaults, {}, options)
@@ -194,9 +195,10 @@ def _component(
         name=options["name"],
         part=part,
         service=service,
-        domain=f"{service}.{suffix}",
+        domain=layout.domain(service, *place),
         port=port(main.configuration),
         groups=(main, *(group for group in others if group.size)),
         absent=options.get("state") == "absent",
         layout=layout,
+        given_set_name=options.get("set_name", ""),
     )

@@ -20,7 +20,7 @@ def connection_string(
 ) -> str:
     entrance = cluster.entrance
     seeds = outside_seeds(cluster) if outside else entrance.seeds
-    options = {} if cluster.sharded else {"replicaSet": entrance.name}
+    options = {} if cluster.sharded else {"replicaSet": entrance.set_name}
     options |= {"authSource": database, "tls": str(cluster.tls_everywhere).lower()}
     options |= {"authMechanism": mechanism} if mechanism else {}
     userinfo = ":".join(quote(part, safe="") for part in login) + "@" if login else ""

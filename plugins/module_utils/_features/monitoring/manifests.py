@@ -26,7 +26,9 @@ def has_exporter(cluster: Cluster, group: Group) -> bool:
     return cluster.monitoring is not None and group.kind is not Kind.ARBITER
 
 
-def exporter_sidecar(cluster: Cluster, monitoring: Monitoring, component: Component) -> tuple[Json, list[Json]]:
+def exporter_sidecar(
+    cluster: Cluster, monitoring: Monitoring, component: Component, group: Group
+) -> tuple[Json, list[Json]]:
     """Its Secret is optional and it has no probe, so that it never keeps a member from serving."""
     secret, options = cluster.connection_secret("monitor"), monitoring.options
     query = {"authSource": "admin"}
@@ -41,14 +43,15 @@ def exporter_sidecar(cluster: Cluster, monitoring: Monitoring, component: Compon
             "tlsPrivateKeyFile": f"{_CERTIFICATE_DIR}/tls.key",
         }
         # With our own CA it has a certificate of its own, which no server takes for a member's.
-        holder = cluster.current_tls_secret if cluster.tls.secret_name else secret
+        holder = cluster.members_secret if cluster.tls.secret_name else secret
         items = [{"key": key, "path": key} for key in ("tls.crt", "tls.key")]
         source = {"secretName": holder, "optional": True, "items": items}
         mounts.append(("metrics-certificate", _CERTIFICATE_DIR, {"secret": source}))
+    host = f"$(POD_NAME).{component.domain_of(group.statefulset)}" if component.is_headless else "localhost"
     env: dict[str, Json] = {
         "POD_NAME": {"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
-        "MONGODB_URI": {"value": f"mongodb://{component.address('$(POD_NAME)')}/?{urlencode(query, safe='/')}"},
-        "MONGODB_USER": {"value": "monitor"},
+        "MONGODB_URI": {"value": f"mongodb://{host}:{component.port}/?{urlencode(query, safe='/')}"},
+        "MONGODB_USER": {"value": cluster.standing_name("monitor")},
         "MONGODB_PASSWORD": {"valueFrom": {"secretKeyRef": {"name": secret, "key": "password", "optional": True}}},
     }
     flags = ["--compatible-mode", "--collector.diagnosticdata"]

@@ -46,7 +46,7 @@ def build_workload(owner: str, entry: Json, path: str) -> Workload:
         meta.resource("ConfigMap", item["name"], labels | {meta.FILES_OF: name}, immutable=True, data=item["data"])
         for item in entry.get("config_maps", [])
     ]
-    companions = [*_service_account(owner, entry, template, labels), _service(owner, entry, spec, labels), *files]
+    companions = [*_service_account(owner, entry, template, labels), *_service(owner, entry, spec, labels), *files]
     return Workload(name, statefulset, tuple(companions), entry.get("hold_replicas", False))
 
 
@@ -58,8 +58,10 @@ def _service_account(owner: str, entry: Json, template: Json, labels: Json) -> l
     return [meta.resource("ServiceAccount", name, options.get("labels", labels) | meta.owner_labels(owner))]
 
 
-def _service(owner: str, entry: Json, spec: Json, labels: Json) -> Json:
+def _service(owner: str, entry: Json, spec: Json, labels: Json) -> list[Json]:
     options = entry.get("service", {})
+    if not options.get("create", True):
+        return []
     headless = {"clusterIP": "None", "selector": spec["selector"].get("matchLabels", {})}
     own_labels = options.get("labels", labels) | meta.owner_labels(owner)
-    return meta.resource("Service", spec["serviceName"], own_labels, spec=headless | options.get("spec", {}))
+    return [meta.resource("Service", spec["serviceName"], own_labels, spec=headless | options.get("spec", {}))]

@@ -11,7 +11,7 @@ from ..._engine.cluster_run import ClusterRun
 from ..._kubernetes import writes
 from ..._kubernetes.streams import execute
 from ..._model.kubernetes.objects import Objects
-from ..._model.kubernetes.pods import tls_secret
+from ..._model.kubernetes.pods import former, tls_secret
 from ..._model.reports import Reports, all_of
 from ..._model.spec import Component
 from ..._mongodb.server import LoginRefused
@@ -63,7 +63,8 @@ def reload_certificate(run: ClusterRun, step: Reload, insist: bool) -> None:
             (component, pod)
             for component in run.cluster.components
             for pod in run.servers.running(objects, component)
-            if tls_secret(pod) and pod["metadata"]["uid"] not in done and name_of(pod) in (step.pods or [name_of(pod)])
+            if tls_secret(pod) and not former(pod) and pod["metadata"]["uid"] not in done
+            if name_of(pod) in (step.pods or [name_of(pod)])
         ]
         return "; ".join(filter(None, side_by_side(lambda pair: load(*pair), due)))
 

@@ -42,6 +42,7 @@ tls_options = values.options(
     {
         "mode": values.choice(*TLS_MODES),
         "secret_name": values.dns_name,
+        "cluster_secret_name": values.dns_name,
         "extra_names": values.words(certificate_name),
         "issuer_ref": values.options(dict.fromkeys(("name", "kind", "group"), values.text), required=["name"]),
         "duration": _duration,
@@ -72,6 +73,8 @@ def build_tls(cluster: str, options: Json) -> Tls:
         raise InputError(
             "mongodb_tls.auto_reload", "it needs secret_name or issuer_ref. Only deploy renews a generated certificate."
         )
+    if "cluster_secret_name" in options and (not (own or issuer) or options.get("auto_reload") is not None):
+        raise InputError("mongodb_tls.cluster_secret_name", "it needs secret_name or issuer_ref, and no auto_reload.")
     return Tls(
         mode=mode,
         secret_name=own or (f"{cluster}-mongodb-issued" if issuer else None),
@@ -82,4 +85,5 @@ def build_tls(cluster: str, options: Json) -> Tls:
         cluster_auth_mode="x509" if x509 else "keyFile",
         requires_client_certificates=required,
         auto_reload=options.get("auto_reload"),
+        cluster_secret_name=options.get("cluster_secret_name", ""),
     )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from ..._base.data import Json, condition, dig
+from ..._base.data import Json, condition, dig, name_of
 from ..._base.quantity import to_bytes
+from ..layout import Layout
+from ..member import Place
 from ..spec import Component
 from .objects import Objects
 
@@ -17,11 +19,29 @@ def claims_by_pod(objects: Objects, statefulset: str, template: str) -> dict[str
     return {name.removeprefix(f"{template}-"): claim for name, claim in found.items()}
 
 
+def group_claims(objects: Objects, layout: Layout, statefulset: str) -> dict[str, Json]:
+    named = {pod: claim for pod, claim in layout.claims.items() if Place.of(pod).statefulset == statefulset}
+    found = {pod: live for pod, claim in named.items() if (live := objects.get("PersistentVolumeClaim", claim))}
+    return claims_by_pod(objects, statefulset, layout.claim_template) | found
+
+
 def claims_of(objects: Objects, component: Component) -> dict[str, Json]:
-    found = (
-        claims_by_pod(objects, statefulset, component.layout.claim_template) for statefulset in component.statefulsets
-    )
+    found = (group_claims(objects, component.layout, statefulset) for statefulset in component.statefulsets)
     return {pod: claim for claims in found for pod, claim in claims.items()}
+
+
+def mounted_claim(objects: Objects, statefulset: Json | None, volume: str | None) -> Json | None:
+    """The one that the pod template names itself, where no claim template has that volume's name."""
+    if volume is None or volume in map(name_of, dig(statefulset, "spec", "volumeClaimTemplates", default=[])):
+        return None
+    volumes = by_volume(dig(statefulset, "spec", "template"))
+    name = dig(volumes.get(volume), "persistentVolumeClaim", "claimName")
+    return objects.get("PersistentVolumeClaim", name) if name else None
+
+
+def by_volume(template: Json | None) -> dict[str, Json]:
+    """Of a pod too."""
+    return {volume["name"]: volume for volume in dig(template, "spec", "volumes", default=[])}
 
 
 def requested(claim: Json) -> int:

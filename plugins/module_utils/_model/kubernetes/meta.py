@@ -29,6 +29,7 @@ SET_ID = f"{MANAGER}/replica-set-id"
 CHANGED_AT = f"{MANAGER}/changed-at"
 SECRETS = f"{MANAGER}/secrets"
 NUDGED = f"{MANAGER}/nudged"
+FORMER = f"{MANAGER}/former"
 
 API_VERSIONS = {
     "Certificate": "cert-manager.io/v1",
@@ -42,9 +43,11 @@ API_VERSIONS = {
     "Job": "batch/v1",
     "Lease": "coordination.k8s.io/v1",
     "LimitRange": "v1",
+    "MongoDBCommunity": "mongodbcommunity.mongodb.com/v1",
     "Namespace": "v1",
     "NetworkPolicy": "networking.k8s.io/v1",
     "Node": "v1",
+    "PerconaServerMongoDB": "psmdb.percona.com/v1",
     "PersistentVolumeClaim": "v1",
     "Pod": "v1",
     "PodDisruptionBudget": "policy/v1",
@@ -79,6 +82,11 @@ def group_selector(cluster: Cluster, component: Component, group: Group) -> dict
 def cluster_labels(cluster: Cluster) -> dict[str, str]:
     recommended = {"app.kubernetes.io/name": "mongodb", PART_OF: cluster.name}
     return cluster.labels | recommended | owner_labels(cluster.name)
+
+
+def claim_labels(cluster: Cluster) -> dict[str, str]:
+    """None of the user's, since a claim template cannot change."""
+    return {key: value for key, value in cluster_labels(cluster).items() if key not in cluster.labels}
 
 
 def backup_labels(cluster: Cluster) -> dict[str, str]:

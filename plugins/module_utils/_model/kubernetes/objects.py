@@ -98,16 +98,17 @@ class Frozen(Objects):
 class Foreseen(Frozen):
     """The namespace as earlier steps will have left it."""
 
-    def __init__(self, base: Objects, replaced: Iterable[Json]) -> None:
+    def __init__(self, base: Objects, replaced: Iterable[Json], removed: Iterable[Json] = ()) -> None:
         super().__init__()
         self._base = base
         self._replaced = {(item["kind"], name_of(item)): item for item in replaced}
+        self._hidden = {(item["kind"], name_of(item)) for item in removed} | self._replaced.keys()
 
     def get(self, kind: str, name: str) -> Json | None:
-        return self._replaced.get((kind, name)) or self._base.get(kind, name)
+        return self._replaced.get((kind, name)) if (kind, name) in self._hidden else self._base.get(kind, name)
 
     def select(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json]:
-        kept = [item for item in self._base.select(kind, labels) if (kind, name_of(item)) not in self._replaced]
+        kept = [item for item in self._base.select(kind, labels) if (kind, name_of(item)) not in self._hidden]
         return kept + [item for item in self._replaced.values() if item["kind"] == kind and matches(item, labels)]
 
     def select_if_allowed(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json] | None:
@@ -152,7 +153,9 @@ def require_owned(live: Json, owner: str) -> None:
     else:
         found = ", ".join(f"{key}={label(live, key) or '(none)'}" for key in meta.owner_labels(owner))
         other = f"someone else ({found})"
-    raise Refusal(f"{title(live)} exists and belongs to {other}, not to '{owner}'. Use another name, or remove it.")
+    advice = "Use another name, or remove it."
+    advice += " If it runs MongoDB, the adopt playbook can take it over." if live["kind"] == "StatefulSet" else ""
+    raise Refusal(f"{title(live)} exists and belongs to {other}, not to '{owner}'. {advice}")
 
 
 def require_not_anothers(live: Json, owner: str) -> None:

@@ -18,6 +18,7 @@ _HOPELESS = (
     "CreateContainerConfigError",
 )
 _SERVERS = ("mongod", "mongos")
+TLS_VOLUME, CLUSTER_TLS_VOLUME = "mongodb-tls", "mongodb-cluster-tls"
 
 
 def component_statefulsets(objects: Objects, cluster: Cluster, component: Component) -> dict[str, Json]:
@@ -38,13 +39,23 @@ def is_ready(pod: Json | None) -> bool:
     return condition(pod, "Ready") is not None and not is_terminating(pod)
 
 
+def former(pod: Json | None) -> dict[str, str]:
+    """For a pod or template that a former owner made: its server's container, and what stands for our volumes."""
+    found: dict[str, str] = json.loads(annotation(pod, meta.FORMER) or "{}")
+    return found
+
+
+def _server_names(pod: Json) -> tuple[str, ...]:
+    return (name,) if (name := former(pod).get("container")) else _SERVERS
+
+
 def server_runs(pod: Json) -> bool:
-    servers = [item for item in statuses(pod) if item["name"] in _SERVERS]
+    servers = [item for item in statuses(pod) if item["name"] in _server_names(pod)]
     return not is_terminating(pod) and any("running" in item["state"] for item in servers)
 
 
 def server_container(pod: Json) -> Json:
-    return next((item for item in pod["spec"]["containers"] if item["name"] in _SERVERS), {})
+    return next((item for item in pod["spec"]["containers"] if item["name"] in _server_names(pod)), {})
 
 
 def statuses(pod: Json | None) -> list[Json]:
@@ -97,8 +108,10 @@ def situation(pod: Json | None) -> str:
     return ""
 
 
-def tls_secret(pod: Json, volume: str = "mongodb-tls") -> str:
+def tls_secret(pod: Json, volume: str = TLS_VOLUME) -> str:
     """Empty for a pod without TLS."""
+    if former(pod):
+        return former(pod).get(volume, "")
     volumes = (one for one in pod["spec"].get("volumes", []) if one["name"] == volume)
     return str(dig(next(volumes, None), "secret", "secretName", default=""))
 
@@ -132,6 +145,8 @@ def outdated(pod: Json, statefulset: Json, next_template: Json | None) -> str:
         )
     if current:
         return ""
+    if former(pod) or former(template):
+        return "it is still its former owner's" if former(pod) else "it goes back to its former owner"
     before, after = (json.loads(annotation(item, meta.ASPECTS) or "{}") for item in (pod, template))
     changed = [aspect for aspect in after | before if before.get(aspect) != after.get(aspect)]
     if annotation(pod, meta.GENERATION) != annotation(template, meta.GENERATION):

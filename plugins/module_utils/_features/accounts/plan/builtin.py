@@ -19,14 +19,21 @@ def standing_users(cluster: Cluster) -> list[User]:
     roles = {"admin": _admin("root"), "monitor": (*_admin("clusterMonitor"), {"role": "read", "db": "local"})}
     listed = {user.name: user for user in cluster.users if is_standing(user)}
     return [
-        replace(listed.get(name, User(name)), roles=roles[name], adopt=True, secret=cluster.connection_secret(name))
+        replace(
+            listed.get(name, User(name)),
+            name=cluster.standing_name(name),
+            roles=roles[name],
+            adopt=True,
+            secret=cluster.connection_secret(name),
+        )
         for name in STANDING_USERS
     ]
 
 
 def builtin_users(cluster: Cluster, component: Component) -> list[User]:
     """A shard does not know the cluster's users, and monitoring and backups talk to its members directly."""
-    users = [user for user in standing_users(cluster) if component.name == cluster.home.name or user.name == "monitor"]
+    admin, monitor = standing_users(cluster)
+    users = [admin, monitor] if component.name == cluster.home.name else [monitor]
     exported = component.name != cluster.home.name and cluster.monitoring and image_series(cluster.image) != (7, 0)
     if exported and cluster.generation(component.groups[0]) > 1:  # So that an upgrade of the collection is no drift.
         # From 8.0 on, a shard refuses even the exporter's dbStats without it. It grants no access to data.

@@ -32,7 +32,7 @@ from ...tls.plan.certificates import (
     served,
     users_goal,
 )
-from ...tls.plan.checks import check_membership, require_copy_in_date
+from ...tls.plan.checks import check_cluster_secret, check_membership, require_copy_in_date
 from ...tls.plan.issuing import check_issuing, unissued, wanted_certificate
 from .builtin import standing_users
 from .connections import alternate, wanted_connection
@@ -88,6 +88,7 @@ def plan_credentials(
         else:
             servers = {} if asked.restart else served(objects, cluster, reports or {})
             check_membership(objects, cluster, goal, bool(servers))
+            check_cluster_secret(objects, cluster, goal, now)
             if servers and is_changing_ca(objects, cluster, goal.trust):
                 require_copy_in_date(objects, cluster, reports or {}, now)
             tls_steps = plan_certificates(objects, cluster, goal, servers, now)

@@ -43,11 +43,12 @@ def plan_passwords(objects: Objects, cluster: Cluster, now: datetime, lost: bool
     record, steps = read_record(objects, cluster), []
     if (overlap := record.find(PasswordOverlap)) and now >= datetime.fromisoformat(overlap.phase):
         steps += record.end("record that clients have had their time to leave the old logins", overlap)
-    for user in (*standing_users(cluster), *listed_users(cluster)):
+    standing = standing_users(cluster)
+    for user in (*standing, *listed_users(cluster)):
         if user.absent:
             continue
         password = given_password(objects, user) or secret_value(objects.get("Secret", user.secret), "password")
-        if not password and is_standing(user):
+        if not password and user in standing:
             continue  # It is made along with the keyfile.
         if not password and record.owns(user) and not (lost or user.is_external):
             raise Refusal(
@@ -57,7 +58,7 @@ def plan_passwords(objects: Objects, cluster: Cluster, now: datetime, lost: bool
         if secret_value(objects.get("Secret", user.secret), "username") == alternate(user).name:
             steps += record.own(alternate(user))  # The record may have been lost.
         steps += write_connection(objects, cluster, logins(objects, user)[0], password or new_password(), now)
-        if not is_standing(user):
+        if user not in standing:
             steps += record.own(user)
     return noting_exporters(objects, cluster, steps)
 

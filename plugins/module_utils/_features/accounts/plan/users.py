@@ -136,6 +136,13 @@ def plan_users(objects: Objects, cluster: Cluster, component: Component, present
     return steps
 
 
+def plan_own_drops(cluster: Cluster, component: Component, present: Accounts) -> list[Step]:
+    """Of those that the collection made for itself."""
+    users = [user for user in builtin_users(cluster, component) if user.key in present.users]
+    roles = [role for role in builtin_roles(cluster, False) if role.key in present.roles]
+    return [_command(component, "drop", account, {}) for account in (*users, *roles)]
+
+
 def plan_user(component: Component, user: User, password: str, live: Json | None) -> list[AccountCommand]:
     wanted = ({} if user.is_external else {"pwd": password}) | _rights(user, live)
     if live is None:

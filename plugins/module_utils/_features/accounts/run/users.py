@@ -18,7 +18,7 @@ from ...._mongodb import inspect, replset
 from ...._mongodb.server import LoginRefused, Server
 from ...monitoring.run import restart_exporters
 from ..plan.connections import alternate
-from ..plan.users import AccountCommand, plan_accounts, plan_users, wanted_accounts
+from ..plan.users import AccountCommand, plan_accounts, plan_own_drops, plan_users, wanted_accounts
 
 # A router asks the config servers about changed users every 30 s.
 _CACHE_SECONDS = 45
@@ -52,6 +52,30 @@ def mend_manager(run: ClusterRun) -> None:
         for step in plan_users(objects, cluster, cluster.home, read_accounts(cluster, cluster.home, primary)):
             if isinstance(step, AccountCommand) and step.command.get("updateUser") == MANAGER_USER:
                 run.execute(step, partial(change, run), Look())
+
+
+def add_manager(run: ClusterRun) -> None:
+    """Ahead of the others, whose Secrets may be still to come."""
+
+    def plan(objects: Objects) -> list[Step]:
+        cluster = run.cluster
+        present = read_accounts(cluster, cluster.home, run.servers.primary(objects, cluster.home))
+        steps = plan_users(objects, cluster, cluster.home, present)
+        return [one for one in steps if isinstance(one, AccountCommand) and MANAGER_USER in one.command.values()]
+
+    run.converge(plan, partial(change, run))
+
+
+def drop_own_users(run: ClusterRun) -> None:
+    def plan(objects: Objects) -> list[Step]:
+        cluster, primary = run.cluster, partial(run.servers.primary, objects)
+        return [
+            step
+            for one in cluster.replsets
+            for step in plan_own_drops(cluster, one, read_accounts(cluster, one, primary(one)))
+        ]
+
+    run.converge(plan, partial(change, run))
 
 
 def keep_users(run: ClusterRun) -> None:

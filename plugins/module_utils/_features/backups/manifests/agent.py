@@ -28,7 +28,7 @@ class JobLogin:
 
     @classmethod
     def by_password(cls, cluster: Cluster, user: str, source: str, secret: str, key: str = "password") -> JobLogin:
-        certificate = cluster.current_tls_secret if cluster.tls.requires_client_certificates else ""
+        certificate = cluster.members_secret if cluster.tls.requires_client_certificates else ""
         return cls(user, source, secret, key, cluster.tls.enabled, certificate=certificate)
 
     @classmethod
@@ -39,7 +39,7 @@ class JobLogin:
     def of_member(cls, cluster: Cluster) -> JobLogin:
         """No restored user can lock a member's own login out."""
         if cluster.sends_x509:
-            return cls("", EXTERNAL, "", "", tls=True, certificate=cluster.current_tls_secret)
+            return cls("", EXTERNAL, "", "", tls=True, certificate=cluster.members_secret)
         return cls.by_password(cluster, "__system", "local", cluster.keyfile_secret, cluster.layout.keyfile_key)
 
     @property
@@ -69,7 +69,8 @@ def agent_files(cluster: Cluster, group: Group) -> Json:
 
 
 def agent_sidecar(cluster: Cluster, backup: Backup, component: Component, group: Group) -> tuple[Json, list[Json]]:
-    command = ["bash", f"{SCRIPTS_DIR}/agent.sh", component.address("$(POD_NAME)")]
+    domain = component.domain_of(group.statefulset)
+    command = ["bash", f"{SCRIPTS_DIR}/agent.sh", f"$(POD_NAME).{domain}:{component.port}"]
     env: dict[str, Json] = {"POD_NAME": {"valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}}
     env["LOG_LEVEL"] = {"value": "I"}
     mounts = [(OWN_VOLUME, VOLUME_DIR, backup.store.settings)] if backup.store.is_volume else []

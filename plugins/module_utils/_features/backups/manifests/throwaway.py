@@ -151,7 +151,7 @@ def throwaway_job(
 def _worker(cluster: Cluster, backup: Backup, name: str, store: Store) -> tuple[Json, list[Json]]:
     """It runs the engine's own script, on a storage that it cannot write to if that is a volume."""
     home, engine = cluster.home.name, backup.engine
-    env = {"MONGODB_HOSTS": f"localhost:{ports(cluster)[home]}", "MONGODB_REPLSET": home}
+    env = {"MONGODB_HOSTS": f"localhost:{ports(cluster)[home]}", "MONGODB_REPLSET": cluster.home.set_name}
     mounts: list[Mount] = [("backup-request", REQUEST_DIR, {"secret": {"secretName": name}})]
     if store.is_volume:
         mounts.append(("backup-source", VOLUME_DIR, read_only(store, backup.store)))
@@ -175,7 +175,7 @@ def _mongod(cluster: Cluster, component: Component) -> list[str]:
     compressor = dig(component.groups[0].configuration, "storage", "wiredTiger", "collectionConfig", "blockCompressor")
     return [
         "mongod",
-        *(f"--port={ports(cluster)[component.name]}", f"--replSet={component.name}", "--dbpath=/data/db"),
+        *(f"--port={ports(cluster)[component.name]}", f"--replSet={component.set_name}", "--dbpath=/data/db"),
         *([role] if cluster.sharded else []),
         *([f"--wiredTigerCollectionBlockCompressor={compressor}"] if compressor else []),
         "--oplogSize=64",
@@ -206,7 +206,7 @@ def _copier(cluster: Cluster, backup: Backup) -> tuple[Json, Mount]:
     else:
         login = JobLogin.of_member(cluster)
         origin = f"__system@localhost:{ports(cluster)[cluster.home.name]}/?authSource=local"
-        target = f"&replicaSet={cluster.home.name}"
+        target = f"&replicaSet={cluster.home.set_name}"
     options = login.options.replace(ACCESS_DIR, _TARGET_DIR)
     env = {
         "COPY_FROM": {"value": f"mongodb://{origin}"},

@@ -27,7 +27,7 @@ _COMPARED = ("path", "bucket", "container", "prefix", "endpointUrl", "credential
 
 def has_base(cluster: Cluster, pbm: BackupReport) -> bool:
     """PBM saves a replica set's oplog only from a backup of it on."""
-    return pbm.covered >= {component.name for component in cluster.replsets}
+    return pbm.covered >= {component.set_name for component in cluster.replsets}
 
 
 def storage_config(objects: Objects, store: Store) -> Json:

@@ -62,7 +62,7 @@ def restored_title(name: str | None, request: Restore) -> str:
 
 
 def restore_arguments(cluster: Cluster, entry: Entry, request: Restore) -> list[str]:
-    renamed = renamed_replsets(entry, [component.name for component in cluster.replsets])
+    renamed = renamed_replsets(entry, [component.set_name for component in cluster.replsets])
     mapping = [f"--replset-remapping={ours}={theirs}" for ours, theirs in renamed.items()]
     if request.time:
         return [f"--time={int(request.time.timestamp())},0", f"--base-snapshot={entry.name}", *mapping]

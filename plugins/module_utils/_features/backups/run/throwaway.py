@@ -164,7 +164,10 @@ class Throwaway:
         self._require_alive()
         member, cluster = self.members[name], self._run.cluster
         if "setName" not in (hello := member.run({"hello": 1})):
-            config: Json = {"_id": name, "members": [{"_id": 0, "host": f"localhost:{port}"}]}
+            config: Json = {
+                "_id": cluster.component(name).set_name,
+                "members": [{"_id": 0, "host": f"localhost:{port}"}],
+            }
             config |= {"configsvr": True} if cluster.sharded and name == cluster.home.name else {}
             member.run({"replSetInitiate": config}, seconds=60)
         if not hello["isWritablePrimary"]:

@@ -50,6 +50,6 @@ def _fence_container(fence: Fence, server: Json, layout: Layout) -> Json:
         "name": _NAME,
         "command": ["bash", "-c", scripts.at_path(FENCE, layout), _NAME, fence.token, *fence.pods],
         "env": [{"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
-        "volumeMounts": [{"name": layout.claim_template, "mountPath": layout.data_path}],
+        "volumeMounts": [layout.data_mount],
         **without_nulls(shared),
     }

@@ -35,6 +35,8 @@ def server_configuration(cluster: Cluster, component: Component, group: Group) -
             "CAFile": f"{scripts.TLS_DIR}/ca.crt",
             "allowConnectionsWithoutCertificates": not cluster.tls.requires_client_certificates,
         }
+    if cluster.tls.cluster_secret_name:
+        ours["net"]["tls"] |= {"clusterFile": scripts.CLUSTER_PEM, "clusterCAFile": f"{scripts.CLUSTER_TLS_DIR}/ca.crt"}
     if cluster.cluster_auth_mode != "keyFile":
         ours["security"]["clusterAuthMode"] = cluster.cluster_auth_mode
     if group.kind is Kind.MONGOS:
@@ -43,7 +45,7 @@ def server_configuration(cluster: Cluster, component: Component, group: Group) -
         ours["setParameter"]["mongosShutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
     else:
         ours["storage"] = {"dbPath": cluster.layout.data_path}
-        ours["replication"] = {"replSetName": component.name}
+        ours["replication"] = {"replSetName": component.set_name}
         ours["setParameter"]["shutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
         if cluster.sharded:
             ours["sharding"] = {"clusterRole": "configsvr" if component.part is Part.CONFIG_SERVER else "shardsvr"}
@@ -63,14 +65,26 @@ def group_files(cluster: Cluster, component: Component, group: Group) -> Json:
         key_source(cluster, group),
     )
     more = FILL_PASSWORDS if passwords_secret(cluster, group) else ""
+    more += scripts.JOIN_CLUSTER_PEM if cluster.tls.cluster_secret_name else ""
+    more += scripts.REQUIRE_DATA if guards_data(cluster, group) else ""
     more += (CHOOSE_CERTIFICATE if reloads else "") + (choose_encryption(cluster, key) if key else "")
     data = {
         f"{group.container}.conf": _as_yaml(json.dumps(server_configuration(cluster, component, group))),
         "start.sh": scripts.at_path(scripts.start(generation, more), cluster.layout),
-        "ready.sh": scripts.ready(generation, cluster.tls.requires_client_certificates),
+        "ready.sh": scripts.ready(generation if component.is_headless else 1, _presented(cluster)),
         **(reloader_files(cluster, component) if reloads else {}),
     }
     return {"name": f"{group.statefulset}-config-{digest(data)}", "data": data}
+
+
+def guards_data(cluster: Cluster, group: Group) -> bool:
+    return bool(cluster.layout.source) and group.kind not in (Kind.ARBITER, Kind.MONGOS)
+
+
+def _presented(cluster: Cluster) -> str:
+    if not cluster.tls.requires_client_certificates:
+        return ""
+    return scripts.CLUSTER_PEM if cluster.tls.cluster_secret_name else f"{scripts.PRIVATE_DIR}/tls.pem"
 
 
 @cache

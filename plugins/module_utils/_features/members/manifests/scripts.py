@@ -8,8 +8,10 @@ from ...hooks.manifests import RUN_HOOK
 FILES_DIR = "/etc/operatorless/files"
 KEYFILE_DIR = "/etc/operatorless/keyfile"
 TLS_DIR = "/etc/operatorless/tls"
+CLUSTER_TLS_DIR = "/etc/operatorless/cluster-tls"
+ADOPTION_DIR = "/etc/operatorless/adoption"
 PRIVATE_DIR = "/run/operatorless"
-
+CLUSTER_PEM = f"{PRIVATE_DIR}/cluster.pem"
 
 _START_FUNCTIONS = (
     r"""#!/usr/bin/env bash
@@ -77,6 +79,17 @@ done
 set -- "$(command -v "$server")" --config "/etc/operatorless/files/$server.conf" "${flags[@]}"
 ((${#variables[@]} == 0)) || export "${variables[@]}"
 """
+JOIN_CLUSTER_PEM = r"""(
+  umask 077
+  cd -P /etc/operatorless/cluster-tls/..data
+  { cat tls.key && echo && cat tls.crt; } >$private/cluster.pem
+)
+"""
+# A wrong folder would start as an empty member. Once the adoption has ended, new members must.
+REQUIRE_DATA = r"""if [[ -e /etc/operatorless/adoption/adoption && ! -e /data/db/WiredTiger ]]; then
+  fail 'The volume holds no data, and until the adoption has ended, no member starts without.'
+fi
+"""
 
 _READY = r"""#!/usr/bin/env bash
 # usage: ready.sh PORT tls|plain
@@ -132,8 +145,8 @@ def start(generation: int, more: str = "") -> str:
     return _START_FUNCTIONS + FIT_ALLOCATOR + _REQUIRE_OPENSSL + _START_STEPS + last
 
 
-def ready(generation: int, with_certificate: bool = False) -> str:
-    presenting = f"-cert {PRIVATE_DIR}/tls.pem -cert_chain {PRIVATE_DIR}/tls.pem " if with_certificate else ""
+def ready(generation: int, certificate: str = "") -> str:
+    presenting = f"-cert {certificate} -cert_chain {certificate} " if certificate else ""
     script = _READY.replace("-connect ", f"{presenting}-connect ")
     if generation == 1:
         return script

@@ -6,15 +6,17 @@ from dataclasses import replace
 
 from ...._base import values
 from ...._base.data import Json, annotation, is_terminating
-from ...._base.errors import InputError
+from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import require_stoppable
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, component_statefulsets
+from ...._model.record import read_record
 from ...._model.reports import Report, Reports, State, all_of, current_primary
 from ...._model.spec import Component
+from ...._model.unfinished import WAY_BACK_OPEN, Adoption
 from .storage import require_deployed_storage
 from .survey import Request
 
@@ -55,6 +57,8 @@ def request_for(
     replsets = [component for component in components if component.is_replset]
     if action == "switchover":
         return replace(request, primaries=_primaries(replsets, reports, named))
+    if read_record(objects, cluster).find(Adoption):
+        raise Refusal(WAY_BACK_OPEN.format("A resync"))
     values.require_confirmation(options["confirm"], cluster.name, "a resync deletes volumes.")
     claims = {
         pod: claim

@@ -9,7 +9,15 @@ from ...._base.data import Json, condition, dig
 from ...._base.errors import InputError
 from ...._base.quantity import from_bytes, to_bytes
 from ...._model.cluster import Cluster
-from ...._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, capacity, claims_by_pod, class_of, requested
+from ...._model.kubernetes.claims import (
+    ONLINE_SECONDS,
+    awaits_node,
+    capacity,
+    class_of,
+    group_claims,
+    mounted_claim,
+    requested,
+)
 from ...._model.kubernetes.classes import default_class, require_class
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import is_struggling
@@ -30,18 +38,20 @@ class Growth:
 
 def check_class(objects: Objects, cluster: Cluster, group: Group, storage: Storage) -> None:
     """Only where a volume is still to be made."""
-    claims = claims_by_pod(objects, group.statefulset, cluster.layout.claim_template)
+    claims = group_claims(objects, cluster.layout, group.statefulset)
     if any(pod not in claims or is_replaceable(claims[pod], cluster.name) for pod in group.pods):
         require_class(objects, storage.storage_class, f"{group.path}.storage.class")
 
 
 def scaled(objects: Objects, cluster: Cluster, group: Group, storage: Storage, reports: Reports) -> Storage:
     """With autoscaling, the inventory's size is a minimum."""
-    templates = dig(objects.get("StatefulSet", group.statefulset), "spec", "volumeClaimTemplates")
+    live = objects.get("StatefulSet", group.statefulset)
+    sole = mounted_claim(objects, live, cluster.layout.claim_template)
+    templates = [sole] if sole else dig(live, "spec", "volumeClaimTemplates")
     if not storage.autoscale or not templates:
         return storage
     autoscale, sizes = storage.autoscale, [to_bytes(storage.size), requested(templates[0])]
-    for pod, claim in claims_by_pod(objects, group.statefulset, cluster.layout.claim_template).items():
+    for pod, claim in group_claims(objects, cluster.layout, group.statefulset).items():
         full = pod in reports and reports[pod].disk_used * 100 >= autoscale.threshold
         # A claim's own request carries a growth that a killed run began.
         wanted = max(requested(claim), capacity(claim) + to_bytes(autoscale.step) if full else 0)

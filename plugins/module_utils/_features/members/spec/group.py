@@ -74,19 +74,26 @@ def build_group(kind: Kind, service: str, layout: Layout, path: str, defaults: J
     options = merged(_inherited(kind, merged(defaults, parent)), own)
     size = options.get("size", 1 if kind in SUBGROUPS else 2 if kind is Kind.MONGOS else 3)
     hook_name = f"{service}-hookscript" if kind is Kind.MONGOS else f"{service}-{kind}-hookscript"
+    has_claims = layout.arbiter_claims if kind is Kind.ARBITER else kind is not Kind.MONGOS
     group = Group(
         kind=kind,
         path=path,
         statefulset=layout.statefulset_name(service, kind),
         size=size,
         configs=() if kind is Kind.MONGOS else _configs(kind, size, options, path),
-        storage=None if kind is Kind.MONGOS else _storage(kind, options.get("storage", {}), path),
+        storage=_storage(kind, options.get("storage", {}), path) if has_claims else None,
         hook=_hook(hook_name, defaults.get("hook_script", {}), own.get("hook_script", {}), path),
         configuration=options.get("configuration", {}),
         quiesce_period=options.get("quiesce_period", 2),
         pod={key: options[key] for key in POD_OPTIONS if key in options},
     )
     _check_pod(group)
+    if size > 1 and (claim := layout.claims.get(group.pods[0])):
+        raise InputError(
+            f"{path}.size",
+            f"its one member has the claim {claim}, which comes from no template, so the group cannot have more. "
+            "Restore a backup into a new cluster.",
+        )
     if (expose := options.get("expose")) is None:
         return group
     routers = kind is Kind.MONGOS

@@ -8,12 +8,15 @@ from ...._base.data import Json, dig
 from ...._model.cluster import Cluster
 from ...._model.images import DEFAULT_IMAGES
 from ...._model.kubernetes.objects import Objects
-from ...._model.kubernetes.pods import component_pods, generation_of, server_container
+from ...._model.kubernetes.pods import component_pods, former, generation_of, server_container
+from ...._model.record import read_record
 from ...._model.spec import GENERATION, Group
+from ...._model.unfinished import Adoption
 from ...._model.versions import image_series, series
 
 _FEW_DAYS, _FULL_PERCENT, _MOST_NAMES = 30, 85, 4
 _FIRST_WITH_RSEQ = (8, 0)
+_WAY_BACK = "The way back to {} is still open. To close it, run the adopt playbook with mongodb_adopt_step=finish."
 
 
 def advice(objects: Objects, cluster: Cluster, status: Json) -> list[str]:
@@ -21,6 +24,7 @@ def advice(objects: Objects, cluster: Cluster, status: Json) -> list[str]:
     return [
         *(line for name, replset in status["replsets"].items() for line in _replset(f"{cluster.name}-{name}", replset)),
         *([f"The certificate expires within {_FEW_DAYS} days."] if days in range(_FEW_DAYS) else []),
+        *([_WAY_BACK.format(cluster.layout.source)] if read_record(objects, cluster).find(Adoption) else []),
         *_generations(objects, cluster, status),
         *_memory(objects, cluster),
         *(
@@ -47,7 +51,8 @@ def _generations(objects: Objects, cluster: Cluster, status: Json) -> list[str]:
     def is_older(group: Group) -> bool:
         live = objects.owned_by_name("StatefulSet", cluster.name).get(group.statefulset)
         running = objects.numbered("Pod", group.statefulset, cluster.name).values()
-        return any(generation_of(item) < GENERATION for item in (dig(live, "spec", "template"), *running) if item)
+        ours = [item for item in (dig(live, "spec", "template"), *running) if item and not former(item)]
+        return any(generation_of(item) < GENERATION for item in ours)
 
     older = [group for component in cluster.present for group in component.groups if is_older(group)]
     if not older or cluster.paused:  # It gets the newest as it starts again.

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from ...._base.data import Json, without_nulls
@@ -49,7 +49,8 @@ class KeyPair:
 
 def server_names(cluster: Cluster) -> list[str]:
     """Wildcards, so that scaling needs no new certificate; localhost, for `kubectl port-forward`."""
-    names = [name for component in cluster.components for name in (f"*.{component.domain}", component.domain)]
+    domains = [one.domain_of(group.statefulset) for one in cluster.components for group in one.groups]
+    names = [name for domain in domains for name in (f"*.{domain}", domain)]
     return list(dict.fromkeys([*names, "localhost", *cluster.tls.extra_names, *cluster.outside_names]))
 
 
@@ -145,7 +146,7 @@ def new_client_pair(cluster: Cluster, subject: x509.Name, ca: KeyPair, now: date
 def _signed(cluster: Cluster, subject: x509.Name, ca: KeyPair, now: datetime, *more: x509.ExtensionType) -> KeyPair:
     key = ec.generate_private_key(ec.SECP256R1())
     signer = serialization.load_pem_private_key(ca.key.encode(), None)
-    if not isinstance(signer, ec.EllipticCurvePrivateKey):
+    if not isinstance(signer, ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey):  # An adopted CA may have either.
         raise Refusal(f"The key in Secret {cluster.ca_secret} is not the one that was generated. Restore it.")
     issuer = x509.load_pem_x509_certificate(ca.certificate.encode()).subject
     builder = (
@@ -158,8 +159,8 @@ def _signed(cluster: Cluster, subject: x509.Name, ca: KeyPair, now: datetime, *m
     return _pair(builder.sign(signer, hashes.SHA256()), key)
 
 
-def defect(pair: KeyPair, ca: str, names: Iterable[str], now: datetime) -> str | None:
-    """Why members could not serve this certificate under these names."""
+def defect(pair: KeyPair, ca: str, names: Iterable[str], now: datetime, serving: bool = True) -> str | None:
+    """Why members could not present this certificate, and serve it under these names."""
     try:
         leaf, *chain = x509.load_pem_x509_certificates(pair.certificate.encode())
         trusted = x509.load_pem_x509_certificates(ca.encode())
@@ -179,7 +180,7 @@ def defect(pair: KeyPair, ca: str, names: Iterable[str], now: datetime) -> str |
     if not _is_trusted(leaf, *current):
         return "a CA that signed it has expired, or is not valid yet"
     extensions = {type(extension.value): extension.value for extension in leaf.extensions}
-    if not set(_USAGES) <= set(extensions.get(x509.ExtendedKeyUsage, _USAGES)):
+    if not set(_USAGES if serving else _USAGES[1:]) <= set(extensions.get(x509.ExtendedKeyUsage, _USAGES)):
         return "its extended key usage must allow both server and client authentication"
     held = set(server_names_of(pair.certificate))
     missing = [name for name in names if not held & {name, "*." + name.partition(".")[2]}]

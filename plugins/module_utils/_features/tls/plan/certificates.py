@@ -92,7 +92,7 @@ def served(objects: Objects, cluster: Cluster, reports: Reports) -> dict[str, st
     found: dict[str, str | None] = {}
     for component in cluster.components:
         for name, pod in component_pods(objects, cluster, component).items():
-            if (source := pods.tls_secret(pod)) and pods.server_runs(pod):
+            if (source := pods.tls_secret(pod)) and pods.server_runs(pod) and not pods.former(pod):
                 prints = fingerprints(reports.get(name, Report()).certificate)
                 found[name] = prints[0] if prints and source == cluster.tls_secret else None
     return found

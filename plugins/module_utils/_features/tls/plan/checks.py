@@ -6,7 +6,14 @@ from datetime import datetime
 
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
-from ...._model.kubernetes.objects import Objects
+from ...._model.kubernetes.objects import Objects, require_secret
+from ...._model.kubernetes.pods import (
+    CLUSTER_TLS_VOLUME,
+    cluster_auth_mode,
+    component_pods,
+    requires_certificate,
+    tls_secret,
+)
 from ...._model.reports import Reports
 from ..manifests.certificates import (
     defect,
@@ -39,6 +46,26 @@ def check_membership(objects: Objects, cluster: Cluster, goal: Material, running
             raise InputError(
                 f"{user.path}.name", "it has the O, OU and DC of the members, and so would have every right."
             )
+
+
+def check_cluster_secret(objects: Objects, cluster: Cluster, goal: Material, now: datetime) -> None:
+    """Pods mount it as it is, and members that do not share its CA cannot log in to each other."""
+    path, name = "mongodb_tls.cluster_secret_name", cluster.tls.cluster_secret_name
+    running = [pod for one in cluster.components for pod in component_pods(objects, cluster, one).values()]
+    mounted_now = {tls_secret(pod, CLUSTER_TLS_VOLUME) for pod in running}
+    if running and name not in mounted_now:
+        insisting = [pod for pod in running if cluster_auth_mode(pod) != "keyFile" or requires_certificate(pod)]
+        if insisting:
+            raise InputError(
+                path, "first deploy member_auth: keyfile and client_certificates: optional, and then change this."
+            )
+    if not name:
+        return
+    held = Material.of(require_secret(objects, name, ("tls.crt", "tls.key", "ca.crt"), path))
+    if problem := defect(held.pair, held.trust, [], now, serving=False):
+        raise InputError(path, f"the certificate in Secret {name} cannot be used: {problem}.")
+    if cluster.uses_x509 and len({frozenset(membership(subject_of(one.pair.certificate))) for one in (held, goal)}) > 1:
+        raise InputError(path, f"the certificate in Secret {name} must have the O, OU and DC of the served one.")
 
 
 def require_copy_in_date(objects: Objects, cluster: Cluster, reports: Reports, now: datetime) -> None:

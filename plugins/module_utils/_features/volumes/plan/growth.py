@@ -11,7 +11,15 @@ from ...._base.data import MANAGER, Json, by_name, dig, is_terminating, label, m
 from ...._base.errors import InputError, Refusal
 from ...._base.quantity import from_bytes, to_bytes
 from ...._model.kubernetes import meta
-from ...._model.kubernetes.claims import awaits_node, capacity, claims_by_pod, class_of, requested, resize_error
+from ...._model.kubernetes.claims import (
+    awaits_node,
+    capacity,
+    claims_by_pod,
+    class_of,
+    mounted_claim,
+    requested,
+    resize_error,
+)
 from ...._model.kubernetes.objects import Foreseen, Objects, require_owned
 from ...._model.rights import on
 from ...._model.steps import Apply, Delete, Patch, Step, Wait, Write
@@ -113,8 +121,13 @@ def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume
         live = objects.get("StatefulSet", volume.statefulset)
         if live and owner:
             require_owned(live, owner)
-        template = _template(live, volume) if live else {"metadata": {"name": volume.claim_template}, "spec": {}}
-        claims = claims_by_pod(objects, volume.statefulset, name_of(template))
+        sole = mounted_claim(objects, live, volume.claim_template)
+        template = sole or (
+            _template(live, volume) if live else {"metadata": {"name": volume.claim_template}, "spec": {}}
+        )
+        claims = (
+            {f"{volume.statefulset}-0": sole} if sole else claims_by_pod(objects, volume.statefulset, name_of(template))
+        )
         unbound = {pod: claims.pop(pod) for pod in sorted(claims) if is_replaceable(claims[pod], owner)}
         wanted, size = _resized(template, volume.size), to_bytes(volume.size)
         if live is None or (is_clusters(live, owner) and not claims and (unbound or not live["spec"]["replicas"])):
@@ -127,7 +140,7 @@ def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume
                 grows += growth
                 if growth or _is_growing(objects, pod, claim, size):
                     waits.append(AwaitCapacity(f"wait for {name_of(claim)} to hold {volume.size}", (pod,), claim, size))
-        if live and (requested(template), class_of(template)) != (size, class_of(wanted)):
+        if live and not sole and (requested(template), class_of(template)) != (size, class_of(wanted)):
             templates.setdefault(volume.statefulset, []).append(wanted)
         for pod, claim in unbound.items():
             drops += plan_replacement(objects, claim, wanted, objects.get("Pod", pod))
@@ -253,12 +266,16 @@ def _check_limit_ranges(objects: Objects, grows: list[Grow]) -> None:
                 )
 
 
-def _recreate(live: Json, templates: list[Json]) -> Recreate:
+def with_templates(live: Json, templates: list[Json]) -> Json:
     kept = ("name", "labels", "annotations", "ownerReferences", "finalizers", "managedFields")
     metadata = {key: value for key, value in live["metadata"].items() if key in kept}
+    spec = live["spec"] | {"volumeClaimTemplates": templates}
+    return {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata, "spec": spec}
+
+
+def _recreate(live: Json, templates: list[Json]) -> Recreate:
     before = by_name(live["spec"]["volumeClaimTemplates"])
-    spec = live["spec"] | {"volumeClaimTemplates": list((before | by_name(templates)).values())}
-    wanted = {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata, "spec": spec}
+    wanted = with_templates(live, list((before | by_name(templates)).values()))
     new = " and ".join(
         item["spec"]["resources"]["requests"]["storage"]
         + ("" if class_of(item) == class_of(before[name_of(item)]) else f" of class {class_of(item) or '(default)'}")

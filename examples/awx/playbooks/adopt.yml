@@ -1,0 +1,3 @@
+---
+- name: Run adopt from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.adopt

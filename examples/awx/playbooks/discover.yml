@@ -1,0 +1,3 @@
+---
+- name: Run discover from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.discover

@@ -1,0 +1,35 @@
+---
+- name: Adopt running MongoDB clusters
+  hosts: mongodb
+  connection: local
+  gather_facts: false
+  # Under host_pinned, Ansible names a task only once it has ended, which a single cluster is spared.
+  strategy: "{{ 'host_pinned' if ansible_play_hosts_all | length > 1 else 'linear' }}"
+  # A play sees no host's variables, so the first host's stand for all.
+  serial: "{{ mongodb_serial | default(hostvars[groups.mongodb | first].mongodb_serial) | default(0, true) }}"
+  vars:
+    ansible_pipelining: true
+  tasks:
+    - name: Stop if a cluster of an earlier batch failed
+      ansible.builtin.import_tasks: tasks/halt.yml
+
+    - name: Take the cluster, hand it back, or finish
+      operatorless.mongodb.adopt:
+        source: "{{ mongodb_adopt_from | default(omit) }}"
+        step: "{{ mongodb_adopt_step | default(omit) }}"
+        confirm: "{{ mongodb_confirm | default(omit) }}"
+      register: adopt_result
+
+    - name: Make it as the inventory says
+      when: adopt_result.deploy | default(false)
+      block:
+        - name: Deploy the cluster
+          ansible.builtin.include_role:
+            name: operatorless.mongodb.cluster
+            rolespec_validate: false
+      rescue:
+        - name: Say how to go on
+          ansible.builtin.fail:
+            msg: >-
+              The cluster has been taken, but its deploy failed. Mend the cause above and run this again,
+              or hand the cluster back with mongodb_adopt_step=back.
