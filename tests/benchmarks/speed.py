@@ -3,6 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 
+from benchmarks.adoption import adoption
 from benchmarks.first_deploy import first_deploy
 from benchmarks.no_change import fleet, shard_counts, ten_shards
 from benchmarks.restore import restore
@@ -10,7 +11,8 @@ from benchmarks.rollout import rollout
 from lab.paths import HOME
 
 BENCHMARKS = {
-    benchmark.__name__: benchmark for benchmark in (ten_shards, shard_counts, fleet, first_deploy, rollout, restore)
+    benchmark.__name__: benchmark
+    for benchmark in (ten_shards, shard_counts, fleet, first_deploy, rollout, restore, adoption)
 }
 
 if __name__ == "__main__":

@@ -42,6 +42,19 @@ def login(uri, tls):
     return sorted(f"{role['role']}@{role['db']}" for role in granted) if isinstance(granted, list) else granted
 
 
+def set_ids(uri, tls):
+    """Of every replica set, as its first member says."""
+    client = pymongo.MongoClient(uri, **tls)
+    if client.admin.command("hello").get("msg") == "isdbgrid":
+        return {"shards": sorted(shard["host"] for shard in client.config.shards.find())}
+    config = attempt(lambda: client.admin.command("replSetGetConfig")["config"])
+    return (
+        config
+        if isinstance(config, int)
+        else {"id": str(config["settings"]["replicaSetId"]), "members": config["members"]}
+    )
+
+
 def insert(writes, document, resent):
     """Even a bare replSetStepDown now and then refuses a write that the driver does not send to the next primary."""
     try:
@@ -111,5 +124,5 @@ if __name__ == "__main__":
         print(secret.get("ca.crt"), file=ca, flush=True)
         trust = {"tlsCAFile": ca.name} if "ca.crt" in secret else {}
         trust |= {"tlsCertificateKeyFile": pem.name} if "tls.pem" in secret else {}
-        modes = {mode.__name__: mode for mode in (probe, login, write, record, transfer)}
+        modes = {mode.__name__: mode for mode in (probe, login, set_ids, write, record, transfer)}
         print(json.dumps(modes[sys.argv[1]](secret["connectionStringStandard"], trust)))

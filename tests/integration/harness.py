@@ -20,7 +20,7 @@ import yaml
 from plugins.module_utils._base import gate
 from plugins.module_utils._cluster.plan.identity import discover
 from plugins.module_utils._kubernetes.access import resolve
-from plugins.module_utils._kubernetes.client import Kube
+from plugins.module_utils._kubernetes.client import Kube, plural
 from plugins.module_utils._kubernetes.snapshot import Snapshot
 from plugins.module_utils._model.kubernetes.container import pod_security
 from plugins.module_utils._mongodb.servers import Servers
@@ -234,9 +234,9 @@ class Site:
     def define(self, kind, group):
         """Makes the API server store another project's kind."""
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-        spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": f"{kind.lower()}s"}}
+        spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural(kind)}}
         spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
-        name = f"{kind.lower()}s.{group}"
+        name = f"{plural(kind)}.{group}"
         document = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
         kubectl("apply", "-f", "-", stdin=json.dumps(document | {"metadata": {"name": name}}))
         kubectl("wait", "--for=condition=Established", f"crd/{name}")

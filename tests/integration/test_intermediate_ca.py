@@ -1,34 +1,17 @@
 """A company's PKI, made with openssl: ca.crt holds the root alone, and every certificate comes with its chain."""
 
-import secrets
-import subprocess
 import time
 
 import pytest
 
 from integration.harness import eventually, lab_only, long, replset
+from integration.pki import LEAF, SIGNER, issue, pair
 from integration.rotations import served
 from integration.shop import assert_stocked, restore, stock, take, with_backups
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
-from plugins.module_utils._features.tls.manifests.certificates import KeyPair, server_names
+from plugins.module_utils._features.tls.manifests.certificates import server_names
 
 pytestmark = [lab_only, long, pytest.mark.timeout(1800)]
-SIGNER = ["basicConstraints=critical,CA:TRUE", "keyUsage=critical,keyCertSign,cRLSign"]
-LEAF = ["basicConstraints=critical,CA:FALSE", "extendedKeyUsage=serverAuth,clientAuth"]
-
-
-def issue(folder, subject, extensions, signer=None):
-    stem = folder / secrets.token_hex(4)
-    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-noenc", "-days", "30", "-subj", subject]
-    command += ["-keyout", f"{stem}.key", "-out", f"{stem}.crt", *(f"-addext={line}" for line in extensions)]
-    command += ["-CA", f"{signer}.crt", "-CAkey", f"{signer}.key"] if signer else []
-    subprocess.run(command, check=True, capture_output=True, timeout=60)
-    return stem
-
-
-def pair(leaf, *chain):
-    certificates = "".join(stem.with_suffix(".crt").read_text() for stem in (leaf, *chain))
-    return KeyPair(certificates, leaf.with_suffix(".key").read_text())
 
 
 def test_members_jobs_and_clients_present_their_chain(fresh, tmp_path):

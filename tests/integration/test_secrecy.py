@@ -11,7 +11,8 @@ from integration.shop import assert_stocked, stock, with_backups
 from integration.stand_in import with_stand_in
 
 pytestmark = [lab_only, long, pytest.mark.timeout(3600)]
-PLAYBOOKS = {path.stem for path in (Path(__file__).parents[2] / "playbooks").glob("*.yml")} - {"atlas"}
+ELSEWHERE = {"atlas", "discover", "adopt"}  # Their own tests look for secrets.
+PLAYBOOKS = {path.stem for path in (Path(__file__).parents[2] / "playbooks").glob("*.yml")} - ELSEWHERE
 USERS = [{"name": "CN=orders,OU=shop", "db": "$external", "roles": ["read@app"]}, {"name": "app", "roles": ["root"]}]
 
 

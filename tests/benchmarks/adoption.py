@@ -1,0 +1,25 @@
+"""Taking three members over, beside a rollout of the same three."""
+
+import os
+import secrets
+
+from benchmarks.measuring import new_site, say, show, timed
+from integration import lookalikes
+from integration.adoption import adopt, discover
+
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
+
+
+def adoption():
+    say("a hand-written StatefulSet of three")
+    takes, rollouts, returns = [], [], []
+    with new_site() as site:
+        discover(site, lookalikes.hand_written(site.create_namespace()))
+        for _ in range(ROUNDS):
+            takes.append(timed(lambda: adopt(site)))
+            site.rs0["hook_script"] = {"script": f"echo {secrets.token_hex(4)}"}
+            rollouts.append(timed(site.run))
+            returns.append(timed(lambda: adopt(site, "back")))
+    show("  a rollout", rollouts)
+    show("  take", takes, beside=("a rollout", rollouts))
+    show("  back", returns, beside=("a rollout", rollouts))

@@ -1,0 +1,131 @@
+"""Databases that Percona's real operator and Bitnami's real chart have made go there and back."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+
+from integration.adoption import adopt, assert_back, assert_taken, discover, identity, objects, refused, stop_operator
+from integration.harness import eventually, kubectl, lab_only, long
+from integration.lookalikes import PASSWORD, Theirs, helm, hosts, uri
+
+pytestmark = [lab_only, long, pytest.mark.timeout(5400)]
+OPERATOR = "percona-server-mongodb-operator"
+USERS = {
+    **{"BACKUP": "backup", "DATABASE_ADMIN": "databaseAdmin", "USER_ADMIN": "userAdmin"},
+    **{"CLUSTER_ADMIN": "clusterAdmin", "CLUSTER_MONITOR": "clusterMonitor"},
+}
+
+
+def brought(variable):
+    if not (os.environ.get(variable) and os.environ.get("LAB_IMAGES_DIR")):
+        pytest.skip(f"needs {variable}, and a lab that was started with LAB_IMAGES_DIR")
+    return Path(os.environ[variable])
+
+
+def by_percona(site, sharded):
+    folder, image = brought("LAB_PERCONA_DIR"), f"lab.invalid/{OPERATOR}:8.0"
+    kubectl("apply", "--server-side", "--force-conflicts", "-f", str(folder / "crd.yaml"))
+    site.kubectl("apply", "-f", str(folder / "rbac.yaml"))
+    deployment = yaml.safe_load((folder / "operator.yaml").read_text())
+    (container,) = deployment["spec"]["template"]["spec"]["containers"]
+    env = [one | {"value": "true"} if one["name"] == "DISABLE_TELEMETRY" else one for one in container["env"]]
+    container |= {"image": image, "imagePullPolicy": "IfNotPresent", "env": env, "livenessProbe": None}
+    site.kubectl("apply", "-f", "-", stdin=json.dumps(deployment))
+    users = {f"MONGODB_{key}_USER": name for key, name in USERS.items()}
+    site.create("Secret", "db-users", stringData=users | {f"MONGODB_{key}_PASSWORD": PASSWORD for key in USERS})
+    # Two cores cannot answer the probes in their usual time.
+    pods = {"readinessProbe": {"timeoutSeconds": 20, "periodSeconds": 10}, "livenessProbe": {"timeoutSeconds": 60}}
+    members = pods | {
+        "size": 3,
+        "volumeSpec": {"persistentVolumeClaim": {"resources": {"requests": {"storage": "3Gi"}}}},
+    }
+    spec = {
+        **{"crVersion": "1.22.0", "image": "lab.invalid/percona-server-mongodb:8.0", "initImage": image},
+        **{"imagePullPolicy": "IfNotPresent", "updateStrategy": "SmartUpdate", "secrets": {"users": "db-users"}},
+        "upgradeOptions": {"apply": "disabled"},
+        "replsets": [members | {"name": "rs0"}],
+        "sharding": {"enabled": sharded, "configsvrReplSet": members, "mongos": pods | {"size": 2}},
+    }
+    finalizers = ["percona.com/delete-psmdb-pods-in-order", "percona.com/delete-psmdb-pvc"]
+    site.create("PerconaServerMongoDB", "db", "psmdb.percona.com/v1", spec=spec, metadata={"finalizers": finalizers})
+    await_operator(site)
+    entrance = f"db-{'mongos' if sharded else 'rs0'}.{site.namespace}.svc.cluster.local"
+    return Theirs("percona/db", uri([entrance], "databaseAdmin", **({} if sharded else {"replicaSet": "rs0"})))
+
+
+def await_operator(site):
+    eventually(lambda: site.get("psmdb", "db").get("status", {}).get("state") == "ready", 1200)
+
+
+@pytest.mark.parametrize("sharded", [False, True], ids=["replset", "sharded"])
+def test_perconas_operator(fresh, sharded):
+    site = fresh.create_namespace()
+    try:
+        theirs = by_percona(site, sharded)
+        assert f"scale deployment {OPERATOR} --replicas=0" in discover(site, theirs)
+        assert "The operator would undo" in refused(site)
+        stop_operator(site, OPERATOR)
+        before, same = objects(site), identity(site, theirs)
+        with site.writer(secret=theirs.secret):
+            adopt(site)
+            assert_taken(site)
+            adopt(site, "back")
+            assert_back(site, before)
+            uids = site.uids()
+            site.kubectl("scale", "deployment", OPERATOR, "--replicas=1")
+            await_operator(site)
+            assert site.replaced_since(uids) == set() and identity(site, theirs) == same
+            stop_operator(site, OPERATOR)
+            adopt(site)
+            site.kubectl("scale", "deployment", OPERATOR, "--replicas=1")
+            eventually(lambda: [pod for pod in site.ready() if pod.startswith(OPERATOR)])
+            adopt(site, "finish")
+        assert_taken(site)
+        assert identity(site, theirs) == same and site.run().changed == 0
+    finally:  # Or its namespace would never go.
+        site.kubectl("patch", "psmdb", "db", "--type=merge", '-p={"metadata": {"finalizers": null}}', check=False)
+
+
+@pytest.mark.parametrize("architecture", ["replicaset", "standalone"])
+def test_bitnamis_chart(fresh, architecture):
+    """With its defaults, which for a replica set are two members and an arbiter."""
+    site, chart = fresh.create_namespace(), brought("LAB_BITNAMI_DIR")
+    site.name = "shop"
+    values = {
+        **{"architecture": architecture, "auth.rootPassword": PASSWORD, "auth.replicaSetKey": "tenletters"},
+        **{
+            "image.registry": "lab.invalid",
+            "image.repository": "bitnami-mongodb",
+            "global.security.allowInsecureImages": "true",
+        },
+        **{"resourcesPreset": "none", "arbiter.resourcesPreset": "none", "persistence.size": "3Gi"},
+        **{"livenessProbe.enabled": "false", "readinessProbe.timeoutSeconds": 90, "readinessProbe.periodSeconds": 30},
+        "arbiter.livenessProbe.enabled": "false",
+    }
+    options = [chart, "--set-string=image.tag=8.0", *(f"--set={key}={value}" for key, value in values.items())]
+    helm(site, "install", "shop", *options)
+    if architecture == "replicaset":
+        theirs = Theirs("helm/shop", uri(hosts(site, "shop-mongodb", "shop-mongodb-headless", 2), replicaSet="rs0"))
+        eventually(lambda: len(site.ready()) == 3 and len(identity(site, theirs)[0]["members"]) == 3, 1500)
+    else:
+        theirs = Theirs("helm/shop", uri([f"shop-mongodb.{site.namespace}.svc.cluster.local"]))
+        eventually(site.ready, 900)
+    discover(site, theirs)
+    before, same = objects(site), identity(site, theirs)
+    with site.tallied_writer(secret=theirs.secret) as tally:
+        adopt(site)
+        assert_taken(site)
+        assert "invalid ownership metadata" in helm(site, "upgrade", "shop", *options, check=False)
+        adopt(site, "back")
+        assert_back(site, before)
+        assert identity(site, theirs) == same
+        helm(site, "upgrade", "shop", *options)
+        adopt(site)
+        helm(site, "uninstall", "shop")
+        adopt(site, "finish")
+    assert_taken(site)
+    assert tally["lost"] == [] and identity(site, theirs)[1] == same[1] and site.run().changed == 0
+    assert architecture == "standalone" or identity(site, theirs) == same
