@@ -2,12 +2,13 @@
 
 import json
 import os
+import time
 from pathlib import Path
 
 import pytest
 import yaml
 
-from integration.adoption import adopt, assert_back, assert_taken, discover, identity, objects, refused, stop_operator
+from integration.adoption import adopt, assert_back, assert_taken, discover, identity, objects, stop_operator
 from integration.harness import eventually, kubectl, lab_only, long
 from integration.lookalikes import PASSWORD, Theirs, helm, hosts, uri
 
@@ -66,7 +67,7 @@ def test_perconas_operator(fresh, sharded):
     try:
         theirs = by_percona(site, sharded)
         assert f"scale deployment {OPERATOR} --replicas=0" in discover(site, theirs)
-        assert "The operator would undo" in refused(site)
+        assert "The operator would undo" in site.fails(playbook="adopt", confirm="db")
         stop_operator(site, OPERATOR)
         before, same = objects(site), identity(site, theirs)
         with site.writer(secret=theirs.secret):
@@ -87,6 +88,17 @@ def test_perconas_operator(fresh, sharded):
         assert identity(site, theirs) == same and site.run().changed == 0
     finally:  # Or its namespace would never go.
         site.kubectl("patch", "psmdb", "db", "--type=merge", '-p={"metadata": {"finalizers": null}}', check=False)
+
+
+def await_setup(site):
+    """Bitnami's pods can be ready while their script still starts and stops the server."""
+    for pod in site.all("pod"):
+        last = '"id":23016,'  # Waiting for connections.
+        eventually(
+            lambda pod=pod, last=last: last in site.kubectl("logs", pod).partition("** Starting MongoDB **")[2], 600
+        )
+    eventually(lambda: site.ready() == site.all("pod").keys(), 300)
+    time.sleep(15)  # For the members to find each other again.
 
 
 @pytest.mark.parametrize("architecture", ["replicaset", "standalone"])
@@ -113,6 +125,7 @@ def test_bitnamis_chart(fresh, architecture):
     else:
         theirs = Theirs("helm/shop", uri([f"shop-mongodb.{site.namespace}.svc.cluster.local"]))
         eventually(site.ready, 900)
+    await_setup(site)
     discover(site, theirs)
     before, same = objects(site), identity(site, theirs)
     with site.tallied_writer(secret=theirs.secret) as tally:
@@ -120,6 +133,7 @@ def test_bitnamis_chart(fresh, architecture):
         assert_taken(site)
         assert "invalid ownership metadata" in helm(site, "upgrade", "shop", *options, check=False)
         adopt(site, "back")
+        await_setup(site)
         assert_back(site, before)
         assert identity(site, theirs) == same
         helm(site, "upgrade", "shop", *options)

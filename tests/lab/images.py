@@ -78,12 +78,12 @@ def _build_all(folder: Path) -> None:
     _write_image(folder / "pause.tar", PAUSE, [base], {"Entrypoint": ["/usr/bin/sleep", "infinity"]})
     with tarfile.open(shell, "w") as archive:
         _add_mongosh(Layer(archive))
-    for version in tools.MONGODB_VERSIONS:
+    for version in sorted(tools.MONGODB_VERSIONS):
         with tarfile.open(top, "w") as archive:
             _add_mongodb(Layer(archive), paths.TOOLS / f"mongodb-{version}")
         name = f"lab.invalid/mongo:{version}"
         _write_image(folder / f"mongo-{version}.tar", name, [base, shell, top], _official(version))
-    for image in tools.brought_images():  # On top of the newest MongoDB.
+    for image in tools.brought_images():  # On top of the last MongoDB, which is the newest.
         with tarfile.open(own := folder / "own.layer", "w") as archive:
             archive.add(image / "rootfs", ".")
         settings = json.loads((image / "config.json").read_text())

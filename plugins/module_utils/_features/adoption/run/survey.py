@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ssl
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from ...._engine.run import Run
 from ...._kubernetes.streams import read_in
 from ...._kubernetes.tunnel import Tunnel
 from ...._model.kubernetes.objects import Objects, title
-from ...._model.kubernetes.pods import situation
+from ...._model.kubernetes.pods import situation, statuses
 from ...._model.member import Place
 from ...._model.reports import Accounts, Report, State
 from ...._model.spec import EXTERNAL
@@ -120,10 +120,15 @@ def _sight(run: Run, pod: Json) -> Sighting | None:
 
 def _process(run: Run, pod: Json, container: Json) -> list[str]:
     """Nothing for a container that is not running, or has no bash."""
-    with suppress(Transient):
+    if not any(one["name"] == container["name"] and "running" in one["state"] for one in statuses(pod)):
+        return []
+    try:
         output = read_in(run.kube, name_of(pod), container["name"], ["bash", "-c", FIND_SERVER, _MARK])
-        return output.partition(f"{_MARK}\0")[2].split("\0")[:-1]
-    return []
+    except Transient as error:
+        if error.__cause__:  # The connection failed, and not the command.
+            raise
+        return []
+    return output.partition(f"{_MARK}\0")[2].split("\0")[:-1]
 
 
 def _read(run: Run, pod: Json, container: Json, names: list[str]) -> list[str]:
