@@ -21,13 +21,3 @@ rules:
   - apiGroups: [psmdb.percona.com, mongodbcommunity.mongodb.com]
     resources: [perconaservermongodbs, mongodbcommunity]
     verbs: [get, create, patch, delete]
----
-# To see that an operator in another namespace has been stopped. It needs a ClusterRoleBinding.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: mongodb-adopt
-rules:
-  - apiGroups: [apps]
-    resources: [deployments]
-    verbs: [list]

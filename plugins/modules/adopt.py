@@ -72,7 +72,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._cluster.run.adoption import adopt
+    from ..module_utils._cluster.run.adoption.adopt import adopt
 
     adopt(task)
 

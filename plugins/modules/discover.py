@@ -69,7 +69,7 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
-    from ..module_utils._cluster.run.adoption import discover
+    from ..module_utils._cluster.run.adoption.discover import discover
 
     discover(task)
 

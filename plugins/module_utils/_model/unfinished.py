@@ -14,6 +14,8 @@ from .._base.errors import Refusal
 from .member import Fence
 
 ADOPTION_KEY = "adoption"
+# Saving what there is, taking it, and holding it; then going back in two parts, or else finishing.
+AdoptionPhase = Literal["saving", "taking", "taken", "returning", "releasing", "finishing"]
 
 
 class Activity(StrEnum):
@@ -140,8 +142,7 @@ class BalancerPause(Operation):
 
 @dataclass(frozen=True)
 class Adoption(Operation):
-    # Saving what there is, taking it, and holding it; then going back in two parts, or else finishing.
-    phase: Literal["saving", "taking", "taken", "returning", "releasing", "finishing"]
+    phase: AdoptionPhase
     frozen: Json  # What must stay as it is for the way back.
 
     @property

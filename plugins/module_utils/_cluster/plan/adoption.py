@@ -15,10 +15,11 @@ from ..._features.adoption.plan.back import spare_revisions
 from ..._features.adoption.plan.former import Former, as_secret, former_secret, save, selecting_objects
 from ..._features.adoption.plan.frozen import check_frozen, frozen_facts
 from ..._features.adoption.plan.keys import Keys, find_keys
+from ..._features.adoption.plan.sequence import Sequence
 from ..._features.adoption.plan.sighting import KEYFILE
 from ..._features.adoption.plan.steps import RunOnce
 from ..._features.adoption.plan.survey import Survey, layout_of
-from ..._features.adoption.plan.take import Sequence, plan_stop, plan_take
+from ..._features.adoption.plan.take import plan_stop, plan_take
 from ..._features.adoption.plan.variables import describe
 from ..._features.encryption.plan.key import plan_key
 from ..._features.tls.plan.certificates import TLS_TYPE

@@ -1,4 +1,4 @@
-"""Plans handing a cluster back to its former owner, and ending an adoption for good."""
+"""Plans handing a cluster back to its former owner."""
 
 from __future__ import annotations
 
@@ -8,20 +8,16 @@ from ...._base.data import MANAGER, Json, annotation, dig, name_of
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
-from ...._model.kubernetes.objects import Objects, title
-from ...._model.kubernetes.usage import config_maps_in_use
-from ...._model.record import read_record
+from ...._model.kubernetes.objects import Objects, matches, title
 from ...._model.rights import on
 from ...._model.steps import Expected, Step
-from ...volumes.plan.growth import Recreate, with_templates
 from . import helm
 from .former import Former
 from .labels import labels_of, selects
-from .owners import HELM_RELEASE, pods_of, reference_to
+from .owners import HELM_MARKS, reference_to
+from .sequence import Sequence
 from .steps import Amend, PutBack, PutTemplate, Reown, Withdraw, amend
-from .take import HELM_MARKS, Sequence
 
-_DELETE_AGAIN = "Stop its operator, remove its finalizers, delete it with --cascade=orphan, and deploy."
 _SERVICE_FIELDS = ("selector", "ports", "publishNotReadyAddresses")
 
 
@@ -59,7 +55,7 @@ def plan_release(objects: Objects, cluster: Cluster, former: Former) -> Sequence
     for live in objects.owned("StatefulSet", cluster.name):
         plan.add([Withdraw(f"delete {title(live)}, keeping its pods and claims", live, "Orphan")])
     # A standalone's pod is never relabelled, and ours may have its name.
-    held = [pair for pair in plan.pods(former) if former.bridges and meta.is_owned(_loose(pair[1]), cluster.name)]
+    held = [pair for pair in plan.pods(former) if former.bridges and matches(pair[1], meta.owner_labels(cluster.name))]
     for saved in former.selecting if held else ():
         plan.add(amend(plan.live(saved), "select by the copies", spec=former.moved(saved)))
     for workload, pod in held:
@@ -87,10 +83,6 @@ def plan_release(objects: Objects, cluster: Cluster, former: Former) -> Sequence
         plan.add(_managers(plan.live(saved), saved, title(saved) in written))
     plan.add(helm.plan_return(objects, former.release, cluster.name))
     return plan
-
-
-def _loose(pod: Json) -> Json:
-    return {"metadata": {"labels": labels_of(pod)}}
 
 
 def _our_annotations(live: Json) -> dict[str, None]:
@@ -139,64 +131,3 @@ def spare_revisions(objects: Objects, statefulset: Json) -> list[Step]:
         if name_of(live).rpartition("-")[0] == name_of(statefulset) and not dig(live, "metadata", "ownerReferences")
         if selects(statefulset["spec"]["selector"], labels_of(live))
     ]
-
-
-def missing_statefulsets(objects: Objects, cluster: Cluster) -> list[str]:
-    wanted = {group.statefulset for component in cluster.present for group in component.groups}
-    return sorted(wanted - objects.owned_by_name("StatefulSet", cluster.name).keys())
-
-
-def check_finish(objects: Objects, cluster: Cluster, former: Former | None) -> None:
-    """It asks for no more than one member that serves, since only a finished cluster can be recovered."""
-    statefulsets, record = objects.owned("StatefulSet", cluster.name), read_record(objects, cluster)
-    behind = [f"StatefulSet {name}" for name in missing_statefulsets(objects, cluster)]
-    behind += [title(live) for live in statefulsets if pods.former(live["spec"]["template"])]
-    behind += [title(pod) for live in statefulsets for pod in pods_of(objects, live) if pods.former(pod)]
-    if behind:
-        raise Refusal(f"{behind[0]} is not ours yet. First run the adopt playbook with mongodb_adopt_step=take.")
-    for component in cluster.present:
-        serves = any(map(pods.is_ready, pods.component_pods(objects, cluster, component).values()))
-        if not serves or (component.is_replset and not record.set_id(component)):
-            raise Refusal(f"No pod of {component.service} serves. Mend that with deploy, or hand the cluster back.")
-    if former and (resource := former.resource):
-        if objects.get(resource["kind"], name_of(resource)):
-            raise Refusal(f"{title(resource)} has been created again. {_DELETE_AGAIN}")
-        if helm.would_recreate(objects, former.release, cluster.name):
-            raise Refusal(
-                f"The next upgrade of Helm release {former.release} would create {title(resource)} again. Uninstall "
-                "the release, or upgrade it without the database. Neither touches the cluster."
-            )
-
-
-def plan_leftovers(objects: Objects, cluster: Cluster, former: Former) -> list[Step]:
-    """Secrets and claims stay, since clients may read the first, and only the user knows what the second are worth."""
-    steps: list[Step] = []
-    for ours in objects.owned("StatefulSet", cluster.name):
-        templates = ours["spec"].get("volumeClaimTemplates", [])
-        needed = [one for one in templates if name_of(one) == cluster.layout.claim_template]
-        if needed != templates:
-            text = f"recreate {title(ours)} without its spare claim templates, keeping its pods"
-            steps.append(Recreate(text, ours, with_templates(ours, needed)))
-    used = config_maps_in_use(objects)
-    theirs = {name for kind, name in former.dependents if kind == "ConfigMap"}
-    for name in sorted({name for kind, name, _optional in former.needs if kind == "ConfigMap"} | theirs):
-        live = objects.get("ConfigMap", name)
-        made_by_them = name in theirs or (former.release and annotation(live, HELM_RELEASE) == former.release)
-        if live and made_by_them and name not in used and not meta.is_owned(live, cluster.name):
-            steps.append(Withdraw(f"delete {title(live)}: only the former pods used it", live, irreversible=True))
-    for workload in (one for one in former.workloads if one["kind"] == "StatefulSet"):
-        steps += spare_revisions(objects, workload)
-    return steps + helm.plan_return(objects, former.release, cluster.name, for_good=True)
-
-
-def left_to_the_user(objects: Objects, cluster: Cluster, former: Former) -> list[str]:
-    names = {(kind, name) for kind, name in former.dependents if kind == "Secret"}
-    names |= {(kind, name) for kind, name, _optional in former.needs if kind == "Secret"}
-    for workload in former.workloads:
-        for template in workload["spec"].get("volumeClaimTemplates", []):
-            stem = f"{name_of(template)}-{name_of(workload)}"
-            names |= {("PersistentVolumeClaim", name) for name in objects.numbered("PersistentVolumeClaim", stem)}
-    key = cluster.encryption and cluster.encryption.secret
-    in_use = (cluster.tls.secret_name, cluster.tls.cluster_secret_name, key)
-    found = (objects.get(kind, name) for kind, name in sorted(names) if name not in in_use)
-    return [title(live) for live in found if live and not meta.is_owned(_loose(live), cluster.name)]

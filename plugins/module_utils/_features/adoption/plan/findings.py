@@ -159,7 +159,7 @@ def _membership(objects: Objects, found: FoundComponent, component: Component) -
     for host in members.keys() - expected.keys():
         yield (
             f"The replica set has the member {host}. Each must be a pod of the source, and have an address such as "
-            f"{next(iter(expected))}. Reconfigure the set first, or remove that member."
+            f"{component.seeds[0]}. Reconfigure the set first, or remove that member."
         )
     for host in expected.keys() - members.keys() if members.keys() <= expected.keys() else ():
         yield f"{host} is no member of the replica set. Add it, or scale its StatefulSet down."

@@ -13,6 +13,7 @@ from ...._model.kubernetes.objects import Objects, matches, title
 from ..spec import FROM, RESOURCES, Source
 
 HELM_RELEASE = "meta.helm.sh/release-name"
+HELM_MARKS = (HELM_RELEASE, "meta.helm.sh/release-namespace")
 _OPERATORS = {"PerconaServerMongoDB": "percona-server-mongodb-operator", "MongoDBCommunity": "mongodb-kubernetes"}
 _GITOPS = {
     "argocd.argoproj.io/tracking-id": "Argo CD",
@@ -121,7 +122,7 @@ def operator_obstacles(objects: Objects, resource: Json, everywhere: list[Json] 
     if everywhere is None and not found:
         return [
             f"The operator of {title(resource)} is not in this namespace, and this account may not look for it in "
-            "the others. Grant it the ClusterRole in rbac/adopt.yml."
+            "the others. Grant it the ClusterRole in rbac/operators.yml."
         ]
     return [
         f"The operator would undo an adoption. Stop it, which leaves its databases running: kubectl -n "

@@ -124,10 +124,9 @@ def arrange(
     """`found` has each workload with its servers."""
     by_set: dict[str | None, list[tuple[Json, list[Sighting]]]] = {}
     for workload, servers in found:
-        by_set.setdefault(servers[0].set_name if servers[0].program == "mongod" else None, []).append(
-            (workload, servers)
-        )
-    sharded = any(server.setting("sharding.clusterRole") or server.program == "mongos" for _, (server, *_) in found)
+        set_name = servers[0].set_name if servers[0].program == "mongod" else None
+        by_set.setdefault(set_name, []).append((workload, servers))
+    sharded = None in by_set or any(servers[0].setting("sharding.clusterRole") for _workload, servers in found)
     if sharded and source.kind != "percona":
         raise Refusal(
             f"{source} is sharded, and only Percona's sharded clusters can be taken in place. Restore a dump."
@@ -144,7 +143,7 @@ def _component(source: Source, set_name: str | None, found: list[tuple[Json, lis
     workload, servers = found[0]
     if set_name is None:
         return FoundComponent("mongos", Part.MONGOS, [FoundGroup(Kind.MONGOS, workload, servers, ())])
-    config = newest_config({server.name: server.report for _, own in found for server in own})
+    config = newest_config({server.name: server.report for _workload, own in found for server in own})
     entries = {member["host"].partition(".")[0]: member for member in dig(config, "members", default=[])}
     groups = []
     for own_workload, own in found:

@@ -1,11 +1,13 @@
-"""Carries out one step of an adoption."""
+"""Carries out the steps of an adoption."""
 
 from __future__ import annotations
+
+from functools import partial
 
 from ...._base.data import Json, condition, dig, name_of
 from ...._base.errors import Failure, Transient
 from ...._engine.diagnosis import explain_pod
-from ...._engine.run import Run
+from ...._engine.run import Planner, Run
 from ...._kubernetes import writes
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.objects import title
@@ -15,7 +17,11 @@ from ..plan.owners import pods_of
 from ..plan.steps import AlignPods, PutBack, PutTemplate, Reown, RunOnce, Withdraw
 
 
-def perform(run: Run, step: Step) -> None:
+def carry_out(run: Run, plan: Planner) -> None:
+    run.converge(plan, partial(_perform, run))
+
+
+def _perform(run: Run, step: Step) -> None:
     match step:
         case Withdraw():
             _withdraw(run, step.live, step.propagation)

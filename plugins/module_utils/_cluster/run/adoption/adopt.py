@@ -1,0 +1,38 @@
+"""The adopt module."""
+
+from __future__ import annotations
+
+from ...._base import values
+from ...._base.errors import InputError
+from ...._base.task import Task
+from ...._features.adoption.run.finish import finish
+from ...._features.adoption.spec import FROM, parse_source, parse_step
+from ...._model.unfinished import Activity
+from ..cluster import cluster_run
+from .back import back
+from .take import take
+
+_CONSEQUENCES = {
+    "take": "this takes the database from its owner, and restarts its servers.",
+    "back": "this hands the cluster back, and restarts its servers.",
+    "finish": "this closes the way back for good.",
+}
+
+
+def adopt(task: Task) -> None:
+    step = parse_step(task.options["step"])
+    source = parse_source(task.options["source"]) if task.options["source"] or step == "take" else None
+    with cluster_run(task, Activity.ADOPT) as run:
+        if not task.check_mode:
+            values.require_confirmation(task.options["confirm"], run.cluster.name, _CONSEQUENCES[step])
+        record = run.record()
+        if record.format and record.layout.source != str(source or record.layout.source or "nothing"):
+            origin = f"was adopted from {record.layout.source}" if record.layout.source else "was not adopted"
+            raise InputError(FROM, f"the namespace has a cluster {run.cluster.name} of ours already, which {origin}.")
+        task.result["deploy"] = False
+        if step == "take" and source:
+            take(run, source)
+        elif step == "back":
+            back(run)
+        else:
+            finish(run)
