@@ -70,7 +70,9 @@ def assert_taken(site):
 def assert_back(site, before):
     uids = site.uids()
     eventually(lambda: servers(site).keys() <= site.ready())
-    assert objects(site) == before
+    after = objects(site)
+    differing = {key: (before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)}
+    assert not differing, differing
     assert not any(is_ours(pod) or "operatorless" in str(pod["metadata"]["labels"]) for pod in servers(site).values())
     for name, live in site.all("statefulset").items():  # Or Kubernetes would restart them all once more.
         revisions = {

@@ -93,9 +93,8 @@ def test_perconas_operator(fresh, sharded):
 def await_setup(site):
     """Bitnami's pods can be ready while their script still starts and stops the server."""
     for pod in site.all("pod"):
-        last = '"id":23016,'  # Waiting for connections.
         eventually(
-            lambda pod=pod, last=last: last in site.kubectl("logs", pod).partition("** Starting MongoDB **")[2], 600
+            lambda pod=pod: site.kubectl("exec", pod, "--", "cat", "/proc/1/comm", check=False) == "mongod\n", 600
         )
     eventually(lambda: site.ready() == site.all("pod").keys(), 300)
     time.sleep(15)  # For the members to find each other again.
