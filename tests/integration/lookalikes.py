@@ -361,18 +361,22 @@ def percona(site):
     everything = {f"{K8S}{key}": "percona-server-mongodb" for key in ("name", "part-of")}
     everything |= {f"{K8S}instance": "db", f"{K8S}managed-by": "percona-server-mongodb-operator"}
     secrets, config = {"tls": "db-ssl", "internal": "db-ssl-internal"}, hosts(site, "db-cfg", "db-cfg", 3)
+    budgets = {}
     for name, component, role in (("cfg", "cfg", "--configsvr"), ("rs0", "mongod", "--shardsvr")):
         selector = everything | {f"{K8S}replset": name}
         command, labels = mongod("/data/db", name, 27017, role, *flags), selector | {f"{K8S}component": component}
         template = pod_template(labels, "mongod", command, 1001, {"mongod-data": "/data/db"}, secrets=secrets)
         strategy = {"updateStrategy": {"type": "OnDelete"}, "podManagementPolicy": "Parallel"}
-        made += [service(f"db-{name}", selector), budget(f"db-{component}-{name}", labels)]
+        made.append(service(f"db-{name}", selector))
+        budgets[f"db-{name}"] = budget(f"db-{component}-{name}", labels)
         made.append(statefulset(f"db-{name}", f"db-{name}", 3, template, ["mongod-data"], **strategy))
     routers = everything | {f"{K8S}component": "mongos"}
     command = ["mongos", "--bind_ip_all", "--configdb", f"cfg/{','.join(config)}", *flags]
     template = pod_template(routers, "mongos", command, 1001, {}, port_name="mongos", secrets=secrets)
     made += [service("db-mongos", routers, target="mongos", headless=False), statefulset("db-mongos", "", 2, template)]
     apply(site, made, owner)
+    for name, its_budget in budgets.items():
+        apply(site, [its_budget], site.get("statefulset", name))
     shard = hosts(site, "db-rs0", "db-rs0", 3)
     initiate(site, "cfg", {host: {"priority": 2} for host in config}, configsvr=True)
     initiate(site, "rs0", {host: {"priority": 2, "tags": {"podName": host[:8]}} for host in shard})

@@ -76,8 +76,8 @@ def plan_release(objects: Objects, cluster: Cluster, former: Former) -> Sequence
         if plan.live(saved) is None:
             plan.add([PutBack(f"create {title(saved)} as it was", saved)])
     made = {title(step.wanted) for step in plan.steps if isinstance(step, PutBack)}
-    if former.resource:
-        plan.add(_reown(plan, former, former.resource, made))
+    for saved in remade:
+        plan.add(_reown(plan, former, saved, made))
     written = made | {f"{step.kind} {step.name}" for step in plan.steps if isinstance(step, Amend)}
     for saved in (*remade, *former.selecting, *former.claims):
         plan.add(_managers(plan.live(saved), saved, title(saved) in written))
@@ -113,13 +113,13 @@ def _managers(live: Json | None, saved: Json, written: bool) -> list[Step]:
 
 def _reown(plan: Sequence, former: Former, saved: Json, made: Collection[str]) -> list[Step]:
     """MongoDBCommunity's operator refuses a Secret that it does not own."""
-    resource = plan.live(saved)
+    owner = plan.live(saved)
 
     def is_due(kind: str, name: str) -> bool:
         live = plan.objects.get(kind, name)
-        return f"{kind} {name}" in made or bool(live and not (resource and reference_to(resource, live)))
+        return f"{kind} {name}" in made or bool(live and not (owner and reference_to(owner, live)))
 
-    due = tuple((kind, name) for kind, name in former.dependents if is_due(kind, name))
+    due = tuple((kind, name) for kind, name in former.dependents.get(title(saved), ()) if is_due(kind, name))
     return [Reown(f"give {title(saved)} its objects again", saved["kind"], name_of(saved), due)] if due else []
 
 

@@ -57,7 +57,7 @@ def plan_leftovers(objects: Objects, cluster: Cluster, former: Former) -> list[S
             text = f"recreate {title(ours)} without its spare claim templates, keeping its pods"
             steps.append(Recreate(text, ours, with_templates(ours, needed)))
     used = config_maps_in_use(objects)
-    theirs = {name for kind, name in former.dependents if kind == "ConfigMap"}
+    theirs = former.owned("ConfigMap")
     for name in sorted({name for kind, name, _optional in former.needs if kind == "ConfigMap"} | theirs):
         live = objects.get("ConfigMap", name)
         made_by_them = name in theirs or (former.release and annotation(live, HELM_RELEASE) == former.release)
@@ -69,7 +69,7 @@ def plan_leftovers(objects: Objects, cluster: Cluster, former: Former) -> list[S
 
 
 def left_to_the_user(objects: Objects, cluster: Cluster, former: Former) -> list[str]:
-    names = {(kind, name) for kind, name in former.dependents if kind == "Secret"}
+    names = {("Secret", name) for name in former.owned("Secret")}
     names |= {(kind, name) for kind, name, _optional in former.needs if kind == "Secret"}
     for workload in former.workloads:
         for template in workload["spec"].get("volumeClaimTemplates", []):

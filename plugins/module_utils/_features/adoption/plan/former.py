@@ -37,7 +37,7 @@ class Former:
     image: str  # The servers'.
     revisions: dict[str, str]  # The one that each StatefulSet's pods had.
     resource: Json | None  # An operator's.
-    dependents: list[list[str]]  # Its objects, by kind and name.
+    dependents: dict[str, list[list[str]]]  # For it and for each workload, by title: their objects' kinds and names.
     secrets: list[str]  # Those that it names, and would otherwise fill with new passwords and keys.
     release: str  # Helm's.
     selecting: list[Json]  # The Services and policies.
@@ -62,6 +62,9 @@ class Former:
 
     def copies(self, workload: Json) -> dict[str, str]:
         return copies(labels_of(workload["spec"]["template"]), self.clashing)
+
+    def owned(self, kind: str) -> set[str]:
+        return {name for listed in self.dependents.values() for its_kind, name in listed if its_kind == kind}
 
     @property
     def needs(self) -> list[tuple[str, str, bool]]:
@@ -107,17 +110,17 @@ def save(objects: Objects, survey: Survey, cluster: Cluster, clashing: list[str]
     ours = {group.statefulset: (component, group) for component in cluster.present for group in component.groups}
     names = [name for group in groups for name in map(group.claim_of, group.servers) if name]
     claims = [objects.get("PersistentVolumeClaim", name) or {} for name in names]
+    kinds = [*_DEPENDENTS, *filter(objects.serves, ["Certificate"])]
+    candidates = [live for kind in (kinds if resource else ()) for live in objects.select(kind)]
     return Former(
         workloads=[_manifest(group.workload) for group in groups],
         image=survey.first.container["image"],
         revisions={group.name: dig(group.workload, "status", "updateRevision", default="") for group in groups},
         resource=resource and _manifest(resource),
-        dependents=[
-            [kind, name_of(live)]
-            for kind in ([*_DEPENDENTS, *filter(objects.serves, ["Certificate"])] if resource else ())
-            for live in objects.select(kind)
-            if resource and reference_to(resource, live)
-        ],
+        dependents={
+            title(owner): [[live["kind"], name_of(live)] for live in candidates if reference_to(owner, live)]
+            for owner in filter(None, [*(group.workload for group in groups), resource])
+        },
         secrets=[name for name in _named_secrets(resource) if objects.get("Secret", name)],
         release=annotation(survey.tops[0], HELM_RELEASE),
         selecting=[

@@ -46,7 +46,7 @@ class AlignPods(Step):
 
 @dataclass(frozen=True)
 class Reown(Step):
-    """Makes objects the dependents of a resource that has been made anew."""
+    """Makes objects the dependents of an owner that has been made anew."""
 
     kind: str
     name: str
