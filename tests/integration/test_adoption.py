@@ -90,7 +90,8 @@ def test_afterwards_it_is_an_ordinary_cluster(fresh):
         site.finish(site.start(playbook="rotate", rotate="keyfile"), seconds=1200)
         site.run(playbook="rotate", rotate="passwords")
         site.run(playbook="resync", members=min(site.members().keys() - {site.primary()}), confirm="db")
-    assert {claim["status"]["capacity"]["storage"] for claim in site.all("pvc").values()} == {"2Gi"}
+    sizes = [site.get("pvc", f"store-mongo-{number}")["status"]["capacity"]["storage"] for number in range(5)]
+    assert sizes == ["2Gi"] * 5
     stock(site)
     take(site)
     site.run(playbook="drill")

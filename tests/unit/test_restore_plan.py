@@ -23,6 +23,7 @@ from plugins.module_utils._features.backups.plan.room import Disk, Load, loads, 
 from plugins.module_utils._features.backups.plan.way_back import needs_way_back
 from plugins.module_utils._features.backups.spec.namespaces import parse_moves
 from plugins.module_utils._features.backups.spec.restore import parse_restore
+from plugins.module_utils._model.layout import Layout
 from plugins.module_utils._model.record import Record, read_record
 from plugins.module_utils._model.unfinished import DataRestore, PartRestore
 from unit.namespace import cluster, deployed, resource
@@ -207,9 +208,11 @@ def test_only_a_sealed_backup_with_known_sizes_and_a_safe_oplog_goes_unrehearsed
 
 def test_the_step_names_the_users_that_come_along():
     contents = Contents([], ["admin@admin", "admin@shop", "operatorless-backup@admin", "root@admin"])
-    assert replacement(NAME, asked(), [], contents).text.endswith("with their passwords: admin@shop, root@admin")
-    assert "Every user in it comes along" in replacement(NAME, asked(source="shop/prod"), [], None).text
-    assert replacement(NAME, asked(users=False), [], contents).text.endswith("keep the cluster's users")
+    ours, adopted = cluster(), cluster().having(layout=Layout(user_prefix="operatorless-"))
+    assert replacement(NAME, asked(), [], contents, ours).text.endswith("with their passwords: admin@shop, root@admin")
+    assert "passwords: admin@admin, admin@shop" in replacement(NAME, asked(), [], contents, adopted).text
+    assert "Every user in it comes along" in replacement(NAME, asked(source="shop/prod"), [], None, ours).text
+    assert replacement(NAME, asked(users=False), [], contents, ours).text.endswith("keep the cluster's users")
 
 
 def test_an_entry_that_does_not_replay_is_named_and_not_quoted():

@@ -22,8 +22,6 @@ from .catalog import Entry, renamed_replsets
 from .contents import Contents
 from .store import RunJob
 
-_OUR_USERS = [f"{name}@admin" for name in (*STANDING_USERS, MANAGER_USER, BACKUP_USER)]
-
 
 @dataclass(frozen=True)
 class DropDatabase(Step):
@@ -69,13 +67,16 @@ def restore_arguments(cluster: Cluster, entry: Entry, request: Restore) -> list[
     return [entry.name, *mapping]
 
 
-def replacement(name: str | None, request: Restore, arguments: list[str], contents: Contents | None) -> ReplaceData:
+def replacement(
+    name: str | None, request: Restore, arguments: list[str], contents: Contents | None, cluster: Cluster
+) -> ReplaceData:
     if not request.users:
         text = f"replace all data with {restored_title(name, request)}, and keep the cluster's users"
     else:
         text = f"replace all data and users with {restored_title(name, request)}"
         # Ours get this cluster's passwords again.
-        theirs = [user for user in contents.users if user not in _OUR_USERS] if contents else None
+        ours = [f"{user}@admin" for user in (*map(cluster.standing_name, STANDING_USERS), MANAGER_USER, BACKUP_USER)]
+        theirs = [user for user in contents.users if user not in ours] if contents else None
         if theirs:
             text += f". These users come along, with their passwords: {', '.join(theirs)}"
         elif theirs is None and request.source:

@@ -83,7 +83,7 @@ class Restorer:
             *([way_back_step(self._backup)] if needs_way_back(run.record(objects), request) else []),
             DropDatabase(f"drop the databases: {databases or 'there are none'}", databases, irreversible=True),
             *plan_routers_stop(objects, run.cluster),
-            replacement(name, request, [], None),
+            replacement(name, request, [], None, run.cluster),
         ]
 
     def restore(self) -> None:
@@ -149,7 +149,9 @@ class Restorer:
             run.do(DropDatabase(f"drop database {name}", name, irreversible=True), partial(self._drop, name))
         await_room(run, checked.loads)
         run.converge(lambda objects: plan_routers_stop(objects, run.cluster), self._stop_routers)
-        step = replacement(entry.name, request, restore_arguments(run.cluster, entry, request), checked.contents)
+        step = replacement(
+            entry.name, request, restore_arguments(run.cluster, entry, request), checked.contents, run.cluster
+        )
 
         def replace_data() -> None:
             self._driver.start_restore(self._backup, self._request, job, list(step.arguments))
