@@ -21,6 +21,9 @@ def main() -> None:
     node = actions.add_parser("node", help="power a node off or on; cut it off from the others, or join it again")
     node.add_argument("change", choices=("stop", "start", "cut", "heal"))
     node.add_argument("name", choices=network.NODES)
+    second = actions.add_parser("second", help="power a second Kubernetes cluster on or off")
+    second.add_argument("change", choices=("start", "stop"))
+    second.set_defaults(name=network.SECOND.folder)
     execute = actions.add_parser("exec", help="run a command where pod addresses and cluster DNS work")
     execute.add_argument("command", nargs="+", metavar="-- CMD")
     # argparse would drop a second `--`, which commands such as `kubectl exec` need.
@@ -28,7 +31,7 @@ def main() -> None:
     verbatim = words[2:] if words[:2] == ["exec", "--"] else []
     arguments = parser.parse_args(words)
     try:
-        if arguments.action == "node":
+        if arguments.action in ("node", "second"):
             orders.give(arguments.change, arguments.name)
         else:
             _perform(arguments.action, verbatim or getattr(arguments, "command", []))

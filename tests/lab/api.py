@@ -21,8 +21,8 @@ class ApiError(LabError):
 
 
 class Api:
-    def __init__(self) -> None:
-        config = json.loads((paths.CONFIG / "kubeconfig").read_text())
+    def __init__(self, folder: str = "") -> None:
+        config = json.loads((paths.CONFIG / folder / "kubeconfig").read_text())
         cluster = config["clusters"][0]["cluster"]
         # The port is the same on the host's loopback and on the control plane's.
         self._address = f"127.0.0.1:{cluster['server'].rpartition(':')[2]}"

@@ -4,10 +4,8 @@ import json
 from pathlib import Path
 
 from lab import images, network, paths
-from lab.network import Node
+from lab.network import Cluster, Node
 
-CONFIG = paths.NODE_CONFIG
-KUBECONFIG = CONFIG / "kubeconfig"
 ETCD = "http://127.0.0.1:2379"
 PLUGINS = paths.NODE_RUN / "volume-plugins"
 POD_NETWORKS = paths.NODE_RUN / "cni"
@@ -30,13 +28,8 @@ cni = {{ bin_dir = "{paths.NODE_TOOLS}/node/lib/cni", conf_dir = "{POD_NETWORKS}
 KUBELET = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1",
     "kind": "KubeletConfiguration",
-    "tlsCertFile": f"{CONFIG}/server.crt",
-    "tlsPrivateKeyFile": f"{CONFIG}/server.key",
-    "authentication": {"anonymous": {"enabled": False}, "x509": {"clientCAFile": f"{CONFIG}/ca.crt"}},
     "authorization": {"mode": "Webhook"},
     "containerRuntimeEndpoint": f"unix://{CONTAINERD_SOCKET}",
-    "clusterDNS": [network.CONTROL_IP],
-    "clusterDomain": network.DOMAINS[0],
     "resolvConf": "",
     "maxPods": 200,
     "allowedUnsafeSysctls": ["net.ipv6.conf.all.disable_ipv6"],  # For a pod without IPv6.
@@ -52,26 +45,44 @@ KUBELET = {
 }
 
 
+def _config(cluster: Cluster) -> Path:
+    return paths.NODE_CONFIG / cluster.folder
+
+
 def write_configuration(dns_seconds: int) -> None:
     (paths.CONFIG / "containerd.toml").write_text(CONTAINERD)
-    (paths.CONFIG / "Corefile").write_text(_corefile(dns_seconds))
-    (paths.CONFIG / "kubelet.json").write_text(json.dumps(KUBELET))
+    for cluster in network.CLUSTERS:
+        config = _config(cluster)
+        own = {
+            "tlsCertFile": f"{config}/server.crt",
+            "tlsPrivateKeyFile": f"{config}/server.key",
+            "authentication": {"anonymous": {"enabled": False}, "x509": {"clientCAFile": f"{config}/ca.crt"}},
+            "clusterDNS": [cluster.address],
+            "clusterDomain": cluster.domains[0],
+        }
+        (config / "kubelet.json").write_text(json.dumps(KUBELET | own))
+        (config / "Corefile").write_text(_corefile(cluster, dns_seconds))
 
 
-def _corefile(seconds: int) -> str:
+def _corefile(cluster: Cluster, seconds: int) -> str:
     """It keeps each answer for that long, also "no such name"."""
+    (other,) = (one for one in network.CLUSTERS if one is not cluster)
     return f"""\
-{" ".join(network.DOMAINS)} in-addr.arpa {{
-    bind {network.CONTROL_IP}
+{" ".join(cluster.domains)} in-addr.arpa {{
+    bind {cluster.address}
     kubernetes {{
-        kubeconfig {KUBECONFIG} lab
+        kubeconfig {_config(cluster)}/kubeconfig lab
         pods insecure
         ttl {seconds}
     }}
     cache 30
 }}
+{other.domains[0]} {{
+    bind {cluster.address}
+    forward . {other.address}
+}}
 . {{
-    bind {network.CONTROL_IP}
+    bind {cluster.address}
     template ANY ANY {{
         rcode NXDOMAIN
     }}
@@ -88,76 +99,80 @@ def write_pod_network(node: Node) -> None:
     )
 
 
-def foundation(api_port: int) -> list[list[str]]:
-    """The programs that can start at once."""
-    etcd = [
+def etcd() -> list[str]:
+    return [
         "etcd",
         "--data-dir=/var/lib/etcd",
         f"--listen-client-urls={ETCD}",
         f"--advertise-client-urls={ETCD}",
         "--unsafe-no-fsync",  # Its data never outlives the lab.
     ]
-    api_server = [
+
+
+def api_server(cluster: Cluster, api_port: int) -> list[str]:
+    config = _config(cluster)
+    return [
         "kube-apiserver",
         f"--etcd-servers={ETCD}",
+        f"--etcd-prefix=/{cluster.folder or 'registry'}",
         # The same port as on the host, so that one kubeconfig works on both sides.
         f"--secure-port={api_port}",
-        f"--advertise-address={network.CONTROL_IP}",
-        f"--service-cluster-ip-range={network.SERVICE_RANGE}",
-        f"--tls-cert-file={CONFIG}/server.crt",
-        f"--tls-private-key-file={CONFIG}/server.key",
+        f"--advertise-address={cluster.address}",
+        f"--service-cluster-ip-range={cluster.service_range}",
+        f"--tls-cert-file={config}/server.crt",
+        f"--tls-private-key-file={config}/server.key",
         "--anonymous-auth=false",
         "--authorization-mode=RBAC",
-        f"--token-auth-file={CONFIG}/tokens.csv",
-        f"--service-account-issuer=https://kubernetes.default.svc.{network.DOMAINS[0]}",
-        f"--service-account-key-file={CONFIG}/service-accounts.key",
-        f"--service-account-signing-key-file={CONFIG}/service-accounts.key",
-        f"--kubelet-certificate-authority={CONFIG}/ca.crt",
-        f"--kubelet-client-certificate={CONFIG}/kubelet-client.crt",
-        f"--kubelet-client-key={CONFIG}/kubelet-client.key",
+        f"--token-auth-file={config}/tokens.csv",
+        f"--service-account-issuer=https://kubernetes.default.svc.{cluster.domains[0]}",
+        f"--service-account-key-file={config}/service-accounts.key",
+        f"--service-account-signing-key-file={config}/service-accounts.key",
+        f"--kubelet-certificate-authority={config}/ca.crt",
+        f"--kubelet-client-certificate={config}/kubelet-client.crt",
+        f"--kubelet-client-key={config}/kubelet-client.key",
         "--kubelet-preferred-address-types=InternalIP",
         # The watch cache, and the estimate that relies on it, need a newer etcd than conda-forge has.
         "--watch-cache=false",
         "--feature-gates=SizeBasedListCostEstimate=false",
     ]
-    return [etcd, api_server]
 
 
-def api_clients() -> list[list[str]]:
+def api_clients(cluster: Cluster) -> list[list[str]]:
     """The programs that would back off for seconds if they started before the API server."""
-    client = f"--kubeconfig={KUBECONFIG}"
+    config = _config(cluster)
+    client = f"--kubeconfig={config}/kubeconfig"
     alone = ["--leader-elect=false", "--secure-port=0"]
     controllers = [
         "kube-controller-manager",
         client,
         *alone,
-        f"--root-ca-file={CONFIG}/ca.crt",
-        f"--service-account-private-key-file={CONFIG}/service-accounts.key",
+        f"--root-ca-file={config}/ca.crt",
+        f"--service-account-private-key-file={config}/service-accounts.key",
         f"--flex-volume-plugin-dir={PLUGINS}",
         "--kube-api-qps=200",
         "--kube-api-burst=400",
     ]
-    return [controllers, ["kube-scheduler", client, *alone], ["coredns", "-conf", f"{CONFIG}/Corefile"]]
+    return [controllers, ["kube-scheduler", client, *alone], ["coredns", "-conf", f"{config}/Corefile"]]
 
 
 def containerd() -> list[str]:
-    return ["containerd", f"--config={CONFIG}/containerd.toml"]
+    return ["containerd", f"--config={paths.NODE_CONFIG}/containerd.toml"]
 
 
-def kubelet(node: Node) -> list[str]:
+def kubelet(cluster: Cluster, node: Node) -> list[str]:
     return [
         "kubelet",
-        f"--kubeconfig={KUBECONFIG}",
-        f"--config={CONFIG}/kubelet.json",
+        f"--kubeconfig={_config(cluster)}/kubeconfig",
+        f"--config={_config(cluster)}/kubelet.json",
         f"--node-ip={node.address}",
         f"--node-labels=topology.kubernetes.io/zone={node.zone}",
     ]
 
 
-def kube_proxy(node: Node) -> list[str]:
+def kube_proxy(cluster: Cluster, node: Node) -> list[str]:
     return [
         "kube-proxy",
-        f"--kubeconfig={KUBECONFIG}",
+        f"--kubeconfig={_config(cluster)}/kubeconfig",
         f"--hostname-override={node.name}",
         "--proxy-mode=nftables",
         # Without this, a pod's call to a Service works only where the kernel filters bridged traffic.

@@ -1,6 +1,8 @@
 """Process 1 of the lab's namespaces. When it ends, the kernel ends everything else in them, the nodes too."""
 
 import contextlib
+import os
+import signal
 import socket
 import sys
 from datetime import UTC, datetime
@@ -8,46 +10,76 @@ from functools import partial
 
 from lab import cgroups, components, image_store, inside, mounts, network, orders, paths, power, record
 from lab.api import Api
-from lab.network import NODES, Node
+from lab.network import FIRST, NODES, SECOND, Cluster, Node
 from lab.shell import LabError
 from lab.supervisor import Supervisor
 
 
-def main(listener: socket.socket, dns_seconds: int) -> None:
-    port = listener.getsockname()[1]
+def main(dns_seconds: int, listeners: list[socket.socket]) -> None:
+    ports, descriptors = [one.getsockname()[1] for one in listeners], tuple(one.fileno() for one in listeners)
     record.write()
     cgroups.enter()
     mounts.mount_own(paths.STATE)
     socket.sethostname("control-plane")
-    network.create(port)
+    network.create(ports)
     inside.write_resolver_files()
     inside.use_cluster_dns()
     components.write_configuration(dns_seconds)
 
-    api, programs = Api(), Supervisor(paths.LOGS)
-    programs.start([sys.executable, "-m", "lab.relay", str(listener.fileno())], "relay", (listener.fileno(),))
-    for command in components.foundation(port):
-        programs.start(command)
+    programs = Supervisor(paths.LOGS)
+    programs.start([sys.executable, "-m", "lab.relay", *map(str, descriptors)], "relay", descriptors)
+    programs.start(components.etcd())
+    programs.start(components.api_server(FIRST, ports[0]))
     image_store.fill(programs)
-    for name in NODES:
-        image_store.copy_to(paths.NODES / name / "lib/containerd")
-    programs.wait_for("the API server", api.is_ready)
-    for command in components.api_clients():
-        programs.start(command)
-    programs.start([sys.executable, "-m", "lab.provisioner"], "provisioner")
-    _start_nodes(programs, api, *NODES.values())
+    _start_cluster(programs, FIRST)
     # For `lab exec` and for webhooks, which reach Services from here. It must borrow a node's name.
-    programs.start(components.kube_proxy(next(iter(NODES.values()))))
-
-    programs.wait_for("a service account", lambda: api.get("/api/v1/namespaces/default/serviceaccounts/default"))
-    programs.wait_for("the storage classes", lambda: api.get("/apis/storage.k8s.io/v1/storageclasses/standard"))
+    programs.start(components.kube_proxy(FIRST, FIRST.nodes[0]))
     programs.wait_for("cluster DNS and Services", _service_answers)
     paths.READY_MARK.touch()
-    programs.supervise(lambda: orders.serve(partial(_perform, programs, api)))
+    programs.supervise(lambda: orders.serve(partial(_perform, programs, ports[1])))
 
 
-def _perform(programs: Supervisor, api: Api, action: str, name: str) -> None:
-    if action == "restart":
+def _start_cluster(programs: Supervisor, cluster: Cluster) -> None:
+    """Its API server has been started."""
+    api = Api(cluster.folder)
+    for node in cluster.nodes:
+        if not (store := paths.NODES / node.name / "lib/containerd").exists():
+            image_store.copy_to(store)
+    programs.wait_for("the API server", api.is_ready)
+    for command in components.api_clients(cluster):
+        programs.start(command, _name(cluster, command[0]))
+    if pid := programs.pid(provisioner := _name(cluster, "provisioner")):
+        os.kill(pid, signal.SIGCONT)
+    else:
+        programs.start([sys.executable, "-m", "lab.provisioner", cluster.folder], provisioner)
+    _start_nodes(programs, api, *cluster.nodes)
+    programs.wait_for("a service account", lambda: api.get("/api/v1/namespaces/default/serviceaccounts/default"))
+    programs.wait_for("the storage classes", lambda: api.get("/apis/storage.k8s.io/v1/storageclasses/standard"))
+
+
+def _name(cluster: Cluster, program: str) -> str:
+    return f"{cluster.folder}-{program}".removeprefix("-")
+
+
+def _switch_second(programs: Supervisor, api_port: int, on: bool) -> None:
+    if on == bool(programs.pid(api_server := _name(SECOND, "kube-apiserver"))):
+        return
+    if on:
+        programs.start(components.api_server(SECOND, api_port), api_server)
+        _start_cluster(programs, SECOND)
+        return
+    for node in SECOND.nodes:
+        power.switch_off(programs, node)
+    if pid := programs.pid(_name(SECOND, "provisioner")):
+        os.kill(pid, signal.SIGSTOP)  # Its disks would go with it.
+    for name in (api_server, *(_name(SECOND, command[0]) for command in components.api_clients(SECOND))):
+        programs.stop(name)
+
+
+def _perform(programs: Supervisor, second_port: int, action: str, name: str) -> None:
+    if name == SECOND.folder:
+        _switch_second(programs, second_port, action == "start")
+    elif action == "restart":
         programs.restart(name)
     elif action == "stop":
         power.switch_off(programs, NODES[name])
@@ -55,7 +87,7 @@ def _perform(programs: Supervisor, api: Api, action: str, name: str) -> None:
         if action != "start":
             (network.unplug if action == "cut" else network.plug)(NODES[name])
     elif action == "start":
-        _start_nodes(programs, api, NODES[name])
+        _start_nodes(programs, Api(), NODES[name])
 
 
 def _start_nodes(programs: Supervisor, api: Api, *nodes: Node) -> None:
@@ -75,6 +107,6 @@ def _service_answers() -> bool:
 
 if __name__ == "__main__":
     try:
-        main(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]))
+        main(int(sys.argv[1]), [socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[2:]])
     except (LabError, OSError) as error:
         sys.exit(str(error))

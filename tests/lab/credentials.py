@@ -17,16 +17,19 @@ AUTHORITY = x509.Name.from_rfc4514_string("CN=lab-ca")
 API_NAMES = ("kubernetes", "kubernetes.default", "kubernetes.default.svc", "localhost")
 
 
-def write(folder: Path, port: int) -> None:
+def write(of: network.Cluster, port: int) -> None:
+    folder = paths.CONFIG / of.folder
+    for one in (folder, paths.STATE / of.folder):
+        one.mkdir(exist_ok=True)
     ca_key = _new_key(folder / "ca.key")
     usage = x509.KeyUsage(True, False, False, False, False, True, True, False, False)  # Signing only.
     _issue(folder / "ca.crt", AUTHORITY, ca_key, ca_key, [x509.BasicConstraints(True, None), usage])
 
     names: list[x509.GeneralName] = [
-        *(x509.IPAddress(ip_address(ip)) for ip in ("127.0.0.1", network.CONTROL_IP, network.API_SERVICE_IP)),
-        *(x509.IPAddress(ip_address(node.address)) for node in network.NODES.values()),
+        *(x509.IPAddress(ip_address(ip)) for ip in ("127.0.0.1", of.address, of.api_service_ip)),
+        *(x509.IPAddress(ip_address(node.address)) for node in of.nodes),
         *(x509.DNSName(name) for name in API_NAMES),
-        *(x509.DNSName(f"kubernetes.default.svc.{domain}") for domain in network.DOMAINS),
+        *(x509.DNSName(f"kubernetes.default.svc.{domain}") for domain in of.domains),
     ]
     names.append(x509.DNSName(network.MINIO_NAME))
     for stem, subject in (("server", "CN=lab"), ("kubelet-client", "CN=api-server,O=system:masters")):
@@ -46,7 +49,7 @@ def write(folder: Path, port: int) -> None:
         "users": [{"name": "lab-admin", "user": {"token": token}}],
     }
     # The lab has its own copy, so a user's `kubectl config` cannot disturb it.
-    for target, host in ((paths.KUBECONFIG, "127.0.0.1"), (folder / "kubeconfig", network.CONTROL_IP)):
+    for target, host in ((paths.STATE / of.folder / "kubeconfig", "127.0.0.1"), (folder / "kubeconfig", of.address)):
         cluster["server"] = f"https://{host}:{port}"
         target.touch(0o600)
         target.write_text(json.dumps(kubeconfig, indent=2))

@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from lab import cgroups, credentials, host, images, launchers, loops, paths, record, tools
+from lab import cgroups, credentials, host, images, launchers, loops, network, paths, record, tools
 from lab.shell import LabError, say, wait_for
 
 LOG = paths.LOGS / "lab.log"
@@ -49,14 +49,19 @@ def _exclusive() -> Iterator[None]:
         yield
 
 
+def _listener() -> socket.socket:
+    return socket.create_server(("127.0.0.1", 0), backlog=1024)
+
+
 def _start() -> None:
     paths.STATE.mkdir(mode=0o700)
     for folder in (paths.CONFIG, paths.LOGS, paths.VOLUMES, paths.SHARES, paths.ORDERS):
         folder.mkdir()
     cgroups.create()
-    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener, LOG.open("wb") as log:
-        credentials.write(paths.CONFIG, listener.getsockname()[1])
-        arguments = [str(listener.fileno()), os.environ.get("LAB_DNS_SECONDS") or "30"]
+    with _listener() as first, _listener() as second, LOG.open("wb") as log:
+        credentials.write(network.FIRST, first.getsockname()[1])
+        credentials.write(network.SECOND, second.getsockname()[1])
+        arguments = [os.environ.get("LAB_DNS_SECONDS") or "30", str(first.fileno()), str(second.fileno())]
         init = subprocess.Popen(
             ["unshare", *host.NAMESPACES, sys.executable, "-m", "lab.control_plane", *arguments],
             cwd="/",
@@ -64,7 +69,7 @@ def _start() -> None:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            pass_fds=[listener.fileno()],
+            pass_fds=[first.fileno(), second.fileno()],
             start_new_session=True,
         )
 

@@ -19,7 +19,7 @@ KUBELET_SYSCTLS = {
 }
 
 
-def main(node: network.Node) -> None:
+def main(cluster: network.Cluster, node: network.Node) -> None:
     kernel.join(node.namespace)
     cgroups.enter_node(node.name)
     mounts.mount_own(paths.NODES / node.name)
@@ -34,8 +34,8 @@ def main(node: network.Node) -> None:
     programs = Supervisor(paths.NODES / node.name / "log")
     programs.start(components.containerd())
     programs.wait_for("containerd", components.CONTAINERD_SOCKET.exists)
-    programs.start(components.kubelet(node))
-    programs.start(components.kube_proxy(node))
+    programs.start(components.kubelet(cluster, node))
+    programs.start(components.kube_proxy(cluster, node))
     programs.supervise()
 
 
@@ -49,6 +49,6 @@ def _shield_sysctls() -> None:
 
 if __name__ == "__main__":
     try:
-        main(network.NODES[sys.argv[1]])
+        main(*{node.name: (one, node) for one in network.CLUSTERS for node in one.nodes}[sys.argv[1]])
     except (LabError, OSError) as error:
         sys.exit(str(error))

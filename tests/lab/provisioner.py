@@ -1,6 +1,7 @@
 """Watches claims, volumes and pods, and has `Storage` reconcile what changed."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -48,7 +49,7 @@ class Jobs:
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
-    api, jobs = Api(), Jobs()
+    api, jobs = Api(*sys.argv[1:]), Jobs()
     storage = Storage(api)
     # Pods change often, and matter only to a claim that is being resized.
     resizing: set[tuple[str, str]] = set()

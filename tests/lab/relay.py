@@ -1,4 +1,4 @@
-"""Carries connections from the host's loopback to the API server in the lab's network.
+"""Carries connections from the host's loopback to the API servers in the lab's network.
 
 A socket stays in the network namespace where it was made, so the inherited listener is the host's
 while the connections opened here are the lab's. TLS passes through untouched.
@@ -43,4 +43,5 @@ def _copy(source: socket.socket, target: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    for descriptor in sys.argv[1:]:
+        threading.Thread(target=serve, args=(socket.socket(fileno=int(descriptor)),)).start()
