@@ -209,3 +209,21 @@ releases:
         - The module ``statefulset`` takes ``service.create``.
         - The module ``pvc_expansion`` also grows a claim that a StatefulSet's pod template names itself.
         - A ``deploy`` beside somebody else's StatefulSet of the same name points to ``adopt``.
+  0.8.0:
+    release_date: "2026-12-30"
+    changes:
+      release_summary: A replica set can have members outside Kubernetes, and span sites. Upgrading restarts nothing.
+      major_changes:
+        - With ``mongodb_join``, a cluster's pods join a replica set or a sharded cluster that exists.
+        - A replset's ``external`` declares, changes and retires members that are not its pods.
+        - With ``mongodb_sites``, several hosts of the inventory are one cluster. The playbooks ``switchover`` and
+          ``recover`` take a site's name.
+      minor_changes:
+        - The option ``expose`` takes ``advertise``, and ``mongodb_network_policy`` takes ``members``.
+        - Shards and config servers take ``set_name``.
+        - Each member in ``mongodb_status`` has the key ``site``.
+      bugfixes:
+        - The time of a member's last write, which ``recover`` shows, no longer shifts with the control host's time zone.
+        - With ``mongodb_adopt_from``, ``deploy`` makes no empty database beside one that is not adopted.
+        - The playbook ``adopt`` warns of each setting that it will change.
+        - Entries of ``host_aliases`` may share an address.

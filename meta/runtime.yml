@@ -22,6 +22,7 @@ action_groups:
     - expose
     - feature_compatibility
     - hook_script
+    - join
     - member_auth
     - members
     - monitoring

@@ -13,7 +13,7 @@ from ansible.utils.display import Display
 from ..module_utils._base import bounds
 from ..module_utils._base.data import Json
 from ..module_utils._base.errors import InputError
-from ..module_utils._base.values import is_on
+from ..module_utils._base.values import is_on, suggestion
 from ..module_utils._cluster.spec import variables
 
 _PERCONA_CR = "mongodb_percona_cr"
@@ -69,7 +69,7 @@ class Inventory:
         self.check_spelling()
         given = {key: self.read(key) for key in variables.SPEC_VARIABLES}
         if not (path := self._percona_file()):
-            return given | self.identity()
+            return given | self.identity() | self._other_sites(given["sites"])
         from ..module_utils._percona import convert
 
         conversion = convert.convert(_documents(path), str(path), given, self.read("percona_ignore"), self._host())
@@ -79,6 +79,25 @@ class Inventory:
 
     def connection(self) -> Json:
         return {option: self.read(key) for key, option in variables.CONNECTION_VARIABLES.items()}
+
+    def _other_sites(self, sites: Any) -> Json:
+        if not is_on(sites):
+            return {}
+        from ..module_utils._features.sites.spec import PATH, site_options
+
+        everyone, hosts = self._variables["hostvars"], {}
+        for host in (entry["host"] for entry in site_options(sites, PATH) if entry["host"] != self._host()):
+            if host not in everyone:
+                raise InputError(PATH, f"the inventory has no host {host}. {suggestion(host, list(everyone))}")
+            theirs = Inventory(everyone[host], lambda rendered: rendered)
+            try:
+                given = {key: theirs.read(key) for key in variables.SITE_VARIABLES} | theirs.identity()
+                hosts[host] = {"variables": given, "connection": theirs.connection()}
+            except (AnsibleError, InputError) as error:
+                raise InputError(
+                    PATH, f"Ansible could not render the variables of {host} ({type(error).__name__})."
+                ) from None
+        return {variables.OTHER_SITES: {"here": self._host(), "hosts": hosts}}
 
     def _host(self) -> str:
         return str(plain(self._variables["inventory_hostname"]))

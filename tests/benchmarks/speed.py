@@ -8,11 +8,12 @@ from benchmarks.first_deploy import first_deploy
 from benchmarks.no_change import fleet, shard_counts, ten_shards
 from benchmarks.restore import restore
 from benchmarks.rollout import rollout
+from benchmarks.switchover import switchover
 from lab.paths import HOME
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (ten_shards, shard_counts, fleet, first_deploy, rollout, restore, adoption)
+    for benchmark in (ten_shards, shard_counts, fleet, first_deploy, rollout, restore, adoption, switchover)
 }
 
 if __name__ == "__main__":

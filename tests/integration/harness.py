@@ -87,7 +87,7 @@ class Site:
         self.folder, self.name, self.namespace = folder, name, f"test-{secrets.token_hex(4)}"
         self.variables = {"namespace": self.namespace, "image": IMAGE, "replsets": [replset()], "timeout": 120}
         self.variables |= variables
-        self.env, self.client_prefix = {}, []
+        self.env, self.client_prefix, self.kubeconfig = {}, [], None
 
     @property
     def rs0(self):
@@ -199,9 +199,9 @@ class Site:
         return output, json.loads(re.search(r"RUN: (.*)", output)[1])["mongodb_status"]
 
     def create_namespace(self, *labels):
-        kubectl("create", "namespace", self.namespace)
+        self.kubectl("create", "namespace", self.namespace)
         if labels:
-            kubectl("label", "namespace", self.namespace, *labels)
+            self.kubectl("label", "namespace", self.namespace, *labels)
         eventually(lambda: {"default", "kube-root-ca.crt"} <= self.all("serviceaccount,configmap").keys())
         return self
 
@@ -218,14 +218,15 @@ class Site:
         return self
 
     def remove(self):
-        kubectl("delete", "namespace", self.namespace, "--wait=false", "--ignore-not-found")
+        self.kubectl("delete", "namespace", self.namespace, "--wait=false", "--ignore-not-found")
         # The namespace controller takes its time, and the next test needs the cores.
         self.kubectl(
             "delete", "cronjob,deployment,statefulset,pod", "--all", "--wait=false", "--grace-period=1", check=False
         )
 
     def kubectl(self, *arguments, **options):
-        return kubectl("--namespace", self.namespace, *arguments, **options)
+        elsewhere = [f"--kubeconfig={self.kubeconfig}"] if self.kubeconfig else []
+        return kubectl(*elsewhere, "--namespace", self.namespace, *arguments, **options)
 
     def create(self, kind, name, version="v1", **body):
         document = {"apiVersion": version, "kind": kind, **body, "metadata": {"name": name, **body.get("metadata", {})}}
@@ -287,7 +288,7 @@ class Site:
 
     @contextmanager
     def servers(self):
-        kube = Kube(resolve({}), self.namespace)
+        kube = Kube(resolve({"kubeconfig": self.kubeconfig}), self.namespace)
         objects = Snapshot(kube, self.name)
         cluster = discover(objects, self.name, self.namespace)
         with closing(Servers(kube, cluster)) as servers, gate.opened(lambda: None):  # As a user's own shell may.

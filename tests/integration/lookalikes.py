@@ -14,6 +14,7 @@ from plugins.module_utils._base import gate
 from plugins.module_utils._base.errors import Failure
 from plugins.module_utils._kubernetes.access import resolve
 from plugins.module_utils._kubernetes.client import Kube
+from plugins.module_utils._kubernetes.routes import PortForward
 from plugins.module_utils._kubernetes.tunnel import Tunnel
 from plugins.module_utils._mongodb.server import Login, Server
 from plugins.module_utils._mongodb.servers import present
@@ -124,7 +125,7 @@ def tell(site, address, *commands, user=None, pem=None):
             return print(failure)
 
     with (
-        closing(Tunnel(Kube(resolve({}), site.namespace), pod, port, tls, pod)) as tunnel,
+        closing(Tunnel(PortForward(Kube(resolve({}), site.namespace), pod, port), tls, pod)) as tunnel,
         closing(Server(pod, tunnel.port, user and Login(user, "admin", PASSWORD, ""))) as server,
         gate.opened(lambda: None),
     ):

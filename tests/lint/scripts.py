@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from plugins.module_utils._cluster.manifests.group import statefulset_entry
@@ -16,9 +17,12 @@ from plugins.module_utils._features.adoption.run.survey import FIND_DATA, FIND_S
 from plugins.module_utils._features.backups.manifests.jobs import job_scripts, probe_job
 from plugins.module_utils._features.backups.manifests.throwaway import throwaway_files
 from plugins.module_utils._features.backups.spec.backup import ENGINES
+from plugins.module_utils._features.sites.manifests import VERSION, scout_job
 from plugins.module_utils._features.tls.manifests.certificates import REFRESH_CERTIFICATE
+from plugins.module_utils._kubernetes.routes import RELAY
 from plugins.module_utils._model.layout import Layout
 from plugins.module_utils._model.member import Fence
+from plugins.module_utils._model.sites import Site
 from plugins.module_utils._model.spec import GENERATION
 
 ROOT = Path(__file__).parents[2]
@@ -28,6 +32,8 @@ EXCLUDED: dict[tuple[str, int], str] = {
     ("start.sh", 2016): "A message names $HOOK_ENV_FILE.",
     ("ready.sh", 1083): "{COPROC[1]}>&- is bash's way to close the descriptor that a variable holds.",
     ("ready.sh", 2016): "$db is a field of MongoDB's hello.",
+    ("hello.sh", 1083): "As in ready.sh.",
+    ("hello.sh", 2016): "As in ready.sh.",
     ("agent.sh", 1007): "agent= is meant to be empty.",
     ("agent.sh", 1091): "It sources a file that it has just written.",
     ("agent.sh", 2016): "A message names $HOOK_ENV_FILE.",
@@ -73,12 +79,17 @@ def built() -> Iterator[tuple[str, object]]:
     yield "adopted", statefulset_entry(cluster, cluster.home, cluster.home.groups[0], 1, {})
     yield "image", image_trial(cluster, None)
     yield "standalone", replication_drop(cluster)
+    yield "scout", scout_job(cluster)
+    expose = {"type": "NodePort", "host": "{pod}.test", "node_port": 30000, "advertise": True}
+    cluster = parse_cluster({"name": "db", "member_defaults": {"expose": expose}})
+    cluster = replace(cluster, sites=(Site("east", "db", "shop", True, False, False, {}),))
+    yield "site", statefulset_entry(cluster, cluster.home, cluster.home.groups[0], 1, {})
     yield "survey", {"find.sh": FIND_SERVER, "data.sh": FIND_DATA, "read.sh": READ}
 
 
 def scripts() -> dict[str, str]:
     """Their names, by their text."""
-    found = {REFRESH_CERTIFICATE: "REFRESH_CERTIFICATE -c"}  # It goes through exec, and is in no manifest.
+    found = {REFRESH_CERTIFICATE: "REFRESH_CERTIFICATE -c", RELAY: "RELAY -c", VERSION: "VERSION -c"}  # By exec.
     for variant, manifests in built():
         for name, text in scripts_in(manifests):
             found.setdefault(text, f"{name} ({variant})")

@@ -9,6 +9,7 @@ def member(name, state="secondary", kind="mongod", **more):
     return {
         "name": name,
         "kind": kind,
+        "site": None,
         "state": state,
         "ready": state in ("primary", "secondary", "arbiter"),
         "votes": int(kind in ("mongod", "arbiter")),

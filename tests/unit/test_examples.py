@@ -10,9 +10,21 @@ from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.plugin_utils._inventory import Inventory
 from unit.examples import FRAGMENTS, INVENTORIES, ROOT, clusters
 
+
+def among(hosts):
+    everyone = {host["inventory_hostname"]: host for host in hosts}
+    return [host | {"hostvars": everyone} for host in everyone.values()]
+
+
+def hosts_of(fragment):
+    sites = [one["host"] if isinstance(one, dict) else one for one in fragment.get("mongodb_sites", [])]
+    own = [{"inventory_hostname": site, "mongodb_namespace": site} for site in sites]
+    return [host | fragment for host in own or [{"inventory_hostname": "db"}]]
+
+
 HOSTS = [
-    *((name, host) for name, inventory in INVENTORIES for host in clusters(inventory)),
-    *((name, {"inventory_hostname": "db", **fragment}) for name, fragment in FRAGMENTS),
+    *((name, host) for name, inventory in INVENTORIES for host in among(clusters(inventory))),
+    *((name, host) for name, fragment in FRAGMENTS for host in among(hosts_of(fragment))),
 ]
 OURS = [
     pytest.param(host, id=name)

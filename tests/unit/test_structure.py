@@ -15,7 +15,7 @@ ORDER = [
     *("_base", "_model", "_kubernetes", "_mongodb", "_engine"),
     *("hooks", "volumes", "statefulsets", "revisions"),
     *("tls", "exposure", "encryption", "members", "sharding", "monitoring", "network_policy"),
-    *("accounts", "backups", "recovery", "adoption", "status"),
+    *("accounts", "sites", "backups", "recovery", "adoption", "status"),
     *("_cluster", "_percona", "_atlas", "doc_fragments", "modules", "plugin_utils", "action", "filter"),
 ]
 CLIENTS = {"urllib3", "websocket", "pymongo", "requests", "kubernetes", "socks", "http.client", "socket", "subprocess"}

@@ -38,6 +38,20 @@ def _named(fields: dict[str, values.Parser], *required: str) -> values.Parser:
 
 
 _natives = typed(values.list_of(values.native_mapping))
+
+
+@values.accepts(like=_natives)
+def _host_aliases(value: Any, path: str) -> list[Json]:
+    """An address may stand only once in what is applied."""
+    by_address: dict[str, Json] = {}
+    for entry in _natives(value, path):
+        if (first := by_address.setdefault(str(entry.get("ip")), entry)) is not entry:
+            by_address[str(entry.get("ip"))] = first | {
+                "hostnames": [*first.get("hostnames", []), *entry.get("hostnames", [])]
+            }
+    return list(by_address.values())
+
+
 _variables = _named({"value": values.scalar_text})
 _mounts = _named({"mountPath": values.text}, "mountPath")
 _containers = _named({"env": _variables, "volumeMounts": _mounts})
@@ -61,7 +75,7 @@ POD_OPTIONS: dict[str, values.Parser] = {
     "pod_security_context": typed(values.native_mapping),
     "container_security_context": typed(values.native_mapping),
     "termination_grace_period_seconds": values.integer(1, 86400),
-    "host_aliases": _natives,
+    "host_aliases": _host_aliases,
     "init_containers": _containers,
     "sidecars": _containers,
     "volumes": _named({}),

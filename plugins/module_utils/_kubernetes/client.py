@@ -122,7 +122,8 @@ class Kube:
                     renewed = True
                     continue
                 problem = self._refusal(response.status, response.data)
-                if response.status not in _RETRYABLE:
+                # A list with two entries of one key is answered with 500, as if the server were at fault.
+                if response.status not in _RETRYABLE or "failed to create typed patch object" in str(problem):
                     raise problem
             if method != "GET" and time.monotonic() - started > _WRITE_RETRY_SECONDS:
                 raise Transient(str(problem))

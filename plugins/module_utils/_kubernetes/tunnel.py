@@ -1,6 +1,6 @@
-"""A loopback port that leads to a pod through the API server's port-forward.
+"""A loopback port that leads to a server through the API server.
 
-The tunnel speaks TLS to the pod itself. That way the certificate is verified against the member's real
+The tunnel speaks TLS to the server itself. That way the certificate is verified against the member's real
 name, which a client dialling 127.0.0.1 could not do.
 """
 
@@ -14,13 +14,10 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Literal, TypeVar
 
-import websocket
-
 from .._base.errors import Failure
-from .client import Kube
-from .streams import BROKEN, explaining, open_websocket
+from .routes import Route
+from .streams import BROKEN
 
-_DATA, _ERROR = 0, 1
 _CHUNK = 256 * 1024
 _T = TypeVar("_T")
 
@@ -28,14 +25,13 @@ _T = TypeVar("_T")
 class _Stream:
     """One forwarded connection. The library's own can stall on data held in a TLS buffer."""
 
-    def __init__(self, kube: Kube, pod: str, port: int, tls: ssl.SSLContext | None, hostname: str) -> None:
-        self._link = open_websocket(kube, pod, f"portforward?ports={port}")
-        self._greeted: set[int] = set()
+    def __init__(self, route: Route, tls: ssl.SSLContext | None, hostname: str) -> None:
+        self._link = route.open()
         self._inbound, self._outbound = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = tls and tls.wrap_bio(self._inbound, self._outbound, server_hostname=hostname)
         try:
             while self._tls and self._step(self._tls.do_handshake) is False:
-                self._inbound.write(self._receive_frame())
+                self._inbound.write(self._link.receive())
         except BaseException:
             self.close()
             raise
@@ -45,7 +41,7 @@ class _Stream:
         return ssl.DER_cert_to_PEM_cert(served) if served else ""
 
     def relay(self, client: socket.socket) -> None:
-        upstream = self._link.sock
+        upstream = self._link.socket
         with closing(self), client, selectors.DefaultSelector() as selector, suppress(*BROKEN):
             if upstream is None:
                 return
@@ -62,16 +58,16 @@ class _Stream:
                         return
 
     def close(self) -> None:
-        self._link.shutdown()  # type: ignore[no-untyped-call]
+        self._link.close()
 
     def _send(self, data: bytes) -> None:
         if tls := self._tls:
             self._step(lambda: tls.write(data))
         else:
-            self._link.send_binary(bytes([_DATA]) + data)
+            self._link.send(data)
 
     def _receive(self) -> bytes:
-        data, tls = self._receive_frame(), self._tls
+        data, tls = self._link.receive(), self._tls
         if not tls:
             return data
         self._inbound.write(data)
@@ -88,33 +84,22 @@ class _Stream:
             return False
         finally:
             if self._outbound.pending:
-                self._link.send_binary(bytes([_DATA]) + self._outbound.read())
-
-    def _receive_frame(self) -> bytes:
-        opcode, frame = self._link.recv_data(control_frame=True)
-        if opcode == websocket.ABNF.OPCODE_CLOSE:
-            raise ConnectionError("the connection was closed")
-        if opcode != websocket.ABNF.OPCODE_BINARY or not frame:
-            return b""
-        channel, payload = frame[0], bytes(frame[1:])
-        if channel not in self._greeted:  # Each channel opens with the port's number.
-            self._greeted.add(channel)
-            payload = payload[2:]
-        if channel == _ERROR and payload:
-            reason = payload.decode(errors="replace")
-            raise ConnectionError("nothing is listening" if "connection refused" in reason.lower() else reason)
-        return payload
+                self._link.send(self._outbound.read())
 
 
 class Tunnel:
-    def __init__(self, kube: Kube, pod: str, port: int, tls: ssl.SSLContext | None, hostname: str) -> None:
-        self._connect: Callable[[], _Stream] = lambda: _Stream(kube, pod, port, tls, hostname)
-        # Opened here, where a failure can be told precisely, and handed to the first client.
-        with explaining(kube, pod, "portforward"):
+    def __init__(self, route: Route, tls: ssl.SSLContext | None, hostname: str) -> None:
+        self._connect: Callable[[], _Stream] = lambda: _Stream(route, tls, hostname)
+        self._spare: list[_Stream] = []
+        # Opened here, where a failure can be told precisely, and handed to the first clients.
+        with route.explaining():
             try:
-                self._spare = [self._connect()]
+                while len(self._spare) < route.spares:
+                    self._spare.append(self._connect())
             except ssl.SSLCertVerificationError as error:
-                raise Failure(f"The certificate that {pod} serves does not verify: {error.verify_message}") from error
+                raise Failure(
+                    f"The certificate that {route.name} serves does not verify: {error.verify_message}"
+                ) from error
         self.certificate = self._spare[0].certificate()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self._listener.getsockname()[1]
@@ -125,7 +110,8 @@ class Tunnel:
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
         with suppress(IndexError):
-            self._spare.pop().close()
+            while True:
+                self._spare.pop().close()
 
     def _accept(self) -> None:
         with suppress(OSError):

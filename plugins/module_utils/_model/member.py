@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from .._base.data import Json
 
 MOST_VOTERS = 7
 
@@ -22,6 +24,28 @@ class MemberConfig:
     arbiter: bool = False
     tags: dict[str, str] = field(default_factory=dict)
     delay: int = 0
+
+
+def is_external(name: str) -> bool:
+    """One of our members goes by its pod's name, and any other by its address."""
+    return ":" in name
+
+
+@dataclass(frozen=True)
+class External:
+    """A member that is not one of our pods."""
+
+    address: str
+    settings: Json = field(default_factory=dict)  # Those of MemberConfig that the inventory gives.
+    absent: bool = False
+    site: str = ""  # The other site whose runs keep its settings, if ours do not.
+    pod: str = ""  # Its name there.
+
+    def applied_to(self, config: MemberConfig) -> MemberConfig:
+        wanted = replace(config, **self.settings)
+        if self.settings.get("priority"):
+            return replace(wanted, votes=1, hidden=False)
+        return wanted if wanted.votes and not wanted.hidden else replace(wanted, priority=0)
 
 
 def majority(voters: int) -> int:

@@ -18,6 +18,7 @@ from .steps import Apply, Note, Step
 from .unfinished import Activity, DataRestore, MajorityRecovery, Operation, TlsMove, operations_in, require_may_run
 
 FORMAT = "1"
+WITNESSES = "witnesses."
 # The keys of the plain fields.
 _KEYS = {
     "format": "format",
@@ -71,6 +72,10 @@ class Record:
     key_fingerprint: str = ""
     password_secrets: tuple[str, ...] = ()  # Those of `configuration` that may exist.
     network_policy: bool = False  # One may exist.
+    spans: bool = False  # A set may have members that are not our pods.
+    seeds: dict[str, tuple[str, ...]] = field(default_factory=dict)  # The members of each set that it joined.
+    advertised: dict[str, str] = field(default_factory=dict)  # The pod of each address that one has ever had.
+    witnesses: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Members start only once one answers.
     unfinished: tuple[Operation, ...] = ()
 
     @classmethod
@@ -96,6 +101,10 @@ class Record:
             encryption=KeySource(**json.loads(data["encryption"])) if "encryption" in data else None,
             password_secrets=tuple(data.get("password-secrets", "").split()),
             network_policy="network-policy" in data,
+            spans="spans" in data,
+            advertised=json.loads(data.get("advertised", "{}")),
+            seeds={replset: tuple(text.split()) for replset, text in family("seeds.").items()},
+            witnesses={replset: tuple(text.split()) for replset, text in family(WITNESSES).items()},
             unfinished=tuple(operations_in(data)),
         )
 
@@ -111,6 +120,10 @@ class Record:
             "encryption": json.dumps(asdict(self.encryption)) if self.encryption else "",
             "password-secrets": " ".join(self.password_secrets),
             "network-policy": "on" if self.network_policy else "",
+            "spans": "true" if self.spans else "",
+            "advertised": json.dumps(self.advertised, sort_keys=True) if self.advertised else "",
+            **{f"seeds.{replset}": " ".join(seeds) for replset, seeds in self.seeds.items()},
+            **{WITNESSES + replset: " ".join(addresses) for replset, addresses in self.witnesses.items()},
             **{_IMAGE_KEYS[variable]: image for variable, image in self.images.items()},
             **{f"port.{component}": str(port) for component, port in self.ports.items()},
             **{f"set-name.{replset}": name for replset, name in self.set_names.items()},
@@ -210,6 +223,7 @@ def require_clear(objects: Objects, cluster: Cluster, activity: Activity) -> Non
 
 def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
     record = read_record(objects, cluster)
+    exposures = [exposure for component in cluster.present for exposure in component.exposures]
     facts: Json = {
         "format": FORMAT,
         "topology": cluster.topology,
@@ -221,6 +235,8 @@ def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
         "images": {"mongodb_image": cluster.default_image("mongodb_image")} | record.images,
         "tls_mode": record.tls_mode or cluster.tls.mode,
         "tls_secret": record.tls_secret or cluster.tls_secret,
+        "spans": cluster.spans,
+        "advertised": record.advertised | {one.address: one.pod for one in exposures if one.advertised},
     }
     text = f"record the cluster's identity in ConfigMap {cluster.record}"
     if objects.get("ConfigMap", cluster.record) is None:

@@ -8,6 +8,8 @@ from enum import StrEnum
 
 from .._base.data import Json, dig
 from .kubernetes.objects import Objects
+from .member import is_external
+from .sites import Holdings
 from .spec import Component
 
 
@@ -20,6 +22,15 @@ class State(StrEnum):
     EMPTY = "uninitiated"
     REMOVED = "removed"
     SILENT = "silent"
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A member, as another has heard of it."""
+
+    state: State
+    detail: str
+    applied: float
 
 
 @dataclass(frozen=True)
@@ -43,20 +54,29 @@ class Report:
     disk_used: float = 0  # From 0 to 1.
     community: bool | None = None  # Its edition.
     encrypted: bool | None = None
+    address: str = ""  # Its own, in its config.
+    peers: dict[str, Peer] = field(default_factory=dict)
+
+    @property
+    def serving(self) -> bool:
+        return self.state in (State.PRIMARY, State.SECONDARY, State.ARBITER)
 
 
 Reports = dict[str, Report]
 
 
 def all_of(by_component: dict[str, Reports]) -> Reports:
-    return {pod: report for reports in by_component.values() for pod, report in reports.items()}
+    """Those of our pods."""
+    return {pod: report for reports in by_component.values() for pod, report in reports.items() if not is_external(pod)}
+
+
+def hosts_in(config: Json | None) -> list[str]:
+    return [member["host"] for member in dig(config, "members", default=[])]
 
 
 def is_outdated_view(observer: Report, address: str, peer: Report) -> bool:
     """A heartbeat to a replaced pod's old address hangs for 10 s, and all that time the peer still counts as well."""
-    return (
-        peer.state in (State.PRIMARY, State.SECONDARY, State.ARBITER) and observer.heard.get(address, 0) > peer.uptime
-    )
+    return peer.serving and observer.heard.get(address, 0) > peer.uptime
 
 
 def voting_hosts(report: Report) -> list[str]:
@@ -116,6 +136,15 @@ class BackupReport:
 
 
 @dataclass(frozen=True)
+class Stock:
+    """What a new member would have to copy."""
+
+    compatibility: str
+    size: int  # On disk, without the oplog.
+    oplog_window: float | None  # None while the oplog has never been full.
+
+
+@dataclass(frozen=True)
 class Observed:
     objects: Objects
     now: datetime
@@ -125,3 +154,4 @@ class Observed:
     backups: BackupReport = field(default_factory=BackupReport)
     cannot_read_secrets: bool = False  # Whatever depends on one is then left out.
     retrying: bool = True  # Whether a pod that keeps failing is given a fresh start.
+    holdings: Holdings | None = None

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from .._base.data import Json, dig
 from .layout import DEFAULT_LAYOUT, Layout
-from .member import Member, MemberConfig, Place
+from .member import External, Member, MemberConfig, Place, is_external
+from .sites import Join, Site
 
 if TYPE_CHECKING:
     from .backup_engine import BackupEngine
@@ -93,6 +94,7 @@ class Exposure:
     options: Json
     node_port: int | None
     address: str  # HOST:PORT, as clients outside dial it. Empty if the inventory does not say.
+    advertised: bool = False  # The address is the member's own in the replica set config.
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,28 @@ class Component:
     absent: bool = False
     layout: Layout = DEFAULT_LAYOUT
     given_set_name: str = ""
+    external: tuple[External, ...] = ()
+    join_seeds: tuple[str, ...] = ()
+    once_advertised: dict[str, str] = field(default_factory=dict)  # Pods by address, from the record.
+    admits_others: bool = False  # Whether its set may have members that the inventory does not name.
+
+    @property
+    def spans(self) -> bool:
+        """Whether its set may have members that are not our pods."""
+        return self.admits_others or bool(self.external)
+
+    def knows(self, address: str) -> bool:
+        """Another site may have a member that it is about to remove, or to give another address."""
+        has_sites = any(one.site for one in self.external)
+        return self.admits_others or has_sites or bool(self.member_at(address) or self.external_at(address))
+
+    @property
+    def seeds_elsewhere(self) -> tuple[str, ...]:
+        named = dict.fromkeys([*self.join_seeds, *(one.address for one in self.external)])
+        return tuple(address for address in named if not ((one := self.external_at(address)) and one.absent))
+
+    def external_at(self, address: str) -> External | None:
+        return next((one for one in self.external if one.address == address), None)
 
     @property
     def set_name(self) -> str:
@@ -162,7 +186,11 @@ class Component:
     def member_at(self, address: str) -> Member | None:
         """None for an address that is none of our pods'."""
         pod = address.partition(".")[0]
-        return self.member(pod) if self.has(pod) and address == self.address(pod) else None
+        if self.has(pod) and address == f"{self.hostname(pod)}:{self.port}":
+            return self.member(pod)
+        pods = {at: pod for at, pod in self.once_advertised.items() if self.has(pod) and not self.external_at(at)}
+        pods |= {one.address: one.pod for one in self.exposures if one.pod and one.address}
+        return self.member(pods[address]) if address in pods else None
 
     def pod_at(self, address: str) -> str:
         """A member elsewhere goes by its address."""
@@ -178,7 +206,10 @@ class Component:
         return f"{pod}.{self.domain_of(Place.of(pod).statefulset)}"
 
     def address(self, pod: str) -> str:
-        return f"{self.hostname(pod)}:{self.port}"
+        if is_external(pod):
+            return pod
+        advertised = (one.address for one in self.exposures if one.advertised and one.pod == pod)
+        return next(advertised, f"{self.hostname(pod)}:{self.port}")
 
     @property
     def is_headless(self) -> bool:
@@ -196,7 +227,7 @@ class Component:
     @property
     def horizons(self) -> dict[str, str]:
         """The outside address of each member that has one."""
-        return {item.pod: item.address for item in self.exposures if item.pod and item.address}
+        return {item.pod: item.address for item in self.exposures if item.pod and item.address and not item.advertised}
 
 
 @dataclass(frozen=True)
@@ -215,6 +246,10 @@ class Tls:
     @property
     def enabled(self) -> bool:
         return self.mode != "disabled"
+
+    @property
+    def between_members(self) -> bool:
+        return self.mode in ("preferTLS", "requireTLS")
 
 
 @dataclass(frozen=True)
@@ -379,6 +414,30 @@ class Spec:
     addons: tuple[Addon, ...] = ()
     encryption: KeySource | None = None
     network_policy: Json | None = None
+    adopt_from: str = ""
+    join: Join | None = None
+    sites: tuple[Site, ...] = ()
+
+    @property
+    def site(self) -> Site | None:
+        return next((site for site in self.sites if site.is_ours), None)
+
+    @property
+    def other_sites(self) -> list[Site]:
+        return [site for site in self.sites if not (site.is_ours or site.absent)]
+
+    @property
+    def first_site(self) -> Site | None:
+        return next((site for site in self.sites if not site.absent), None)
+
+    @property
+    def leads(self) -> bool:
+        """Whether it keeps what all sites share: users, shards, backups, and the defaults of MongoDB."""
+        return self.first_site is self.site
+
+    @property
+    def spans(self) -> bool:
+        return any(component.spans for component in self.replsets)
 
     def components_of(self, *parts: Part) -> list[Component]:
         """Those that should exist."""

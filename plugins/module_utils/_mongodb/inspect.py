@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .._base.data import Json, dig
-from .._model.reports import Accounts, Report, Sharding, State
+from .._model.reports import Accounts, Peer, Report, Sharding, State, Stock
 from .._model.spec import Account, grant_key
 from .server import CommandError, Server
 
@@ -31,6 +31,29 @@ def oplog_window(server: Server) -> float:
         for order in (1, -1)
     )
     return float(newest - oldest)
+
+
+def stock(primary: Server) -> Stock:
+    sizes = primary.run({"listDatabases": 1}, seconds=30)["databases"]
+    oplog = primary.run({"collStats": "oplog.rs"}, "local")
+    return Stock(
+        primary.run({"getParameter": 1, "featureCompatibilityVersion": 1})["featureCompatibilityVersion"]["version"],
+        sum(int(found["sizeOnDisk"]) for found in sizes if found["name"] != "local"),
+        oplog_window(primary) if oplog["size"] > 0.9 * oplog["maxSize"] else None,
+    )
+
+
+def can_follow(member: Server, primary: Server) -> bool:
+    """Whether the member's last write is one that the primary still has."""
+    last = member.find("local", "oplog.rs", projection=["ts", "t"], sort=[("$natural", -1)], limit=1)
+    return not last or bool(primary.find("local", "oplog.rs", last[0], projection=["ts"], limit=1))
+
+
+def shard_seeds(config_server: Server) -> dict[str, list[str]]:
+    """By each shard's name."""
+    return {
+        shard["_id"]: shard["host"].partition("/")[2].split(",") for shard in config_server.find("config", "shards")
+    }
 
 
 def member_report(server: Server, thorough: bool, asks_encryption: bool = False) -> Report:
@@ -94,7 +117,18 @@ def _replication(server: Server) -> Report:
         uptime=me["uptime"],
         copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
         write_concern=_write_concern(server) if state is State.PRIMARY else None,
+        address=me["name"],
+        peers={member["name"]: _peer(member) for member in status["members"] if member is not me},
     )
+
+
+def _peer(member: Json) -> Peer:
+    if not member["health"]:
+        # A timeout's message goes on to quote the whole request.
+        cause = member.get("lastHeartbeatMessage", "").rpartition(":: caused by :: ")[2].partition(", deadline was")[0]
+        return Peer(State.SILENT, "it does not answer heartbeats" + (f" ({cause})" if cause else ""), 0)
+    applied = member["optimeDate"].timestamp() if "optimeDate" in member else 0
+    return Peer(_STATES.get(member["state"], State.SYNCING), member["stateStr"], applied)
 
 
 def _set_id(config: Json | None) -> str:

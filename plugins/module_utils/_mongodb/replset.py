@@ -19,9 +19,8 @@ _HEARTBEAT_SECONDS = 2.5
 _CATCH_UP_SECONDS, _STAND_ASIDE_SECONDS = 10, 15
 
 
-def _member(address: str, config: MemberConfig) -> Json:
+def _settings(config: MemberConfig) -> Json:
     return {
-        "host": address,
         "votes": config.votes,
         "priority": config.priority,
         "hidden": config.hidden,
@@ -32,7 +31,8 @@ def _member(address: str, config: MemberConfig) -> Json:
 
 
 def initiate(server: Server, component: Component, config: MemberConfig) -> None:
-    first = {"_id": component.set_name, "members": [{"_id": 0, **_member(component.address(server.pod), config)}]}
+    founder = {"_id": 0, "host": component.address(server.pod), **_settings(config)}
+    first = {"_id": component.set_name, "members": [founder]}
     server.run(
         {"replSetInitiate": first | ({"configsvr": True} if component.part is Part.CONFIG_SERVER else {})}, seconds=60
     )
@@ -42,15 +42,24 @@ def reconfigure(
     primary: Server, component: Component, seen: Json, configs: dict[str, MemberConfig], force: bool = False
 ) -> None:
     """`seen` is the config that the step was planned from; its version makes MongoDB refuse a stale step."""
-    present = {member["host"]: member for member in seen["members"]}
+    present = {component.pod_at(member["host"]): member for member in seen["members"]}
     fresh_ids = iter(_fresh_ids([member["_id"] for member in seen["members"]]))
     members = [
-        (present.get(address := component.address(pod)) or {"_id": next(fresh_ids)}) | _member(address, config)
+        (present.get(pod) or {"_id": next(fresh_ids), "host": component.address(pod)}) | _settings(config)
         for pod, config in configs.items()
     ]
     known = horizons_in(component, seen)
     horizons = {pod: horizon(component.horizons | known, pod) for pod in configs if known}
     _replace_members(primary, seen, _with_horizons(component, members, horizons), force)
+
+
+def readdress(primary: Server, component: Component, seen: Json, pod: str) -> None:
+    """It keeps its ID, and so its vote and its place in the oplog."""
+    members = [
+        member | {"host": component.address(pod)} if component.pod_at(member["host"]) == pod else member
+        for member in seen["members"]
+    ]
+    _replace_members(primary, seen, members, force=False)
 
 
 def set_horizons(primary: Server, component: Component, seen: Json, horizons: dict[str, str]) -> None:

@@ -20,6 +20,7 @@ _USER_NOT_FOUND, _AUTHENTICATION_FAILED = 11, 18
 _READS = (
     *("buildInfo", "collStats", "count", "dbStats", "getCmdLineOpts", "getParameter", "hello", "listDatabases"),
     *("listIndexes", "ping", "replSetGetConfig", "replSetGetStatus", "serverStatus", "top"),
+    "connPoolStats",
 )
 # Codes that an election, a restart or a config still in flight can cause, from MongoDB's error_codes.yml.
 _RETRYABLE = {
@@ -90,6 +91,7 @@ class Server:
             appname="operatorless.mongodb",
             serverMonitoringMode="poll",
             tz_aware=True,
+            datetime_conversion="DATETIME_AUTO",
             retryReads=False,
             retryWrites=False,
             **credentials,
@@ -100,7 +102,7 @@ class Server:
         if name not in _READS:
             gate.before_write()
         with self._answering(name, seconds):
-            reply = self._client[database].command(command)
+            reply: Json = self._client[database].command(command, codec_options=self._client.codec_options)
         if "writeConcernError" in reply:
             raise TransientCommandError(f"{name} on {self.pod} did not reach a majority", None)
         return reply

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from cryptography import x509
 
@@ -14,19 +15,28 @@ from .._base.data import Json, name_of
 from .._base.errors import Failure, Refusal, Transient
 from .._base.threads import side_by_side
 from .._kubernetes.client import Kube
+from .._kubernetes.routes import PortForward, Relay
 from .._kubernetes.tunnel import Tunnel
 from .._model.cluster import Cluster
 from .._model.kubernetes import pods
 from .._model.kubernetes.objects import Objects
 from .._model.kubernetes.pods import component_pods
 from .._model.kubernetes.secrets import keys_of, secret_value
-from .._model.reports import Report, Reports, current_primary
+from .._model.reports import Report, Reports, State, current_primary
 from .._model.spec import EXTERNAL, MANAGER_USER, Component
 from . import inspect
+from .external import ask_external, hearsay
 from .server import Disconnected, Login, LoginRefused, Server
 
 # OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A server whose certificate has expired must be reached to be given a new one.
 _IGNORE_DATES = 0x200000
+
+
+def trusting(ca: str) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _IGNORE_DATES
+    context.load_verify_locations(cadata=ca.encode("ascii", "ignore").decode())
+    return context
 
 
 def present(context: ssl.SSLContext, pem: str) -> None:
@@ -36,12 +46,17 @@ def present(context: ssl.SSLContext, pem: str) -> None:
         context.load_cert_chain(file.name, password="")
 
 
+def _life(pod: Json) -> str:
+    return f"{pod['metadata']['uid']} {[status['restartCount'] for status in pods.statuses(pod)]}"
+
+
 class Servers:
     def __init__(self, kube: Kube, cluster: Cluster) -> None:
         self._kube, self._cluster = kube, cluster
         self._open: dict[tuple[str, bool], tuple[str, Tunnel, Server]] = {}
         self._secrets: dict[str, Json] = {}
         self.as_monitor = False  # For an account that may read that user's Secret alone.
+        self._may_exec: bool | None = None
 
     def reports(
         self, objects: Objects, components: Collection[Component], thorough: bool = False
@@ -62,11 +77,18 @@ class Servers:
         # One member that turns us away is a broken member. If all do, no waiting will help.
         if answers and all(isinstance(answer, Failure) for answer in answers):
             raise Failure(str(answers[0]))
+        for component in components:
+            if component.spans and found[component.name]:
+                found[component.name] |= self._external(objects, component, found[component.name], thorough)
         return found
+
+    def reaches(self, member: str | None) -> bool:
+        """An external member may be known only by what ours say of it."""
+        return (member, False) in self._open
 
     def member(self, component: Component, pod: str) -> Server:
         """One that the latest reports reached."""
-        if (pod, False) not in self._open:
+        if not self.reaches(pod):
             raise Transient(f"{pod} of {component.service} does not answer")
         return self._open[pod, False][2]
 
@@ -148,6 +170,30 @@ class Servers:
         except Failure as error:
             return error
 
+    def _external(self, objects: Objects, component: Component, ours: Reports, thorough: bool) -> Reports:
+        if self._may_exec is None:
+            self._may_exec = not self.as_monitor and objects.may_exec()
+        if not self._may_exec:
+            return hearsay(component, ours)
+        running = self.running(objects, component)
+        # A rollout comes to the primary and the first pod last.
+        relay = min(running, key=lambda pod: (ours[name_of(pod)].state is State.SILENT, name_of(pod)))
+        return ask_external(component, ours, partial(self._external_report, relay, thorough), thorough)
+
+    def _external_report(self, relay: Json, thorough: bool, address: str) -> Report:
+        key = (address, False)
+        try:
+            if key not in self._open or self._open[key][0] != _life(relay):
+                self._drop(key)
+                route = Relay(self._kube, name_of(relay), pods.server_container(relay)["name"], address)
+                tls = self._tls(relay, as_member=True) if self._cluster.tls.between_members else None
+                tunnel = Tunnel(route, tls, route.hostname)
+                self._open[key] = (_life(relay), tunnel, Server(address, tunnel.port, self._system_login(relay)))
+            return inspect.member_report(self._open[key][2], thorough)
+        except Failure as error:
+            self._drop(key)
+            return Report(detail=str(error))
+
     def _member_report(self, component: Component, pod: Json, thorough: bool) -> Report:
         try:
             encrypts = bool(self._cluster.encryption or self._cluster.existing.encryption)
@@ -160,8 +206,7 @@ class Servers:
 
     def _connect(self, component: Component, pod: Json, login: Login | None, managing: bool = False) -> Server:
         name = name_of(pod)
-        life = f"{pod['metadata']['uid']} {[status['restartCount'] for status in pods.statuses(pod)]}"
-        key = (name, managing)
+        life, key = _life(pod), (name, managing)
         if key not in self._open or self._open[key][0] != life:
             self._drop(key)
             tunnel = self._tunnel(component, pod)
@@ -169,7 +214,8 @@ class Servers:
         return self._open[key][2]
 
     def _tunnel(self, component: Component, pod: Json) -> Tunnel:
-        return Tunnel(self._kube, name_of(pod), component.port, self._tls(pod), component.hostname(name_of(pod)))
+        route = PortForward(self._kube, name_of(pod), component.port)
+        return Tunnel(route, self._tls(pod), component.hostname(name_of(pod)))
 
     def _drop(self, key: tuple[str, bool]) -> None:
         if held := self._open.pop(key, None):
@@ -196,18 +242,15 @@ class Servers:
             secret,
         )
 
-    def _tls(self, pod: Json) -> ssl.SSLContext | None:
+    def _tls(self, pod: Json, as_member: bool = False) -> ssl.SSLContext | None:
         if not pods.tls_secret(pod):
             return None
         # The copy that clients are given: it is there even while the server's own Secret is being replaced.
         secret = self._cluster.connection_secret("monitor" if self.as_monitor else "admin")
-        ca = secret_value(self._secret(secret, "ca.crt"), "ca.crt")
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _IGNORE_DATES
-        context.load_verify_locations(cadata=ca.encode("ascii", "ignore").decode())
+        context = trusting(secret_value(self._secret(secret, "ca.crt"), "ca.crt"))
         by_certificate = pods.cluster_auth_mode(pod) == "x509" and not self.as_monitor
         # Only where it is needed, because a server turns away one that has expired.
-        if by_certificate or pods.requires_certificate(pod):
+        if by_certificate or as_member or pods.requires_certificate(pod):
             held = self._monitors_pair(secret) if self.as_monitor else self._members_pair(pod)
             try:
                 present(context, "\n".join(secret_value(held, key) for key in ("tls.key", "tls.crt")))

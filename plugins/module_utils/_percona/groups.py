@@ -126,7 +126,9 @@ def replset(value: Json, at: Place, name: str) -> Json:
         "volumeSpec": _volume(name),
         "storage": server.storage,
         "expose": exposure.members,
-        "externalNodes": refused("members outside the cluster are not managed, and would get no data."),
+        "externalNodes": refused(
+            "it is not converted. Ignore it, and list those members under the replset's external."
+        ),
         "primaryPreferTagSelector": warned("left out. Give those members a higher priority in overrides."),
         "search": left_out,
     }

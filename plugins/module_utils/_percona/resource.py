@@ -166,7 +166,9 @@ SPEC: dict[str, Rule] = {
     "logcollector": if_enabled(warned("there is no log collector. Servers log to standard output.")),
     "search": if_enabled(refused("there is no mongot, so there would be no search indexes.")),
     "multiCluster": if_enabled(refused("a cluster lies in one Kubernetes cluster.")),
-    "unmanaged": refused("this would become a replica set of its own, not a part of another site's."),
+    "unmanaged": refused(
+        "this would become a replica set of its own, not a part of another site's. See mongodb_sites."
+    ),
     "vault": refused("no passwords are read from Vault. Use password_secret_ref, or a lookup."),
 }
 _METADATA = {

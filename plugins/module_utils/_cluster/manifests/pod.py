@@ -12,7 +12,7 @@ from ..._features.encryption.manifests import key_mount, key_source
 from ..._features.hooks.manifests import HOOK_DIR, config_map_name
 from ..._features.members.manifests import scripts
 from ..._features.members.manifests.fence import fenced
-from ..._features.members.manifests.files import group_files, guards_data
+from ..._features.members.manifests.files import awaits_witness, group_files, guards_data
 from ..._features.members.manifests.passwords import passwords_mount, passwords_secret
 from ..._features.monitoring.manifests import exporter_sidecar, has_exporter
 from ..._features.tls.manifests.reloading import reloader_sidecar, renewed_mount
@@ -23,6 +23,7 @@ from ..._model.kubernetes.container import Mount, container, mounts_of, pod_secu
 from ..._model.kubernetes.placement import affinity
 from ..._model.kubernetes.pods import CLUSTER_TLS_VOLUME
 from ..._model.layout import DEFAULT_LAYOUT
+from ..._model.record import WITNESSES
 from ..._model.spec import Component, Group, Kind
 from ..._model.unfinished import ADOPTION_KEY
 
@@ -44,7 +45,7 @@ def pod_template(
 ) -> Json:
     """`files` names the group's ConfigMap; `digests` stand for the content of referenced hooks, by hook name."""
     options = group.pod
-    ours = _mounts(cluster, group, files)
+    ours = _mounts(cluster, component, group, files)
     volumes, mounts = _volumes(cluster, group, ours)
     containers, more_aspects = [_server(cluster, component, group, mounts)], {}
     if cluster.backup and cluster.has_agent(group):
@@ -138,7 +139,7 @@ def _start_flags(group: Group) -> list[str]:
     return flags
 
 
-def _mounts(cluster: Cluster, group: Group, files: str) -> list[Mount]:
+def _mounts(cluster: Cluster, component: Component, group: Group, files: str) -> list[Mount]:
     keyfile: Json = {"secretName": cluster.keyfile_secret}
     if cluster.layout.keyfile_key != DEFAULT_LAYOUT.keyfile_key:
         keyfile["items"] = [{"key": cluster.layout.keyfile_key, "path": DEFAULT_LAYOUT.keyfile_key}]
@@ -155,6 +156,10 @@ def _mounts(cluster: Cluster, group: Group, files: str) -> list[Mount]:
     if guards_data(cluster, group):
         source = {"name": cluster.record, "optional": True, "items": [{"key": ADOPTION_KEY, "path": ADOPTION_KEY}]}
         ours.append(("mongodb-adoption", scripts.ADOPTION_DIR, {"configMap": source}))
+    if awaits_witness(cluster, group):
+        items = [{"key": WITNESSES + component.name, "path": "addresses"}]
+        source = {"name": cluster.record, "optional": True, "items": items}
+        ours.append(("mongodb-witnesses", scripts.WITNESSES_DIR, {"configMap": source}))
     if hook := config_map_name(group.hook):
         ours.append(("mongodb-hook", HOOK_DIR, {"configMap": {"name": hook, "defaultMode": 0o555}}))
     if cluster.tls.auto_reload is not None:

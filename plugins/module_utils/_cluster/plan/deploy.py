@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..._base.data import Json
+from ..._base.errors import InputError
 from ..._model.cluster import Cluster
 from ..._model.plan import Plan
 from ..._model.record import require_clear
@@ -16,7 +17,6 @@ from ..._model.steps import Apply, Delete, Step
 from ..._model.unfinished import Activity
 from . import stages
 from .stages import Draft
-from .teardown import plan_stop
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ def _workload(part: Part) -> list[Stage]:
 
 
 DEPLOY = (
-    Stage("credentials", stages.credentials, WORKLOAD_PARTS),
+    # Ahead of the record and of any generated credential, which could not be taken back.
+    Stage("join", stages.join, [*WORKLOAD_PARTS, Part.USERS]),
+    Stage("credentials", stages.credentials, WORKLOAD_PARTS, follows=("join",)),
     # Ahead of anything that a full disk would block.
     Stage("storage", stages.growth),
     # What the agents mount.
@@ -68,17 +70,27 @@ DEPLOY = (
     # Last, so that a broken one holds nothing else up.
     Stage("addons", stages.addons, [Part.ADDONS]),
 )
-PAUSED = (Stage("stop", lambda draft: plan_stop(draft.objects, draft.cluster)),)
+PAUSED = (Stage("stop", stages.stop),)
+ABSENT = (Stage("backup_schedules", stages.absence),)
 
 
 def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     draft, taken = Draft(cluster, observed), set[str]()
     require_clear(draft.objects, cluster, Activity.DEPLOY)
+    if cluster.adopt_from and not draft.record.format:
+        raise InputError(
+            "mongodb_adopt_from",
+            f"{cluster.adopt_from} is not adopted, and a deploy would make a new, empty database beside it. Run the "
+            "adopt playbook. If a new one is what you want, remove this variable.",
+        )
+    listed: tuple[Stage, ...] = DEPLOY
     if cluster.paused:
+        listed = PAUSED
         draft.plan.warnings.append(f"{cluster.name} is paused, so nothing else is planned.")
-    due = [
-        stage for stage in (PAUSED if cluster.paused else DEPLOY) if stage.parts is None or draft.only & {*stage.parts}
-    ]
+    elif cluster.site and cluster.site.absent:
+        listed = ABSENT
+        draft.plan.warnings.append(f"The site {cluster.site.host} is absent, so only its backups are turned off.")
+    due = [stage for stage in listed if stage.parts is None or draft.only & {*stage.parts}]
     draft.plan.stages = {stage.name: [] for stage in due}
     for stage in sorted(due, key=lambda stage: stage.last):
         steps = [step for step in stage.plan(draft) if step.identity not in taken]

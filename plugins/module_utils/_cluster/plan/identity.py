@@ -10,6 +10,7 @@ from ..._features.accounts.spec import secret_name
 from ..._features.encryption.spec import encrypts_by_configuration
 from ..._features.members.plan.auth_mode import present_auth_mode
 from ..._features.members.spec.group import build_group
+from ..._features.sites.plan.joining import as_joined
 from ..._model.cluster import Cluster
 from ..._model.images import DEFAULT_IMAGES, FORMER_DEFAULTS
 from ..._model.kubernetes import meta
@@ -26,7 +27,9 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
     record = read_record(objects, cluster)
     _check_replsets(objects, cluster, record)
     _check_identity(cluster, record)
-    found = _with_tls(objects, cluster, record).having(
+    components = tuple(replace(one, once_advertised=record.advertised) for one in cluster.components)
+    cluster = replace(cluster, components=components) if record.advertised else cluster
+    found = _with_tls(objects, as_joined(cluster, record), record).having(
         ipv6=record.ipv6 if record.format else _listens_on_ipv6(objects, cluster),
         images=_default_images(objects, cluster, record),
         fences=record.fences,
@@ -171,7 +174,10 @@ def discover(objects: Objects, name: str, namespace: str) -> Cluster | None:
             group = build_group(kind, service, layout, "", {}, {}, {"size": live["spec"]["replicas"]})
             domain = layout.domain(service, namespace, record.cluster_domain)
             set_name = record.set_names.get(component, "")
-            components.append(Component(component, part, service, domain, port, (group,), False, layout, set_name))
+            one = Component(component, part, service, domain, port, (group,), False, layout, set_name)
+            components.append(
+                replace(one, admits_others=record.spans and one.is_replset, once_advertised=record.advertised)
+            )
     if not components:
         return None
     components.sort(key=lambda component: list(Part).index(component.part))

@@ -15,12 +15,13 @@ from ..._features.backups.plan.restore import plan_restore_end
 from ..._features.backups.plan.volume import plan_backup_volume
 from ..._features.encryption.plan.key import plan_key
 from ..._features.encryption.plan.refills import spare_claims
-from ..._features.exposure.plan import plan_exposure
+from ..._features.exposure.plan import plan_exposure, require_ways_kept
 from ..._features.hooks.manifests import hook_entry
 from ..._features.hooks.plan import plan_hooks
 from ..._features.members.plan import storage
-from ..._features.members.plan.compatibility import check_image, check_order, plan_compatibility
+from ..._features.members.plan.compatibility import check_image, check_order, plan_compatibility, require_all_upgraded
 from ..._features.members.plan.edition import check_edition
+from ..._features.members.plan.external import retirement_warnings
 from ..._features.members.plan.passwords import password_warnings, plan_configured_passwords
 from ..._features.members.plan.requests import retries
 from ..._features.members.plan.survey import Request, plan_members, survey
@@ -29,6 +30,9 @@ from ..._features.network_policy.plan import plan_network_policy, policy_warning
 from ..._features.revisions.plan import foresee_refresh, plan_revisions
 from ..._features.revisions.spec import addon_entry
 from ..._features.sharding.plan import plan_pause, plan_resume, plan_shards, removal_warnings
+from ..._features.sites.plan import sharing
+from ..._features.sites.plan.guards import plan_witnesses, require_spared, spanning_warnings
+from ..._features.sites.plan.joining import plan_joined, plan_scout
 from ..._features.statefulsets.manifests import build_workload
 from ..._features.statefulsets.plan import plan_workloads
 from ..._features.tls.plan.certificates import Reload
@@ -41,7 +45,7 @@ from ..._model.kubernetes.pods import component_pods
 from ..._model.member import Place
 from ..._model.plan import Plan
 from ..._model.record import Record, plan_record, read_record
-from ..._model.reports import Accounts, Observed, Sharding, all_of
+from ..._model.reports import Accounts, Observed, Sharding, all_of, newest_config
 from ..._model.spec import WORKLOAD_PARTS, Component, Group, Part
 from ..._model.steps import Apply, Delete, Restart, Step, Wait
 from ..manifests.group import group_labels, leaving_claims, statefulset_entry
@@ -49,7 +53,7 @@ from ..spec.addons import addon_labels, addons_of
 from .generations import hook_digests
 from .prune import plan_prune
 from .rollouts import forecast_auth_modes, forecast_encryption
-from .teardown import check_start
+from .teardown import check_start, plan_stop
 
 
 class Draft:
@@ -71,6 +75,34 @@ class Draft:
         return after(self.objects, self.steps_of("storage"))
 
 
+def stop(draft: Draft) -> list[Step]:
+    require_spared(draft.cluster, draft.observed.reports)
+    return plan_stop(draft.objects, draft.cluster)
+
+
+def absence(draft: Draft) -> list[Step]:
+    return plan_schedules(draft.objects, draft.cluster, draft.record, None)
+
+
+def join(draft: Draft) -> list[Step]:
+    objects, cluster, held, steps = draft.objects, draft.cluster, draft.observed.holdings, list[Step]()
+    draft.plan.warnings += spanning_warnings(cluster)
+    if cluster.join and draft.reads_secrets:
+        steps = plan_scout(objects, cluster, cluster.join) + plan_joined(objects, cluster, cluster.join, {})
+    elif held:
+        draft.plan.warnings += sharing.require_read(objects, cluster, held)
+        cluster = draft.cluster = sharing.with_prefix(objects, cluster, held)
+        lacking = sharing.essentials_lacking(objects, cluster, held) or sharing.passwords_lacking(
+            objects, cluster, held
+        )
+        steps = [sharing.AwaitSite(f"wait, because {lacking}", ())] if lacking and not held.problem else []
+        steps += sharing.plan_sharing(objects, cluster, held, draft.observed.now)
+    if steps:
+        draft.objects = foresee(objects, steps)
+        draft.record = read_record(draft.objects, cluster)
+    return steps
+
+
 def credentials(draft: Draft) -> list[Step]:
     objects, cluster, observed, everyone = draft.objects, draft.cluster, draft.observed, all_of(draft.observed.reports)
     for group in () if draft.record.format else (group for one in cluster.present for group in one.groups):
@@ -86,6 +118,7 @@ def credentials(draft: Draft) -> list[Step]:
         draft.plan.warnings += duration_warnings(objects, cluster, observed.now)
     recorded = foresee(objects, steps)
     draft.plan.warnings += password_warnings(cluster)
+    steps += plan_witnesses(cluster, read_record(recorded, cluster), observed.reports)
     steps += plan_key(recorded, cluster, everyone, draft.reads_secrets)
     return steps + (plan_configured_passwords(recorded, cluster) if draft.reads_secrets else [])
 
@@ -116,12 +149,14 @@ def network_policy(draft: Draft) -> list[Step]:
 
 def exposure(draft: Draft) -> list[Step]:
     draft.plan.inputs["expose"] = {"parts": list(map(str, draft.changing))}
+    for component in draft.cluster.components_of(*draft.changing):
+        require_ways_kept(draft.objects, component, newest_config(draft.observed.reports[component.name]))
     return plan_exposure(draft.objects, draft.cluster, draft.cluster.components_of(*draft.changing))
 
 
 def pause(draft: Draft) -> list[Step]:
     restarts = any(isinstance(step, Restart) for part in draft.changing for step in draft.steps_of(f"{part}_members"))
-    due = restarts and draft.cluster.sharded and draft.record.set_id(draft.cluster.home)
+    due = restarts and draft.cluster.sharded and draft.record.set_id(draft.cluster.home) and not draft.cluster.join
     return plan_pause(draft.record, _sharding(draft.cluster, draft.observed, draft.record)) if due else []
 
 
@@ -164,7 +199,8 @@ def members(part: Part, draft: Draft) -> list[Step]:
     request = retries(objects, cluster) if draft.observed.retrying else Request()
     for component in cluster.components_of(part):
         view = survey(objects, cluster, component, draft.observed.reports[component.name], request, pending)
-        steps += plan_members(cluster, component, view, request)
+        steps += (own := plan_members(cluster, component, view, request))
+        draft.plan.warnings += retirement_warnings(component, view, own)
     return steps
 
 
@@ -209,6 +245,8 @@ def version(draft: Draft) -> list[Step]:
     home = draft.observed.reports[cluster.home.name]
     steps = plan_compatibility(cluster, home, established) if Part.VERSION in draft.only else []
     check_order(draft.objects, cluster, draft.only, raising=bool(steps))
+    if steps:
+        require_all_upgraded(cluster, draft.observed.reports)
     return steps
 
 

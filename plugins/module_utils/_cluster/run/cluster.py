@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from ..._base.errors import InputError
+from ..._base.errors import InputError, Refusal
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
 from ..._features.adoption.plan.frozen import check_frozen
@@ -32,6 +32,8 @@ def cluster_run(task: Task, activity: Activity | None) -> Iterator[ClusterRun]:
         record = read_record(objects, asked)
         cluster = asked if record.layout == asked.layout else parse_spec(task, record.layout)
         if activity in _STOPPING_PODS and (adoption := record.find(Adoption)):
+            if cluster.spans or any(one.advertised for part in cluster.present for one in part.exposures):
+                raise Refusal(WAY_BACK_OPEN.format("An external member, or an advertised address,"))
             check_frozen(cluster, adoption.frozen, WAY_BACK_OPEN.format("That"))
         cluster = as_recorded(objects, cluster)
         if activity in _STOPPING_PODS:

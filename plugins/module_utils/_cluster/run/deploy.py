@@ -12,6 +12,7 @@ from ..._features.accounts.run.users import read_accounts
 from ..._features.backups.run.drivers import driver_of
 from ..._features.encryption.plan.refills import require_confirmed
 from ..._features.members.spec.votes import vote_warnings
+from ..._features.sites.run.holdings import read_holdings
 from ..._model.cluster import Cluster
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.secrets import secret_value
@@ -73,7 +74,7 @@ def _limited(cluster: Cluster, parts: list[str] | None) -> Cluster:
 def observe(run: ClusterRun, objects: Objects) -> Observed:
     cluster = run.cluster
     reports = run.servers.reports(objects, cluster.components, thorough=True)
-    led = [component for component in cluster.replsets if current_primary(reports[component.name])]
+    led = [one for one in cluster.replsets if run.servers.reaches(current_primary(reports[one.name]))]
     primaries = {
         component.name: run.servers.member(component, str(current_primary(reports[component.name])))
         for component in led
@@ -91,10 +92,15 @@ def observe(run: ClusterRun, objects: Objects) -> Observed:
         accounts=dict(accounts),
         sharding=inspect.sharding(home) if home and cluster.sharded else None,
         backups=driver.observe(lambda: home) if home and asked and driver else BackupReport(),
+        holdings=None if run.servers.as_monitor or cluster.paused else read_holdings(objects, cluster),
     )
 
 
 def _how_to_connect(cluster: Cluster) -> list[str]:
+    if cluster.site and cluster.site.absent:
+        return []
+    if cluster.join:
+        return [f"Inside Kubernetes, connect to {connection_string(cluster)} with the logins that you have."]
     secret = cluster.connection_secret("admin")
     held = "the address with its password, and ca.crt" if cluster.tls.enabled else "the address with its password"
     return [

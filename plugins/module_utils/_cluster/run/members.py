@@ -29,6 +29,9 @@ def members(task: Task) -> None:
     with cluster_run(task, Activity.DEPLOY if converging else Activity.RESTART) as run:
         if run.cluster.paused and converging:
             return stop(run)
+        if run.cluster.site and run.cluster.site.absent:
+            task.warnings.append(f"The site {run.cluster.site.host} is absent, so nothing is done there.")
+            return None
         if run.cluster.paused:
             run.require_running()
         finish_recreating(run)

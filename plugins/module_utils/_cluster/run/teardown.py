@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ..._base import values
 from ..._base.errors import InputError
 from ..._engine.cluster_run import ClusterRun
+from ..._features.sites.plan.guards import require_spared
 from ..._features.volumes.run import finish_recreating
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.pods import situation
@@ -16,6 +17,7 @@ from ..plan.teardown import plan_destroy, plan_stop
 
 
 def stop(run: ClusterRun) -> None:
+    _spare_other_members(run)
     _take_down(run, lambda objects: plan_stop(objects, run.cluster))
 
 
@@ -27,11 +29,17 @@ def destroy(run: ClusterRun) -> None:
         values.require_confirmation(options["confirm"], cluster.name, f"this deletes {lost}.")
     if cluster.deletion_protection:
         raise InputError("mongodb_deletion_protection", f"it is on for {cluster.name}. To go ahead, set it to false.")
+    _spare_other_members(run)
     _take_down(run, lambda objects: plan_destroy(objects, cluster, volumes))
 
 
 def prune(run: ClusterRun) -> None:
     run.converge(lambda objects: plan_prune(objects, run.cluster))
+
+
+def _spare_other_members(run: ClusterRun) -> None:
+    if run.cluster.spans and not run.cluster.allow_unsafe:
+        require_spared(run.cluster, run.servers.reports(run.look(), run.cluster.replsets))
 
 
 def _take_down(run: ClusterRun, plan: Callable[[Objects], list[Step]]) -> None:

@@ -22,13 +22,16 @@ def check(cluster: Cluster) -> None:
 
 
 def _check_names(cluster: Cluster) -> None:
-    taken: dict[str, str] = {}
+    taken, set_names = (
+        dict[str, str](),
+        {one.name: one.groups[0].path for one in cluster.replsets if not one.given_set_name},
+    )
     for component in sorted(cluster.components, key=lambda component: component.part is Part.REPLSETS):
         path = component.groups[0].path
-        if cluster.sharded and component.name == "config":
+        if cluster.sharded and component.part is Part.REPLSETS and "config" in (component.name, component.set_name):
             raise InputError(f"{path}.name", "MongoDB keeps the shard name 'config' for itself.")
-        if cluster.sharded and component.set_name != component.name:
-            raise InputError(f"{path}.set_name", "in a sharded cluster, a replica set's name is its replset's.")
+        if set_names.setdefault(component.set_name, path) != path and component.given_set_name:
+            raise InputError(f"{path}.set_name", f"'{component.set_name}' is the name of another replica set.")
         for name in component.statefulsets:
             if taken.setdefault(name, path) != path:
                 raise InputError(f"{path}.name", f"'{component.name}' collides with {taken[name]} on the name {name}.")
@@ -75,7 +78,7 @@ def _check_exposures(cluster: Cluster) -> None:
 
 def _check_write_concern(cluster: Cluster) -> None:
     wanted = dig(cluster.default_write_concern, "w")
-    for component in cluster.components_of(Part.REPLSETS):
+    for component in (one for one in cluster.components_of(Part.REPLSETS) if not one.spans):
         holders = sum(not config.arbiter for config in component.configs.values())
         if isinstance(wanted, int) and wanted > holders:
             raise InputError(

@@ -12,10 +12,12 @@ from ..._features.accounts.spec import build_roles, build_users, role_options, u
 from ..._features.backups.spec.backup import backup_options, build_backup
 from ..._features.encryption.spec import build_encryption, encryption_options
 from ..._features.members.spec.configuration import port
+from ..._features.members.spec.external import build_external, external_options
 from ..._features.members.spec.group import build_group, group_fields, member_defaults
 from ..._features.monitoring.spec import monitoring_options
 from ..._features.network_policy.spec import network_policy_options
 from ..._features.revisions.spec import addon_options
+from ..._features.sites.spec import check_spanning, join_options, site_options, with_join, with_sites
 from ..._features.tls.spec import build_tls, tls_options
 from ..._model.cluster import Cluster, Existing
 from ..._model.layout import DEFAULT_LAYOUT, Layout
@@ -32,10 +34,21 @@ from ..._model.spec import (
 )
 from . import checks
 from .addons import build_addons
-from .variables import PERCONA_VARIABLES, PREFIX
+from .variables import OTHER_SITES, PERCONA_VARIABLES, PREFIX
 
 # Any empty or false value leaves these off.
-_FEATURES = ("backup", "users", "roles", "paused", "monitoring", "addons", "encryption", "network_policy")
+_FEATURES = (
+    "backup",
+    "users",
+    "roles",
+    "paused",
+    "monitoring",
+    "addons",
+    "encryption",
+    "network_policy",
+    "join",
+    "sites",
+)
 
 
 _majority, _members = values.choice("majority"), values.integer(1, 50)
@@ -60,10 +73,14 @@ def _series(value: Any, path: str) -> Any:
 
 
 _subgroups = {str(kind): values.options(group_fields(kind)) for kind in SUBGROUPS}
+_whole_set = {
+    "set_name": values.matching(r"[-\w.]+", 63, "letters, digits, hyphens, dots and underscores"),
+    "external": external_options,
+}
 _replset = values.options(
     {
         "name": values.dns_label,
-        "set_name": values.matching(r"[-\w.]+", 63, "letters, digits, hyphens, dots and underscores"),
+        **_whole_set,
         "state": values.choice("present", "absent"),
         **group_fields(Kind.DATA),
         **_subgroups,
@@ -77,7 +94,7 @@ FIELDS: dict[str, values.Parser] = {
     "image": values.image,
     "image_pull_secrets": values.words(values.reference),
     "replsets": values.list_of(_replset),
-    "config_server": values.options(group_fields(Kind.DATA) | _subgroups | _no_arbiter),
+    "config_server": values.options(group_fields(Kind.DATA) | _subgroups | _no_arbiter | _whole_set),
     "mongos": values.options(group_fields(Kind.MONGOS)),
     "member_defaults": member_defaults,
     "tls": tls_options,
@@ -90,6 +107,9 @@ FIELDS: dict[str, values.Parser] = {
     "addons": values.list_of(addon_options),
     "encryption": encryption_options,
     "network_policy": network_policy_options,
+    "join": join_options,
+    "sites": site_options,
+    "adopt_from": values.text,
     "labels": values.user_labels,
     "cluster_domain": values.dns_name,
     "default_write_concern": _write_concern,
@@ -105,13 +125,46 @@ FIELDS: dict[str, values.Parser] = {
 
 def parse_cluster(variables: Json, layout: Layout = DEFAULT_LAYOUT) -> Cluster:
     """`variables` are the inventory's, without their prefix."""
-    given = _parse_variables(variables)
+    given = _parse_variables({key: value for key, value in variables.items() if key != OTHER_SITES})
+    cluster = _built(given, layout)
+    if "join" in given:
+        cluster = with_join(cluster, given["join"])
+    if "sites" in given:
+        cluster = _with_sites(cluster, given["sites"], variables.get(OTHER_SITES))
+    cluster = replace(cluster, addons=build_addons(cluster, given.get("addons", [])))
+    checks.check(cluster)
+    check_spanning(cluster)
+    if (encryption := given.get("encryption")) is not None:
+        cluster = replace(cluster, encryption=build_encryption(cluster, encryption))
+    backup = given.get("backup") if cluster.leads else None
+    return replace(cluster, backup=None if backup is None else build_backup(cluster, backup))
+
+
+def _with_sites(cluster: Cluster, listed: list[Json], handed: Json | None) -> Cluster:
+    if handed is None:
+        raise InputError("mongodb_sites", "a task's spec cannot hold it. Set it as a variable of the hosts.")
+    others = {}
+    for host, theirs in handed["hosts"].items():
+        try:
+            given = _parse_variables(theirs["variables"])
+            others[host] = (_built(given, DEFAULT_LAYOUT), theirs["connection"])
+        except InputError as error:
+            raise InputError("mongodb_sites", f"in the site {host}, {error}") from error
+        if given.get("sites") != listed:
+            raise InputError("mongodb_sites", f"it differs in {host}. Set it once, for a group of all the sites.")
+    if cluster.layout.source:
+        raise InputError("mongodb_sites", "an adopted cluster has other names. Join it with mongodb_join instead.")
+    return with_sites(cluster, listed, handed["here"], others)
+
+
+def _built(given: Json, layout: Layout) -> Cluster:
     name, namespace = given["name"], given.get("namespace", DEFAULT_NAMESPACE)
     domain, monitoring = given.get("cluster_domain", "cluster.local"), given.get("monitoring")
-    cluster = Cluster(
+    return Cluster(
         name=name,
         namespace=namespace,
         cluster_domain=domain,
+        adopt_from=given.get("adopt_from", "").strip(),
         given_image=given.get("image"),
         existing=Existing(layout),
         image_pull_secrets=tuple(given.get("image_pull_secrets", ())),
@@ -138,12 +191,6 @@ def parse_cluster(variables: Json, layout: Layout = DEFAULT_LAYOUT) -> Cluster:
             confirm=tuple(given.get("confirm", ())),
         ),
     )
-    cluster = replace(cluster, addons=build_addons(cluster, given.get("addons", [])))
-    checks.check(cluster)
-    if (encryption := given.get("encryption")) is not None:
-        cluster = replace(cluster, encryption=build_encryption(cluster, encryption))
-    backup = given.get("backup")
-    return replace(cluster, backup=None if backup is None else build_backup(cluster, backup))
 
 
 def _parse_variables(variables: Json) -> Json:
@@ -201,4 +248,5 @@ def _component(
         absent=options.get("state") == "absent",
         layout=layout,
         given_set_name=options.get("set_name", ""),
+        external=build_external(options.get("external", []), f"{path}.external"),
     )

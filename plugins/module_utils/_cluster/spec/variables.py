@@ -29,6 +29,9 @@ SPEC_VARIABLES = (
     "addons",
     "encryption",
     "network_policy",
+    "join",
+    "sites",
+    "adopt_from",
     "labels",
     "cluster_domain",
     "default_write_concern",
@@ -40,6 +43,12 @@ SPEC_VARIABLES = (
     "allow_disruption",
     "confirm",
 )
+# What one site must know of another. The control host hands it to a module in the spec, under OTHER_SITES.
+SITE_VARIABLES = (
+    *("name", "namespace", "replsets", "config_server", "mongos", "member_defaults"),
+    *("tls", "cluster_domain", "paused", "sites"),
+)
+OTHER_SITES = "other_sites"
 # Turned into the variables above on the control host, so no module sees them.
 PERCONA_VARIABLES = ("percona_cr", "percona_ignore")
 _ATLAS_SECRETS = ("client_id", "client_secret", "public_key", "private_key", "connection_secrets")
@@ -72,7 +81,6 @@ _OTHER_VARIABLES = (
     "rotate_users",
     "rotate_overlap",
     "recover",
-    "adopt_from",
     "adopt_step",
     "discover_to",
     "destroy_volumes",
@@ -85,10 +93,12 @@ _OTHER_VARIABLES = (
 _KNOWN = (*SPEC_VARIABLES, *PERCONA_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VARIABLES)
 # Common variables of users' own that happen to be spelt much like ours.
 _NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports", "export", "repo", "port")
+# Many a variable that earlier releases let pass is a letter away from these.
+_TOO_COMMON = ("join", "sites")
 
 
 def reject_near_misses(names: Iterable[str]) -> None:
-    squeezed = {known.replace("_", ""): known for known in _KNOWN}
+    squeezed = {known.replace("_", ""): known for known in _KNOWN if known not in _TOO_COMMON}
     for name in sorted(names):
         key = name.removeprefix(PREFIX)
         if key == name or key in _KNOWN or key in _NOT_OURS:

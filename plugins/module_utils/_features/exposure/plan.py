@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..._base.data import label, name_of
+from ..._base.data import Json, label, name_of
+from ..._base.errors import InputError
 from ..._model.cluster import Cluster
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, ensure, remove
+from ..._model.reports import hosts_in
 from ..._model.spec import Component
 from ..._model.steps import Step
 from .manifests import exposing_service
@@ -18,6 +20,22 @@ def plan_exposure(objects: Objects, cluster: Cluster, components: Collection[Com
         exposing_service(cluster, component, exposure) for component in components for exposure in component.exposures
     ]
     return [step for service in wanted for step in ensure(objects, cluster.name, service)]
+
+
+def require_ways_kept(objects: Objects, component: Component, config: Json | None) -> None:
+    """All Services change at once, and members that no longer reach each other could not take a new config."""
+    wanted = {exposure.pod: exposure for exposure in component.exposures}
+    for address in hosts_in(config):
+        pod = component.once_advertised.get(address, "")
+        if pod not in component.configs or not (live := objects.get("Service", pod)):
+            continue
+        new, node_port = wanted.get(pod), live["spec"]["ports"][0].get("nodePort")
+        if not new or new.options["type"] != live["spec"]["type"] or new.node_port not in (None, node_port):
+            raise InputError(
+                f"{component.groups[0].path}.expose",
+                f"the other members reach {pod} at {address}, so its Service must keep its type and port. "
+                "First remove only host and advertise, and deploy.",
+            )
 
 
 def plan_unexposed(objects: Objects, cluster: Cluster, foreseen: Collection[Component]) -> list[Step]:

@@ -20,7 +20,8 @@ def policy_names(cluster: Cluster) -> tuple[str, str]:
 def network_policies(cluster: Cluster, options: Json) -> list[Json]:
     """Policies add up. The clients' comes first, so that they are never shut out in between."""
     servers = _ours(cluster, *Kind)
-    rules = [_rule([{"podSelector": _ours(cluster, *Kind, "backup")}], *(one.port for one in cluster.components))]
+    members = [{"podSelector": _ours(cluster, *Kind, "backup")}, *options.get("members", [])]
+    rules = [_rule(members, *(one.port for one in cluster.components))]
     if cluster.monitoring and (scrapers := options.get("prometheus", _PROMETHEUS)):
         rules.append(_rule(scrapers, EXPORTER_PORT, *[RELOADER_PORT] * (cluster.tls.auto_reload is not None)))
     clients = [{"podSelector": _ours(cluster, "addon")}, *options.get("clients", [])]

@@ -44,4 +44,4 @@ def _camel(key: str) -> str:
     return first + "".join(map(str.title, others))
 
 
-network_policy_options = values.switch(dict.fromkeys(("clients", "prometheus"), values.list_of(_peer)))
+network_policy_options = values.switch(dict.fromkeys(("clients", "prometheus", "members"), values.list_of(_peer)))

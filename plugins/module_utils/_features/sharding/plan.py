@@ -33,23 +33,27 @@ class SetBalancer(Step):
 
 
 def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[Step]:
-    for name in sorted(sharding.draining.keys() - {component.name for component in cluster.components}):
+    if cluster.join:
+        return []
+    if not cluster.leads:
+        return _follow_removals(cluster, record, sharding)
+    for name in sorted(sharding.draining.keys() - {component.set_name for component in cluster.components}):
         raise InputError(
             "mongodb_replsets", f"the cluster has a shard '{name}' that is not listed. Remove it in MongoDB first."
         )
     steps: list[Step] = []
     for component in cluster.components_of(Part.REPLSETS):
-        if component.name not in sharding.draining:
+        if component.set_name not in sharding.draining:
             seeds = tuple(component.address(pod) for pod, config in component.configs.items() if config.priority)
-            text = f"add {component.service} as shard {component.name}"
+            text = f"add {component.service} as shard {component.set_name}"
             steps.append(AddShard(text, seeds, component=component.name, disturbs_backups=True))
-        elif sharding.draining[component.name]:
+        elif sharding.draining[component.set_name]:
             raise InputError(
                 f"{component.groups[0].path}.state",
                 f"shard {component.name} is draining, which MongoDB cannot take back. Set state: absent to finish.",
             )
     for component in cluster.components:
-        if component.absent and component.name in sharding.draining:
+        if component.absent and component.set_name in sharding.draining:
             if not (sharding.balancing or record.find(BalancerPause)):
                 raise Refusal(f"Shard {component.name} cannot drain while the balancer is off. Start the balancer.")
             steps.append(
@@ -63,6 +67,14 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
         if component.absent and component.name in record.ports:
             steps += record.note(f"record that {component.name} is no shard", removed=record.removed | {component.name})
     return steps
+
+
+def _follow_removals(cluster: Cluster, record: Record, sharding: Sharding) -> list[Step]:
+    """The first site drains a shard. Until it has, our members of it must stay."""
+    leaving = {one.name for one in cluster.components if one.absent and one.name in record.ports}
+    for name in sorted(name for name in leaving if cluster.component(name).set_name in sharding.draining):
+        raise Refusal(f"Shard {name} has not been drained yet. Deploy the first site alone, and then this one.")
+    return record.note(f"record that {', '.join(sorted(leaving))} is no shard", removed=record.removed | leaving)
 
 
 def removal_warnings(steps: list[Step], home: Reports) -> list[str]:

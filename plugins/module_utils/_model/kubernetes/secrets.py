@@ -30,6 +30,9 @@ def settled_at(now: datetime) -> str:
 
 def keys_of(cluster: Cluster, live: Json | None) -> list[str]:
     """Every member accepts the first. A second is the one that is being brought in."""
-    text = secret_value(live, cluster.layout.keyfile_key)
+    return keys_in(secret_value(live, cluster.layout.keyfile_key))
+
+
+def keys_in(text: str) -> list[str]:
     keys = text.split("- ")[1:] if text.startswith("- ") else [text]
     return ["".join(key.split()) for key in keys]

@@ -41,9 +41,17 @@ def builtin_users(cluster: Cluster, component: Component) -> list[User]:
     if component.name == cluster.home.name and cluster.sharded:
         users.append(User(MANAGER_USER, roles=_admin("root"), adopt=True, secret=cluster.manager_secret))
     backup = User(BACKUP_USER, "admin", _admin(BACKUP_USER), not cluster.backup, True, secret=cluster.backup_secret)
-    return [*users, backup]
+    return [user for user in (*users, backup) if not cluster.join or _is_asked_for(cluster, user)]
+
+
+def _is_asked_for(cluster: Cluster, user: User) -> bool:
+    """A set that was joined gets no user but those that the inventory needs."""
+    needed = {cluster.connection_secret("monitor"): cluster.monitoring, cluster.backup_secret: cluster.backup}
+    return bool(user.path or needed.get(user.secret))
 
 
 def builtin_roles(cluster: Cluster, restoring: bool) -> list[Role]:
+    if cluster.join and not cluster.backup:
+        return []
     roles, privileges = cluster.backup.engine.rights(cluster, restoring) if cluster.backup else ([], [])
     return [Role(BACKUP_USER, "admin", _admin(*roles), not cluster.backup, True, privileges=tuple(privileges))]

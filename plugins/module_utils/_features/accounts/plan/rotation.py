@@ -15,6 +15,7 @@ from ...._model.rights import on
 from ...._model.steps import Expected, Step
 from ...._model.unfinished import TlsMove
 from ...members.manifests.files import group_files
+from ...members.plan.external import require_no_sites
 from ...members.plan.requests import restarting
 from ...members.plan.survey import Request, plan_members, survey
 from ...monitoring.plan.exporters import exporter_restarts, plan_exporter_deadline, plan_exporters_done
@@ -26,6 +27,11 @@ from .credentials import ca_secret
 
 def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:
     tls = cluster.tls
+    if begin & {"keyfile", "ca"}:
+        require_no_sites(cluster, "mongodb_rotate", "a new key or CA")
+    if "passwords" in begin and not cluster.leads and cluster.first_site:
+        first = cluster.first_site.host
+        raise InputError("mongodb_rotate", f"{first} keeps the users. Rotate with --limit {first}, and then deploy.")
     if begin & {"certificates", "ca"} and not tls.enabled:
         raise InputError("mongodb_rotate", "the cluster runs without TLS, so it has no certificate.")
     if "ca" in begin and tls.secret_name:

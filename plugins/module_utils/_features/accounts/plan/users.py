@@ -57,6 +57,8 @@ def plan_accounts(
     objects: Objects, cluster: Cluster, present: Mapping[str, Accounts | None], now: datetime
 ) -> list[Step]:
     """`present` is by component, with None where it cannot be asked."""
+    if not cluster.leads:
+        return []
     record = read_record(objects, cluster)
     if (home := present.get(cluster.home.name)) is not None:
         _check(objects, cluster, record, home)

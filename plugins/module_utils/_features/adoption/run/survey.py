@@ -12,6 +12,7 @@ from ...._base.data import Json, dig, merged, name_of
 from ...._base.errors import Refusal, Transient
 from ...._base.threads import side_by_side
 from ...._engine.run import Run
+from ...._kubernetes.routes import PortForward
 from ...._kubernetes.streams import read_in
 from ...._kubernetes.tunnel import Tunnel
 from ...._model.kubernetes.objects import Objects, title
@@ -163,7 +164,7 @@ def _asked(run: Run, found: Sighting) -> Sighting:
                 f"The key of the certificate of {found.name} is encrypted. Give it one that is not."
             ) from error
     with (
-        closing(Tunnel(run.kube, found.name, found.port, tls, found.name)) as tunnel,
+        closing(Tunnel(PortForward(run.kube, found.name, found.port), tls, found.name)) as tunnel,
         closing(Server(found.name, tunnel.port, _login(run, found))) as server,
     ):
         try:

@@ -142,6 +142,7 @@ def _job_spec(
     # A dump goes to the first secondary among these: hidden ones come first, and the likeliest primary last.
     holders = [pod for group in home.groups if group.kind is not Kind.ARBITER for pod in group.pods]
     hosts = sorted(holders, key=lambda pod: home.configs[pod].hidden)[::-1]
+    hosts += home.seeds_elsewhere  # The primary may be one of them.
     env |= {"MONGODB_HOSTS": ",".join(map(home.address, hosts)), "MONGODB_REPLSET": home.set_name}
     env |= {"BACKUP_RETENTION": retention(backup.schedules)} if task == "scheduled" else {}
     place = way_back_store(backup.store) if task == "way_back" else backup.store

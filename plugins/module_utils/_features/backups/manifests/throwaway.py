@@ -134,7 +134,7 @@ def throwaway_job(
         containers.append(made | {"volumeMounts": mounts_of([*shared, data], writable=data[0])})
         volumes += volumes_of([data])
     for routers in cluster.components_of(Part.MONGOS):
-        home = f"{cluster.home.name}/localhost:{ports(cluster)[cluster.home.name]}"
+        home = f"{cluster.home.set_name}/localhost:{ports(cluster)[cluster.home.name]}"
         made = _server(cluster, backup, routers, "mongos", ["mongos", f"--port={ROUTER_PORT}", f"--configdb={home}"])
         containers.append(made | {"volumeMounts": mounts_of(shared)})
     if copies:

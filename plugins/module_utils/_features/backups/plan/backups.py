@@ -77,14 +77,16 @@ def plan_schedules(
     for live in schedules_of(objects, cluster):
         if name_of(live) not in map(name_of, wanted):
             steps += remove(live, "its schedule is gone")
-    for engine in ENGINES.values():
+    for engine in ENGINES.values() if cluster.leads else ():  # Otherwise, what MongoDB holds is the first site's.
         steps += [] if backup and engine is backup.engine else engine.plan_removal(record)
     if backup is None:
         live_secret = objects.get("Secret", cluster.backup_secret)
         steps += (
             remove(live_secret, "backups are off") if live_secret and meta.is_owned(live_secret, cluster.name) else []
         )
-        steps += record.note("record that backups are off", backup_engine="")
+        steps += record.note(
+            "record that backups are off", backup_engine="", **({} if cluster.leads else {"backup_config": ""})
+        )
     return steps
 
 
@@ -108,6 +110,10 @@ def require_agents(objects: Objects, cluster: Cluster) -> None:
 
 def require_deployed(objects: Objects, cluster: Cluster, record: Record) -> Backup:
     """For the modules that use backups, as against those that set them up."""
+    if not cluster.leads and cluster.first_site:
+        raise InputError(
+            "mongodb_sites", f"the backups are kept by the first site. Use --limit {cluster.first_site.host}."
+        )
     if cluster.backup is None:
         raise InputError("mongodb_backup", f"cluster {cluster.name} has no backups. Set this variable, and deploy.")
     volume = plan_backup_volume(objects, cluster)

@@ -15,6 +15,7 @@ from ...._model.steps import Step, Wait
 from ...._model.unfinished import DataRestore
 from ...._mongodb import inspect, replset
 from ...accounts.run.users import keep_users
+from ...members.plan.external import require_alone
 from ...members.plan.survey import Request
 from ...members.run.supervisor import Supervisor
 from ...sharding.run.shards import pause_balancer, resume_balancer
@@ -46,6 +47,7 @@ from .way_back import take_way_back
 
 def restore(run: ClusterRun) -> None:
     run.require_running()
+    require_alone(run.cluster, "mongodb_restore_from", "a restore's checks")
     objects, cluster = run.look(), run.cluster
     backup = require_deployed(objects, cluster, record := run.record(objects))
     request = parse_restore(cluster, backup, run.task.options, record.ways_back)

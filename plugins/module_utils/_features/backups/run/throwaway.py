@@ -14,6 +14,7 @@ from ...._base.errors import Failure, Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
 from ...._engine.diagnosis import claim_warnings, explain_pod, is_never_provisioned, last_words, warnings_about
+from ...._kubernetes.routes import PortForward
 from ...._kubernetes.streams import execute
 from ...._kubernetes.tunnel import Tunnel
 from ...._model.kubernetes import meta, pods
@@ -57,7 +58,7 @@ class Throwaway:
         if run.cluster.sharded:
             router = self.router()
             for shard in run.cluster.components_of(Part.REPLSETS):
-                run.persist(sharding.add_shard, router, shard.name, [f"localhost:{ports(run.cluster)[shard.name]}"])
+                run.persist(sharding.add_shard, router, shard.set_name, [f"localhost:{ports(run.cluster)[shard.name]}"])
 
     def router(self) -> Server:
         return self._connect(ROUTER_PORT, Login(THROWAWAY_USER, "admin", self._key, self.name))
@@ -151,7 +152,7 @@ class Throwaway:
         def attempt() -> Server:
             self._require_alive()
             with ExitStack() as opened:
-                tunnel = opened.enter_context(closing(Tunnel(self._run.kube, self._pod, port, None, "")))
+                tunnel = opened.enter_context(closing(Tunnel(PortForward(self._run.kube, self._pod, port), None, "")))
                 server = opened.enter_context(closing(Server(self._pod, tunnel.port, login)))
                 server.run({"ping": 1}, seconds=2)
                 self._closer.push(opened.pop_all())

@@ -18,7 +18,7 @@ def guarded_pods(component: Component) -> list[str]:
 
 def disruption_budget(cluster: Cluster, component: Component) -> Json:
     # By name, because voters are spread over StatefulSets and one StatefulSet may hold both kinds.
-    pods = guarded_pods(component)
+    pods = guarded_pods(component) or component.groups[0].pods  # All the votes may be elsewhere.
     named = {"key": "statefulset.kubernetes.io/pod-name", "operator": "In", "values": pods}
     selector = meta.component_selector(cluster, component)
     spec = {"minAvailable": len(pods) - 1, "selector": {"matchLabels": selector, "matchExpressions": [named]}}

@@ -41,7 +41,7 @@ def server_configuration(cluster: Cluster, component: Component, group: Group) -
         ours["security"]["clusterAuthMode"] = cluster.cluster_auth_mode
     if group.kind is Kind.MONGOS:
         # Three seeds find the rest, so adding config servers restarts no router.
-        ours["sharding"] = {"configDB": f"{cluster.home.name}/{','.join(cluster.home.seeds[:3])}"}
+        ours["sharding"] = {"configDB": f"{cluster.home.set_name}/{','.join(cluster.home.seeds[:3])}"}
         ours["setParameter"]["mongosShutdownTimeoutMillisForSignaledShutdown"] = group.quiesce_period * 1000
     else:
         ours["storage"] = {"dbPath": cluster.layout.data_path}
@@ -68,17 +68,26 @@ def group_files(cluster: Cluster, component: Component, group: Group) -> Json:
     more += scripts.JOIN_CLUSTER_PEM if cluster.tls.cluster_secret_name else ""
     more += scripts.REQUIRE_DATA if guards_data(cluster, group) else ""
     more += (CHOOSE_CERTIFICATE if reloads else "") + (choose_encryption(cluster, key) if key else "")
+    more += scripts.await_witness(cluster.tls.between_members) if awaits_witness(cluster, group) else ""
+    more += "".join(
+        scripts.await_own_address(component.port, one.options) for one in group.exposures[:1] if one.advertised
+    )
     data = {
         f"{group.container}.conf": _as_yaml(json.dumps(server_configuration(cluster, component, group))),
         "start.sh": scripts.at_path(scripts.start(generation, more), cluster.layout),
         "ready.sh": scripts.ready(generation if component.is_headless else 1, _presented(cluster)),
         **(reloader_files(cluster, component) if reloads else {}),
+        **({"hello.sh": scripts.hello(_presented(cluster))} if awaits_witness(cluster, group) else {}),
     }
     return {"name": f"{group.statefulset}-config-{digest(data)}", "data": data}
 
 
 def guards_data(cluster: Cluster, group: Group) -> bool:
     return bool(cluster.layout.source) and group.kind not in (Kind.ARBITER, Kind.MONGOS)
+
+
+def awaits_witness(cluster: Cluster, group: Group) -> bool:
+    return bool(cluster.sites) and group.kind not in (Kind.ARBITER, Kind.MONGOS)
 
 
 def _presented(cluster: Cluster) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...._base.data import Json
 from ...._model.layout import DEFAULT_LAYOUT, Layout
 from ...hooks.manifests import RUN_HOOK
 
@@ -10,6 +11,7 @@ KEYFILE_DIR = "/etc/operatorless/keyfile"
 TLS_DIR = "/etc/operatorless/tls"
 CLUSTER_TLS_DIR = "/etc/operatorless/cluster-tls"
 ADOPTION_DIR = "/etc/operatorless/adoption"
+WITNESSES_DIR = "/etc/operatorless/witnesses"
 PRIVATE_DIR = "/run/operatorless"
 CLUSTER_PEM = f"{PRIVATE_DIR}/cluster.pem"
 
@@ -91,6 +93,33 @@ REQUIRE_DATA = r"""if [[ -e /etc/operatorless/adoption/adoption && ! -e /data/db
 fi
 """
 
+_AWAIT_WITNESS = r"""# Alone, this site could elect a second primary, if another was recovered without it.
+witnessed() {
+  local address list=/etc/operatorless/witnesses/addresses
+  [[ -e /data/db/WiredTiger && -s $list ]] || return 0
+  for address in $(<$list); do
+    timeout 8 bash /etc/operatorless/files/hello.sh "${address##*:}" TRANSPORT "${address%:*}" &>/dev/null && return 0
+  done
+  return 1
+}
+witnessed || echo 'Waiting for another member to answer. If the other sites are lost, mark them absent and deploy.'
+until witnessed; do sleep 2; done
+"""
+
+_AWAIT_OWN_ADDRESS = r"""# The server dials its address to find itself in the config, and only once.
+await_own_address() {
+  local key deadline=$((SECONDS + 120))
+  key=$(openssl rand -hex 32) || return 0
+  openssl s_server -accept "$1" -nocert -psk "$key" -www &>/dev/null &
+  until timeout 3 openssl s_client -connect "$2" -psk "$key" </dev/null &>/dev/null; do
+    ((SECONDS < deadline)) || { echo "$2 does not lead to this pod."; break; }
+    sleep 0.5
+  done
+  kill $! && wait $! || true
+}
+[[ ! -e /data/db/WiredTiger ]] || await_own_address PORT "ADDRESS"
+"""
+
 _READY = r"""#!/usr/bin/env bash
 # usage: ready.sh PORT tls|plain
 # Asks the server `hello`, and succeeds if it is a primary, a secondary, an arbiter or a router.
@@ -152,6 +181,25 @@ def ready(generation: int, certificate: str = "") -> str:
         return script
     script = script.replace("tls|plain\n", "tls|plain DOMAIN\n").replace("&& exit 0", '&& exit_once_found "$1" "$3"')
     return script.replace("# An OP_MSG", _AWAIT_DNS + "# An OP_MSG")
+
+
+def await_witness(tls: bool) -> str:
+    return _AWAIT_WITNESS.replace("TRANSPORT", "tls" if tls else "plain")
+
+
+def await_own_address(port: int, expose: Json) -> str:
+    """The address is worked out in the pod, so that a new member changes no other's script."""
+    host = expose["host"].strip().replace("{pod}", "${HOSTNAME}").replace("{ordinal}", "${HOSTNAME##*-}")
+    by_node = expose["type"] == "NodePort" and "port" not in expose
+    outside = f"$(({expose['node_port']} + ${{HOSTNAME##*-}}))" if by_node else expose.get("port", port)
+    address = f"[{host}]:{outside}" if ":" in host else f"{host}:{outside}"
+    return _AWAIT_OWN_ADDRESS.replace("PORT", str(port)).replace("ADDRESS", address)
+
+
+def hello(certificate: str) -> str:
+    """The same question to any server."""
+    script = ready(1, certificate).replace("ready.sh PORT tls|plain", "hello.sh PORT tls|plain HOST")
+    return script.replace("localhost", "$3")
 
 
 def at_path(script: str, layout: Layout) -> str:

@@ -9,7 +9,7 @@ from ...._base.errors import InputError
 from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, runs_image
-from ...._model.reports import Reports, State
+from ...._model.reports import Report, Reports, State, hosts_in, newest_config
 from ...._model.spec import Part
 from ...._model.steps import Step
 from ...._model.versions import OLDEST, can_run, image_series, series, spelt
@@ -67,10 +67,21 @@ def check_order(objects: Objects, cluster: Cluster, rolled: Collection[Part], ra
         raise InputError(_PATH, f"it cannot rise until {skipped} runs {cluster.image}. Deploy every part.")
 
 
+def require_all_upgraded(cluster: Cluster, reports: dict[str, Reports]) -> None:
+    """Before compatibility rises. An external member of an earlier release would stop, and not start again."""
+    for component in cluster.replsets:
+        found = reports[component.name]
+        for address in (one for one in hosts_in(newest_config(found)) if not component.member_at(one)):
+            version = found.get(address, Report()).version
+            if not version or series(version) < series(cluster.feature_compatibility_version or version):
+                state = f"runs MongoDB {version}" if version else "does not answer"
+                raise InputError(_PATH, f"it cannot rise while the external member {address} {state}.")
+
+
 def plan_compatibility(cluster: Cluster, home: Reports, established: bool = False) -> list[Step]:
     """`established` says that the cluster exists, even if no member answers."""
     wanted = cluster.feature_compatibility_version
-    if wanted is None:
+    if wanted is None or not cluster.leads:
         return []
     reported, image = _reported(home), image_series(cluster.image)
     # A new cluster starts at its image's version.

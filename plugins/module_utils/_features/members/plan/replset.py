@@ -8,7 +8,7 @@ layout can spare a voter at all.
 from __future__ import annotations
 
 from ...._base.errors import Refusal
-from ...._model.member import Place
+from ...._model.member import MOST_VOTERS, Place, is_external
 from ...._model.reports import State, horizon
 from ...._model.steps import Step, Wait
 from . import membership, rollout
@@ -16,6 +16,7 @@ from .steps import (
     AwaitPrimary,
     Initiate,
     PinWriteConcern,
+    Readdress,
     RecordIdentity,
     SetHorizons,
     await_ready,
@@ -30,6 +31,7 @@ from .view import Goal, View
 
 def next_step(goal: Goal, view: View) -> Step | None:
     _check_identity(goal, view)
+    _check_voters(goal)
     if not view.settled:
         return Wait(f"wait for Kubernetes to take in the templates of {goal.name}", ())
     if goal.reshape and view.pdb and not view.pdb_loosens:
@@ -45,26 +47,27 @@ def next_step(goal: Goal, view: View) -> Step | None:
             rollout.roll(goal, view)
             or rollout.hand_over(goal, view)
             or _record(view)
-            or await_ready(view, goal.configs)
+            or await_ready(view, goal.own_members)
         )
     return (
         _record(view)
         or _pin_write_concern(goal, view)
         or membership.shed_dead(goal, view)
         or rollout.roll(goal, view)
+        or _readdress(goal, view)
         or scale_up(goal, view)
         or membership.reshape(goal, view)
         or _set_horizons(goal, view)
         or scale_down(goal, view)
         or view.pdb
         or rollout.hand_over(goal, view)
-        or await_ready(view, goal.configs)
+        or await_ready(view, goal.own_members)
     )
 
 
 def _check_identity(goal: Goal, view: View) -> None:
     witnesses = {"the cluster's record": view.recorded_id}
-    witnesses |= {f"pod {pod}": member.set_id for pod, member in view.members.items()}
+    witnesses |= {name if is_external(name) else f"pod {name}": one.set_id for name, one in view.members.items()}
     witnesses |= {f"claim {view.layout.claim_name(pod)}": view.claims.get(pod, "") for pod in goal.pods}
     by_id = {set_id: witness for witness, set_id in reversed(witnesses.items()) if set_id}
     if len(by_id) > 1:
@@ -75,11 +78,20 @@ def _check_identity(goal: Goal, view: View) -> None:
         )
 
 
+def _check_voters(goal: Goal) -> None:
+    """Only with external members can this be unknown until the set has been asked."""
+    if (voters := sum(config.votes for config in goal.configs.values())) > MOST_VOTERS:
+        raise Refusal(
+            f"With its external members, {goal.name} would have {voters} voters, and MongoDB allows {MOST_VOTERS}. "
+            "Give some members votes: 0, here or under external."
+        )
+
+
 def _restore_pods(goal: Goal, view: View) -> Step | None:
     """Members that lost their pod to a manual scale-down get it back: the majority may depend on them."""
     needed: dict[str, int] = {}
     for pod in view.configs or {}:
-        if pod in goal.configs or (view.primary is None and Place.of(pod).statefulset in view.replicas):
+        if pod in goal.own_members or (view.primary is None and Place.of(pod).statefulset in view.replicas):
             needed[Place.of(pod).statefulset] = max(needed.get(Place.of(pod).statefulset, 0), Place.of(pod).ordinal + 1)
     short = [name for name, count in needed.items() if view.replicas.get(name, 0) < count]
     return scale(view, short[0], needed[short[0]]) if short else None
@@ -93,6 +105,8 @@ def _initiate(goal: Goal, view: View) -> Step:
     unsure = [pod for pod in view.pods if view.member(pod).state is not State.EMPTY]
     if step := (scale_down(goal, view) if crowded else None) or scale_up(goal, view) or wait_for(unsure, "to start"):
         return step
+    if goal.seeds and (initiated or not goal.initiates):
+        return Wait(f"wait for a member of {goal.name} to answer at {', '.join(goal.seeds)}", goal.seeds)
     if initiated:
         raise Refusal(
             f"{goal.name} was initiated before, but none of its running members holds its data. A new, empty "
@@ -106,14 +120,17 @@ def _initiate(goal: Goal, view: View) -> Step:
     if not goal.reshape:
         raise Refusal(f"{goal.name} is not initiated. Run the deploy playbook first.")
     # One member elects itself at once, where three would wait out an election timeout.
-    founder = max(goal.configs, key=lambda pod: goal.configs[pod].priority)
+    founder = max(goal.own_members, key=lambda pod: goal.configs[pod].priority)
+    if not goal.configs[founder].priority:
+        raise Refusal(f"{goal.name} is still to be initiated, and that takes a pod that can become primary.")
     if view.member(founder).restart:
         return restart(view.member(founder))
     return Initiate(f"initiate {goal.name} on {founder}", founder, goal.configs[founder])
 
 
 def _await_primary(goal: Goal, view: View) -> Step:
-    voters = tuple(pod for pod, config in (view.configs or {}).items() if config.votes and pod in view.pods)
+    voters = tuple(pod for pod, config in (view.configs or {}).items() if config.votes)
+    voters = tuple(pod for pod in voters if pod in view.pods or is_external(pod))
     if not voters:
         raise Refusal(f"No voting member of {goal.name} has a pod. Put its groups back in the inventory.")
     return AwaitPrimary(f"wait for {goal.name} to elect a primary", voters)
@@ -134,6 +151,19 @@ def _pin_write_concern(goal: Goal, view: View) -> Step | None:
         return None
     settings = ", ".join(f"{key}: {value}" for key, value in sorted(goal.write_concern.items()) if value)
     return PinWriteConcern(f"pin the default write concern to {{{settings}}}", goal.write_concern)
+
+
+def _readdress(goal: Goal, view: View) -> Step | None:
+    """It is as a restart to the others, so it waits for every voter, and the primary comes last."""
+    if not view.misaddressed:
+        return None
+    if view.horizons and not goal.horizons:  # No address may stand in the config twice.
+        return _set_horizons(goal, view)
+    members = [view.member(name) for name, config in (view.configs or {}).items() if config.votes]
+    behind = [member.name for member in members if not (member.dependable and member.seen_by_all)]
+    pod = min(view.misaddressed, key=lambda pod: pod == view.primary)
+    address = view.misaddressed[pod]
+    return wait_for(behind, "to catch up") or Readdress(f"give {pod} the address {address}", pod, address)
 
 
 def _set_horizons(goal: Goal, view: View) -> Step | None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import product
 
 from ...._base import values
-from ...._base.data import Json, annotation, is_terminating
+from ...._base.data import Json, annotation, dig, is_terminating
 from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
@@ -14,7 +16,7 @@ from ...._model.kubernetes.nodes import require_stoppable
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, component_statefulsets
 from ...._model.record import read_record
-from ...._model.reports import Report, Reports, State, all_of, current_primary
+from ...._model.reports import Report, Reports, State, all_of, current_primary, newest_config
 from ...._model.spec import Component
 from ...._model.unfinished import WAY_BACK_OPEN, Adoption
 from .storage import require_deployed_storage
@@ -56,7 +58,7 @@ def request_for(
         return replace(request, restarts=reasons)
     replsets = [component for component in components if component.is_replset]
     if action == "switchover":
-        return replace(request, primaries=_primaries(replsets, reports, named))
+        return replace(request, primaries=_primaries(cluster, replsets, reports, named))
     if read_record(objects, cluster).find(Adoption):
         raise Refusal(WAY_BACK_OPEN.format("A resync"))
     values.require_confirmation(options["confirm"], cluster.name, "a resync deletes volumes.")
@@ -94,12 +96,33 @@ def _chosen(candidates: Json, named: list[str], what: str) -> Json:
     return {name: item for name, item in candidates.items() if not named or name in named}
 
 
-def _primaries(replsets: list[Component], reports: dict[str, Reports], named: list[str]) -> dict[str, frozenset[str]]:
+def members_named(cluster: Cluster, component: Component, named: Collection[str]) -> list[str]:
+    """With each site's name replaced by its members of this replica set."""
+    sites = {site.host: [one.address for one in component.external if one.site == site.host] for site in cluster.sites}
+    sites |= {cluster.site.host: list(component.configs)} if cluster.site else {}
+    return [member for name in named for member in sites.get(name, [name])]
+
+
+def _primaries(
+    cluster: Cluster, replsets: list[Component], reports: dict[str, Reports], named: list[str]
+) -> dict[str, frozenset[str]]:
     """With no names, every replica set moves its primary to any other member."""
+    sites = [site.host for site in cluster.sites]
+    if cluster.other_sites and not named:  # Or each site's run would move it once more.
+        raise InputError("mongodb_members", f"name the site that is to have the primary: {' or '.join(sites)}.")
     electable = {
         pod: component.name for component in replsets for pod, config in component.configs.items() if config.priority
     }
-    chosen, primaries = _chosen(electable, named, "electable member"), {}
+    for component in replsets:
+        listed = dig(newest_config(reports[component.name]), "members", default=[])
+        others = (one["host"] for one in listed if one["priority"] and not component.member_at(one["host"]))
+        electable |= dict.fromkeys(others, component.name)
+    wanted = [name for name in named if name not in sites]
+    for site, component in product(filter(sites.__contains__, named), replsets):
+        if not (able := [name for name in members_named(cluster, component, [site]) if name in electable]):
+            raise InputError("mongodb_members", f"no member of {component.name} in {site} can become primary.")
+        wanted += able
+    chosen, primaries = _chosen(electable, wanted, "electable member"), {}
     for component in replsets:
         if candidates := frozenset(pod for pod, owner in chosen.items() if owner == component.name):
             primaries[component.name] = candidates if named else candidates - {current_primary(reports[component.name])}

@@ -109,7 +109,8 @@ def _no_successor(view: View) -> Step:
 def _due(goal: Goal, view: View) -> list[MemberState]:
     """A member that is about to be removed is not worth a restart, unless the set is stuck without it."""
     stuck = view.primary is None
-    return [member for pod in view.pods if (member := view.member(pod)).restart and (pod in goal.configs or stuck)]
+    due = [member for member in map(view.member, view.pods) if member.restart]
+    return [member for member in due if member.name in goal.configs or stuck or member.wipe]
 
 
 def _await_trial(view: View, but: str = "") -> Step | None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from ...._base.data import Json
 from ...._base.errors import Failure, Refusal
-from ...._model.member import MemberConfig
+from ...._model.member import MemberConfig, is_external
 from ...._model.reports import State, horizon
 from ...._model.rights import TUNNEL, on
 from ...._model.steps import Restart, Scale, Step, Wait, Write
 from .view import Goal, MemberState, View
 
-_FORESEEN_ID = "(new)"
+FORESEEN_ID = "(new)"
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,13 @@ class Reconfigure(Step):
 @dataclass(frozen=True)
 class SetHorizons(Step):
     horizons: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Readdress(Step):
+    pod: str
+    address: str
+    rests_on_members = True
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,7 @@ def scale_down(goal: Goal, view: View) -> Step | None:
     for name, count in view.replicas.items():
         if count > goal.replicas.get(name, 0):
             return scale(view, name, goal.replicas.get(name, 0))
-    return wait_for([pod for pod in view.members if pod not in view.pods], "to stop")
+    return wait_for([pod for pod in view.members if pod not in view.pods and not is_external(pod)], "to stop")
 
 
 def wait_for(pods: list[str], what: str) -> Wait | None:
@@ -136,7 +143,7 @@ def foresee(goal: Goal, view: View, step: Step) -> View:
             claims = view.claims | ({step.pod: ""} if step.wipe else {})
             return replace(view, members=members, claims=claims, on_trial=view.on_trial | {step.pod})
         case Initiate():
-            founder = replace(view.member(step.pod), state=State.SECONDARY, set_id=_FORESEEN_ID)
+            founder = replace(view.member(step.pod), state=State.SECONDARY, set_id=FORESEEN_ID)
             return replace(view, configs={step.pod: step.config}, members=view.members | {step.pod: founder})
         case RecordIdentity():
             return replace(view, recorded_id=step.set_id, claims=view.claims | dict.fromkeys(step.pods, step.set_id))
@@ -150,6 +157,8 @@ def foresee(goal: Goal, view: View, step: Step) -> View:
             return replace(view, configs=step.configs, members=view.members | left, horizons=horizons)
         case SetHorizons():
             return replace(view, horizons=step.horizons)
+        case Readdress():
+            return replace(view, misaddressed={pod: new for pod, new in view.misaddressed.items() if pod != step.pod})
         case StepDown():
             states = {step.pod: State.SECONDARY, step.successors[0]: State.PRIMARY}
             return replace(view, members=view.members | {p: replace(view.member(p), state=states[p]) for p in states})
@@ -166,11 +175,11 @@ def _after_wait(goal: Goal, view: View, wait: Wait) -> View:
         view = replace(view, configs=dict(goal.configs), recorded_id=set_id)
     configs, members, claims = view.configs or {}, dict(view.members), dict(view.claims)
     for pod in wait.pods:
-        if pod not in view.pods:
+        if pod not in view.pods and not is_external(pod):
             members.pop(pod, None)
         elif goal.configs and pod not in configs:
             members[pod] = replace(view.member(pod), state=State.EMPTY)
-            claims.setdefault(pod, "")
+            claims = claims if is_external(pod) else {pod: ""} | claims
         else:
             role = State.ROUTER if not goal.configs else State.ARBITER if configs[pod].arbiter else State.SECONDARY
             state = State.PRIMARY if pod == view.primary else role

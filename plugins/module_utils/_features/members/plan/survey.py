@@ -12,7 +12,7 @@ from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import lost_node
 from ...._model.kubernetes.objects import Objects, ensure
 from ...._model.kubernetes.pods import component_pods, component_statefulsets
-from ...._model.member import MemberConfig, Place
+from ...._model.member import MemberConfig, Place, is_external
 from ...._model.record import read_record
 from ...._model.reports import (
     Report,
@@ -20,6 +20,7 @@ from ...._model.reports import (
     State,
     current_primary,
     horizons_in,
+    hosts_in,
     is_outdated_view,
     newest_config,
     voting_hosts,
@@ -29,6 +30,7 @@ from ...._model.steps import Apply, Scale, Step
 from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget
 from . import replset, routers
+from .external import external_goal, require_own_names, supposed
 from .steps import Reconfigure, forecast, takes_away
 from .view import Goal, MemberState, View
 
@@ -49,7 +51,7 @@ class Request:
     named: frozenset[str] = frozenset()  # If any pods are, other components are left alone.
 
     def concerns(self, component: Component) -> bool:
-        return not self.named or any(component.has(pod) for pod in self.named)
+        return not self.named or component.name in self.primaries or any(map(component.has, self.named))
 
 
 def survey(
@@ -64,7 +66,8 @@ def survey(
         name_of(step.wanted): step.wanted["spec"]["template"] for step in ours if step.new_pods or not step.live
     }
     claims, primary = claims_of(objects, component), current_primary(reports)
-    members, outdated = {}, set()
+    members, outdated, config = {}, set(), newest_config(reports)
+    addresses = {component.pod_at(address): address for address in hosts_in(config)}
     for name, pod in component_pods(objects, cluster, component).items():
         owner, claim = Place.of(name).statefulset, claims.get(name)
         reason = pods.outdated(pod, statefulsets[owner], templates.get(owner)) if owner in statefulsets else ""
@@ -77,17 +80,34 @@ def survey(
         )
         if is_terminating(claim) and not dig(pod, "spec", "nodeName"):
             continue  # It waits for its old claim to go, and holds nothing.
-        member = _member(component, name, pod, reports, primary)
-        member = replace(member, cut_off=member.state is State.SILENT and bool(lost_node(objects, pod)))
+        member = _member(name, {name: component.address(name)} | addresses, reports, primary)
+        member = replace(
+            member,
+            uid=pod["metadata"]["uid"],
+            claim=component.member(name).claim,
+            ready=pods.is_ready(pod) and pods.server_runs(pod),
+            unschedulable=pods.is_unschedulable(pod),
+            cut_off=member.state is State.SILENT and bool(lost_node(objects, pod)),
+        )
         if not is_terminating(pod):
             member = replace(member, restart=reason, wipe=wipe, losing_claim=is_terminating(claim))
         members[name] = member
+    for name in filter(is_external, reports):
+        if name in addresses or component.external_at(name):
+            member = _member(name, {name: name} | addresses, reports, primary)
+            members[name] = replace(member, ready=member.serving)
+    require_own_names(component, reports)
     holding = {pod: c for pod, c in claims.items() if not (is_terminating(c) or is_replaceable(c, cluster.name))}
     view = View(
         replicas={name: item["spec"]["replicas"] for name, item in statefulsets.items()},
         members=members,
-        configs=_configs(component, newest_config(reports)),
-        horizons=horizons_in(component, newest_config(reports)),
+        configs=_configs(component, config),
+        horizons=horizons_in(component, config),
+        misaddressed={
+            pod: component.address(pod)
+            for pod in component.configs
+            if addresses.get(pod, component.address(pod)) != component.address(pod)
+        },
         recorded_id=read_record(objects, cluster).set_id(component),
         claims={pod: annotation(claim, meta.SET_ID) for pod, claim in holding.items()},
         layout=component.layout,
@@ -105,14 +125,23 @@ def survey(
 def goal_of(cluster: Cluster, component: Component, view: View, request: Request) -> Goal:
     if not request.reshape:
         configs = view.configs or component.configs
-        return Goal(component.service, view.replicas, configs, None, False, request.primaries.get(component.name))
+        among = request.primaries.get(component.name)
+        return Goal(component.service, view.replicas, configs, None, False, among, seeds=component.seeds_elsewhere)
     write_concern = None
-    if component is cluster.home:
+    if component is cluster.home and cluster.leads:
         # An arbiter would lower the implicit default to w: 1, so MongoDB wants it set first.
         arbiter = any(config.arbiter for other in cluster.replsets for config in other.configs.values())
         write_concern = cluster.default_write_concern or view.write_concern or (_MAJORITY if arbiter else None)
     replicas = {group.statefulset: group.size for group in component.groups}
-    return Goal(component.service, replicas, component.configs, write_concern, horizons=component.horizons)
+    return Goal(
+        component.service,
+        replicas,
+        component.configs | external_goal(component, view),
+        write_concern,
+        horizons=component.horizons,
+        seeds=component.seeds_elsewhere,
+        initiates=cluster.leads and not cluster.join,
+    )
 
 
 def next_step(component: Component, goal: Goal, view: View) -> Step | None:
@@ -121,48 +150,48 @@ def next_step(component: Component, goal: Goal, view: View) -> Step | None:
 
 
 def plan_members(cluster: Cluster, component: Component, view: View, request: Request) -> list[Step]:
+    stopped = view.recorded_id and not view.members
+    if view.configs is None and component.seeds_elsewhere and (view.recorded_id or cluster.join or not cluster.leads):
+        view = supposed(component, view)
     goal = goal_of(cluster, component, view, request)
     steps = forecast(lambda goal, seen: next_step(component, goal, seen), goal, view)
     # No member of a stopped set can say what its config is, and the forecast supposes that it is right.
-    if goal.reshape and view.recorded_id and not view.members and any(isinstance(step, Scale) for step in steps):
+    if goal.reshape and stopped and any(isinstance(step, Scale) for step in steps):
         text = f"correct the config of {goal.name}, if it turns out to differ"
         steps.append(Reconfigure(text, goal.configs, component=component.name))
     return steps
 
 
-def _member(component: Component, name: str, pod: Json, reports: Reports, primary: str | None) -> MemberState:
-    report = reports.get(name, Report())
+def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str | None) -> MemberState:
+    """As MongoDB knows it."""
+    report, address = reports.get(name, Report()), addresses[name]
     head = reports[primary] if primary else Report()
     hosts = voting_hosts(head)
-    voters = [other for other, found in reports.items() if found.healthy_peers and component.address(other) in hosts]
+    voters = [other for other, found in reports.items() if found.healthy_peers and addresses.get(other) in hosts]
     lag = head.applied - report.applied
     # A secondary picks no source while the set is idle; it then has everything, though.
     following = lag <= 0 or (bool(report.source) and lag <= MOST_LAG_SECONDS)
 
     def sees(observer: Report, peers: frozenset[str]) -> bool:
-        return component.address(name) in peers and not is_outdated_view(observer, component.address(name), report)
+        return address in peers and not is_outdated_view(observer, address, report)
 
     return MemberState(
         name=name,
-        uid=pod["metadata"]["uid"],
-        claim=component.member(name).claim,
         state=State.SECONDARY if report.state is State.PRIMARY and name != primary else report.state,
-        ready=pods.is_ready(pod) and pods.server_runs(pod),
         caught_up=report.state is State.ARBITER or following,
         seen_by_primary=sees(head, head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
         seen_by_all=all(sees(reports[voter], reports[voter].reachable_peers) for voter in voters),
-        unschedulable=pods.is_unschedulable(pod),
         set_id=report.set_id,
     )
 
 
 def pod_of(component: Component, address: str) -> str:
-    if (member := component.member_at(address)) is None:
+    if not component.knows(address):
         raise Refusal(
             f"{component.service} has the member {address}, which is none of its pods. "
-            "Remove it from the replica set config, or finish what it was added for."
+            "List it under the replset's external, with state: absent if it is to go."
         )
-    return member.pod
+    return component.pod_at(address)
 
 
 def _configs(component: Component, config: Json | None) -> dict[str, MemberConfig] | None:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from ...._base.data import Json
 from ...._model.layout import DEFAULT_LAYOUT, Layout
-from ...._model.member import MemberConfig
+from ...._model.member import MemberConfig, is_external
 from ...._model.reports import State
 from ...._model.steps import Step
 
 
 @dataclass(frozen=True)
 class MemberState:
-    """A pod and the server in it. The default is a pod that does not exist."""
+    """A pod and the server in it, or an external member. The default is a pod that does not exist."""
 
     name: str
     uid: str = ""
@@ -64,6 +64,7 @@ class View:
     without_primary: bool = False  # For longer than an election takes.
     on_trial: frozenset[str] = frozenset()  # Pods that must serve before a serving one restarts.
     horizons: dict[str, str] = field(default_factory=dict)  # Every member's outside address, or nobody's.
+    misaddressed: dict[str, str] = field(default_factory=dict)  # The address that each should have instead.
 
     def member(self, pod: str) -> MemberState:
         return self.members.get(pod) or MemberState(pod)
@@ -87,7 +88,13 @@ class Goal:
     reshape: bool = True  # False keeps the members as they are, and only restarts and switches over.
     primary_among: frozenset[str] | None = None
     horizons: dict[str, str] = field(default_factory=dict)  # Of those members that have one.
+    seeds: tuple[str, ...] = ()  # Members elsewhere that may hold the set while none of ours does.
+    initiates: bool = True
 
     @property
     def pods(self) -> list[str]:
         return View(self.replicas, {}).pods
+
+    @property
+    def own_members(self) -> list[str]:
+        return [name for name in self.configs if not is_external(name)]

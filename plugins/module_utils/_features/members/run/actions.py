@@ -13,7 +13,7 @@ from ...._model.reports import Reports, State, current_primary
 from ...._model.steps import Step
 from ...._mongodb import replset
 from ..manifests.fence import fenced
-from ..plan.steps import Initiate, PinWriteConcern, Reconfigure, RecordIdentity, SetHorizons, StepDown
+from ..plan.steps import Initiate, PinWriteConcern, Readdress, Reconfigure, RecordIdentity, SetHorizons, StepDown
 from ..plan.undo import Revert
 
 
@@ -33,6 +33,8 @@ def perform(run: ClusterRun, reports: Reports, step: Step) -> None:
                 writes.patch(run.kube, "PersistentVolumeClaim", claim, marked)
         case Reconfigure():
             replset.reconfigure(server(primary), component, reports[primary].config or {}, step.configs)
+        case Readdress():
+            replset.readdress(server(primary), component, reports[primary].config or {}, step.pod)
         case SetHorizons():
             replset.set_horizons(server(primary), component, reports[primary].config or {}, step.horizons)
         case PinWriteConcern():

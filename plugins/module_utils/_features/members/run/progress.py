@@ -13,6 +13,7 @@ from ...._model.kubernetes import pods
 from ...._model.kubernetes.nodes import lost_node, node_trouble
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods
+from ...._model.member import is_external
 from ...._model.reports import Report, Reports, State, current_primary
 from ...._model.spec import Component
 from ...._model.steps import Step, Wait
@@ -115,7 +116,7 @@ class Progress:
 
     def _account(self, headline: str, names: list[str], objects: Objects, reports: Reports) -> str:
         lines = [headline, *(self._state(objects, reports, name) for name in names)]
-        for name in names[:1]:
+        for name in [name for name in names if not is_external(name)][:1]:
             pod = objects.get("Pod", name)
             if lost_node(objects, pod):  # Its logs are out of reach.
                 continue
@@ -127,12 +128,14 @@ class Progress:
 
     def _state(self, objects: Objects, reports: Reports, name: str) -> str:
         report, lag, refillable = reports.get(name, Report()), _lag(reports, name), bool(current_primary(reports))
+        behind = [f"{lag:.0f} s behind the primary"] if 0 < lag < float("inf") else []
+        if is_external(name):
+            return f"{name}: {', '.join([report.detail or 'no pod of ours runs to ask it', *behind])}"
         if report.state is State.SILENT and (
             trouble := node_trouble(objects, self._component.member(name), refillable)
         ):
             return f"{name}: {trouble}"
-        facts = [pods.situation(objects.get("Pod", name)), report.detail]
-        facts += [f"{lag:.0f} s behind the primary"] if 0 < lag < float("inf") else []
+        facts = [pods.situation(objects.get("Pod", name)), report.detail, *behind]
         return f"{name}: {', '.join(filter(None, facts)) or 'not started'}"
 
 

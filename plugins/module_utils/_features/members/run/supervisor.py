@@ -19,6 +19,7 @@ from ..plan.view import Goal, View
 from .actions import perform, revert
 from .progress import PodFailure, Progress
 from .shortcuts import Shortcuts
+from .spanning import Spanning
 
 _NO_PRIMARY_SECONDS = 30
 
@@ -41,7 +42,7 @@ class Supervisor:
         self._earlier: dict[str, str] = {}
         self._good: dict[str, str] = {}
         self._had_primary = dict.fromkeys((component.name for component in components), time.monotonic())
-        self._shortcuts = Shortcuts(run)
+        self._shortcuts, self._spanning = Shortcuts(run), Spanning(run)
         self._replaced: dict[str, str] = {}  # The UID that each restarted pod had.
         self._canary_passed = False
 
@@ -88,7 +89,9 @@ class Supervisor:
                     self._shortcuts.take(
                         objects, turn.component, turn.reports, list(map(turn.view.member, turn.step.pods))
                     )
-            if (steps := self._admitted(turns)) and self._act(steps, reports, look, progress):
+                elif turn.step is None:
+                    self._spanning.finish(turn.component, turn.reports)
+            if (steps := self._prepared(turns, progress)) and self._act(steps, reports, look, progress):
                 acted = time.monotonic()
             elif busy:
                 # Brisk after a step, when news is likeliest, but never busy more than half the time.
@@ -125,6 +128,18 @@ class Supervisor:
                 trial = True
             admitted.append(step)
         return admitted
+
+    def _prepared(self, turns: list[_Turn], progress: dict[str, Progress]) -> list[Step]:
+        steps = []
+        for step in self._admitted(turns):
+            turn = next(turn for turn in turns if turn.step is step)
+            try:
+                self._spanning.prepare(turn.component, turn.reports, turn.view, step)
+            except Transient as obstacle:
+                progress[step.component].retry(step, obstacle)
+            else:
+                steps.append(step)
+        return steps
 
     def _act(self, steps: list[Step], reports: dict[str, Reports], look: Look, progress: dict[str, Progress]) -> bool:
         run = self._run

@@ -26,7 +26,7 @@ def _percent(value: Any, path: str) -> Any:
     return values.integer(1, 99)(str(value).strip().removesuffix("%"), path)
 
 
-_MEMBER: dict[str, values.Parser] = {
+MEMBER_FIELDS: dict[str, values.Parser] = {
     "votes": values.integer(0, 1),
     "priority": values.integer(0, 1000),
     "tags": values.mapping_of(values.text, values.scalar_text),
@@ -41,7 +41,7 @@ _EVERY_OPTION: dict[str, values.Parser] = {
     "configuration": parse_configuration,
     "quiesce_period": values.integer(0, 3600),
     "expose": expose_options,
-    **_MEMBER,
+    **MEMBER_FIELDS,
     **POD_OPTIONS,
 }
 _NOT_FOR: dict[Kind, dict[str, str]] = {
@@ -60,7 +60,7 @@ member_defaults = values.options(_EVERY_OPTION)
 
 def group_fields(kind: Kind) -> dict[str, values.Parser]:
     refusals = {key: values.refused(reason) for key, reason in _NOT_FOR[kind].items()}
-    config = values.options({key: refusals.get(key, parser) for key, parser in _MEMBER.items()})
+    config = values.options({key: refusals.get(key, parser) for key, parser in MEMBER_FIELDS.items()})
     fields = _EVERY_OPTION | {"overrides": values.mapping_of(values.integer(0, MOST_MEMBERS - 1), config)}
     if kind in SUBGROUPS:
         fields["size"] = values.integer(0, MOST_MEMBERS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ...._base.data import dig
+from ...._base.data import dig, utc_time
 from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, remove
 from ...._model.kubernetes.pods import component_statefulsets
@@ -48,6 +48,8 @@ def plan_forcing(objects: Objects, cluster: Cluster, recovery: Recovery, token: 
     """
     component, lost, record = recovery.component, recovery.lost, read_record(objects, cluster)
     text = f"force a config of {component.service} with only {', '.join(recovery.configs)}"
+    if recovery.abandoned:
+        text += f", giving up the writes after {utc_time(int(recovery.last_write))}"
     force = ForceConfig(
         text, recovery.successor, recovery.configs, component=component.name, elections=1, irreversible=True
     )

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from ...._base import values
-from ...._base.data import Json, annotation, dig, utc_time
+from ...._base.data import Json, annotation, dig, name_of, utc_time
 from ...._base.errors import InputError, Refusal, Transient
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.objects import Objects
-from ...._model.kubernetes.pods import situation
-from ...._model.member import MemberConfig, majority
+from ...._model.kubernetes.pods import is_ready, situation
+from ...._model.member import MemberConfig, is_external, majority
 from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports, State
+from ...._model.sites import Site
 from ...._model.spec import Component
 from ...._model.unfinished import MajorityRecovery
+from ...members.plan.requests import members_named
 from ...members.plan.survey import Request, survey
 
 
@@ -28,6 +31,8 @@ class Recovery:
     configs: dict[str, MemberConfig]
     lost: tuple[str, ...]
     guessed: bool  # No survivors were named, and a member that does not answer may still hold data.
+    last_write: float = 0
+    abandoned: tuple[str, ...] = ()  # External members, which cannot be fenced.
 
 
 def describe_members(objects: Objects, component: Component, reports: Reports) -> list[Json]:
@@ -35,11 +40,15 @@ def describe_members(objects: Objects, component: Component, reports: Reports) -
         {
             "name": pod,
             "last_write": utc_time(int(report.applied)) if _holds_data(report) else None,
-            "problem": None if _holds_data(report) else situation(objects.get("Pod", pod)) or report.detail,
+            "problem": None if _holds_data(report) else _problem(objects, pod, report),
         }
         for pod in sorted({*component.configs, *reports})
         for report in [reports.get(pod, Report())]
     ]
+
+
+def _problem(objects: Objects, name: str, report: Report) -> str:
+    return ("" if is_external(name) else situation(objects.get("Pod", name))) or report.detail
 
 
 def _holds_data(report: Report) -> bool:
@@ -52,7 +61,9 @@ def plan_recovery(
     """For a set with no primary."""
     configs = survey(objects, cluster, component, reports, Request(), []).configs or {}
     able = [pod for pod in configs if _holds_data(reports.get(pod, Report()))]
-    chosen = [pod for pod in named if component.has(pod)]
+    sites = [name for name in named if name in (site.host for site in cluster.sites)]
+    chosen = [pod for pod in named if component.has(pod) or pod in configs]
+    chosen += [pod for pod in members_named(cluster, component, sites) if pod in able and pod not in chosen]
     for pod in chosen:
         if pod not in able:
             raise InputError("mongodb_members", f"{pod} does not answer as a member with data, so it is no survivor.")
@@ -62,7 +73,8 @@ def plan_recovery(
     survivors = sorted(chosen or able, key=lambda pod: (-reports[pod].applied, pod))
     claims = claims_of(objects, component)
     arbiters = {pod for pod, config in (component.configs | configs).items() if config.arbiter}
-    lost = tuple(sorted({*configs, *claims} - {*survivors} - arbiters))
+    left_out = sorted({*configs, *claims} - {*survivors} - arbiters)
+    lost, abandoned = tuple(filterfalse(is_external, left_out)), tuple(filter(is_external, left_out))
     held = [
         pod
         for pod in lost
@@ -77,7 +89,8 @@ def plan_recovery(
         hidden=False,
         delay=0,
     )
-    return Recovery(component, successor, kept, lost, guessed=not chosen and bool(held))
+    guessed = not chosen and bool(held or abandoned)
+    return Recovery(component, successor, kept, lost, guessed, reports[successor].applied, abandoned)
 
 
 def _check_majority_is_lost(
@@ -97,8 +110,9 @@ def _check_majority_is_lost(
 
 def check_names(cluster: Cluster, named: Collection[str]) -> None:
     for pod in named:
-        if not any(component.has(pod) for component in cluster.replsets):
-            hint = values.suggestion(pod, [name for component in cluster.replsets for name in component.configs])
+        sites = [site.host for site in cluster.sites]
+        if not (pod in sites or any(one.has(pod) or (is_external(pod) and one.spans) for one in cluster.replsets)):
+            hint = values.suggestion(pod, [*sites, *(name for one in cluster.replsets for name in one.configs)])
             raise InputError("mongodb_members", f"the cluster has no member '{pod}'. {hint}")
 
 
@@ -109,6 +123,19 @@ def require_named(recoveries: list[Recovery]) -> None:
             "mongodb_members",
             "members that do not answer still have their volumes, and may only be restarting. "
             f"If they are lost, name the survivors: mongodb_members={answering}",
+        )
+
+
+def abandoned_pods(site: Site, recoveries: list[Recovery]) -> set[str]:
+    externals = (one.component.external_at(address) for one in recoveries for address in one.abandoned)
+    return {external.pod for external in externals if external and external.site == site.host}
+
+
+def require_stopped(site: Site, abandoned: Collection[str], its_pods: list[Json]) -> None:
+    if running := sorted(name_of(pod) for pod in its_pods if is_ready(pod) and name_of(pod) in abandoned):
+        raise Refusal(
+            f"The site {site.host} is cut off, but not lost: it runs {', '.join(running)}, and may be taking writes. "
+            "Mend the network. To give that site up, first deploy it with mongodb_paused and mongodb_allow_unsafe."
         )
 
 

@@ -7,21 +7,33 @@ from collections.abc import Callable
 
 from ...._base import values
 from ...._base.data import Json, dig, name_of
-from ...._base.errors import Transient
+from ...._base.errors import Failure, Refusal, Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._kubernetes import writes
+from ...._kubernetes.client import ApiError
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, component_statefulsets, generation_of
 from ...._model.reports import Report, Reports, current_primary
+from ...._model.sites import Site
 from ...._model.spec import Component, Group
 from ...._model.steps import Step
-from ...._mongodb import replset
+from ...._mongodb import replset, sites
 from ...members.manifests.fence import fence_in, fenced
+from ...sites.run.holdings import look_at
 from ..plan.fencing import AwaitStop, ForceConfig, SetFence, plan_aftermath, plan_forcing
-from ..plan.majority import check_names, describe_members, plan_recovery, require_named
+from ..plan.majority import (
+    abandoned_pods,
+    check_names,
+    describe_members,
+    plan_recovery,
+    require_named,
+    require_stopped,
+)
 
+# Of two configs, that of the later term wins. External members that were given up must never elect their way past ours.
+_TERMS_AHEAD = 10_000
 # The hash that a group's pod template has.
 Stamp = Callable[[Objects, Cluster, Component, Group], str]
 
@@ -44,6 +56,9 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
         if recoveries and not run.task.check_mode:
             values.require_confirmation(options["confirm"], cluster.name, "writes that no survivor holds are given up.")
             require_named(recoveries)
+        for site in cluster.sites:
+            if abandoned := abandoned_pods(site, recoveries):
+                require_stopped(site, abandoned, _pods_of(run, site))
         steps = [step for recovery in recoveries for step in plan_forcing(objects, cluster, recovery, token)]
         recovered.update(recovery.component.name for recovery in recoveries if run.lock or run.task.check_mode)
         for one in cluster.replsets:
@@ -63,7 +78,22 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
                 run.write(step)
 
     run.converge(plan, perform)
-    run.say("run deploy to bring the other members back" if recovered else "every replica set has a primary")
+    first = "mark what is lost as absent, and " if run.cluster.spans else ""
+    run.say(f"{first}run deploy to bring the other members back" if recovered else "every replica set has a primary")
+
+
+def _pods_of(run: ClusterRun, site: Site) -> list[Json]:
+    try:
+        return look_at(site).select("Pod", meta.owner_labels(site.name))
+    except Failure as failure:
+        if isinstance(failure, ApiError) and not run.cluster.allow_unsafe:
+            raise Refusal(
+                f"The site {site.host} answers, but does not show whether its members run. {failure} "
+                "If you are sure that they do not, set mongodb_allow_unsafe."
+            ) from failure
+        if (warning := f"The site {site.host} is taken to be down. {failure}") not in run.task.warnings:
+            run.task.warnings.append(warning)
+        return []
 
 
 def _show(run: ClusterRun, members: list[Json]) -> None:
@@ -114,7 +144,9 @@ def _force(run: ClusterRun, step: ForceConfig) -> None:
     def reports() -> Reports:
         return run.servers.reports(run.look(), [component])[component.name]
 
-    if not (config := reports().get(step.pod, Report()).config):
+    if not (config := (report := reports().get(step.pod, Report())).config):
         raise Transient(f"{step.pod} does not answer")
+    if component.spans:
+        sites.raise_term(run.servers.member(component, step.pod), config, report.term + _TERMS_AHEAD)
     replset.reconfigure(run.servers.member(component, step.pod), component, config, step.configs, force=True)
     run.wait(lambda: "" if current_primary(reports()) else "none is elected", "a primary")

@@ -67,7 +67,7 @@ def _move_next(run: ClusterRun, router: Server, status: Json, targets: dict[str,
 
 
 def _emptiest(run: ClusterRun, router: Server) -> str:
-    sizes = {component.name: 0 for component in run.cluster.components_of(Part.REPLSETS)}
+    sizes = {component.set_name: 0 for component in run.cluster.components_of(Part.REPLSETS)}
     for database in router.run({"listDatabases": 1}, seconds=60)["databases"]:
         for shard in sizes.keys() & database["shards"].keys():
             sizes[shard] += database["shards"][shard]

@@ -29,7 +29,7 @@ def balancer(run: ClusterRun) -> None:
 
 
 def pause_steps(run: ClusterRun, objects: Objects, pause: BalancerPause, insist: bool = False) -> list[Step]:
-    if not run.cluster.sharded:
+    if not run.cluster.sharded or run.cluster.join:  # The balancer of a joined cluster is not ours.
         return []
     try:
         run.servers.router(objects)
@@ -65,11 +65,13 @@ def _sharding(run: ClusterRun, objects: Objects) -> Sharding:
 def _perform(run: ClusterRun, step: Step) -> None:
     match step:
         case AddShard():
-            sharding.add_shard(run.servers.router(run.look()), step.component, step.seeds)
+            sharding.add_shard(
+                run.servers.router(run.look()), run.cluster.component(step.component).set_name, step.seeds
+            )
         case SetBalancer():
             # A stop that timed out leaves the mode off and a migration running, which no new plan would wait for.
             run.persist(lambda: sharding.set_balancer(run.servers.router(run.look()), step.on))
         case RemoveShard():
-            drain(run, step.component)
+            drain(run, run.cluster.component(step.component).set_name)
         case _:
             run.write(step)

@@ -9,8 +9,9 @@ from ...._model.cluster import Cluster
 from ...._model.images import DEFAULT_IMAGES
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, former, generation_of, server_container
+from ...._model.member import majority
 from ...._model.record import read_record
-from ...._model.spec import GENERATION, Group
+from ...._model.spec import GENERATION, Group, Kind
 from ...._model.unfinished import Adoption
 from ...._model.versions import image_series, series
 
@@ -43,6 +44,15 @@ def _replset(name: str, replset: Json) -> list[str]:
         if len(voters) > 1 and len(shared := {member[place] for member in voters}) == 1 and None not in shared:
             found.append(f"All voters of {name} are in the {place} {shared.pop()}.")
             break
+    sites = list(dict.fromkeys(member["site"] for member in replset["members"]))
+    for site in sites if len(sites) > 1 else ():
+        left = [member for member in voters if member["site"] != site]
+        writers = [member for member in left if member["kind"] != Kind.ARBITER]
+        needed = min(majority(len(voters)), sum(member["kind"] != Kind.ARBITER for member in voters))
+        if len(left) < majority(len(voters)) or len(writers) < needed or not any(one["priority"] for one in left):
+            found.append(
+                f"Losing the site '{site}' would stop the writes to {name}, until the recover playbook is run."
+            )
     full = [member["name"] for member in replset["members"] if (member["disk_used"] or 0) >= _FULL_PERCENT]
     return found + [f"The volume of {pod} is at least {_FULL_PERCENT}% full." for pod in full]
 

@@ -10,6 +10,7 @@ from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.nodes import node_trouble, zone
+from ...._model.member import is_external
 from ...._model.plan import Plan
 from ...._model.record import read_record
 from ...._model.reports import Observed, Report, all_of, current_primary
@@ -114,7 +115,8 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
         if (replset["members"] or replset["id"]) and not replset["primary"]:
             problems.append(f"{cluster.name}-{name} has no primary")
         for member in replset["members"]:
-            report, pod = observed.reports[name].get(member["name"]), objects.get("Pod", member["name"])
+            report = observed.reports[name].get(member["name"])
+            pod = None if is_external(member["name"]) else objects.get("Pod", member["name"])
             member["disk_used"] = round(report.disk_used * 100) if report and report.disk_used else None
             member |= {"node": dig(pod, "spec", "nodeName"), "zone": zone(objects, pod)}
             if member["problem"] or not member["ready"]:
@@ -147,5 +149,5 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
 
 def _without_strangers(component: Component, report: Report) -> Report:
     """A member that somebody added from elsewhere shows as drift."""
-    ours = [member for member in dig(report.config, "members", default=[]) if component.member_at(member["host"])]
-    return replace(report, config=report.config | {"members": ours}) if report.config else report
+    known = [member for member in dig(report.config, "members", default=[]) if component.knows(member["host"])]
+    return replace(report, config=report.config | {"members": known}) if report.config else report

@@ -8,9 +8,9 @@ from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import node_trouble
 from ...._model.kubernetes.objects import Objects
-from ...._model.member import Member, Place
+from ...._model.member import Member, MemberConfig, Place, is_external
 from ...._model.reports import Report, Reports, Sharding, current_primary
-from ...._model.spec import STANDING_USERS, Component, Part
+from ...._model.spec import STANDING_USERS, Component, Kind, Part
 from ...accounts.manifests import connection_string
 from ...members.plan.survey import Request, survey
 from ...members.plan.view import View
@@ -47,12 +47,13 @@ def _replset(objects: Objects, cluster: Cluster, component: Component, reports: 
     view = survey(objects, cluster, component, reports, Request(), [])
     claims, primary = claims_of(objects, component), current_primary(reports)
     members = []
-    for name in sorted({*view.pods, *(view.configs or {})}):
+    for name in sorted({*view.pods, *(view.configs or {})}, key=lambda name: (is_external(name), name)):
         member, config, report = view.member(name), (view.configs or {}).get(name), reports.get(name, Report())
         members.append(
             {
                 "name": name,
-                "kind": label(objects.get("StatefulSet", Place.of(name).statefulset), meta.COMPONENT),
+                "kind": _kind(objects, name, config),
+                "site": _site(cluster, component, name, config),
                 "state": str(member.state),
                 "ready": member.ready,
                 "votes": config.votes if config else 0,
@@ -68,7 +69,22 @@ def _replset(objects: Objects, cluster: Cluster, component: Component, reports: 
     return {"id": view.recorded_id or None, "primary": primary, "healthy": healthy, "members": members}
 
 
+def _kind(objects: Objects, name: str, config: MemberConfig | None) -> str:
+    if is_external(name):
+        return Kind.ARBITER.value if config and config.arbiter else "external"
+    return label(objects.get("StatefulSet", Place.of(name).statefulset), meta.COMPONENT)
+
+
+def _site(cluster: Cluster, component: Component, name: str, config: MemberConfig | None) -> str | None:
+    if not is_external(name):
+        return (cluster.site.host if cluster.site else "here") if component.spans else None
+    declared = component.external_at(name)
+    return (declared and declared.site) or (config and config.tags.get("site")) or "elsewhere"
+
+
 def _problem(objects: Objects, view: View, member: Member, report: Report) -> str:
+    if is_external(member.pod):
+        return report.detail or "it does not answer"
     state, pod = view.member(member.pod), objects.get("Pod", member.pod)
     if state.cut_off and state.seen_by_primary:
         node = dig(pod, "spec", "nodeName")

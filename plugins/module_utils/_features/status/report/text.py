@@ -36,7 +36,7 @@ def cells(member: Json) -> list[str]:
         "" if member["lag"] is None or member["state"] == "primary" else duration(member["lag"]),
         member["version"] or "",
         disk + (member["capacity"] or ""),
-        " in ".join(filter(None, (member["node"], member["zone"]))),
+        " in ".join(filter(None, (member["node"], member["zone"], member.get("site")))),
     ]
 
 

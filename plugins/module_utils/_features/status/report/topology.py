@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from math import ceil
 
 from ...._base.data import Json
+from ...._model.member import is_external
 from ...._model.reports import State
 from ...._model.spec import CONFIG_REPLSET, Kind
 from .markup import Markup, tag
 
 _WIDTH, _GAP, _TRUNK = 1040, 14, 22
 _CELL, _CELL_HEIGHT, _ACROSS, _PAD, _HEAD = 45, 54, 9, 10, 28
+_SITE_HEAD = 22
 _LETTER, _MOST_LETTERS = 7.3, 56  # The width of one, in the titles' monospace font.
 
 # By state: the letter, and the class that colours it.
@@ -33,12 +35,29 @@ class _Box:
     ailing: bool
 
     @property
+    def sites(self) -> dict[str, list[Json]]:
+        """A set in one place has one, with no name."""
+        found: dict[str, list[Json]] = {}
+        for member in self.members:
+            found.setdefault(member.get("site") or "", []).append(member)
+        return found or {"": []}
+
+    @property
+    def across(self) -> int:
+        return min(max(map(len, self.sites.values())), _ACROSS)
+
+    @property
     def width(self) -> int:
-        return 2 * _PAD + max(min(len(self.members), _ACROSS) * _CELL, ceil(len(_short(self.title)) * _LETTER))
+        letters = max(len(_short(text)) for text in (self.title, *self.sites))
+        return 2 * _PAD + max(self.across * _CELL, ceil(letters * _LETTER))
 
     @property
     def height(self) -> int:
-        return _HEAD + max(1, ceil(len(self.members) / _ACROSS)) * _CELL_HEIGHT + 2
+        return _HEAD + sum(_height(site, members) for site, members in self.sites.items()) + 2
+
+
+def _height(site: str, members: list[Json]) -> int:
+    return _SITE_HEAD * bool(site) + max(1, ceil(len(members) / _ACROSS)) * _CELL_HEIGHT
 
 
 def picture(status: Json) -> Markup:
@@ -112,19 +131,29 @@ def _drawn(box: _Box, x: int, y: int, width: int) -> Markup:
         tag("rect", width=width, height=box.height, rx=8, class_="box ailing" if box.ailing else "box"),
         tag("text", _short(box.title), x=_PAD, y=19, class_="title"),
     ]
-    left = (width - (min(len(box.members), _ACROSS) - 1) * _CELL) // 2
-    for index, member in enumerate(box.members):
-        row, column = divmod(index, _ACROSS)
-        parts.append(
-            tag(
-                "g",
-                tag("title", f"{member['name']}: {member['state']}"),
-                _symbol(member["state"], member["kind"]),
-                tag("text", _CAPTIONS.get(member["kind"], "") + member["name"].rpartition("-")[2], y=29, class_="sub"),
-                transform=f"translate({left + column * _CELL} {_HEAD + 16 + row * _CELL_HEIGHT})",
-            )
-        )
+    left, top = (width - (box.across - 1) * _CELL) // 2, _HEAD
+    for site, members in box.sites.items():
+        if site:
+            parts.append(tag("path", d=f"M0 {top}H{width}", stroke_dasharray="3 4"))
+            parts.append(tag("text", _short(site), x=width // 2, y=top + 15, class_="sub"))
+        for index, member in enumerate(members):
+            row, column = divmod(index, _ACROSS)
+            place = f"{left + column * _CELL} {top + _SITE_HEAD * bool(site) + 16 + row * _CELL_HEIGHT}"
+            title = tag("title", f"{member['name']}: {member['state']}")
+            caption = tag("text", _caption(member), y=29, class_="sub")
+            symbol = _symbol(member["state"], member["kind"])
+            parts.append(tag("g", title, symbol, caption, transform=f"translate({place})"))
+        top += _height(site, members)
     return tag("g", *parts, transform=f"translate({x} {y})")
+
+
+def _caption(member: Json) -> str:
+    """A pod's ordinal, or the end of a host's own name."""
+    name: str = member["name"]
+    if is_external(name):
+        host = name.rpartition(":")[0]
+        name = (host.rpartition(".")[2] if host[0].isdigit() else host.partition(".")[0])[-6:]
+    return _CAPTIONS.get(member["kind"], "") + name.rpartition("-")[2]
 
 
 def _symbol(state: str, kind: str) -> Markup:

@@ -1,0 +1,4 @@
+---
+- name: Prepare to join
+  operatorless.mongodb.join:
+    lock: "{{ cluster_plan.lock }}"

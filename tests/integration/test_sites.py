@@ -1,0 +1,127 @@
+"""Replica sets across two Kubernetes clusters that share only the network, as docs/sites.md says."""
+
+import time
+
+import pytest
+
+from integration.firewall import dropping
+from integration.harness import eventually, lab_only, long, replset
+from integration.sites import counting_ready, on_two_clusters, second_cluster
+from lab.network import SECOND
+
+pytestmark = [lab_only, long, pytest.mark.timeout(3000)]
+STATUS = {"replSetGetStatus": 1}
+RECOVER = {"playbook": "recover", "recover": "majority", "confirm": "db"}
+LOST = [{"host": "east", "state": "absent"}, "west"]
+
+
+@pytest.fixture
+def both(tmp_path):
+    with on_two_clusters(tmp_path, users=[{"name": "shop", "roles": ["readWrite@app"]}]) as both:
+        yield both
+
+
+def states(site, pod="db-rs0-0"):
+    return sorted(one["stateStr"] for one in site.mongo(pod, STATUS)["members"])
+
+
+def test_two_equal_sites_roll_switch_over_lose_one_and_take_it_back(both):
+    east = both.add("east", second=True, replsets=[replset(size=2)])
+    west = both.add("west", replsets=[replset(size=2)])
+    both.variables["backup"] = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
+    both.run("--check")
+    both.run()
+    assert both.run().changed == 0 and states(west) == ["PRIMARY", *["SECONDARY"] * 3]
+    assert east.secret("db-shop-connection")["password"] == west.secret("db-shop-connection")["password"]
+    output, found = both.status(report=both.folder / "fleet.html")
+    assert [facts["state"] for facts in found.values()] == ["ok", "ok"]
+    assert "Losing the site 'east' would stop the writes to db-rs0" in output
+
+    with west.writer(user="shop"):
+        both.variables["member_defaults"] = {"hook_script": {"script": "echo rolled"}}
+        with counting_ready(east, west) as counts:
+            both.run()
+        assert min(counts) == 3
+        assert [site.lines(pod, "rolled") for site in (east, west) for pod in site.ready()] == [["rolled"]] * 4
+        for host in ("west", "east"):
+            both.run(playbook="switchover", members=host)
+            assert both.sites[host].primary().startswith("db-rs0-") and ":" not in both.sites[host].primary()
+            both.run("--limit=east", playbook="backup")
+
+    with west.tallied_writer(user="shop") as tally:
+        time.sleep(2)
+        second_cluster("stop")
+        eventually(lambda: "PRIMARY" not in states(west))
+        found = both.status(fails=True, fail_on="unhealthy")[1]
+        assert (found["east"]["state"], found["west"]["state"]) == ("unreachable", "unhealthy")
+        assert "name the survivors" in both.fails("--limit=west", **RECOVER)
+        assert "giving up the writes after" in both.run("--limit=west", **RECOVER, members="west").output
+        west.keep("after the loss")
+        both.variables["sites"] = LOST
+        both.run("--limit=west")
+        both.run("--limit=west", playbook="backup")
+
+        second_cluster("start")
+        eventually(lambda: east.all("pod") and all("started" in str(p["status"]) for p in east.all("pod").values()))
+        both.variables["sites"] = ["west", "east"]
+        both.run()
+    assert tally["lost"] == [] and tally["acknowledged"] > 0
+    assert states(east) == ["PRIMARY", *["SECONDARY"] * 3] and both.run().changed == 0
+    assert east.documents("db-rs0-1", "app", "kept") == [{"_id": "after the loss"}]
+
+
+def test_a_site_with_a_majority_of_its_own_brings_no_second_primary_back(both):
+    east = both.add("east", second=True, replsets=[replset(size=2, priority=2)])
+    west = both.add("west", replsets=[replset(size=1)])
+    both.run()
+    east.keep("everywhere", w=3)
+    there = SECOND.nodes[0].pod_range
+    here = west.get("pod", "db-rs0-0")["status"]["podIP"]
+    with dropping(f"ip saddr {there} ip daddr {here}", f"ip saddr {here} ip daddr {there}"):
+        eventually(lambda: "PRIMARY" not in states(west))
+        east.keep("only in the east")
+        recover = RECOVER | {"members": "west"}
+        assert "is cut off, but not lost" in both.fails("--limit=west", **recover)
+        second_cluster("stop")
+        both.run("--limit=west", **recover)
+        west.keep("only in the west")
+        both.variables["sites"] = LOST
+        both.run("--limit=west")
+
+        second_cluster("start")
+        for pod in ("db-rs0-0", "db-rs0-1"):
+            eventually(lambda pod=pod: "Waiting for another member" in east.kubectl("logs", pod, check=False))
+        time.sleep(20)  # Two election timeouts.
+        assert east.ready() == set()
+    eventually(lambda: all("Waiting for connections" in east.kubectl("logs", pod) for pod in east.all("pod")))
+    time.sleep(30)
+    for pod in east.all("pod"):
+        assert "Transition to primary complete" not in east.kubectl("logs", pod)
+
+    both.variables["sites"] = ["west", "east"]
+    assert "mongodb_members=db-rs0-0,db-rs0-1" in both.fails()
+    both.run("--limit=east", playbook="resync", members="db-rs0-0,db-rs0-1", confirm="db")
+    both.run()
+    assert states(west) == ["PRIMARY", "SECONDARY", "SECONDARY"]
+    assert east.documents("db-rs0-1", "app", "kept") == [{"_id": "everywhere"}, {"_id": "only in the west"}]
+
+
+def test_three_sites_share_new_passwords_and_lose_one_with_nothing_to_do(both):
+    both.variables["sites"] = ["east", "west", "north"]
+    sites = [both.add(host, second=host == "east", replsets=[replset(size=1)]) for host in both.variables["sites"]]
+    east, west, north = sites
+    both.run()
+    assert "Losing the site" not in both.status(fail_on="drift,unhealthy")[0]
+    before = west.secret("db-shop-connection")["password"]
+    both.run("--limit=east", playbook="rotate", rotate="passwords")
+    both.run()
+    assert north.secret("db-shop-connection")["password"] != before and north.login("shop") == ["readWrite@app"]
+
+    with west.tallied_writer(user="shop") as tally:
+        second_cluster("stop")
+        eventually(lambda: states(north) == ["(not reachable/healthy)", "PRIMARY", "SECONDARY"])
+        north.keep("without the east")
+        second_cluster("start")
+        eventually(lambda: states(north) == ["PRIMARY", "SECONDARY", "SECONDARY"], 300)
+    assert tally["lost"] == [] and both.run().changed == 0
+    eventually(lambda: east.documents("db-rs0-0", "app", "kept") == [{"_id": "without the east"}])
