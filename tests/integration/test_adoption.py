@@ -45,6 +45,11 @@ def test_discover_describes_it_and_changes_nothing(site):
     assert site.versions() == before
 
 
+def test_a_deploy_before_the_adoption_is_refused(site):
+    discover(site, site.theirs)
+    assert "a deploy would make a new, empty database" in site.refused()
+
+
 def test_an_inventory_that_differs_is_refused_with_every_difference(site):
     discover(site, site.theirs)
     assert "To go ahead" in site.refused(playbook="adopt")

@@ -299,6 +299,22 @@ def test_deploy_beside_a_hand_written_statefulset_of_our_name_points_to_adopt():
         plan(Namespace(storage_class(), resource("StatefulSet", "db-rs0", spec={"template": {}})), cluster())
 
 
+def test_deploy_makes_no_empty_database_beside_one_that_is_still_to_be_adopted():
+    with pytest.raises(InputError, match="statefulset/mongo is not adopted"):
+        plan(Namespace(storage_class()), cluster(adopt_from="statefulset/mongo"))
+
+
+def test_each_setting_that_would_change_is_named_without_its_value():
+    options = {"net.maxIncomingConnections": 500, "setParameter.cursorTimeoutMillis": 9, "systemLog.verbosity": 1}
+    adoptee = charted(**options)
+    assert not [text for text in taking(adoptee)[0].warnings if "other settings" in text]
+    (replset,) = adoptee.describe("db").variables["replsets"]
+    stale = {"setParameter": {"cursorTimeoutMillis": 7}, "systemLog": {"verbosity": "1"}}
+    configuration = {key: value for key, value in replset["configuration"].items() if key != "net"} | stale
+    warnings = taking(adoptee, replsets=[replset | {"configuration": configuration}])[0].warnings
+    assert [text for text in warnings if ": net.maxIncomingConnections, setParameter.cursorTimeoutMillis. To" in text]
+
+
 @pytest.mark.skipif(not SAMPLES.exists(), reason="needs the samples of Bitnami's chart")
 @pytest.mark.parametrize("file", ["replicaset.yaml", "replicaset-14.13.0.yaml"])
 def test_bitnamis_real_manifests_can_be_adopted(file):

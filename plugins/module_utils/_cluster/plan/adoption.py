@@ -102,7 +102,7 @@ class Taking:
             )
         self._cluster = as_recorded(objects, asked)
         self._former = save(objects, found.survey, self._cluster, found.clashing)
-        self.warnings = found.changes(self._cluster)
+        self.warnings = [*found.changes(self._cluster), *findings.other_settings(described, asked)]
         outside = [one for one in self._former.selecting if one["spec"].get("type", "ClusterIP") != "ClusterIP"]
         if self._former.is_standalone and outside and not asked.allow_unsafe:
             raise Refusal(

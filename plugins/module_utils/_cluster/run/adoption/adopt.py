@@ -28,7 +28,12 @@ def adopt(task: Task) -> None:
         record = run.record()
         if record.format and record.layout.source != str(source or record.layout.source or "nothing"):
             origin = f"was adopted from {record.layout.source}" if record.layout.source else "was not adopted"
-            raise InputError(FROM, f"the namespace has a cluster {run.cluster.name} of ours already, which {origin}.")
+            advice = "Adopt under another mongodb_name."
+            if not record.layout.source:
+                advice += " If it was made by mistake and holds no data, destroy it with mongodb_destroy_volumes."
+            raise InputError(
+                FROM, f"the namespace has a cluster {run.cluster.name} of ours already, which {origin}. {advice}"
+            )
         task.result["deploy"] = False
         if step == "take" and source:
             take(run, source)

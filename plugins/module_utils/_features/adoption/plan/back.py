@@ -70,7 +70,7 @@ def plan_release(objects: Objects, cluster: Cluster, former: Former) -> Sequence
     for workload, pod in plan.pods(former):
         plan.add(amend(pod, "drop the copies of labels", dict.fromkeys(former.copies(workload))))
     for live in objects.owned("PodDisruptionBudget", cluster.name):
-        plan.add([Withdraw(f"delete {title(live)}: a pod can have only one budget", live)])
+        plan.add([Withdraw(f"delete {title(live)}: it is ours", live)])
     remade = [*former.workloads, *former.budgets, *filter(None, [former.resource])]
     for saved in remade:
         if plan.live(saved) is None:

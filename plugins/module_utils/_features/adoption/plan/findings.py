@@ -176,6 +176,25 @@ def _membership(objects: Objects, found: FoundComponent, component: Component) -
             yield f"Service {name} is missing or is not headless, and the members' names depend on it. {_MEND}"
 
 
+def other_settings(described: Cluster, asked: Cluster) -> Iterator[str]:
+    """The inventory may have been edited, or be out of date. A value may be a password, so none is shown."""
+    running = {group.statefulset: group.configuration for one in described.present for group in one.groups}
+    for group in (group for one in asked.present for group in one.groups):
+        if names := sorted(_differences(running.get(group.statefulset), group.configuration)):
+            yield (
+                f"{group.statefulset} runs with other settings than the inventory has, and will get the inventory's: "
+                f"{', '.join(names)}. To keep them, run the discover playbook again."
+            )
+
+
+def _differences(one: object, other: object, path: str = "") -> Iterator[str]:
+    if isinstance(one, dict | None) and isinstance(other, dict | None):
+        for key in {*(one or {}), *(other or {})}:
+            yield from _differences(dig(one, key), dig(other, key), f"{path}.{key}")
+    elif str(one).lower() != str(other).lower():  # The server reads "5" as 5.
+        yield path.removeprefix(".")
+
+
 def changes(survey: Survey, cluster: Cluster, clashing: list[str]) -> Iterator[str]:
     first = survey.first
     if survey.is_standalone:
@@ -185,7 +204,8 @@ def changes(survey: Survey, cluster: Cluster, clashing: list[str]) -> Iterator[s
             "or behind a port-forward, need directConnection=true from then on."
         )
     else:
-        yield "Each server restarts once: a secondary first, and the primary last."
+        order = ": a secondary first, and the primary last" if len(survey.servers) > 1 else ""
+        yield f"Each server restarts once{order}."
         yield from vote_warnings(cluster)
     if survey.resource:
         yield f"{title(survey.resource)} is deleted. Never apply it again: its operator would rewrite the Services."
