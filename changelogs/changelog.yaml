@@ -220,6 +220,8 @@ releases:
           ``recover`` take a site's name.
       minor_changes:
         - The option ``expose`` takes ``advertise``, and ``mongodb_network_policy`` takes ``members``.
+        - The module ``command`` runs one MongoDB command, with no route to the pods and no password.
+        - The variable ``mongodb_balancer`` declares the balancer and its window.
         - Shards and config servers take ``set_name``.
         - Each member in ``mongodb_status`` has the key ``site``.
       bugfixes:

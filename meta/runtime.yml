@@ -14,6 +14,7 @@ action_groups:
     - cluster_plan
     - cluster_prune
     - cluster_status
+    - command
     - credentials
     - destroy
     - discover

@@ -179,7 +179,8 @@ class Site:
 
     def play(self, *arguments, fails=False, env=None, **play):
         playbook = self.folder / "playbook.yml"
-        playbook.write_text(yaml.safe_dump([{"hosts": "all", "connection": "local", "gather_facts": False, **play}]))
+        play = {"hosts": "all", "connection": "local", "gather_facts": False, **play}
+        playbook.write_text(yaml.safe_dump([play], sort_keys=False))
         return self.finish(self.start(*arguments, playbook=playbook, env=env), fails)
 
     def module(self, name, options, *arguments, **keywords):

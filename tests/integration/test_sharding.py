@@ -2,6 +2,7 @@
 
 import pytest
 
+from integration.commands import run_examples
 from integration.harness import eventually, lab_only, replset
 
 QUICK_MOVES = {"reshardingMinimumOperationDurationMillis": 1000}
@@ -55,6 +56,27 @@ def test_a_balancer_that_was_off_stays_off(site):
     assert site.play(roles=["operatorless.mongodb.mongos"]).named("restart") == ["db-mongos-1", "db-mongos-0"]
     assert not site.balancing()
     site.mongo("mongos", {"balancerStart": 1})
+
+
+def test_the_balancer_and_its_window_are_declared(site):
+    def settings():
+        found = {one["_id"]: one for one in site.documents("mongos", "config", "settings")}
+        return site.balancing(), found.get("balancer", {}).get("activeWindow")
+
+    with site.edited(), site.writer():
+        site.variables["balancer"] = {"enabled": False, "window": {"start": "23:00", "stop": "6:00"}}
+        steps = ["let the balancer work from 23:00 to 06:00", "stop the balancer"]
+        assert site.run("--check").steps[:2] == [f"would {step}" for step in steps] and settings() == (True, None)
+        assert site.run().steps[1:] == steps and settings() == (False, {"start": "23:00", "stop": "06:00"})
+        assert site.run().changed == 0
+        site.variables["balancer"] = {"enabled": True, "window": False}
+        site.run()
+    assert settings() == (True, None)
+
+
+def test_commands_go_through_a_router(site):
+    assert run_examples(site, sharded=True) == [[True, True, False, True], [False] * 4]
+    assert [one["key"] for one in site.documents("mongos", "config", "collections") if one["_id"] == "store.orders"]
 
 
 def test_restart_pauses_the_balancer_and_one_more_run_starts_it_after_a_kill(site):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from integration.commands import run_examples
 from integration.harness import lab_only, replset
 
 pytestmark = lab_only
@@ -36,6 +37,22 @@ def test_similar_names_get_a_secret_each_that_a_driver_can_use(site):
     before = site.versions()
     assert site.run().changed == 0
     assert site.versions() == before
+
+
+def test_commands_need_no_password_and_change_only_once(site):
+    assert run_examples(site, sharded=False) == [[True, True], [False, False]]
+    create = {"command": {"createUser": "once", "pwd": "correct horse", "roles": []}}
+    assert site.module("command", create, "--check")["changed"]
+    assert not site.mongo("rs0", {"usersInfo": "once"})["users"]
+    documents = [{"_id": number, "at": {"$date": "2030-01-01T00:00:00Z"}} for number in range(1200)]
+    insert = {"database": "store", "command": {"insert": "many", "documents": documents}}
+    assert site.module("command", insert)["reply"]["n"] == 1200
+    assert "E11000 duplicate key" in site.module("command", insert)["msg"]
+    assert "sorted the keys" in site.module("command", {"command": {"filter": {}, "find": "many"}})["msg"]
+    found = site.module(
+        "command", {"database": "store", "command": '{"find": "many"}', "target": "db-rs0-0"}, "--check"
+    )
+    assert (found["documents"], found["changed"]) == (documents, False)
 
 
 def test_a_new_password_changes_once_and_the_old_one_stops_working(site):

@@ -15,9 +15,10 @@ ORDER = [
     *("_base", "_model", "_kubernetes", "_mongodb", "_engine"),
     *("hooks", "volumes", "statefulsets", "revisions"),
     *("tls", "exposure", "encryption", "members", "sharding", "monitoring", "network_policy"),
-    *("accounts", "sites", "backups", "recovery", "adoption", "status"),
+    *("accounts", "sites", "backups", "recovery", "adoption", "commands", "status"),
     *("_cluster", "_percona", "_atlas", "doc_fragments", "modules", "plugin_utils", "action", "filter"),
 ]
+PURE_LIBRARIES = ("yaml", "cryptography", "bson")
 CLIENTS = {"urllib3", "websocket", "pymongo", "requests", "kubernetes", "socks", "http.client", "socket", "subprocess"}
 
 
@@ -60,7 +61,7 @@ def test_pure_code_imports_only_pure_code():
     def is_allowed(name):
         if name.startswith("plugins."):
             return is_pure(name)
-        return name.partition(".")[0] in {*sys.stdlib_module_names, "yaml", "cryptography"} - CLIENTS - {"time", "os"}
+        return name.partition(".")[0] in {*sys.stdlib_module_names, *PURE_LIBRARIES} - CLIENTS - {"time", "os"}
 
     pure = [path for path in SOURCES if is_pure(name_of(path))]
     assert len(pure) > len(SOURCES) / 3

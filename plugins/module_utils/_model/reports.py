@@ -116,6 +116,7 @@ class Sharding:
 
     draining: dict[str, bool] = field(default_factory=dict)  # By shard.
     balancing: bool = True
+    window: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True, repr=False)

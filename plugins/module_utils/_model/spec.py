@@ -381,6 +381,14 @@ class Addon:
 
 
 @dataclass(frozen=True)
+class Balancer:
+    """What is None stays as it is."""
+
+    enabled: bool | None = None
+    window: Json | None = None  # MongoDB's activeWindow. Empty for none.
+
+
+@dataclass(frozen=True)
 class Limits:
     """What bounds one run."""
 
@@ -414,6 +422,7 @@ class Spec:
     addons: tuple[Addon, ...] = ()
     encryption: KeySource | None = None
     network_policy: Json | None = None
+    balancer: Balancer | None = None
     adopt_from: str = ""
     join: Join | None = None
     sites: tuple[Site, ...] = ()

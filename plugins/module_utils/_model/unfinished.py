@@ -29,6 +29,7 @@ class Activity(StrEnum):
     RECOVER = "recover"
     DESTROY = "destroy"
     ADOPT = "adopt"
+    COMMAND = "command"
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ _MAY_RUN_BESIDE: dict[tuple[type[Operation], str], tuple[set[Activity], str]] = 
     (CredentialsRecovery, "restart"): (_WAYS_OUT, _RECOVER_AGAIN.format("the credentials")),
     (CredentialsRecovery, "live"): (_WAYS_OUT, _RECOVER_AGAIN.format("the credentials")),
     (DataRestore, "replacing"): (
-        set(Activity) - {Activity.BACKUP},
+        set(Activity) - {Activity.BACKUP, Activity.COMMAND},
         "The last restore was not seen to finish, so the data may be partial. Restore again first.",
     ),
     **dict.fromkeys(
@@ -171,7 +172,7 @@ _MAY_RUN_BESIDE: dict[tuple[type[Operation], str], tuple[set[Activity], str]] = 
         ({Activity.ADOPT}, "An adoption is under way. Run the adopt playbook, with mongodb_adopt_step=take or back."),
     ),
     (Adoption, "taken"): (
-        {Activity.ADOPT, Activity.DEPLOY, Activity.RESTART, Activity.BACKUP},
+        {Activity.ADOPT, Activity.DEPLOY, Activity.RESTART, Activity.BACKUP, Activity.COMMAND},
         WAY_BACK_OPEN.format("This"),
     ),
     (Adoption, "releasing"): ({Activity.ADOPT}, _ADOPT_AGAIN.format("back")),

@@ -166,4 +166,5 @@ def sharding(config_primary: Server) -> Sharding:
     return Sharding(
         draining={shard["_id"]: shard.get("draining", False) for shard in config_primary.find("config", "shards")},
         balancing=not balancer.get("stopped") and balancer.get("mode") != "off",
+        window=balancer.get("activeWindow", {}),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import pymongo
@@ -106,6 +107,25 @@ class Server:
         if "writeConcernError" in reply:
             raise TransientCommandError(f"{name} on {self.pod} did not reach a majority", None)
         return reply
+
+    def pass_on(self, command: Json, database: str, seconds: float, only_reads: bool) -> Json:
+        """A user's command."""
+        if not only_reads:
+            gate.before_write()
+        with self._answering(name := next(iter(command)), seconds):
+            reply: Json = self._client[database].command(command, codec_options=self._client.codec_options)
+        if "writeConcernError" in reply:
+            raise TransientCommandError(f"{name} on {self.pod} did not meet its write concern", None)
+        return reply
+
+    def read_cursor(self, command: Json, database: str, seconds: float, only_reads: bool, most: int) -> list[Json]:
+        """The same, for one that answers with a cursor."""
+        if not only_reads:
+            gate.before_write()
+        with self._answering(next(iter(command)), seconds):
+            opened = self._client[database].cursor_command(command, codec_options=self._client.codec_options)
+            with opened as cursor:
+                return list(islice(cursor, most))
 
     def find(self, database: str, collection: str, query: Json | None = None, **options: Any) -> list[Json]:
         with self._answering("find", 15):

@@ -24,6 +24,14 @@ def set_balancer(router: Server, on: bool) -> None:
     router.run({"balancerStart" if on else "balancerStop": 1}, seconds=60)
 
 
+def set_window(router: Server, window: Json) -> None:
+    change = {"$set" if window else "$unset": {"activeWindow": window}}
+    update = {"q": {"_id": "balancer"}, "u": change, "upsert": True}
+    reply = router.run({"update": "settings", "updates": [update], "writeConcern": {"w": "majority"}}, "config", 30)
+    for error in reply.get("writeErrors", []):
+        raise TransientCommandError(f"the balancer's window was not set: {error['errmsg']}", error["code"])
+
+
 def drain(router: Server, shard: str) -> Json:
     """Starts the draining or reports on it, and removes the shard once it holds nothing."""
     try:

@@ -48,6 +48,7 @@ from ..._model.record import Record, plan_record, read_record
 from ..._model.reports import Accounts, Observed, Sharding, all_of, newest_config
 from ..._model.spec import WORKLOAD_PARTS, Component, Group, Part
 from ..._model.steps import Apply, Delete, Restart, Step, Wait
+from ..._model.unfinished import BalancerPause
 from ..manifests.group import group_labels, leaving_claims, statefulset_entry
 from ..spec.addons import addon_labels, addons_of
 from .generations import hook_digests
@@ -221,7 +222,10 @@ def users(draft: Draft) -> list[Step]:
 
 def shards(draft: Draft) -> list[Step]:
     cluster, observed = draft.cluster, draft.observed
-    steps = plan_shards(cluster, draft.record, _sharding(cluster, observed, draft.record)) if cluster.sharded else []
+    found = _sharding(cluster, observed, draft.record)
+    if draft.record.find(BalancerPause):  # An earlier stage ends it.
+        found = replace(found, balancing=True)
+    steps = plan_shards(cluster, draft.record, found) if cluster.sharded else []
     draft.plan.warnings += removal_warnings(steps, observed.reports[cluster.home.name])
     return steps
 

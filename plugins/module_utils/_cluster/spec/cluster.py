@@ -17,6 +17,7 @@ from ..._features.members.spec.group import build_group, group_fields, member_de
 from ..._features.monitoring.spec import monitoring_options
 from ..._features.network_policy.spec import network_policy_options
 from ..._features.revisions.spec import addon_options
+from ..._features.sharding.spec import balancer_options, build_balancer
 from ..._features.sites.spec import check_spanning, join_options, site_options, with_join, with_sites
 from ..._features.tls.spec import build_tls, tls_options
 from ..._model.cluster import Cluster, Existing
@@ -107,6 +108,7 @@ FIELDS: dict[str, values.Parser] = {
     "addons": values.list_of(addon_options),
     "encryption": encryption_options,
     "network_policy": network_policy_options,
+    "balancer": balancer_options,
     "join": join_options,
     "sites": site_options,
     "adopt_from": values.text,
@@ -134,6 +136,8 @@ def parse_cluster(variables: Json, layout: Layout = DEFAULT_LAYOUT) -> Cluster:
     cluster = replace(cluster, addons=build_addons(cluster, given.get("addons", [])))
     checks.check(cluster)
     check_spanning(cluster)
+    if "balancer" in given:
+        cluster = replace(cluster, balancer=build_balancer(cluster, given["balancer"]))
     if (encryption := given.get("encryption")) is not None:
         cluster = replace(cluster, encryption=build_encryption(cluster, encryption))
     backup = given.get("backup") if cluster.leads else None

@@ -29,6 +29,7 @@ SPEC_VARIABLES = (
     "addons",
     "encryption",
     "network_policy",
+    "balancer",
     "join",
     "sites",
     "adopt_from",
@@ -94,7 +95,7 @@ _KNOWN = (*SPEC_VARIABLES, *PERCONA_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VA
 # Common variables of users' own that happen to be spelt much like ours.
 _NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports", "export", "repo", "port")
 # Many a variable that earlier releases let pass is a letter away from these.
-_TOO_COMMON = ("join", "sites")
+_TOO_COMMON = ("balancer", "join", "sites")
 
 
 def reject_near_misses(names: Iterable[str]) -> None:

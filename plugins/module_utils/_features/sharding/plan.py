@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from ..._base.data import Json
 from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
-from ..._model.spec import Part
+from ..._model.spec import Balancer, Part
 from ..._model.steps import Step
 from ..._model.unfinished import BalancerPause
 
@@ -32,6 +33,28 @@ class SetBalancer(Step):
     routine = True
 
 
+@dataclass(frozen=True)
+class DeclareBalancer(SetBalancer):
+    routine = False
+
+
+@dataclass(frozen=True)
+class SetWindow(Step):
+    window: Json
+
+
+def _plan_balancer(wanted: Balancer, record: Record, sharding: Sharding) -> list[Step]:
+    steps: list[Step] = []
+    if wanted.window not in (None, sharding.window):
+        hours = "from {start} to {stop}".format_map(wanted.window) if wanted.window else "at any time"
+        steps.append(SetWindow(f"let the balancer work {hours}", wanted.window or {}))
+    # One that a run has paused is started by the end of that pause.
+    if wanted.enabled not in (None, sharding.balancing) and not (wanted.enabled and record.find(BalancerPause)):
+        text = f"{'start' if wanted.enabled else 'stop'} the balancer"
+        steps.append(DeclareBalancer(text, bool(wanted.enabled), disturbs_backups=True))
+    return steps
+
+
 def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[Step]:
     if cluster.join:
         return []
@@ -41,7 +64,8 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
         raise InputError(
             "mongodb_replsets", f"the cluster has a shard '{name}' that is not listed. Remove it in MongoDB first."
         )
-    steps: list[Step] = []
+    declared = cluster.balancer or Balancer()
+    steps = _plan_balancer(declared, record, sharding)
     for component in cluster.components_of(Part.REPLSETS):
         if component.set_name not in sharding.draining:
             seeds = tuple(component.address(pod) for pod, config in component.configs.items() if config.priority)
@@ -54,8 +78,10 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
             )
     for component in cluster.components:
         if component.absent and component.set_name in sharding.draining:
-            if not (sharding.balancing or record.find(BalancerPause)):
-                raise Refusal(f"Shard {component.name} cannot drain while the balancer is off. Start the balancer.")
+            if declared.enabled is False or not (declared.enabled or sharding.balancing or record.find(BalancerPause)):
+                raise Refusal(
+                    f"Shard {component.name} cannot drain while the balancer is off. Set mongodb_balancer.enabled."
+                )
             steps.append(
                 RemoveShard(
                     f"drain shard {component.name} and remove it",

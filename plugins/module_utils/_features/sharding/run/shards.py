@@ -12,7 +12,7 @@ from ...._model.steps import Step
 from ...._model.unfinished import BalancerPause
 from ...._mongodb import inspect, sharding
 from ...._mongodb.server import LoginRefused
-from ..plan import PAUSE, AddShard, RemoveShard, SetBalancer, plan_pause, plan_resume, plan_shards
+from ..plan import PAUSE, AddShard, RemoveShard, SetBalancer, SetWindow, plan_pause, plan_resume, plan_shards
 from .drain import drain
 
 
@@ -71,6 +71,8 @@ def _perform(run: ClusterRun, step: Step) -> None:
         case SetBalancer():
             # A stop that timed out leaves the mode off and a migration running, which no new plan would wait for.
             run.persist(lambda: sharding.set_balancer(run.servers.router(run.look()), step.on))
+        case SetWindow():
+            sharding.set_window(run.servers.router(run.look()), step.window)
         case RemoveShard():
             drain(run, run.cluster.component(step.component).set_name)
         case _:
