@@ -10,7 +10,7 @@ from plugins.module_utils._cluster.spec.variables import reject_near_misses
 from plugins.module_utils._features.members.plan import replset as planner
 from plugins.module_utils._features.members.plan.fitness import require_fit
 from plugins.module_utils._features.members.plan.steps import Initiate, Reconfigure, StepDown
-from plugins.module_utils._features.members.plan.survey import Request, goal_of
+from plugins.module_utils._features.members.plan.survey import Request, goal_of, plan_members
 from plugins.module_utils._model.member import MemberConfig, is_external
 from plugins.module_utils._model.reports import Peer, Report, State, Stock
 from plugins.module_utils._model.steps import Wait
@@ -226,3 +226,10 @@ def test_an_advertised_address_may_change_only_while_the_old_one_works():
 
 def test_a_users_own_variable_that_resembles_a_new_one_still_passes():
     assert reject_near_misses(["mongodb_site", "mongodb_sizes", "mongodb_suites", "mongodb_joins"]) is None
+
+
+@pytest.mark.parametrize("entry", [{"host": "vm0:27018", "state": "absent"}, {"host": "vm00", "votes": 0}])
+def test_a_misspelt_host_does_not_pass_for_a_retired_or_a_new_one(entry):
+    spec = cluster(join=JOIN, **replset(external=[entry]))
+    with pytest.raises(InputError, match="is no member, while vm0:27017 is not listed"):
+        plan_members(spec, spec.home, Machines(1).view(), Request())

@@ -22,6 +22,7 @@ from plugins.module_utils._model.kubernetes.secrets import secret_value
 from plugins.module_utils._model.record import read_record
 from plugins.module_utils._model.reports import Observed, Report, State
 from plugins.module_utils._model.sites import Holdings
+from plugins.module_utils._model.steps import changes
 from unit.namespace import NOW, Namespace, claim, cluster, replset, running, storage_class, texts
 
 LOST = [{"host": "east", "state": "absent"}, "west"]
@@ -225,3 +226,30 @@ def test_a_member_that_another_site_is_about_to_remove_stops_nothing():
     namespace, before = running(**variables("east", (2, 3))), reports(site("east", 2, 3), primary="db-rs0-0")
     steps = plan_cluster(site("east"), Observed(namespace, NOW, before, {}, None)).steps
     assert not [text for text in texts(steps) if "west.svc" in text]
+
+
+def password(namespace):
+    return secret_value(namespace.get("Secret", "db-shop-connection"), "password")
+
+
+def deploy(namespaces, here, listed):
+    """Only what it takes from the other site."""
+    spec = site(here, listed=listed)
+    held = [holdings_of(namespaces[one.host], spec, one) for one in sources(namespaces[here], spec)]
+    steps = planned(namespaces[here], spec, next(iter(held), None)).stages["join"]
+    namespaces[here].carry_out(steps)
+    return changes(steps)
+
+
+@pytest.mark.parametrize("meanwhile", [LOST, ["west", "east"]])
+@pytest.mark.parametrize("order", [("east", "west"), ("west", "east", "west")])
+def test_a_site_that_is_the_first_again_brings_no_old_password_back(meanwhile, order):
+    both = {"east": running(**variables("east")), "west": Namespace(storage_class())}
+    deploy(both, "west", ["east", "west"])
+    for host in ("west", "east")[: 1 + (meanwhile != LOST)]:
+        deploy(both, host, meanwhile)
+    both["west"].patch("Secret", "db-shop-connection", {"data": {"password": "cm90YXRlZA=="}})
+    for host in order:
+        deploy(both, host, ["east", "west"])
+    assert [password(namespace) for namespace in both.values()] == ["rotated"] * 2
+    assert [deploy(both, host, ["east", "west"]) for host in both] == [[], []]

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 from urllib.parse import urlencode
 
 import websocket
@@ -134,4 +134,4 @@ class Relay:
             raise Transient(f"it takes connections, but none with TLS ({error})") from error
 
 
-Route = PortForward | Relay
+Route: TypeAlias = "PortForward | Relay"

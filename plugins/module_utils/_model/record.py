@@ -74,6 +74,8 @@ class Record:
     network_policy: bool = False  # One may exist.
     spans: bool = False  # A set may have members that are not our pods.
     seeds: dict[str, tuple[str, ...]] = field(default_factory=dict)  # The members of each set that it joined.
+    follows: bool = False  # Another site was the first when this one was last deployed.
+    site_term: int = 0  # Rises each time that a site becomes the first.
     advertised: dict[str, str] = field(default_factory=dict)  # The pod of each address that one has ever had.
     witnesses: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Members start only once one answers.
     unfinished: tuple[Operation, ...] = ()
@@ -102,6 +104,8 @@ class Record:
             password_secrets=tuple(data.get("password-secrets", "").split()),
             network_policy="network-policy" in data,
             spans="spans" in data,
+            follows="follows" in data,
+            site_term=int(data.get("site-term", 0)),
             advertised=json.loads(data.get("advertised", "{}")),
             seeds={replset: tuple(text.split()) for replset, text in family("seeds.").items()},
             witnesses={replset: tuple(text.split()) for replset, text in family(WITNESSES).items()},
@@ -121,6 +125,8 @@ class Record:
             "password-secrets": " ".join(self.password_secrets),
             "network-policy": "on" if self.network_policy else "",
             "spans": "true" if self.spans else "",
+            "follows": "true" if self.follows else "",
+            "site-term": str(self.site_term or ""),
             "advertised": json.dumps(self.advertised, sort_keys=True) if self.advertised else "",
             **{f"seeds.{replset}": " ".join(seeds) for replset, seeds in self.seeds.items()},
             **{WITNESSES + replset: " ".join(addresses) for replset, addresses in self.witnesses.items()},

@@ -36,6 +36,8 @@ class Holdings:
     site: str
     problem: str = ""  # Why it could not be read.
     set_ids: dict[str, str] = field(default_factory=dict)
+    follows: bool = False
+    term: int = 0
     user_prefix: str = ""
     keyfile: str = ""
     ca: dict[str, str] = field(default_factory=dict)

@@ -98,6 +98,7 @@ def join(draft: Draft) -> list[Step]:
         )
         steps = [sharing.AwaitSite(f"wait, because {lacking}", ())] if lacking and not held.problem else []
         steps += sharing.plan_sharing(objects, cluster, held, draft.observed.now)
+    steps += sharing.plan_succession(foresee(objects, steps), cluster)
     if steps:
         draft.objects = foresee(objects, steps)
         draft.record = read_record(draft.objects, cluster)

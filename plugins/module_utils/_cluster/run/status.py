@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..._base import values
-from ..._base.data import Json
+from ..._base.data import Json, dig
 from ..._base.errors import Failure, InputError, Transient
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
@@ -18,6 +18,7 @@ from ..._model.reports import State, all_of, current_primary
 from ..._model.spec import DEFAULT_NAMESPACE
 from ..._mongodb import inspect
 from ..plan.deploy import plan_cluster
+from ..spec.variables import OTHER_SITES
 from .cluster import cluster_run
 from .deploy import observe
 
@@ -31,6 +32,7 @@ def cluster_status(task: Task) -> None:
     except Failure as failure:
         state = "invalid" if isinstance(failure, InputError) else "unreachable"
         status = unknown(str(spec.get("name")), str(spec.get("namespace") or DEFAULT_NAMESPACE), state, str(failure))
+    status["site"] = dig(spec, OTHER_SITES, "here")
     task.result = {"changed": False, "status": status, "alarm": alarm(status, fail_on)}
 
 

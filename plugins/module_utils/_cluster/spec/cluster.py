@@ -155,7 +155,8 @@ def _with_sites(cluster: Cluster, listed: list[Json], handed: Json | None) -> Cl
         except InputError as error:
             raise InputError("mongodb_sites", f"in the site {host}, {error}") from error
         if given.get("sites") != listed:
-            raise InputError("mongodb_sites", f"it differs in {host}. Set it once, for a group of all the sites.")
+            fault = "differs" if "sites" in given else "is not set"
+            raise InputError("mongodb_sites", f"it {fault} in {host}. Set it once, for a group of all the sites.")
     if cluster.layout.source:
         raise InputError("mongodb_sites", "an adopted cluster has other names. Join it with mongodb_join instead.")
     return with_sites(cluster, listed, handed["here"], others)

@@ -31,7 +31,11 @@ def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:
         require_no_sites(cluster, "mongodb_rotate", "a new key or CA")
     if "passwords" in begin and not cluster.leads and cluster.first_site:
         first = cluster.first_site.host
-        raise InputError("mongodb_rotate", f"{first} keeps the users. Rotate with --limit {first}, and then deploy.")
+        raise InputError(
+            "mongodb_rotate", f"only {first} can, since it keeps the users. Once it has, deploy this site to copy them."
+        )
+    if "passwords" in begin and read_record(objects, cluster).follows:
+        raise InputError("mongodb_rotate", "this site has only now become the first. Deploy it before you rotate.")
     if begin & {"certificates", "ca"} and not tls.enabled:
         raise InputError("mongodb_rotate", "the cluster runs without TLS, so it has no certificate.")
     if "ca" in begin and tls.secret_name:

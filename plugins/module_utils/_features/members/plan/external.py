@@ -37,6 +37,18 @@ def require_own_names(component: Component, reports: Reports) -> None:
             )
 
 
+def require_no_slip(component: Component, view: View) -> None:
+    """A misspelt host that is to be retired would pass for one that has been, and its machine be shut down."""
+    members = [name for name in view.configs or {} if is_external(name)]
+    unlisted = [name for name in members if not component.external_at(name)]
+    unknown = [one.address for one in component.external if not one.site and one.address not in members]
+    if unknown and unlisted:
+        raise InputError(
+            f"{component.groups[0].path}.external",
+            f"{unknown[0]} is no member, while {', '.join(unlisted)} is not listed. Correct the host, or list both.",
+        )
+
+
 def require_alone(cluster: Cluster, path: str, what: str) -> None:
     """For work that must reach every member."""
     if cluster.join or any(not one.absent for component in cluster.replsets for one in component.external):

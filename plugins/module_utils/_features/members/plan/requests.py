@@ -118,6 +118,7 @@ def _primaries(
         others = (one["host"] for one in listed if one["priority"] and not component.member_at(one["host"]))
         electable |= dict.fromkeys(others, component.name)
     wanted = [name for name in named if name not in sites]
+    _chosen(electable | dict.fromkeys(sites), wanted, "site or electable member" if sites else "electable member")
     for site, component in product(filter(sites.__contains__, named), replsets):
         if not (able := [name for name in members_named(cluster, component, [site]) if name in electable]):
             raise InputError("mongodb_members", f"no member of {component.name} in {site} can become primary.")

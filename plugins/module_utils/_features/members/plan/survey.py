@@ -30,7 +30,7 @@ from ...._model.steps import Apply, Scale, Step
 from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget
 from . import replset, routers
-from .external import external_goal, require_own_names, supposed
+from .external import external_goal, require_no_slip, require_own_names, supposed
 from .steps import Reconfigure, forecast, takes_away
 from .view import Goal, MemberState, View
 
@@ -150,6 +150,8 @@ def next_step(component: Component, goal: Goal, view: View) -> Step | None:
 
 
 def plan_members(cluster: Cluster, component: Component, view: View, request: Request) -> list[Step]:
+    if request.reshape:
+        require_no_slip(component, view)
     stopped = view.recorded_id and not view.members
     if view.configs is None and component.seeds_elsewhere and (view.recorded_id or cluster.join or not cluster.leads):
         view = supposed(component, view)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ...._base.data import dig
+from ...._base.data import Json, dig
 from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster, Existing
 from ...._model.kubernetes.objects import Objects, ensure, foresee
 from ...._model.kubernetes.secrets import secret, secret_value
-from ...._model.record import plan_record, read_record
+from ...._model.record import Record, plan_record, read_record
 from ...._model.rights import on
 from ...._model.sites import Holdings, Site
 from ...._model.spec import MANAGER_USER, User
@@ -39,7 +39,7 @@ def sources(objects: Objects, cluster: Cluster) -> list[Site]:
         return cluster.other_sites[:1]
     if not read_record(objects, cluster).set_ids:
         return [site for site in cluster.sites if not site.is_ours]
-    return cluster.other_sites if unjoined(objects, cluster) else []
+    return cluster.other_sites  # One may have been the first since, and have newer passwords.
 
 
 def holdings_of(objects: Objects, cluster: Cluster, site: Site) -> Holdings:
@@ -57,6 +57,8 @@ def holdings_of(objects: Objects, cluster: Cluster, site: Site) -> Holdings:
     return Holdings(
         site.host,
         set_ids=record.set_ids,
+        follows=record.follows,
+        term=record.site_term,
         user_prefix=record.layout.user_prefix,
         keyfile=secret_value(objects.get("Secret", theirs.keyfile_secret), theirs.layout.keyfile_key),
         ca=Material.of(ca).values if ca else {},
@@ -71,16 +73,23 @@ def _shared_users(cluster: Cluster) -> list[User]:
     return [*standing_users(cluster), *manager, *(user for user in listed_users(cluster) if not user.absent)]
 
 
+def _is_current(record: Record, held: Holdings) -> bool:
+    """Whether that site was the last to be the first, or this one has nothing yet."""
+    return not record.set_ids or (not held.follows and held.term >= record.site_term)
+
+
 def essentials_lacking(objects: Objects, cluster: Cluster, held: Holdings) -> str:
     """What no member of ours can start without."""
     missing = [one.name for one in unjoined(objects, cluster) if one.name not in held.set_ids]
-    return f"{held.site} has not initiated {', '.join(missing)}" if missing and not cluster.leads else ""
+    return f"{held.site} has not been deployed with {', '.join(missing)}" if missing and not cluster.leads else ""
 
 
 def passwords_lacking(objects: Objects, cluster: Cluster, held: Holdings) -> str:
     def is_there(user: User) -> bool:
         return user.secret in held.logins and given_password(objects, user) in ("", held.logins[user.secret][1])
 
+    if not (cluster.leads or _is_current(read_record(objects, cluster), held)):
+        return f"{held.site} has not been deployed as the first site"
     missing = [] if cluster.leads else [user.name for user in _shared_users(cluster) if not is_there(user)]
     return f"{held.site} has not set the password of {', '.join(missing)}" if missing else ""
 
@@ -114,12 +123,22 @@ def plan_sharing(objects: Objects, cluster: Cluster, held: Holdings, now: dateti
     if held.problem or not held.set_ids or essentials_lacking(objects, cluster, held):
         return []
     steps = [] if record.set_ids else plan_record(objects, cluster)
-    if not (cluster.leads and record.set_ids):
+    known = {one.name: held.set_ids[one.name] for one in cluster.replsets if one.name in held.set_ids}
+    facts: Json = {"set_ids": record.set_ids | known}
+    if _is_current(record, held):
         steps += _plan_trust(objects, cluster, held)
         steps += _plan_logins(foresee(objects, steps), cluster, held, now)
-    known = {one.name: held.set_ids[one.name] for one in cluster.replsets if one.name in held.set_ids}
-    record = read_record(foresee(objects, steps), cluster)
-    return steps + record.note(f"record the replica sets of {held.site}", set_ids=record.set_ids | known)
+        facts |= {"follows": not cluster.leads, "site_term": held.term + cluster.leads}
+    return steps + read_record(foresee(objects, steps), cluster).note(f"record what {held.site} has shared", **facts)
+
+
+def plan_succession(objects: Objects, cluster: Cluster) -> list[Step]:
+    """For when the former first site cannot be read."""
+    record = read_record(objects, cluster)
+    due = record.follows and cluster.leads
+    return (
+        record.note("record that this site is the first", follows=False, site_term=record.site_term + 1) if due else []
+    )
 
 
 def _plan_trust(objects: Objects, cluster: Cluster, held: Holdings) -> list[Step]:

@@ -17,11 +17,12 @@ def look_at(site: Site) -> Objects:
 
 
 def read_holdings(objects: Objects, cluster: Cluster) -> Holdings | None:
-    """Those of the first site that has a replica set, or that cannot be read. An absent one comes last."""
+    """Those of the site that was last the first, or else of one that cannot be read. An absent one comes last."""
     present = [site.host for site in cluster.other_sites]
 
     def weight(held: Holdings) -> tuple[int, ...]:
-        return len(held.set_ids) * (held.site in present), len(held.set_ids), bool(held.problem)
+        usable = bool(held.set_ids) and held.site in present
+        return usable, held.term, usable and not held.follows, len(held.set_ids), bool(held.problem)
 
     return max((_read(cluster, site) for site in sources(objects, cluster)), key=weight, default=None)
 

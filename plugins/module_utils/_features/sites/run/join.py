@@ -9,7 +9,14 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.sites import Join
 from ...._model.steps import Step
 from ..plan.joining import Sighting, plan_joined, plan_scout
-from ..plan.sharing import essentials_lacking, passwords_lacking, plan_sharing, require_read, with_prefix
+from ..plan.sharing import (
+    essentials_lacking,
+    passwords_lacking,
+    plan_sharing,
+    plan_succession,
+    require_read,
+    with_prefix,
+)
 from .holdings import read_holdings
 from .scout import scout
 
@@ -23,6 +30,7 @@ def join(run: ClusterRun) -> None:
     elif run.cluster.sites:
         _await_first_site(run)
         run.converge(lambda objects: _sharing(run, objects))
+        run.converge(lambda objects: plan_succession(objects, run.cluster))
 
 
 def _join_seeds(run: ClusterRun, asked: Join) -> None:

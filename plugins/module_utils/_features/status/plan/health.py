@@ -33,6 +33,7 @@ def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
     return {
         "name": name,
         "namespace": namespace,
+        "site": None,
         "state": state,
         **dict.fromkeys(("healthy", "drifted", "sharded", "feature_compatibility_version")),
         **dict.fromkeys(("certificate_days", "backups", "last_backup", "backup_windows", "last_drill")),

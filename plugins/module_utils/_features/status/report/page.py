@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from ...._base.data import Json, counted
 from .markup import Markup, tag
 from .style import STYLE
-from .text import COLUMNS, cells, facts, headline, verdict
+from .text import COLUMNS, cells, facts, headline, title, verdict
 from .topology import legend, picture
 
 _HEAD = Markup(
@@ -65,7 +65,7 @@ def _summary(status: Json, index: int) -> Markup:
     servers = [*members, *status["routers"]]
     nouns = {"problems": "problem", "drift": "difference", "warnings": "warning"}
     row = (
-        tag("a", status["name"], href=f"#cluster-{index}"),
+        tag("a", title(status), href=f"#cluster-{index}"),
         _badge(status),
         status["namespace"],
         "" if not sets else counted(sets - 1, "shard") if status["sharded"] else "replica set",
@@ -78,7 +78,7 @@ def _summary(status: Json, index: int) -> Markup:
 
 def _cluster(status: Json, index: int) -> Markup:
     place = tag("small", f" in {status['namespace']}") if status["namespace"] else ""
-    parts = [tag("header", tag("h2", status["name"], place), _badge(status))]
+    parts = [tag("header", tag("h2", title(status), place), _badge(status))]
     parts += [_notes(status[key], *look) for key, look in _NOTES.items() if status[key]]
     if drawing := picture(status):
         parts += [tag("div", drawing, class_="wide"), legend()]

@@ -26,17 +26,22 @@ def headline(statuses: list[Json]) -> str:
     return f"{counted(len(statuses), 'cluster')}: {', '.join(f'{count} {state}' for state, count in states.items())}"
 
 
+def title(status: Json) -> str:
+    return " at ".join(filter(None, (status["name"], status.get("site"))))
+
+
 def cells(member: Json) -> list[str]:
     """In the order of COLUMNS."""
-    disk = "" if member["disk_used"] is None else f"{member['disk_used']}% of "
+    disk = "" if member["disk_used"] is None else f"{member['disk_used']}%"
+    site = member.get("site")
     kind = "" if member["kind"] in ("mongod", "arbiter", "") else f" ({member['kind']})"
     return [
         member["name"],
         member["state"] + kind,
         "" if member["lag"] is None or member["state"] == "primary" else duration(member["lag"]),
         member["version"] or "",
-        disk + (member["capacity"] or ""),
-        " in ".join(filter(None, (member["node"], member["zone"], member.get("site")))),
+        " of ".join(filter(None, (disk, member["capacity"]))),
+        " in ".join(filter(None, (member["node"], member["zone"], None if site == "here" else site))),
     ]
 
 
@@ -78,4 +83,4 @@ def table(status: Json) -> str:
         lines += [f"{name}: and {len(status[key]) - _MOST_NOTES} more"] if status[key][_MOST_NOTES:] else []
     lines += [f"not checked: {', '.join(status['unchecked'])}"] if status["unchecked"] else []
     place = f" in {status['namespace']}" if status["namespace"] else ""
-    return "\n  ".join([f"{status['name']}{place}: {verdict(status)}", *lines])
+    return "\n  ".join([f"{title(status)}{place}: {verdict(status)}", *lines])
