@@ -97,8 +97,9 @@ def test_what_may_run_beside_each_operation(data):
         return True
 
     namespace = noting(data)
-    expected = {"deploy", "restart", "rotate", "restore", "adopt"} if {*data} & {"fencing.rs0", "recovering"} else set()
-    assert set(filter(is_refused, Activity)) == ({"backup"} if "restore" in data else expected)
+    recovering = {*data} & {"fencing.rs0", "recovering"}
+    expected = {"deploy", "restart", "rotate", "restore", "adopt", "command"} if recovering else set()
+    assert set(filter(is_refused, Activity)) == ({"backup", "command"} if "restore" in data else expected)
 
 
 @pytest.mark.parametrize("phase", ["saving", "taking", "taken", "returning", "releasing", "finishing"])
@@ -108,7 +109,7 @@ def test_what_may_run_beside_an_adoption(phase):
         with suppress(Refusal):
             require_clear(namespace, cluster(), activity)
             allowed.add(activity)
-    assert allowed == ({"adopt", "deploy", "restart", "backup"} if phase == "taken" else {"adopt"})
+    assert allowed == ({"adopt", "deploy", "restart", "backup", "command"} if phase == "taken" else {"adopt"})
 
 
 def test_a_cluster_that_was_destroyed_during_a_recovery_is_deployed_with_its_fence():
