@@ -8,7 +8,7 @@ import yaml
 
 from plugins.module_utils._cluster.spec.variables import PREFIX
 from plugins.module_utils._features.members.spec.group import group_fields
-from plugins.module_utils._model.spec import Kind
+from plugins.module_utils._model.component import Kind
 from plugins.plugin_utils._inventory import plain
 
 ROOT = Path(__file__).parents[2]

@@ -12,7 +12,7 @@ from plugins.module_utils._cluster.spec.cluster import FIELDS
 from plugins.module_utils._cluster.spec.variables import PERCONA_VARIABLES, SPEC_VARIABLES, reject_near_misses
 from plugins.module_utils._features.members.spec.group import group_fields
 from plugins.module_utils._features.members.spec.votes import vote_warnings
-from plugins.module_utils._model.spec import Kind
+from plugins.module_utils._model.component import Kind
 from plugins.plugin_utils._inventory import plain
 from unit.namespace import EVERY_KIND, Namespace, cluster, deployed, plan, replset, storage_class
 

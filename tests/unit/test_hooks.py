@@ -3,7 +3,7 @@ import pytest
 from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._features.hooks.manifests import config_map_name
 from plugins.module_utils._features.hooks.plan import hook_digest, plan_hooks
-from plugins.module_utils._model.spec import Hook
+from plugins.module_utils._model.component import Hook
 from unit.namespace import Namespace, pod, resource, texts
 
 OLD, NEW = Hook("web-hook", "echo old"), Hook("web-hook", "echo new")

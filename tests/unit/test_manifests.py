@@ -9,7 +9,7 @@ from plugins.module_utils._base.data import dig, digest, name_of
 from plugins.module_utils._features.accounts.manifests import connection_string
 from plugins.module_utils._features.hooks.manifests import config_map_name
 from plugins.module_utils._features.members.manifests.disruption_budget import disruption_budget
-from plugins.module_utils._model.spec import Hook
+from plugins.module_utils._model.component import Hook
 from unit.namespace import EVERY_KIND, cluster, deployed, plan, replset, resource, texts
 
 STATEFULSETS = ["db-cfg", "db-mongos", "db-rs0", "db-rs0-arbiter", "db-rs0-hidden", "db-rs0-nv"]

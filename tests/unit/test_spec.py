@@ -10,9 +10,9 @@ from plugins.module_utils._cluster.spec import variables
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.members.spec.group import group_fields
 from plugins.module_utils._features.members.spec.votes import vote_warnings
+from plugins.module_utils._model.component import Kind, Part, Storage
 from plugins.module_utils._model.images import DEFAULT_IMAGE
 from plugins.module_utils._model.member import MemberConfig
-from plugins.module_utils._model.spec import Kind, Part, Storage
 from plugins.plugin_utils._inventory import Inventory
 from unit.namespace import EVERY_KIND, Namespace, cluster, plan, replset, storage_class
 

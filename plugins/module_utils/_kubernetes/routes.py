@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import socket
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ wait
 """
 
 
-class Link:
+class Link(ABC):
     """One connection, as the frames of a WebSocket."""
 
     def __init__(self, frames: websocket.WebSocket) -> None:
@@ -51,8 +52,9 @@ class Link:
     def close(self) -> None:
         self._frames.shutdown()  # type: ignore[no-untyped-call]
 
+    @abstractmethod
     def _data(self, channel: int, payload: bytes) -> bytes:
-        raise NotImplementedError
+        """What a frame holds of the server's answer."""
 
 
 class _Forwarded(Link):

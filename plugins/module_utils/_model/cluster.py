@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .component import Component, Group, Kind
 from .images import DEFAULT_IMAGES
 from .layout import DEFAULT_LAYOUT, Layout
 from .member import Fence
-from .spec import GENERATION, Component, Group, KeySource, Kind, Spec
+from .spec import GENERATION, KeySource, Spec
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 from .._base.data import Json, dig, digest
 from .._base.errors import Refusal
 from .cluster import Cluster
+from .component import Component
 from .kubernetes import meta
 from .kubernetes.objects import Objects, require_owned
 from .layout import DEFAULT_LAYOUT, Layout
 from .member import Fence
-from .spec import Account, Component, KeySource, User
+from .spec import Account, KeySource, User
 from .steps import Apply, Note, Step
 from .unfinished import Activity, DataRestore, MajorityRecovery, Operation, TlsMove, operations_in, require_may_run
 

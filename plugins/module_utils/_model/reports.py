@@ -7,10 +7,10 @@ from datetime import datetime
 from enum import StrEnum
 
 from .._base.data import Json, dig
+from .component import Component
 from .kubernetes.objects import Objects
 from .member import is_external
 from .sites import Holdings
-from .spec import Component
 
 
 class State(StrEnum):

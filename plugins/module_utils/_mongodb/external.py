@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from .._base.threads import side_by_side
+from .._model.component import Component
 from .._model.reports import Report, Reports, State, hosts_in, newest_config
-from .._model.spec import Component
 
 
 def ask_external(component: Component, ours: Reports, ask: Callable[[str], Report], thorough: bool = False) -> Reports:

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from .._base.data import Json, without_nulls
 from .._base.errors import Transient
+from .._model.component import Component, Part
 from .._model.member import MemberConfig
 from .._model.reports import HORIZON, horizon, horizons_in
-from .._model.spec import Component, Part
 from .server import CommandError, Server, TransientCommandError
 
 _MAJORITY = {"w": "majority"}

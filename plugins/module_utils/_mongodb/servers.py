@@ -18,12 +18,13 @@ from .._kubernetes.client import Kube
 from .._kubernetes.routes import PortForward, Relay
 from .._kubernetes.tunnel import Tunnel
 from .._model.cluster import Cluster
+from .._model.component import Component
 from .._model.kubernetes import pods
 from .._model.kubernetes.objects import Objects
 from .._model.kubernetes.pods import component_pods
 from .._model.kubernetes.secrets import keys_of, secret_value
 from .._model.reports import Report, Reports, State, current_primary
-from .._model.spec import EXTERNAL, MANAGER_USER, Component
+from .._model.spec import EXTERNAL, MANAGER_USER
 from . import inspect
 from .external import ask_external, hearsay
 from .server import Disconnected, Login, LoginRefused, Server

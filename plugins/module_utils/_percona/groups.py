@@ -7,8 +7,9 @@ from typing import Any
 from .._base import values
 from .._base.data import Json, dig, merged
 from .._features.members.spec.group import group_fields
+from .._model.component import SUBGROUPS, Kind
 from .._model.layout import DEFAULT_LAYOUT
-from .._model.spec import CONFIG_REPLSET, SUBGROUPS, Kind
+from .._model.spec import CONFIG_REPLSET
 from . import exposure, placement, server
 from .hooks import hook
 from .rules import Place, Rule, apply, enabled, into, left_out, no_effect, probe, refused, section, to, warned

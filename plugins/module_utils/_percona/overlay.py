@@ -11,7 +11,7 @@ from .._base.values import is_on
 from .._cluster.spec.cluster import FIELDS
 from .._cluster.spec.variables import PREFIX
 from .._features.members.spec.configuration import for_mongos, nested
-from .._model.spec import SUBGROUPS
+from .._model.component import SUBGROUPS
 
 _SWITCHED = ("backup", "users", "roles")
 _LAYERED = ("replsets", "config_server", "mongos", "member_defaults", "tls", *_SWITCHED)

@@ -7,7 +7,7 @@ from typing import Any
 from .._base import values
 from .._base.data import MANAGER, Json
 from .._features.members.spec.group import group_fields
-from .._model.spec import Kind
+from .._model.component import Kind
 from .rules import Place, Rule, section, to
 
 _LABEL = "app.kubernetes.io/"

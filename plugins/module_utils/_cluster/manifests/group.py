@@ -8,8 +8,8 @@ from ..._base.data import Json, dig, name_of, without_nulls
 from ..._features.backups.manifests.agent import agent_files, backup_image
 from ..._features.members.manifests.files import group_files
 from ..._model.cluster import Cluster
+from ..._model.component import Component, Group, Storage
 from ..._model.kubernetes import meta
-from ..._model.spec import Component, Group, Storage
 from .pod import pod_template
 
 

@@ -17,6 +17,7 @@ from ..._features.members.manifests.passwords import passwords_mount, passwords_
 from ..._features.monitoring.manifests import exporter_sidecar, has_exporter
 from ..._features.tls.manifests.reloading import reloader_sidecar, renewed_mount
 from ..._model.cluster import Cluster
+from ..._model.component import Component, Group, Kind
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.compare import canonical
 from ..._model.kubernetes.container import Mount, container, mounts_of, pod_security, volumes_of
@@ -24,7 +25,6 @@ from ..._model.kubernetes.placement import affinity
 from ..._model.kubernetes.pods import CLUSTER_TLS_VOLUME
 from ..._model.layout import DEFAULT_LAYOUT
 from ..._model.record import WITNESSES
-from ..._model.spec import Component, Group, Kind
 from ..._model.unfinished import ADOPTION_KEY
 
 _PASSED_ON = {

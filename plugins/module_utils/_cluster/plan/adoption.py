@@ -24,12 +24,12 @@ from ..._features.adoption.plan.variables import describe
 from ..._features.encryption.plan.key import plan_key
 from ..._features.tls.plan.certificates import TLS_TYPE
 from ..._model.cluster import Cluster
+from ..._model.component import Part
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, ensure, remove, title
 from ..._model.kubernetes.secrets import secret, secret_value
 from ..._model.record import plan_record, read_record
 from ..._model.reports import Observed
-from ..._model.spec import Part
 from ..._model.steps import Apply, Expected, Step, changes
 from ..._model.unfinished import Adoption
 from ..spec.cluster import parse_cluster

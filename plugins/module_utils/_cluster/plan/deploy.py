@@ -9,10 +9,10 @@ from functools import partial
 from ..._base.data import Json
 from ..._base.errors import InputError
 from ..._model.cluster import Cluster
+from ..._model.component import WORKLOAD_PARTS, Part
 from ..._model.plan import Plan
 from ..._model.record import require_clear
 from ..._model.reports import Observed
-from ..._model.spec import WORKLOAD_PARTS, Part
 from ..._model.steps import Apply, Delete, Step
 from ..._model.unfinished import Activity
 from . import stages

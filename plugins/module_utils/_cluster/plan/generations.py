@@ -14,10 +14,11 @@ from ..._features.members.plan.passwords import next_version
 from ..._features.statefulsets.manifests import Workload, build_workload
 from ..._features.statefulsets.plan import plan_workloads
 from ..._model.cluster import Cluster
+from ..._model.component import Component, Group
 from ..._model.kubernetes import meta, pods
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.pods import generation_of
-from ..._model.spec import GENERATION, Component, Group
+from ..._model.spec import GENERATION
 from ..._model.steps import Apply, Step
 from ..manifests.group import leaving_claims, statefulset_entry
 

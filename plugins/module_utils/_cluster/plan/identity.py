@@ -12,11 +12,12 @@ from ..._features.members.plan.auth_mode import present_auth_mode
 from ..._features.members.spec.group import build_group
 from ..._features.sites.plan.joining import as_joined
 from ..._model.cluster import Cluster
+from ..._model.component import Component, Kind, Part
 from ..._model.images import DEFAULT_IMAGES, FORMER_DEFAULTS
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects
 from ..._model.record import Record, read_record
-from ..._model.spec import CONFIG_REPLSET, TLS_MODES, Component, Kind, Part, User
+from ..._model.spec import CONFIG_REPLSET, TLS_MODES, User
 from ..._model.unfinished import TlsMove
 from ..spec.cluster import parse_cluster
 from .generations import with_generations, with_password_versions

@@ -12,12 +12,12 @@ from ..._features.hooks.plan import generated_hooks
 from ..._features.members.plan.passwords import plan_spare_passwords
 from ..._features.statefulsets.plan import plan_removal
 from ..._model.cluster import Cluster
+from ..._model.component import Component
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, remove
 from ..._model.kubernetes.pods import component_statefulsets
 from ..._model.kubernetes.usage import remove_unused
 from ..._model.record import read_record
-from ..._model.spec import Component
 from ..._model.steps import Step
 from ..manifests.group import config_maps
 

@@ -10,12 +10,12 @@ from ..._features.encryption.plan.refills import forecast_refills, plan_change_e
 from ..._features.members.plan.auth_mode import modes_ahead
 from ..._features.statefulsets.plan import plan_workloads
 from ..._model.cluster import Cluster
+from ..._model.component import Component
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.pods import component_statefulsets
 from ..._model.record import read_record
 from ..._model.reports import Reports
 from ..._model.rights import on
-from ..._model.spec import Component
 from ..._model.steps import Expected, Step, Write
 from ..manifests.group import config_maps
 from .generations import unchanged_statefulsets, workload

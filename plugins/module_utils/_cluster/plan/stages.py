@@ -40,13 +40,13 @@ from ..._features.tls.plan.checks import unloaded
 from ..._features.tls.plan.issuing import duration_warnings
 from ..._features.volumes.plan.growth import after
 from ..._model.cluster import Cluster
+from ..._model.component import WORKLOAD_PARTS, Component, Group, Part
 from ..._model.kubernetes.objects import Objects, foresee, require_owned, title
 from ..._model.kubernetes.pods import component_pods
 from ..._model.member import Place
 from ..._model.plan import Plan
 from ..._model.record import Record, plan_record, read_record
 from ..._model.reports import Accounts, Observed, Sharding, all_of, newest_config
-from ..._model.spec import WORKLOAD_PARTS, Component, Group, Part
 from ..._model.steps import Apply, Delete, Restart, Step, Wait
 from ..._model.unfinished import BalancerPause
 from ..manifests.group import group_labels, leaving_claims, statefulset_entry

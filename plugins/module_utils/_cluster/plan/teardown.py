@@ -11,12 +11,13 @@ from ..._features.monitoring.plan.prometheus import live_objects
 from ..._features.network_policy.plan import live_policies
 from ..._features.revisions.plan import live_deployments
 from ..._model.cluster import Cluster
+from ..._model.component import Part
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.claims import claims_of
 from ..._model.kubernetes.objects import Objects, remove
 from ..._model.kubernetes.pods import component_pods, component_statefulsets, runs_image
 from ..._model.record import read_record
-from ..._model.spec import STANDING_USERS, Part
+from ..._model.spec import STANDING_USERS
 from ..._model.steps import Scale, Step, Wait
 
 # Those that would start something again come first.

@@ -14,11 +14,11 @@ from ..._features.encryption.plan.refills import require_confirmed
 from ..._features.members.spec.votes import vote_warnings
 from ..._features.sites.run.holdings import read_holdings
 from ..._model.cluster import Cluster
+from ..._model.component import Part
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.secrets import secret_value
 from ..._model.plan import Plan, approval_of, plan_id, require_plan, summary
 from ..._model.reports import BackupReport, Observed, current_primary
-from ..._model.spec import Part
 from ..._model.steps import Step, changes
 from ..._mongodb import inspect
 from ..manifests.group import images

@@ -10,8 +10,8 @@ from ..._base.task import Task
 from ..._engine.executor import Bounds
 from ..._engine.run import Run
 from ..._features.status.plan.state import describe
+from ..._model.component import Part
 from ..._model.reports import current_primary
-from ..._model.spec import Part
 from ..._mongodb import inspect
 from ..._mongodb.servers import Servers
 from ..plan.identity import discover

@@ -14,9 +14,9 @@ from ..._features.sharding.plan import PAUSE, ROLLOUT_PAUSE, plan_resume
 from ..._features.sharding.run.rollout import balancer_at_rest
 from ..._features.sharding.run.shards import pause_steps
 from ..._features.volumes.run import finish_recreating
+from ..._model.component import Part
 from ..._model.kubernetes.objects import Objects
 from ..._model.plan import summary
-from ..._model.spec import Part
 from ..._model.steps import Restart, Step
 from ..._model.unfinished import Activity
 from ..plan.generations import plan_newest, unchanged_statefulsets

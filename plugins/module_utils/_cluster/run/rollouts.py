@@ -14,10 +14,10 @@ from ..._features.members.plan.storage import require_deployed_storage
 from ..._features.members.plan.survey import Request
 from ..._features.members.run.supervisor import Supervisor
 from ..._features.sharding.run.rollout import balancer_at_rest
+from ..._model.component import WORKLOAD_PARTS, Component
 from ..._model.kubernetes.claims import claims_of
 from ..._model.kubernetes.objects import Objects
 from ..._model.reports import State
-from ..._model.spec import WORKLOAD_PARTS, Component
 from ..._model.steps import Step
 from ..plan.rollouts import forecast_auth_modes, forecast_encryption, plan_templates, require_rolled_out
 

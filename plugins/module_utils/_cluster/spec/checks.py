@@ -7,7 +7,7 @@ from ..._base.errors import InputError
 from ..._features.members.spec.votes import check_replset
 from ..._features.revisions.spec import check_names
 from ..._model.cluster import Cluster
-from ..._model.spec import Part
+from ..._model.component import Part
 
 # Kubernetes appends 11 characters to the name, in a pod label that holds 63.
 _LONGEST_STATEFULSET = 52

@@ -21,18 +21,9 @@ from ..._features.sharding.spec import balancer_options, build_balancer
 from ..._features.sites.spec import check_spanning, join_options, site_options, with_join, with_sites
 from ..._features.tls.spec import build_tls, tls_options
 from ..._model.cluster import Cluster, Existing
+from ..._model.component import SUBGROUPS, Component, Kind, Part
 from ..._model.layout import DEFAULT_LAYOUT, Layout
-from ..._model.spec import (
-    CONFIG_REPLSET,
-    DEFAULT_NAMESPACE,
-    DISRUPTIONS,
-    SUBGROUPS,
-    Component,
-    Kind,
-    Limits,
-    Monitoring,
-    Part,
-)
+from ..._model.spec import CONFIG_REPLSET, DEFAULT_NAMESPACE, DISRUPTIONS, Limits, Monitoring
 from . import checks
 from .addons import build_addons
 from .variables import OTHER_SITES, PERCONA_VARIABLES, PREFIX

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from ..._base.data import Json, dig, without_nulls
+from ..._base.data import Json, dig
 from ..._model.cluster import Cluster
-from ..._model.kubernetes import meta
-from ..._model.kubernetes.container import container, pod_security
+from ..members.manifests.job import member_job
 from ..members.manifests.scripts import FIT_ALLOCATOR
 
 _START = (
@@ -75,19 +74,4 @@ def replication_drop(cluster: Cluster) -> Json:
 
 
 def _job(cluster: Cluster, task: str, arguments: list[str], more: Json, mounts: list[Json]) -> Json:
-    options = cluster.home.groups[0].pod
-    made = container("mongod", cluster.image, ["bash", "-c", *arguments], {}, options) | {"volumeMounts": mounts}
-    pod = {
-        "restartPolicy": "Never",
-        "automountServiceAccountToken": False,
-        "serviceAccountName": options.get("service_account_name"),
-        "imagePullSecrets": [{"name": name} for name in cluster.image_pull_secrets],
-        "securityContext": pod_security(options),
-        "nodeSelector": options.get("node_selector"),
-        "tolerations": options.get("tolerations"),
-        "containers": [made],
-        **more,
-    }
-    labels = meta.cluster_labels(cluster) | {meta.TASK: task}
-    spec = {"backoffLimit": 0, "template": {"metadata": {"labels": labels}, "spec": without_nulls(pod)}}
-    return meta.resource("Job", f"{cluster.name[:40].rstrip('-')}-adopt-{task}", labels, spec=spec)
+    return member_job(cluster, f"adopt-{task}", task, arguments, more, mounts)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import shlex
 
 from ..._model.cluster import Cluster
+from ..._model.component import Group, Kind
 from ..._model.kubernetes.container import Mount
-from ..._model.spec import Group, KeySource, Kind
+from ..._model.spec import KeySource
 
 KEY_VOLUME, KEY_COPY = "mongodb-encryption", "/run/operatorless/encryption"
 _DIR = "/etc/operatorless/encryption"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..._base.data import Json, merged, without_nulls
 from ..._model.cluster import Cluster
+from ..._model.component import Component, Exposure
 from ..._model.kubernetes import meta
-from ..._model.spec import Component, Exposure
 
 
 def exposing_service(cluster: Cluster, component: Component, exposure: Exposure) -> Json:

@@ -7,10 +7,10 @@ from collections.abc import Collection
 from ..._base.data import Json, label, name_of
 from ..._base.errors import InputError
 from ..._model.cluster import Cluster
+from ..._model.component import Component
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, ensure, remove
 from ..._model.reports import hosts_in
-from ..._model.spec import Component
 from ..._model.steps import Step
 from .manifests import exposing_service
 

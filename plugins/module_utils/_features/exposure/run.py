@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._engine.cluster_run import ClusterRun
-from ..._model.spec import Part
+from ..._model.component import Part
 from .plan import plan_exposure
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from ..._base import values
 from ..._base.data import Json
 from ..._base.errors import InputError
-from ..._model.spec import Exposure
+from ..._model.component import Exposure
 from ..tls.spec import certificate_name
 
 _port = values.integer(1, 65535)

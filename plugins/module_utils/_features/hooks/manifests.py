@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..._base.data import Json, digest
+from ..._model.component import Hook
 from ..._model.kubernetes.meta import HOOK, owner_labels, resource
-from ..._model.spec import Hook
 
 HOOK_KEY = "hook.sh"
 

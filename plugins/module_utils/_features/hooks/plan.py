@@ -6,10 +6,10 @@ from collections.abc import Collection
 
 from ..._base.data import Json, name_of
 from ..._base.errors import InputError
+from ..._model.component import Hook
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, ensure
 from ..._model.kubernetes.usage import remove_unused
-from ..._model.spec import Hook
 from ..._model.steps import Step
 from .manifests import HOOK_KEY, config_map_name, content_digest, hook_config_map
 

@@ -6,8 +6,8 @@ from ..._base import values
 from ..._base.data import Json
 from ..._base.task import Task
 from ..._engine.run import general_run, with_namespace
+from ..._model.component import Hook
 from ..._model.kubernetes.objects import Objects
-from ..._model.spec import Hook
 from ..._model.steps import Step
 from .manifests import config_map_name
 from .plan import hook_digest, plan_hooks

@@ -7,7 +7,7 @@ from typing import Any
 from ..._base import values
 from ..._base.data import Json, dig
 from ..._base.errors import InputError
-from ..._model.spec import Hook
+from ..._model.component import Hook
 
 CONFIG_MAP_BYTES = 1024**2
 

@@ -7,9 +7,10 @@ from urllib.parse import urlencode
 
 from ..._base.data import Json, without_nulls
 from ..._model.cluster import Cluster
+from ..._model.component import Component, Group, Kind
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.container import Mount, container, mounts_of, volumes_of
-from ..._model.spec import Component, Group, Kind, Monitoring
+from ..._model.spec import Monitoring
 from ..tls.manifests.reloading import RELOADER_CONTAINER, UNLOADED_METRIC
 
 EXPORTER_CONTAINER, EXPORTER_PORT = "metrics", 9216

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..._base.data import Json
 from ..._model.cluster import Cluster
+from ..._model.component import Component, Kind
 from ..._model.kubernetes import meta
-from ..._model.spec import Component, Kind
 from ..monitoring.manifests import EXPORTER_PORT
 from ..tls.manifests.reloading import RELOADER_PORT
 

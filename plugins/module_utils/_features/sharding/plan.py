@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from ..._base.data import Json
 from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
+from ..._model.component import Part
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
-from ..._model.spec import Balancer, Part
+from ..._model.spec import Balancer
 from ..._model.steps import Step
 from ..._model.unfinished import BalancerPause
 

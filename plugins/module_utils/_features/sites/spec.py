@@ -9,9 +9,9 @@ from ..._base import values
 from ..._base.data import Json
 from ..._base.errors import InputError
 from ..._model.cluster import Cluster
+from ..._model.component import Component
 from ..._model.member import External
 from ..._model.sites import Join, Site
-from ..._model.spec import Component
 from ..members.spec.external import address
 
 PATH = "mongodb_sites"

@@ -10,10 +10,10 @@ from ..._base.threads import side_by_side
 from ..._engine.cluster_run import ClusterRun
 from ..._kubernetes import writes
 from ..._kubernetes.streams import execute
+from ..._model.component import Component
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.pods import former, tls_secret
 from ..._model.reports import Reports, all_of
-from ..._model.spec import Component
 from ..._mongodb.server import LoginRefused
 from .manifests.certificates import REFRESH_CERTIFICATE, fingerprints
 from .plan.certificates import Reload, served

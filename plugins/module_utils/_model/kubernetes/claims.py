@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..._base.data import Json, condition, dig, name_of
 from ..._base.quantity import to_bytes
+from ..component import Component
 from ..layout import Layout
 from ..member import Place
-from ..spec import Component
 from .objects import Objects
 
 # How long a woken kubelet takes, at most, to begin growing a file system that it can grow while mounted.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._base.data import MANAGER, Json, dig, label
 from ..cluster import Cluster
-from ..spec import Component, Group
+from ..component import Component, Group
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 INSTANCE = "app.kubernetes.io/instance"

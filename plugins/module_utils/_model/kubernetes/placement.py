@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._base.data import Json, dig, merged
 from ..cluster import Cluster
-from ..spec import Component, Group, Kind
+from ..component import Component, Group, Kind
 from . import meta
 
 NODE, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"

@@ -6,7 +6,7 @@ import json
 
 from ..._base.data import Json, annotation, condition, dig, digest, is_terminating, label
 from ..cluster import Cluster
-from ..spec import Component
+from ..component import Component
 from . import meta
 from .objects import Objects
 

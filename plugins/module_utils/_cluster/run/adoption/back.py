@@ -21,10 +21,10 @@ from ...._features.members.plan.requests import retries
 from ...._features.members.run.supervisor import Supervisor
 from ...._features.sharding.run.rollout import balancer_at_rest
 from ...._features.volumes.run import finish_recreating
+from ...._model.component import WORKLOAD_PARTS
 from ...._model.kubernetes import pods
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, is_ready, situation
-from ...._model.spec import WORKLOAD_PARTS
 from ...._model.steps import Step
 from ...plan import adoption
 from ..teardown import stop

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ...._base.data import Json
 from ...._model.cluster import Cluster
-from ...._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Component, Role, User, is_standing
+from ...._model.component import Component
+from ...._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Role, User, is_standing
 from ...._model.versions import image_series
 
 

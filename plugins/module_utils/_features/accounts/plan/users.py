@@ -15,12 +15,13 @@ from ...._base.data import Json, dig
 from ...._base.errors import InputError
 from ...._base.values import suggestion
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects, foresee
 from ...._model.kubernetes.secrets import secret_value
 from ...._model.record import Record, read_record
 from ...._model.reports import Accounts
-from ...._model.spec import Account, Component, Role, User, grant_key
+from ...._model.spec import Account, Role, User, grant_key
 from ...._model.steps import Step, Write
 from ...._model.unfinished import CredentialsRecovery, PasswordOverlap
 from ..spec import ROLES_OF_ADMIN, ROLES_OF_ANY_DATABASE, is_builtin, prepared

@@ -9,10 +9,11 @@ from ...._base.errors import Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.executor import Look
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Part
 from ...._model.kubernetes.objects import Objects
 from ...._model.record import read_record
 from ...._model.reports import Accounts
-from ...._model.spec import MANAGER_USER, Component, Part
+from ...._model.spec import MANAGER_USER
 from ...._model.steps import Step
 from ...._mongodb import inspect, replset
 from ...._mongodb.server import LoginRefused, Server

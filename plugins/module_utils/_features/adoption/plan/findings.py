@@ -6,10 +6,10 @@ from collections.abc import Iterator, Set
 
 from ...._base.data import Json, annotation, condition, dig, is_terminating, name_of
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Kind
 from ...._model.kubernetes import pods
 from ...._model.kubernetes.objects import Objects, title
 from ...._model.reports import State, current_primary, newest_config
-from ...._model.spec import Component, Kind
 from ...._model.versions import OLDEST, series, spelt
 from ...members.spec.votes import vote_warnings
 from . import helm

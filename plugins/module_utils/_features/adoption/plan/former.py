@@ -11,12 +11,12 @@ from ...._base.data import Json, annotation, dig, merged, name_of, without_nulls
 from ...._base.errors import Refusal
 from ...._base.quantity import from_bytes
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Group
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import group_claims, requested
 from ...._model.kubernetes.objects import Objects, title
 from ...._model.kubernetes.pods import CLUSTER_TLS_VOLUME, TLS_VOLUME
 from ...._model.kubernetes.secrets import secret, secret_value
-from ...._model.spec import Component, Group
 from .labels import copies, keys_in, labels_of, moved_spec, peers_of, selector_of, selects
 from .owners import HELM_RELEASE, reference_to
 from .packing import packed, unpacked

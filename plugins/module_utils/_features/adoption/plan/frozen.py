@@ -8,8 +8,8 @@ from ...._base.data import Json, dig
 from ...._base.errors import InputError
 from ...._base.quantity import from_bytes, to_bytes
 from ...._model.cluster import Cluster
+from ...._model.component import Kind
 from ...._model.kubernetes.container import pod_security
-from ...._model.spec import Kind
 from ...._model.versions import image_series, series, spelt
 from .survey import Survey
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from ...._base.data import Json, dig, label, name_of
 from ...._base.errors import Refusal
+from ...._model.component import Kind, Part
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import by_volume
 from ...._model.kubernetes.objects import Objects, title
 from ...._model.layout import DEFAULT_LAYOUT, Layout
 from ...._model.reports import Reports, newest_config
-from ...._model.spec import CONFIG_REPLSET, MANAGER_USER, STANDING_USERS, Kind, Part
+from ...._model.spec import CONFIG_REPLSET, MANAGER_USER, STANDING_USERS
 from ..spec import Source
 from .sighting import Sighting
 

@@ -11,10 +11,10 @@ import yaml
 
 from ...._base.data import Json, dig, name_of, without_nulls
 from ...._base.quantity import from_bytes
+from ...._model.component import Kind, Part
 from ...._model.kubernetes.claims import class_of, requested
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.placement import NODE
-from ...._model.spec import Kind, Part
 from ...members.spec.configuration import DEFAULT_PORT, MANAGED, nested
 from .labels import moved
 from .sighting import FILES, Sighting, flattened

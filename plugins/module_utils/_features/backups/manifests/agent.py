@@ -7,8 +7,9 @@ from urllib.parse import urlencode
 
 from ...._base.data import Json, digest, without_nulls
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Group
 from ...._model.kubernetes.container import Mount, container, mounts_of, volumes_of
-from ...._model.spec import BACKUP_USER, EXTERNAL, Backup, Component, Group
+from ...._model.spec import BACKUP_USER, EXTERNAL, Backup
 from ...hooks.manifests import HOOK_DIR, config_map_name
 from .scripts import ACCESS_DIR, AGENT, SCRIPTS_DIR, VOLUME_DIR
 

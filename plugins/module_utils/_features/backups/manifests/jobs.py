@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from ...._base.data import Json, dig, digest, merged, without_nulls
 from ...._model.cluster import Cluster
+from ...._model.component import Kind
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.container import Mount, container, mounts_of, pod_security, volumes_of
 from ...._model.kubernetes.placement import beside
-from ...._model.spec import Backup, Kind, Schedule, Store
+from ...._model.spec import Backup, Schedule, Store
 from ..spec.cron import firings
 from ..spec.store import way_back_store
 from .agent import AGENT_CONTAINER, OWN_VOLUME, JobLogin, backup_container, backup_image

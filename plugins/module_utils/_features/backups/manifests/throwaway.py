@@ -8,11 +8,12 @@ from __future__ import annotations
 from ...._base.data import Json, dig, without_nulls
 from ...._base.quantity import from_bytes, to_bytes
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Part
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import claims_of, requested
 from ...._model.kubernetes.container import Mount, container, mounts_of, volumes_of
 from ...._model.kubernetes.objects import Objects
-from ...._model.spec import MANAGER_USER, Backup, Component, Part, Store
+from ...._model.spec import MANAGER_USER, Backup, Store
 from ...members.manifests.scripts import FIT_ALLOCATOR
 from .agent import JobLogin, backup_container
 from .jobs import one_off, read_only, running

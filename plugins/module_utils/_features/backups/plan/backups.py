@@ -8,13 +8,14 @@ from ...._base.data import Json, label, name_of
 from ...._base.errors import InputError, Refusal
 from ...._base.generated import new_password
 from ...._model.cluster import Cluster
+from ...._model.component import Hook
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects, ensure, remove, require_secret
 from ...._model.kubernetes.pods import has_container
 from ...._model.kubernetes.secrets import secret, secret_value
 from ...._model.record import Record, read_record
 from ...._model.reports import BackupReport
-from ...._model.spec import Backup, Hook, Store
+from ...._model.spec import Backup, Store
 from ...._model.steps import Patch, Step
 from ...volumes.plan.unbound import DropClaim
 from ..manifests.agent import AGENT_CONTAINER

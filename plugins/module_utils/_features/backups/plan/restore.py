@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from ...._base.data import condition, dig, stamp, utc_time
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Part
 from ...._model.kubernetes.objects import Objects, remove
 from ...._model.kubernetes.pods import component_pods
 from ...._model.record import Record
 from ...._model.rights import EXEC, on
-from ...._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Part, Store
+from ...._model.spec import BACKUP_USER, MANAGER_USER, STANDING_USERS, Store
 from ...._model.steps import Scale, Step, Wait
 from ...._model.unfinished import DataRestore, PartRestore
 from ..spec.namespaces import Namespace

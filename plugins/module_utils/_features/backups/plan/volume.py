@@ -8,6 +8,7 @@ from ...._base.data import Json, dig
 from ...._base.errors import InputError
 from ...._base.quantity import from_bytes
 from ...._model.cluster import Cluster
+from ...._model.component import Group
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import requested
 from ...._model.kubernetes.classes import require_class
@@ -15,7 +16,7 @@ from ...._model.kubernetes.compare import differences
 from ...._model.kubernetes.objects import Objects, creation, ensure
 from ...._model.kubernetes.pods import component_pods
 from ...._model.rights import JOBS
-from ...._model.spec import Group, Store
+from ...._model.spec import Store
 from ...._model.steps import Apply, Step
 from ...volumes.plan.unbound import is_replaceable, plan_replacement
 from ..manifests.agent import OWN_VOLUME

@@ -8,7 +8,8 @@ from ...._base.data import Json, counted, stamp, utc_time
 from ...._base.errors import Failure, InputError, Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._kubernetes.lock import Lock
-from ...._model.spec import Backup, Part
+from ...._model.component import Part
+from ...._model.spec import Backup
 from ...._mongodb import contents
 from ..manifests.throwaway import DRILL
 from ..plan.backups import check_store, require_deployed

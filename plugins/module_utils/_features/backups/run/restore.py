@@ -8,9 +8,10 @@ from ...._base import values
 from ...._base.data import condition, digest
 from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
+from ...._model.component import Part
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods
-from ...._model.spec import Backup, Part
+from ...._model.spec import Backup
 from ...._model.steps import Step, Wait
 from ...._model.unfinished import DataRestore
 from ...._mongodb import inspect, replset

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from ...._base.errors import Refusal, Transient
 from ...._engine.cluster_run import ClusterRun
+from ...._model.component import Part
 from ...._model.reports import current_primary
-from ...._model.spec import Backup, Part
+from ...._model.spec import Backup
 from ...._model.versions import series
 from ..manifests.throwaway import REHEARSAL
 from ..plan.catalog import Entry

@@ -12,8 +12,9 @@ from functools import partial
 from ...._base.data import Json
 from ...._base.errors import Failure, InputError
 from ...._engine.cluster_run import ClusterRun
+from ...._model.component import Part
 from ...._model.kubernetes.objects import Objects
-from ...._model.spec import Backup, Part
+from ...._model.spec import Backup
 from ...._model.steps import Step
 from ...._model.unfinished import PartRestore
 from ...._mongodb import contents, inspect, replset, sharding

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from ...._base.errors import Refusal
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
+from ...._model.component import Component
 from ...._model.reports import Report, State
-from ...._model.spec import Component
 from ...._mongodb import contents
 from ...._mongodb.server import Server
 from ..plan.room import Disk, Load, shortages

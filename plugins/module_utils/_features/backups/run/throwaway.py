@@ -17,9 +17,10 @@ from ...._engine.diagnosis import claim_warnings, explain_pod, is_never_provisio
 from ...._kubernetes.routes import PortForward
 from ...._kubernetes.streams import execute
 from ...._kubernetes.tunnel import Tunnel
+from ...._model.component import Part
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.objects import Objects, remove
-from ...._model.spec import Backup, Part, Store
+from ...._model.spec import Backup, Store
 from ...._model.steps import Step
 from ...._mongodb import contents, sharding
 from ...._mongodb.server import Login, Server

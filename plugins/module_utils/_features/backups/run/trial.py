@@ -10,7 +10,8 @@ from functools import partial
 
 from ...._base.errors import Refusal
 from ...._engine.cluster_run import ClusterRun
-from ...._model.spec import Backup, Part, Store
+from ...._model.component import Part
+from ...._model.spec import Backup, Store
 from ...._model.steps import Step
 from ...._mongodb import contents, inspect
 from ..manifests.throwaway import DRILL, THROWAWAY_USER

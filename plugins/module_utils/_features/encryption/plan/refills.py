@@ -8,13 +8,13 @@ from ...._base import values
 from ...._base.data import dig
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.objects import Objects
 from ...._model.member import Place
 from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports
 from ...._model.rights import on
-from ...._model.spec import Component
 from ...._model.steps import Expected, Step, Write
 from ...._model.unfinished import EncryptionChange
 

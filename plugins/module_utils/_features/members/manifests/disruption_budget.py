@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...._base.data import Json
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes import meta
-from ...._model.spec import Component
 
 
 def guarded_pods(component: Component) -> list[str]:

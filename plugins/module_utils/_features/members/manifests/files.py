@@ -9,7 +9,7 @@ import yaml
 
 from ...._base.data import Json, digest, merged
 from ...._model.cluster import Cluster
-from ...._model.spec import Component, Group, Kind, Part
+from ...._model.component import Component, Group, Kind, Part
 from ...encryption.manifests import choose_encryption, key_source
 from ...tls.manifests.reloading import CHOOSE_CERTIFICATE, reloader_files
 from . import scripts

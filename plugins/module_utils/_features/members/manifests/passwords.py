@@ -6,8 +6,8 @@ import json
 
 from ...._base.data import Json, dig
 from ...._model.cluster import Cluster
+from ...._model.component import Group
 from ...._model.kubernetes.container import Mount
-from ...._model.spec import Group
 
 _VOLUME, _DIR = "mongodb-passwords", "/etc/operatorless/passwords"
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
+from ...._model.component import Part
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, runs_image
 from ...._model.reports import Report, Reports, State, hosts_in, newest_config
-from ...._model.spec import Part
 from ...._model.steps import Step
 from ...._model.versions import OLDEST, can_run, image_series, series, spelt
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from ...._base.data import dig
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
+from ...._model.component import Group
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, runs_image, server_container
 from ...._model.reports import Reports
-from ...._model.spec import Group
 
 _SECURITY = (
     *("enableEncryption", "encryptionKeyFile", "encryptionCipherMode", "kmip", "vault"),

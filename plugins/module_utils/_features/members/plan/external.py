@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.member import MemberConfig, is_external
 from ...._model.reports import Reports, State
-from ...._model.spec import Component
 from ...._model.steps import Step
 from .steps import FORESEEN_ID, Reconfigure
 from .view import MemberState, View

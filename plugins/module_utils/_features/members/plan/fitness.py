@@ -5,8 +5,8 @@ from __future__ import annotations
 from ...._base.errors import InputError, Refusal
 from ...._base.quantity import to_bytes
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Kind
 from ...._model.reports import Stock
-from ...._model.spec import Component, Kind
 from ...._model.versions import can_run, series
 
 # Slow for a copy between sites, so that the estimate errs on the safe side.

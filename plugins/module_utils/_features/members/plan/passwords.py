@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 from ...._base.data import Json, name_of
 from ...._model.cluster import Cluster
+from ...._model.component import Group
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects, ensure, remove
 from ...._model.kubernetes.secrets import encoded, secret
 from ...._model.member import Place
 from ...._model.record import read_record
-from ...._model.spec import Group
 from ...._model.steps import Step
 from ..manifests.passwords import mounted_passwords, passwords_secret, split_passwords
 

@@ -10,6 +10,7 @@ from ...._base import values
 from ...._base.data import Json, annotation, dig, is_terminating
 from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import require_stoppable
@@ -17,7 +18,6 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, component_statefulsets
 from ...._model.record import read_record
 from ...._model.reports import Report, Reports, State, all_of, current_primary, newest_config
-from ...._model.spec import Component
 from ...._model.unfinished import WAY_BACK_OPEN, Adoption
 from .storage import require_deployed_storage
 from .survey import Request

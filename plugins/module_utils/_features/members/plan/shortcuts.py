@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ...._base.data import is_terminating
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods
 from ...._model.reports import Reports, State, current_primary, is_outdated_view, voting_hosts
-from ...._model.spec import Component
 
 
 def outdated_peers(component: Component, reports: Reports) -> dict[str, list[str]]:

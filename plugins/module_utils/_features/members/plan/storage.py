@@ -9,6 +9,7 @@ from ...._base.data import Json, condition, dig
 from ...._base.errors import InputError
 from ...._base.quantity import from_bytes, to_bytes
 from ...._model.cluster import Cluster
+from ...._model.component import Group, Part, Storage
 from ...._model.kubernetes.claims import (
     ONLINE_SECONDS,
     awaits_node,
@@ -22,7 +23,6 @@ from ...._model.kubernetes.classes import default_class, require_class
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import is_struggling
 from ...._model.reports import Reports, all_of, current_primary
-from ...._model.spec import Group, Part, Storage
 from ...._model.steps import Expected, Step, Write
 from ...volumes.plan.growth import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
 from ...volumes.plan.unbound import is_replaceable

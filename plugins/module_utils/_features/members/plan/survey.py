@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from ...._base.data import Json, annotation, dig, is_terminating, name_of
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import lost_node
@@ -25,7 +26,6 @@ from ...._model.reports import (
     newest_config,
     voting_hosts,
 )
-from ...._model.spec import Component
 from ...._model.steps import Apply, Scale, Step
 from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from ...._base.data import dig
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes import pods
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, component_statefulsets
 from ...._model.member import Place
-from ...._model.spec import Component
 from ...._model.steps import Step, Write
 from ...._model.versions import image_series
 from .view import View

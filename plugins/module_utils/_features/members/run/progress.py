@@ -9,13 +9,13 @@ from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
 from ...._engine.diagnosis import claim_warnings, event_time, explain_pod, is_never_provisioned, warnings_about
+from ...._model.component import Component
 from ...._model.kubernetes import pods
 from ...._model.kubernetes.nodes import lost_node, node_trouble
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods
 from ...._model.member import is_external
 from ...._model.reports import Report, Reports, State, current_primary
-from ...._model.spec import Component
 from ...._model.steps import Step, Wait
 from ..plan.rollout import is_nearly_mended
 from ..plan.view import Goal, View

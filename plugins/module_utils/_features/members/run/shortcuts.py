@@ -8,9 +8,9 @@ from functools import partial
 
 from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
+from ...._model.component import Component
 from ...._model.kubernetes.objects import Objects
 from ...._model.reports import Reports
-from ...._model.spec import Component
 from ...._mongodb import replset
 from ..plan.shortcuts import new_sources, outdated_peers
 from ..plan.view import MemberState

@@ -8,9 +8,9 @@ from functools import partial
 
 from ...._base.errors import Failure, Refusal, Transient
 from ...._engine.cluster_run import ClusterRun
+from ...._model.component import Component
 from ...._model.member import is_external
 from ...._model.reports import Report, Reports, State, current_primary
-from ...._model.spec import Component
 from ...._model.steps import Restart, Step
 from ...._mongodb import inspect, sites
 from ..plan.fitness import require_fit

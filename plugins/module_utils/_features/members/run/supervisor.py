@@ -9,9 +9,9 @@ from functools import partial
 from ...._base.errors import Failure, LookAgain, Stale, Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.executor import Look
+from ...._model.component import Component
 from ...._model.kubernetes.objects import Objects
 from ...._model.reports import Reports
-from ...._model.spec import Component
 from ...._model.steps import Restart, Step, Wait
 from ..plan.survey import Request, goal_of, next_step, survey
 from ..plan.undo import earlier_revisions, good_revisions, plan_undo

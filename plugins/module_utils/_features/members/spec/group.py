@@ -11,9 +11,9 @@ from ...._base.data import Json, dig, merged
 from ...._base.errors import InputError
 from ...._base.pod_options import POD_OPTIONS
 from ...._base.quantity import parse_quantity, to_bytes
+from ...._model.component import SUBGROUPS, Autoscale, Group, Hook, Kind, Storage
 from ...._model.layout import Layout
 from ...._model.member import MOST_MEMBERS, MemberConfig
-from ...._model.spec import SUBGROUPS, Autoscale, Group, Hook, Kind, Storage
 from ...exposure.spec import build_exposures, expose_options
 from ...hooks.spec import hook_options, parse_hook
 from .configuration import for_mongos, parse_configuration, parse_mongos_configuration, port

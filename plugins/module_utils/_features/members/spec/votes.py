@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.member import MOST_MEMBERS, MOST_VOTERS, MemberConfig, write_majority
-from ...._model.spec import Component
 from .configuration import port
 
 

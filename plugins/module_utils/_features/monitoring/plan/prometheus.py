@@ -7,11 +7,11 @@ from collections.abc import Collection
 from ...._base.data import Json
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Part
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects, ensure, remove
 from ...._model.kubernetes.pods import has_container
 from ...._model.record import read_record
-from ...._model.spec import Part
 from ...._model.steps import Step
 from ..manifests import EXPORTER_CONTAINER, monitoring_objects
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from ...._base.data import dig, utc_time
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes.objects import Objects, remove
 from ...._model.kubernetes.pods import component_statefulsets
 from ...._model.member import Fence, MemberConfig
 from ...._model.record import read_record
 from ...._model.reports import Report
 from ...._model.rights import on
-from ...._model.spec import Component
 from ...._model.steps import Step, Wait, Write
 from ...._model.unfinished import MajorityRecovery
 from ...members.manifests.fence import fence_in

@@ -10,6 +10,7 @@ from ...._base import values
 from ...._base.data import Json, annotation, dig, name_of, utc_time
 from ...._base.errors import InputError, Refusal, Transient
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.objects import Objects
@@ -18,7 +19,6 @@ from ...._model.member import MemberConfig, is_external, majority
 from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports, State
 from ...._model.sites import Site
-from ...._model.spec import Component
 from ...._model.unfinished import MajorityRecovery
 from ...members.plan.requests import members_named
 from ...members.plan.survey import Request, survey

@@ -6,9 +6,9 @@ from ...._base import values
 from ...._base.data import is_terminating
 from ...._base.errors import InputError
 from ...._engine.cluster_run import ClusterRun
+from ...._model.component import WORKLOAD_PARTS
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.pods import component_pods
-from ...._model.spec import WORKLOAD_PARTS
 from ...._model.unfinished import CredentialsRecovery
 from ...accounts.plan.credentials import AwaitIssue
 from ...accounts.run.credentials import keep_credentials

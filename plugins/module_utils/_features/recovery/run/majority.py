@@ -12,12 +12,12 @@ from ...._engine.cluster_run import ClusterRun
 from ...._kubernetes import writes
 from ...._kubernetes.client import ApiError
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Group
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, component_statefulsets, generation_of
 from ...._model.reports import Report, Reports, current_primary
 from ...._model.sites import Site
-from ...._model.spec import Component, Group
 from ...._model.steps import Step
 from ...._mongodb import replset, sites
 from ...members.manifests.fence import fence_in, fenced

@@ -8,7 +8,7 @@ from ...._base.data import Json, counted
 from ...._base.errors import Failure, Stale, Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
-from ...._model.spec import Part
+from ...._model.component import Part
 from ...._mongodb import sharding
 from ...._mongodb.server import Server
 

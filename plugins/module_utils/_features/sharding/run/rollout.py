@@ -9,7 +9,7 @@ from datetime import datetime
 
 from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
-from ...._model.spec import WORKLOAD_PARTS
+from ...._model.component import WORKLOAD_PARTS
 from ...._model.unfinished import BalancerPause
 from ...members.plan.survey import Request
 from ...members.run.supervisor import Supervisor

@@ -5,10 +5,10 @@ from __future__ import annotations
 from ...._base.data import dig
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.member import majority
 from ...._model.record import Record
 from ...._model.reports import Report, Reports, current_primary, hosts_in, newest_config
-from ...._model.spec import Component
 from ...._model.steps import Step
 from ...members.spec.votes import declared_configs
 

@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
+from ...._base.data import name_of
 from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes.objects import Objects, ensure, foresee, require_secret
 from ...._model.kubernetes.secrets import keys_in, keys_of, secret, secret_value
 from ...._model.record import Record, plan_record, read_record
 from ...._model.reports import Reports, State, current_primary, hosts_in, newest_config
 from ...._model.rights import EXEC, on
 from ...._model.sites import Join
-from ...._model.spec import Component
 from ...._model.steps import Step, Write
-from ..manifests import scout_name
+from ..manifests import scout_job
 
 KEY_PATH = "mongodb_join.keyfile_secret_ref"
 # The set has users of its own, and one of them may well be called admin.
@@ -89,7 +90,7 @@ def plan_scout(objects: Objects, cluster: Cluster, join: Join) -> list[Step]:
     given_keyfile(objects, join)
     trust_secret(objects, cluster)
     text = f"check the key, names, version, size and oplog at {', '.join(join.seeds)}, from a pod"
-    return [Scout(text, scout_name(cluster))]
+    return [Scout(text, name_of(scout_job(cluster)))]
 
 
 def sight(component: Component, reports: Reports) -> Sighting:

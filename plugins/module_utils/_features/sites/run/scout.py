@@ -16,25 +16,26 @@ from ...._kubernetes import writes
 from ...._kubernetes.routes import Relay
 from ...._kubernetes.streams import read_in
 from ...._kubernetes.tunnel import Tunnel
+from ...._model.component import Part
 from ...._model.kubernetes import pods
 from ...._model.kubernetes.objects import require_not_anothers
 from ...._model.kubernetes.secrets import keys_in, secret_value
 from ...._model.reports import Report, current_primary
 from ...._model.sites import Join
-from ...._model.spec import Part
 from ...._mongodb import inspect
 from ...._mongodb.external import ask_external
 from ...._mongodb.server import CommandError, Disconnected, Login, LoginRefused, Server
 from ...._mongodb.servers import present, trusting
+from ...members.manifests.job import JOB_CONTAINER
 from ...members.plan.fitness import require_fit
-from ..manifests import SCOUT_CONTAINER, VERSION, scout_job
+from ..manifests import VERSION, scout_job
 from ..plan.joining import KEY_PATH, Sighting, given_keyfile, sight, trust_secret, unjoined
 
 
 def scout(run: ClusterRun, join: Join) -> dict[str, Sighting]:
     cluster, seen, shards = run.cluster, {}, dict[str, list[str]]()
     with _standing(run) as pod, ExitStack() as opened:
-        ask, said = _Asker(run, join, pod, opened), read_in(run.kube, pod, SCOUT_CONTAINER, ["bash", "-c", VERSION])
+        ask, said = _Asker(run, join, pod, opened), read_in(run.kube, pod, JOB_CONTAINER, ["bash", "-c", VERSION])
         if not (version := re.search(r"db version v(\S+)", said)):
             raise InputError("mongodb_image", f"its mongod does not say its version: {said[:200]}")
         due = unjoined(run.look(), cluster)
@@ -75,7 +76,7 @@ class _Asker:
         self.servers: dict[str, Server] = {}
 
     def report(self, address: str) -> Report:
-        route = Relay(self._run.kube, self._pod, SCOUT_CONTAINER, address)
+        route = Relay(self._run.kube, self._pod, JOB_CONTAINER, address)
         try:
             tunnel = self._opened.enter_context(closing(Tunnel(route, self._tls, route.hostname)))
             self.servers[address] = self._opened.enter_context(closing(Server(address, tunnel.port, self._login)))

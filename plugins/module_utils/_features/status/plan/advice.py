@@ -6,12 +6,13 @@ from collections.abc import Iterable
 
 from ...._base.data import Json, dig
 from ...._model.cluster import Cluster
+from ...._model.component import Group, Kind
 from ...._model.images import DEFAULT_IMAGES
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, former, generation_of, server_container
 from ...._model.member import majority
 from ...._model.record import read_record
-from ...._model.spec import GENERATION, Group, Kind
+from ...._model.spec import GENERATION
 from ...._model.unfinished import Adoption
 from ...._model.versions import image_series, series
 

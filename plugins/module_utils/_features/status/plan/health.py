@@ -8,13 +8,13 @@ from dataclasses import replace
 from ...._base.data import Json, dig, label, name_of
 from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Part
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.nodes import node_trouble, zone
 from ...._model.member import is_external
 from ...._model.plan import Plan
 from ...._model.record import read_record
 from ...._model.reports import Observed, Report, all_of, current_primary
-from ...._model.spec import Component, Part
 from ...._model.steps import changes
 from ...backups.plan.health import Standing, backup_health
 from ...members.spec.votes import vote_warnings

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from ...._base.data import Json, dig, label
 from ...._model.cluster import Cluster
+from ...._model.component import Component, Kind, Part
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import node_trouble
 from ...._model.kubernetes.objects import Objects
 from ...._model.member import Member, MemberConfig, Place, is_external
 from ...._model.reports import Report, Reports, Sharding, current_primary
-from ...._model.spec import STANDING_USERS, Component, Kind, Part
+from ...._model.spec import STANDING_USERS
 from ...accounts.manifests import connection_string
 from ...members.plan.survey import Request, survey
 from ...members.plan.view import View

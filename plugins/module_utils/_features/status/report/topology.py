@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from math import ceil
 
 from ...._base.data import Json
+from ...._model.component import Kind
 from ...._model.member import is_external
 from ...._model.reports import State
-from ...._model.spec import CONFIG_REPLSET, Kind
+from ...._model.spec import CONFIG_REPLSET
 from .markup import Markup, tag
 
 _WIDTH, _GAP, _TRUNK = 1040, 14, 22

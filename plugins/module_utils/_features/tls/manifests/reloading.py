@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ...._base.data import Json, merged, without_nulls
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes.container import Mount, container, mounts_of
-from ...._model.spec import MANAGER_USER, Component
+from ...._model.spec import MANAGER_USER
 
 RELOADER_CONTAINER, RELOADER_PORT = "certificate", 9217
 UNLOADED_METRIC = "operatorless_mongodb_certificate_unloaded"

@@ -11,9 +11,10 @@ import yaml
 
 from ....._base.data import Json
 from ....._base.errors import Refusal, Transient
+from ....._model.component import Component
 from ....._model.kubernetes.objects import Objects
 from ....._model.reports import BackupReport
-from ....._model.spec import Backup, Component, Store
+from ....._model.spec import Backup, Store
 from ....._model.steps import Step
 from ....._mongodb.server import Server
 from ...manifests.contents import CONTENTS_COLLECTION
