@@ -9,7 +9,7 @@ import time
 import uuid
 
 import pymongo
-from pymongo.errors import NotPrimaryError, PyMongoError, WriteError
+from pymongo.errors import NotPrimaryError, PyMongoError, WriteConcernError, WriteError
 
 PRIMARY_STEPPED_DOWN = 189
 
@@ -59,8 +59,8 @@ def insert(writes, document, resent):
     """Even a bare replSetStepDown now and then refuses a write that the driver does not send to the next primary."""
     try:
         writes.insert_one(document)
-    except (NotPrimaryError, WriteError) as error:
-        if isinstance(error, WriteError) and error.code != PRIMARY_STEPPED_DOWN:
+    except (NotPrimaryError, WriteError, WriteConcernError) as error:
+        if not isinstance(error, NotPrimaryError) and error.code != PRIMARY_STEPPED_DOWN:
             raise
         resent.add(document["_id"])
         time.sleep(0.1)  # For the driver to hear of it.

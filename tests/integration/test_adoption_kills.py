@@ -31,11 +31,14 @@ def kind(step):
     return kind_of(step.replace(": ", " "))
 
 
-@pytest.mark.parametrize("make", [lookalikes.community, lookalikes.bitnami_standalone], ids=["operator", "helm"])
+OPERATORS = [lookalikes.community, lookalikes.percona]
+
+
+@pytest.mark.parametrize("make", [*OPERATORS, lookalikes.bitnami_replset, lookalikes.bitnami_standalone])
 def test_killed_after_each_kind_of_step(fresh, make):
     site = fresh.create_namespace()
     theirs = make(site)
-    if make is lookalikes.community:
+    if make in OPERATORS:
         stop_operator(site)
     discover(site, theirs)
     before, claims, spent = objects(site), identity(site, theirs)[1], set()
