@@ -229,3 +229,29 @@ releases:
         - With ``mongodb_adopt_from``, ``deploy`` makes no empty database beside one that is not adopted.
         - The playbook ``adopt`` warns of each setting that it will change.
         - Entries of ``host_aliases`` may share an address.
+  0.9.0:
+    release_date: "2026-12-30"
+    changes:
+      release_summary: >-
+        Volumes move, settings change live, and restarts wait for a maintenance window. Upgrading restarts nothing.
+        Before you deploy, see with ``--check`` whether an oplog differs from ``replication.oplogSizeMB``, since it is
+        now resized to that.
+      major_changes:
+        - Runtime parameters, profiling, log levels and the oplog's size change with no restart, in pods of the third
+          generation. The module ``settings`` does that.
+        - With ``mongodb_confirm``, ``deploy`` moves members to volumes of another class or size.
+        - With ``mongodb_confirm``, ``deploy`` makes a replica set the first shard of a cluster. The module
+          ``conversion`` ends that.
+        - Outside ``mongodb_maintenance_window``, ``deploy`` defers restarts and elections.
+      minor_changes:
+        - A hidden group takes ``secondary_delay_secs``.
+        - The variable ``mongodb_max_replication_lag`` sets the lag that a rollout tolerates.
+        - Each status has the keys ``deferred`` and ``deferred_until``, each member has ``delay``, and there is the
+          state ``deferred``.
+        - A Percona file's balancer may be off.
+      bugfixes:
+        - A change of ``replication.oplogSizeMB`` takes effect. One that MongoDB cannot make is an error.
+        - A member that is too stale or damaged is named with the ``resync`` that mends it.
+        - A finalizer that holds a pod, a primary under ``fsyncLock``, and a copy in another namespace are named as such.
+        - The status of a member that keeps exiting has its exit status and its last lines.
+        - A site's second member could wait in vain to be added just after its set was initiated.

@@ -15,6 +15,7 @@ action_groups:
     - cluster_prune
     - cluster_status
     - command
+    - conversion
     - credentials
     - destroy
     - discover
@@ -33,6 +34,7 @@ action_groups:
     - restore
     - revision
     - rotation
+    - settings
     - shards
     - statefulset
     - users

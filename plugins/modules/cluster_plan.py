@@ -86,6 +86,17 @@ lock:
   returned: success
   type: dict
   version_added: 0.4.0
+deferred:
+  description: The steps that wait for C(mongodb_maintenance_window). They are no part of the plan or its ID.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.9.0
+deferred_until:
+  description: When that window next opens, in ISO 8601. Null if nothing waits.
+  returned: success
+  type: str
+  version_added: 0.9.0
 inputs:
   description:
     - The lists for the general modules. V(config_server), V(replsets) and V(mongos) each have C(hooks) and

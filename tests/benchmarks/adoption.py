@@ -6,15 +6,20 @@ import secrets
 from benchmarks.measuring import new_site, say, show, timed
 from integration import lookalikes
 from integration.adoption import adopt, discover
+from integration.shop import load
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
+MEGABYTES = 1000
 
 
 def adoption():
-    say("a hand-written StatefulSet of three")
+    say(f"a hand-written StatefulSet of three, with {MEGABYTES} MB")
     takes, rollouts, returns = [], [], []
     with new_site() as site:
-        discover(site, lookalikes.hand_written(site.create_namespace()))
+        discover(site, lookalikes.hand_written(site.create_namespace(), "3Gi"))
+        adopt(site)
+        load(site, MEGABYTES)
+        adopt(site, "back")
         for _ in range(ROUNDS):
             takes.append(timed(lambda: adopt(site)))
             site.rs0["hook_script"] = {"script": f"echo {secrets.token_hex(4)}"}

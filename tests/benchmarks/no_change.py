@@ -1,5 +1,6 @@
-"""Runs that have nothing to change."""
+"""Runs that have nothing to change, or only a live setting."""
 
+import itertools
 import json
 import os
 import re
@@ -60,6 +61,24 @@ def ten_shards():
     show("No change, 10 shards: deploy, MongoDB checked too", times["ours"], beside=ping)
     show(f"No change, 10 shards: kubernetes.core, {len(objects)} objects in one task", times["single"], beside=ping)
     show("No change, 10 shards: kubernetes.core, in a loop", times["loop"], beside=ping)
+
+
+def live_setting():
+    with new_site(**sharded(10)) as site:
+        numbers = itertools.count(1000)
+
+        def change():
+            site.variables["member_defaults"] = {
+                "configuration": {"setParameter": {"cursorTimeoutMillis": next(numbers)}}
+            }
+            assert len(site.run().named("set")) == 1
+
+        site.run()
+        uids = site.uids()
+        times = interleaved({"change": change, "none": lambda: unchanged(site.run())}, ROUNDS)
+        assert site.replaced_since(uids) == set()
+    show("No change, 10 shards", times["none"])
+    show("A live setting, 10 shards", times["change"], beside=("no change", times["none"]))
 
 
 def lay_out_without_pods(site):

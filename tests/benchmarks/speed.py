@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 
 from benchmarks.adoption import adoption
 from benchmarks.first_deploy import first_deploy
-from benchmarks.no_change import fleet, shard_counts, ten_shards
+from benchmarks.no_change import fleet, live_setting, shard_counts, ten_shards
 from benchmarks.restore import restore
 from benchmarks.rollout import rollout
 from benchmarks.switchover import switchover
@@ -13,7 +13,17 @@ from lab.paths import HOME
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (ten_shards, shard_counts, fleet, first_deploy, rollout, restore, adoption, switchover)
+    for benchmark in (
+        ten_shards,
+        live_setting,
+        shard_counts,
+        fleet,
+        first_deploy,
+        rollout,
+        restore,
+        adoption,
+        switchover,
+    )
 }
 
 if __name__ == "__main__":

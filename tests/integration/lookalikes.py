@@ -165,7 +165,7 @@ def hosts(site, name, service_name, size, port=27017):
     return [f"{name}-{number}.{service_name}.{site.namespace}.svc.cluster.local:{port}" for number in range(size)]
 
 
-def hand_written(site):
+def hand_written(site, size="1Gi"):
     """Unlike ours in all that it can be, with claims that would go with their StatefulSet."""
     labels = {"app": "mongo", f"{K8S}component": "database"}
     command = mongod("/var/lib/mongo/db", "Main_Set", 27018, "--keyFile", "/tmp/key", "--directoryperdb")
@@ -183,6 +183,7 @@ def hand_written(site):
     retention = {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}}
     services = [service("mongo", labels, 27018, "db"), service("mongo-clients", labels, 27018, "db", headless=False)]
     workload = statefulset("mongo", "mongo", 3, template, ["store"], podManagementPolicy="Parallel", **retention)
+    workload["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"] = size
     apply(site, [key_secret(), *services, budget("mongo", labels), policy("mongo", labels, "db"), workload])
     short = [f"mongo-{number}.mongo.{site.namespace}:27018" for number in range(3)]
     members = dict(zip(short, [{"tags": {"use": "orders"}}, {}, {"tags": {"use": "reports"}}], strict=True))

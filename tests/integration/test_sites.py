@@ -1,13 +1,14 @@
 """Replica sets across two Kubernetes clusters that share only the network, as docs/sites.md says."""
 
+import random
 import time
 
 import pytest
 
 from integration.firewall import dropping
-from integration.harness import eventually, lab_only, long, replset
+from integration.harness import IMAGE, OLD_IMAGE, eventually, lab_only, long, replset
 from integration.sites import counting_ready, on_two_clusters, second_cluster
-from lab.network import SECOND
+from lab.network import FIRST, SECOND
 
 pytestmark = [lab_only, long, pytest.mark.timeout(3000)]
 STATUS = {"replSetGetStatus": 1}
@@ -125,3 +126,79 @@ def test_three_sites_share_new_passwords_and_lose_one_with_nothing_to_do(both):
         eventually(lambda: states(north) == ["PRIMARY", "SECONDARY", "SECONDARY"], 300)
     assert tally["lost"] == [] and both.run().changed == 0
     eventually(lambda: east.documents("db-rs0-0", "app", "kept") == [{"_id": "without the east"}])
+
+
+def test_a_sharded_cluster_is_upgraded_switches_over_loses_a_site_and_takes_it_back(both):
+    def layout():
+        config_server = {"size": 2, "storage": {"size": "1Gi"}}
+        return {"replsets": [replset(size=2)], "config_server": config_server, "mongos": {"size": 1}}
+
+    east, west = both.add("east", second=True, **layout()), both.add("west", **layout())
+    both.variables |= {"image": OLD_IMAGE, "timeout": 300}
+    both.run()
+    with west.tallied_writer(user="shop") as tally:
+        both.variables["image"] = IMAGE
+        both.run(only="config_server")
+        both.run(only="replsets")
+        both.run()
+        both.variables["feature_compatibility_version"] = "8.0"
+        both.run()
+        for host in ("west", "east"):
+            both.run(playbook="switchover", members=host)
+            assert all(":" not in both.sites[host].primary(name) for name in ("cfg", "rs0"))
+    compatibility = west.mongo("db-rs0-0", {"getParameter": 1, "featureCompatibilityVersion": 1})
+    assert compatibility["featureCompatibilityVersion"] == {"version": "8.0"} and west.balancing()
+    assert (tally["failed"], tally["lost"]) == ([], [])
+
+    with west.tallied_writer(user="shop") as tally:
+        time.sleep(2)
+        second_cluster("stop")
+        eventually(lambda: "PRIMARY" not in states(west) + states(west, "db-cfg-0"))
+        both.run("--limit=west", **RECOVER, members="west")
+        both.variables["sites"] = LOST
+        both.run("--limit=west")
+        west.mongo("mongos", {"insert": "kept", "documents": [{"_id": "after the loss"}]}, "app")
+
+        second_cluster("start")
+        eventually(lambda: east.all("pod") and all("started" in str(p["status"]) for p in east.all("pod").values()))
+        both.variables["sites"] = ["west", "east"]
+        both.run()
+    assert tally["lost"] == [] and tally["acknowledged"] > 0 and both.run().changed == 0
+    assert east.documents("mongos", "app", "kept") == [{"_id": "after the loss"}]
+    assert [facts["state"] for facts in both.status()[1].values()] == ["ok", "ok"]
+
+
+def test_sites_that_advertise_are_restored_paused_and_destroyed(both):
+    def advertised(node):
+        return {"type": "NodePort", "host": node.address, "node_port": port, "advertise": True}
+
+    port = random.randrange(30100, 32700)
+    east = both.add("east", second=True, replsets=[replset(size=1, expose=advertised(SECOND.nodes[0]))])
+    west = both.add("west", replsets=[replset(size=2, expose=advertised(FIRST.nodes[0]))])
+    both.variables |= {"sites": ["west", "east"], "deletion_protection": False}
+    both.variables["backup"] = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
+    both.run()
+    theirs = f"{SECOND.nodes[0].address}:{port}"
+    assert theirs in [one["name"] for one in west.mongo("db-rs0-0", STATUS)["members"]] and both.run().changed == 0
+    with west.writer(user="shop"):
+        both.run("--limit=west", playbook="switchover", members=theirs)
+        assert east.primary() == "db-rs0-0"
+        both.run(playbook="switchover", members="west")
+
+    west.keep("saved")
+    both.run("--limit=west", playbook="backup")
+    west.keep("later")
+    restore = {"playbook": "restore", "restore_from": "latest", "confirm": "db"}
+    assert "absent" in both.fails("--limit=west", **restore)
+    both.variables["sites"] = ["west", {"host": "east", "state": "absent"}]
+    both.run()
+    both.run("--limit=west", **restore)
+    both.variables["sites"] = ["west", "east"]
+    both.run()
+    eventually(lambda: east.documents("db-rs0-0", "app", "kept") == [{"_id": "saved"}])
+
+    both.variables["paused"] = True
+    both.run()
+    for host in both.sites:
+        both.run(f"--limit={host}", playbook="destroy", confirm="db", destroy_volumes="true")
+    assert not east.all("pod,statefulset") and not west.all("statefulset")

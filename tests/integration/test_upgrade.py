@@ -75,7 +75,7 @@ def test_a_cluster_and_its_backup_work_with_no_restart_and_the_next_rollout_brin
     del fresh.variables["member_defaults"]
     with fresh.writer():
         assert sorted(fresh.run().named("restart")) == sorted(PODS)
-    assert (generations(fresh), generation_warnings(fresh)) == ({"2"}, [])
+    assert (generations(fresh), generation_warnings(fresh)) == ({"3"}, [])
     assert fresh.run().changed == 0
 
 
@@ -99,7 +99,7 @@ def test_a_sharded_cluster_restores_its_pbm_backup_and_takes_the_new_template_wi
     fresh.kill_at("restart db-rs0-0", playbook="restart")
     fresh.expire_lock()
     fresh.run(playbook="restart")
-    assert (generations(fresh), generation_warnings(fresh)) == ({"2"}, [])
+    assert (generations(fresh), generation_warnings(fresh)) == ({"3"}, [])
     assert fresh.run().changed == 0
 
 
@@ -108,4 +108,4 @@ def test_a_sharded_cluster_restores_its_pbm_backup_and_takes_the_new_template_wi
 def test_members_that_refuse_the_kernel_are_mended_by_a_deploy_with_the_same_inventory(fresh, released):
     assert "MongoDB cannot start" in fresh.fails(env=released)
     fresh.run()
-    assert (fresh.ready(), generations(fresh)) == (PODS, {"2"})
+    assert (fresh.ready(), generations(fresh)) == (PODS, {"3"})

@@ -119,9 +119,13 @@ def first_generation(**variables):
     namespace = running(**variables).patch(
         "ConfigMap", "db-mongodb-record", {"data": {"default-image": "mongo:8.0.23"}}
     )
+    return of_generation(namespace, 1, **variables)
+
+
+def of_generation(namespace, generation, **variables):
     spec = as_recorded(namespace, cluster(**variables))
     workloads = [
-        workload(namespace, spec.with_generation(group, 1), component, group)
+        workload(namespace, spec.with_generation(group, generation), component, group)
         for component in spec.components
         for group in component.groups
     ]

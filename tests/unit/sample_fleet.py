@@ -15,6 +15,7 @@ def member(name, state="secondary", kind="mongod", **more):
         "votes": int(kind in ("mongod", "arbiter")),
         "priority": int(kind == "mongod"),
         "lag": 0 if measured else None,
+        "delay": 0,
         "version": None if silent else "8.0.23",
         "capacity": "1Gi" if kind == "arbiter" else "100Gi",
         "outdated": False,

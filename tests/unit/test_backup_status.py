@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from plugins.module_utils._base.cron import next_firing
 from plugins.module_utils._base.data import stamp
 from plugins.module_utils._features.backups.plan.catalog import Catalog, Entry
 from plugins.module_utils._features.backups.plan.drills import plan_result
 from plugins.module_utils._features.backups.plan.health import Standing, backup_health
-from plugins.module_utils._features.backups.spec.cron import next_firing
 from plugins.module_utils._features.status.report.page import page
 from plugins.module_utils._features.status.report.text import table
 from plugins.module_utils._model.kubernetes.meta import owner_labels

@@ -54,5 +54,5 @@ def test_every_module_has_an_action_and_those_that_reach_kubernetes_share_a_grou
 
 def test_every_stage_has_its_tasks_and_no_role_includes_its_caller():
     files = {path.stem for path in (ROOT / "roles/cluster/tasks/stages").iterdir()}
-    assert files == {stage.tasks or stage.name for stage in (*PAUSED, *DEPLOY)}
+    assert files == {stage.tasks or stage.name for stage in (*PAUSED, *DEPLOY)} | {"window_end"}
     assert [path for path in (ROOT / "roles/cluster/tasks").rglob("*.yml") if "_role:" in path.read_text()] == []

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from plugins.module_utils._base.cron import cron, firings
 from plugins.module_utils._base.errors import InputError
-from plugins.module_utils._features.backups.spec.cron import cron, firings
 
 RANGES = {"minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12), "weekday": (0, 6)}
 

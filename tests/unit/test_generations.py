@@ -32,8 +32,8 @@ def warnings(namespace, about, **variables):
         ({"size": 5}, 1, 1),
         ({"storage": {"size": "900Gi"}}, 1, 1),
         ({"overrides": {1: {"priority": 3}}}, 1, 1),
-        ({"hidden": {"env": {"A": "b"}}}, 1, 2),
-        ({"configuration": "operationProfiling.mode: slowOp"}, 2, 2),
+        ({"hidden": {"env": {"A": "b"}}}, 1, 3),
+        ({"configuration": "operationProfiling.mode: slowOp"}, 3, 3),
     ],
 )
 def test_a_group_takes_the_newest_template_only_when_its_pods_restart_anyway(change, data, hidden):
@@ -42,7 +42,7 @@ def test_a_group_takes_the_newest_template_only_when_its_pods_restart_anyway(cha
 
 
 def test_a_new_group_of_an_old_cluster_has_the_newest_template():
-    assert generations(first_generation(), **HIDDEN) == {"db-rs0": 1, "db-rs0-hidden": 2}
+    assert generations(first_generation(), **HIDDEN) == {"db-rs0": 1, "db-rs0-hidden": 3}
 
 
 def test_pods_that_outlived_their_statefulset_keep_their_generation():
@@ -51,7 +51,7 @@ def test_pods_that_outlived_their_statefulset_keep_their_generation():
     assert generations(namespace) == {"db-rs0": 1}
 
 
-@pytest.mark.parametrize(("ready", "expected"), [("False", 2), ("True", 1)])
+@pytest.mark.parametrize(("ready", "expected"), [("False", 3), ("True", 1)])
 def test_a_member_that_refuses_its_kernel_brings_the_newest_template(ready, expected):
     server = {"name": "mongod", "restartCount": 2, "state": {}, "lastState": REFUSED}
     status = {"conditions": [{"type": "Ready", "status": ready}], "containerStatuses": [server]}
@@ -59,8 +59,8 @@ def test_a_member_that_refuses_its_kernel_brings_the_newest_template(ready, expe
 
 
 def test_a_template_from_a_later_release_is_never_turned_back():
-    later = {"spec": {"template": {"metadata": {"annotations": {meta.GENERATION: "3"}}}}}
-    with pytest.raises(Refusal, match=r"generation 3.* Upgrade the collection"):
+    later = {"spec": {"template": {"metadata": {"annotations": {meta.GENERATION: "4"}}}}}
+    with pytest.raises(Refusal, match=r"generation 4.* Upgrade the collection"):
         generations(running().patch("StatefulSet", "db-rs0", later))
 
 
@@ -70,7 +70,7 @@ def test_restart_brings_the_newest_template_but_no_change_of_the_inventory():
     older = unchanged_statefulsets(namespace, spec, list(spec.components))
     assert older == ["db-rs0"]
     namespace.carry_out(plan_newest(namespace, spec, older))
-    assert generations(namespace, **HIDDEN) == {"db-rs0": 2, "db-rs0-hidden": 1}
+    assert generations(namespace, **HIDDEN) == {"db-rs0": 3, "db-rs0-hidden": 1}
 
 
 def test_restart_leaves_a_template_that_was_edited_by_hand_or_whose_hook_is_missing():
@@ -95,7 +95,7 @@ def test_a_paused_cluster_is_not_told_to_restart_and_starts_again_on_the_newest_
     for pod in namespace.names("Pod"):
         del namespace.items["Pod", pod]
     assert warnings(namespace, "restart", paused=True) == []
-    assert generations(namespace) == {"db-rs0": 2}
+    assert generations(namespace) == {"db-rs0": 3}
 
 
 def test_an_upgrade_alone_changes_no_users_rights():

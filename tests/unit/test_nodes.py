@@ -71,7 +71,7 @@ def test_a_member_on_a_silent_node_is_named_with_the_way_out_and_is_not_taken_fo
     scene = losing(may_read_nodes=may_read_nodes)
     (problem,) = scene.judged()["problems"]
     assert "its node n2 does not report" in problem and "kubectl delete node n2" in problem
-    assert problem.endswith(f"run the resync playbook with mongodb_members={LOST}.")
+    assert problem.endswith(f"run the resync playbook with mongodb_members={LOST} and mongodb_confirm=db.")
     assert not is_down(scene)
     with pytest.raises(Refusal, match="may only be cut off"):
         resync(scene)

@@ -204,7 +204,6 @@ GRAVE = {
     "spec.secrets.vault": resource(secrets={"vault": "keys"}),
     "spec.secrets.keyFile": resource(secrets={"keyFile": "mine"}),
     "spec.defaultRWConcern.readConcern": resource(defaultRWConcern={"readConcern": "majority"}),
-    "spec.sharding.balancer.enabled": resource(sharding=sharding(balancer={"enabled": False})),
     "spec.roles.r.authenticationRestrictions": resource(roles=[{"role": "r", "authenticationRestrictions": [{}]}]),
     "spec.replsets.rs0.externalNodes": resource({"externalNodes": [{"host": "far.example.com"}]}),
     "spec.replsets.rs0.storage.engine": resource({"storage": {"engine": "inMemory"}}),
@@ -444,3 +443,9 @@ def test_the_guide_names_every_top_level_field_and_both_variables():
     guide = (ROOT / "docs/percona.md").read_text()
     names = [*SPEC, *(f"mongodb_{key}" for key in PERCONA_VARIABLES)]
     assert [name for name in names if not re.search(rf"`{name}[`.]", guide)] == []
+
+
+@pytest.mark.parametrize(("enabled", "expected"), [(False, False), (True, None)])
+def test_a_balancer_that_is_off_stays_off(enabled, expected):
+    balancer = imported(resource(sharding=sharding(balancer={"enabled": enabled}))).balancer
+    assert (balancer and balancer.enabled) is expected

@@ -5,7 +5,7 @@ import pytest
 from plugins.module_utils._base.data import annotation, name_of
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._model.kubernetes import meta
-from unit.namespace import EVERY_KIND, cluster, deployed, first_generation, plan, replset
+from unit.namespace import EVERY_KIND, cluster, deployed, first_generation, of_generation, plan, replset, running
 
 HOOK = {"hook_script": {"script": "echo started"}}
 INVENTORIES = {
@@ -48,6 +48,16 @@ SECOND = {
         "db-rs0": ["6a79473eb3", "db-rs0-config-bccc5bd3c2"],
     },
 }
+THIRD = {
+    "every kind": {
+        "db-rs0": "c801e212cf",
+        "db-rs0-hidden": "b8290fa46e",
+        "db-rs0-nv": "fbec4563cd",
+        "db-rs0-arbiter": "600949d0ed",
+    },
+    "sharded": {"db-cfg": "da28467113", "db-rs0": "bf804a1ba9", "db-rs1": "db0d2f3ada", "db-mongos": "105bd02e58"},
+    "no TLS": {"db-rs0": "64399e9e23"},
+}
 
 
 def written(namespace):
@@ -68,4 +78,14 @@ def test_a_newer_collection_restarts_no_member_of_the_first_generation(name):
 
 @pytest.mark.parametrize("name", INVENTORIES)
 def test_a_newer_collection_restarts_no_member_of_the_second_generation(name):
-    assert written(deployed(image="mongo:8.0.38", **INVENTORIES[name])) == SECOND[name]
+    variables = {"image": "mongo:8.0.38", **INVENTORIES[name]}
+    namespace = of_generation(running(**variables), 2, **variables)
+    namespace.carry_out(plan(namespace, as_recorded(namespace, cluster(**variables))).steps)
+    assert written(namespace) == SECOND[name]
+
+
+@pytest.mark.parametrize("name", INVENTORIES)
+def test_a_newer_collection_restarts_no_member_of_the_third_generation(name):
+    assert {
+        key: found[0] for key, found in written(deployed(image="mongo:8.0.38", **INVENTORIES[name])).items()
+    } == THIRD[name]

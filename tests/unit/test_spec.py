@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-import yaml
+
+from plugins.module_utils._base.errors import InputErrorimport yaml
 
 from plugins.module_utils._cluster.spec import variables
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
@@ -150,3 +151,21 @@ def test_the_reference_names_every_variable_and_option():
     keys = (*variables.SPEC_VARIABLES, *variables.CONNECTION_VARIABLES)
     names = [*(variables.PREFIX + key for key in keys), *group_fields(Kind.DATA), DEFAULT_IMAGE]
     assert [name for name in names if f"`{name}`" not in REFERENCE] == []
+
+
+@pytest.mark.parametrize(
+    ("variables", "complaint"),
+    [
+        (replset(hidden={"secondary_delay_secs": 60, "votes": 1}), "would hold up majority writes"),
+        ({"config_server": {"hidden": {"secondary_delay_secs": 60}}}, "no delayed config server"),
+        (replset(hidden={"secondary_delay_secs": 60}) | {"default_write_concern": 4}, "has data on 3 only"),
+    ],
+)
+def test_a_delayed_member_is_refused_where_something_would_wait_for_it(variables, complaint):
+    with pytest.raises(InputError, match=complaint):
+        cluster(**variables)
+
+
+def test_a_delayed_member_has_no_backup_agent():
+    spec = cluster(**replset(hidden={"secondary_delay_secs": 60}), backup={"storage": {"s3": {"bucket": "b"}}})
+    assert spec.agent_pods == ("db-rs0-0", "db-rs0-1", "db-rs0-2")

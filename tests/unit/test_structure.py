@@ -14,8 +14,8 @@ SOURCES = sorted((ROOT / "plugins").rglob("*.py"))
 ORDER = [
     *("_base", "_model", "_kubernetes", "_mongodb", "_engine"),
     *("hooks", "volumes", "statefulsets", "revisions"),
-    *("tls", "exposure", "encryption", "members", "sharding", "monitoring", "network_policy"),
-    *("accounts", "sites", "backups", "recovery", "adoption", "commands", "status"),
+    *("tls", "exposure", "encryption", "windows", "members", "settings", "sharding", "monitoring", "network_policy"),
+    *("accounts", "conversion", "sites", "backups", "recovery", "adoption", "commands", "status"),
     *("_cluster", "_percona", "_atlas", "doc_fragments", "modules", "plugin_utils", "action", "filter"),
 ]
 PURE_LIBRARIES = ("yaml", "cryptography", "bson")

@@ -8,9 +8,10 @@ from itertools import product
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from ...._base import values
-from ...._base.errors import InputError
+from . import values
+from .errors import InputError
 
+UTC_ZONE = "Etc/UTC"
 _MACROS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 _MACROS |= {"@midnight": "0 0 * * *", "@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *"}
 _FIELDS = {"minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12), "weekday": (0, 6)}
@@ -46,7 +47,7 @@ def firings(line: str) -> dict[str, Firings]:
 def next_firing(line: str, zone_name: str | None, after: datetime) -> datetime | None:
     """None if it never fires, or if this host does not know the zone."""
     try:
-        zone = UTC if zone_name in (None, "Etc/UTC") else ZoneInfo(str(zone_name))
+        zone = UTC if zone_name in (None, UTC_ZONE) else ZoneInfo(str(zone_name))
     except ZoneInfoNotFoundError:
         return None
     written = dict(zip(_FIELDS, _MACROS.get(line, line).split(), strict=False))

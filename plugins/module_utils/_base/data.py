@@ -40,6 +40,14 @@ def without_nulls(value: Any) -> Any:
     return value
 
 
+def flattened(mapping: Json, path: str = "") -> Json:
+    """By dotted name."""
+    found: Json = {}
+    for key, value in mapping.items():
+        found |= flattened(value, f"{path}{key}.") if isinstance(value, dict) else {path + key: value}
+    return found
+
+
 def digest(value: Any) -> str:
     """Stored in names and annotations: another algorithm would restart every pod."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]

@@ -18,6 +18,10 @@ class Refusal(Failure):
     """The request is well formed, but carrying it out would break a safety rule."""
 
 
+class WindowClosed(Failure):
+    """Ends a deploy's module early, and with success. As a Failure, it lets the balancer be put back on the way."""
+
+
 class Transient(Failure):
     """The step may well succeed once the cluster has been observed again."""
 

@@ -19,6 +19,8 @@ from .quantity import parse_quantity, to_bytes
 Parser = Callable[[Any, str], Any]
 _P = TypeVar("_P", bound=Parser)
 
+_DURATION = r"([0-9]{1,10}[smhdy])+"
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -87,6 +89,17 @@ def integer(lowest: int, highest: int) -> Parser:
         return int(match[1])
 
     return parse
+
+
+@accepts(matching=_DURATION)
+def duration(value: Any, path: str) -> int:
+    word = str(value).strip()
+    if not re.fullmatch(_DURATION, word):
+        raise InputError(path, f"'{word}' is not a duration. Give it a unit (s, m, h, d or y), as in 4h or 90d.")
+    seconds = sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"([0-9]+)(.)", word))
+    if not _UNITS["m"] <= seconds <= 10 * _UNITS["y"]:
+        raise InputError(path, f"{word} is not between a minute and ten years.")
+    return seconds
 
 
 def choice(*choices: str) -> Parser:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 
-from .._base.errors import Failure, InputError, LookAgain
+from .._base.errors import Failure, InputError, LookAgain, WindowClosed
 from .._base.task import Task
 from .._kubernetes.client import ApiError
 from .._kubernetes.lock import Lock
@@ -15,12 +15,17 @@ from .._kubernetes.permissions import lacking
 from .._model import rights
 from .._model.cluster import Cluster
 from .._model.kubernetes.objects import Objects
+from .._model.plan import disturbs
 from .._model.record import Record, read_record, require_clear
 from .._model.steps import Step, Write, changes
 from .._model.unfinished import Activity
+from .._model.windows import is_closed
 from .._mongodb.servers import Servers
 from .executor import Bounds
 from .run import Planner, Run
+
+# In the lock of a deploy that was planned within the window, and the fact by which a module tells the role of its end.
+IN_WINDOW, WINDOW_CLOSED = "in_window", "operatorless_window_closed"
 
 
 class ClusterRun(Run):
@@ -33,7 +38,8 @@ class ClusterRun(Run):
         await_backups: Callable[[ClusterRun], bool],
     ) -> None:
         """`settle` adds to what was `asked` what the live cluster has settled on."""
-        bounds = Bounds(asked.name, is_cluster=True, disruption=asked.limits.allow_disruption)
+        deploys = activity is Activity.DEPLOY or IN_WINDOW in (task.options.get("lock") or {})
+        bounds = Bounds(asked.name, True, asked.limits.allow_disruption, asked.limits.windows if deploys else ())
         super().__init__(task, asked.namespace, bounds, asked.limits.timeout)
         self.cluster, self._settle, self._activity = asked, settle, activity
         self.await_backups = partial(await_backups, self)
@@ -54,6 +60,9 @@ class ClusterRun(Run):
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.kube.now(), UTC)
+
+    def is_outside_window(self) -> bool:
+        return bool(self.bounds.windows) and is_closed(self.bounds.windows, self.now())
 
     @contextmanager
     def naming_rights(self) -> Iterator[None]:
@@ -102,6 +111,8 @@ class ClusterRun(Run):
             self.persist(self.write, step)
 
     def make_way(self, steps: Sequence[Step]) -> None:
+        if any(map(disturbs, steps)) and self.is_outside_window():
+            raise WindowClosed
         self._lock_for(steps)
         if any(step.disturbs_backups for step in steps) and self.await_backups():
             raise LookAgain

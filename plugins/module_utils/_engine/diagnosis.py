@@ -13,6 +13,8 @@ from .._model.kubernetes import pods
 from .._model.kubernetes.claims import class_of
 
 _LINES = 15
+_DAMAGE = re.compile("corrupt|WT_TRY_SALVAGE|WT_PANIC|checksum error|--repair|Failed to start up WiredTiger", re.I)
+_NO_DAMAGE = re.compile("No space left|Permission denied|not permitted|Read-only file|encrypt|Too many open", re.I)
 # What CSI drivers and the local-path provisioner say when no later attempt can work.
 _NEVER_PROVISIONED = re.compile("ProvisioningFailed.*(InvalidArgument|OutOfRange|only support|not support)", re.I)
 
@@ -59,10 +61,17 @@ def explain_pod(kube: Kube, pod: Json) -> list[str]:
     lines = warnings_about(kube, pod, probes=pods.server_runs(pod))
     failed = [status for status in pods.statuses(pod) if _ended(status)]
     for status in failed or pods.statuses(pod)[:1]:
-        output = container_log(kube, name_of(pod), status["name"]) or _ended(status).get("message", "")
+        started_again = bool(_ended(status)) and "running" in status["state"] and not status.get("ready")
+        output = container_log(kube, name_of(pod), status["name"], started_again) or _ended(status).get("message", "")
         if telling := last_words(output):
             lines += [f"Output of container {status['name']}:", *(f"  {line}" for line in telling)]
     return lines
+
+
+def is_damaged(explanation: list[str]) -> bool:
+    """By a member's output. A full disk, a wrong key or a wrong owner has a better remedy than a new volume."""
+    output = "\n".join(explanation)
+    return bool(_DAMAGE.search(output)) and not _NO_DAMAGE.search(output)
 
 
 def _ended(status: Json) -> Json:
@@ -70,15 +79,15 @@ def _ended(status: Json) -> Json:
     return ended if ended.get("exitCode") else {}
 
 
-def read_log(kube: Kube, pod: str, container: str, lines: int) -> str:
-    query = {"container": container, "tailLines": lines}
+def read_log(kube: Kube, pod: str, container: str, lines: int, previous: bool = False) -> str:
+    query = {"container": container, "tailLines": lines} | ({"previous": "true"} if previous else {})
     return kube.send("GET", f"{kube.url('Pod', pod)}/log", query).decode(errors="replace")
 
 
-def container_log(kube: Kube, pod: str, container: str) -> str:
+def container_log(kube: Kube, pod: str, container: str, previous: bool = False) -> str:
     """Its end, or nothing if that cannot be had."""
     with suppress(ApiError):
-        log = read_log(kube, pod, container, 400)
+        log = read_log(kube, pod, container, 400, previous)
         return "" if log.startswith("unable to retrieve container logs") else log
     return ""
 

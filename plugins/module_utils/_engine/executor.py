@@ -17,6 +17,7 @@ from .._kubernetes.lock import LEASE_SECONDS, Lock
 from .._model.kubernetes.objects import Objects, require_not_anothers, require_owned
 from .._model.plan import check_approval, check_disruption
 from .._model.steps import Aside, Step, Wait
+from .._model.windows import Window
 from .diff import render
 
 Perform = Callable[[Step], None]
@@ -38,6 +39,7 @@ class Bounds:
     owner: str | None = None
     is_cluster: bool = False  # Its pods and claims then have its labels. Another workload's have its user's.
     disruption: str = "election"
+    windows: tuple[Window, ...] = ()
     approved: frozenset[str] | None = None  # The writes of the approved plan, if there is one.
 
 

@@ -12,6 +12,7 @@ from .._model.kubernetes.objects import Frozen
 from .._model.rights import EXEC
 from .client import ApiError, Kube
 from .permissions import lacking
+from .writes import patch
 
 # Read by name, so that no run needs the right to list them.
 _NEVER_LISTED = (
@@ -64,6 +65,16 @@ class Snapshot(Frozen):
 
     def may_exec(self) -> bool:
         return not lacking(self._kube, EXEC)
+
+    def is_fixed_in_size(self, claim: Json, size: int) -> bool:
+        if self.select_if_allowed("StorageClass") is not None:
+            return super().is_fixed_in_size(claim, size)
+        grown = {"spec": {"resources": {"requests": {"storage": str(size)}}}}
+        try:
+            patch(self._kube, claim["kind"], name_of(claim), grown, rehearse=True)
+        except ApiError as error:
+            return "must support resize" in str(error)
+        return False
 
     def kubelet_answers(self, pod: Json) -> bool:
         query = {"container": pod["spec"]["containers"][0]["name"], "tailLines": 1}

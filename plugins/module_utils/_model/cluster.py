@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .._base.data import Json
 from .component import Component, Group, Kind
 from .images import DEFAULT_IMAGES
 from .layout import DEFAULT_LAYOUT, Layout
@@ -27,6 +28,8 @@ class Existing:
     cluster_auth_mode: str = ""  # The one that the pods have, or are being given. Empty while none runs.
     encryption: KeySource | None = None  # The key that volumes may need.
     password_versions: dict[str, int] = field(default_factory=dict)  # By StatefulSet. 0 leaves them in the ConfigMap.
+    configurations: dict[str, Json] = field(default_factory=dict)  # Of the files that live changes have left behind.
+    converting: bool = False  # Its one shard is a replica set that clients still connect to.
     backups_on_one_node: bool = False  # The backup claim is not ReadWriteMany.
 
 
@@ -54,6 +57,10 @@ class Cluster(Spec):
     def with_generation(self, group: Group, generation: int) -> Cluster:
         return self.having(generations=self.existing.generations | {group.statefulset: generation})
 
+    def configuration(self, group: Group) -> Json:
+        """What its configuration file is made from."""
+        return self.existing.configurations.get(group.statefulset, group.configuration)
+
     def fence(self, component: Component) -> Fence:
         return self.existing.fences.get(component.name, Fence())
 
@@ -62,7 +69,8 @@ class Cluster(Spec):
         return "sharded" if self.sharded else "replica set"
 
     def has_agent(self, group: Group) -> bool:
-        return bool(self.backup and self.backup.engine.has_agents) and group.kind not in (Kind.ARBITER, Kind.MONGOS)
+        is_current = group.kind not in (Kind.ARBITER, Kind.MONGOS) and not group.is_delayed
+        return bool(self.backup and self.backup.engine.has_agents) and is_current
 
     @property
     def agent_pods(self) -> tuple[str, ...]:

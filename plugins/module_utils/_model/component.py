@@ -97,6 +97,10 @@ class Group:
         return [f"{self.statefulset}-{ordinal}" for ordinal in range(self.size)]
 
     @property
+    def is_delayed(self) -> bool:
+        return any(config.delay for config in self.configs)
+
+    @property
     def container(self) -> str:
         return "mongos" if self.kind is Kind.MONGOS else "mongod"
 
@@ -149,6 +153,10 @@ class Component:
     @property
     def configs(self) -> dict[str, MemberConfig]:
         return {pod: config for group in self.groups for pod, config in zip(group.pods, group.configs, strict=False)}
+
+    @property
+    def delayed(self) -> list[str]:
+        return [pod for group in self.groups if group.is_delayed for pod in group.pods]
 
     @property
     def statefulsets(self) -> list[str]:

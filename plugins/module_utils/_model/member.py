@@ -48,6 +48,10 @@ class External:
         return wanted if wanted.votes and not wanted.hidden else replace(wanted, priority=0)
 
 
+def resync_advice(cluster: str, pods: Collection[str]) -> str:
+    return f"run the resync playbook with mongodb_members={','.join(pods)} and mongodb_confirm={cluster}"
+
+
 def majority(voters: int) -> int:
     return voters // 2 + 1
 

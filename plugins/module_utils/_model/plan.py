@@ -7,12 +7,13 @@ import json
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, is_dataclass
+from itertools import takewhile
 from typing import Any
 
 from .._base.data import Json, counted
 from .._base.errors import InputError, Refusal
 from .._base.generated import without_generated
-from .steps import Step, Write, changes
+from .steps import Restart, Step, Write, changes
 
 _ITERATIONS = 100_000
 
@@ -24,10 +25,23 @@ class Plan:
     stages: dict[str, list[Step]] = field(default_factory=dict)
     inputs: dict[str, Json] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    deferred: list[str] = field(default_factory=list)  # What waits for the maintenance window.
 
     @property
     def steps(self) -> list[Step]:
         return [step for steps in self.stages.values() for step in steps]
+
+
+def disturbs(step: Step) -> bool:
+    """The restart of a server that is down does not."""
+    return step.disturbs_clients or (bool(step.restarts or step.elections) and not isinstance(step, Restart))
+
+
+def undisturbing(steps: list[Step]) -> list[Step]:
+    """Those before the first that disturbs, unless they only wait for it."""
+    before = list(takewhile(lambda step: not disturbs(step), steps))
+    return before if changes(before) or len(before) == len(steps) else []
 
 
 def summary(steps: list[Step]) -> str:

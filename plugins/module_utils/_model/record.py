@@ -16,10 +16,19 @@ from .layout import DEFAULT_LAYOUT, Layout
 from .member import Fence
 from .spec import Account, KeySource, User
 from .steps import Apply, Note, Step
-from .unfinished import Activity, DataRestore, MajorityRecovery, Operation, TlsMove, operations_in, require_may_run
+from .unfinished import (
+    Activity,
+    Conversion,
+    DataRestore,
+    MajorityRecovery,
+    Operation,
+    TlsMove,
+    operations_in,
+    require_may_run,
+)
 
 FORMAT = "1"
-WITNESSES = "witnesses."
+WITNESSES, FLAGS = "witnesses.", "flags."
 # The keys of the plain fields.
 _KEYS = {
     "format": "format",
@@ -40,6 +49,21 @@ _IMAGE_KEYS = {
     "mongodb_monitoring.image": "default-exporter-image",
 }
 _O = TypeVar("_O", bound=Operation)
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """The settings that were changed on running servers since their configuration file was made."""
+
+    settings: Json = field(default_factory=dict)  # By dotted name.
+    original: Json = field(default_factory=dict)  # As the file has them.
+    found: Json = field(default_factory=dict)  # As the servers had the parameters that the file lacks.
+    flags: str = ""  # The same settings, for a server's command line.
+
+    @property
+    def stored(self) -> str:
+        """The flags have a key of their own, which pods mount."""
+        return json.dumps({"settings": self.settings, "original": self.original, "found": self.found}, sort_keys=True)
 
 
 @dataclass(frozen=True)
@@ -79,6 +103,8 @@ class Record:
     site_term: int = 0  # Rises each time that a site becomes the first.
     advertised: dict[str, str] = field(default_factory=dict)  # The pod of each address that one has ever had.
     witnesses: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Members start only once one answers.
+    overlays: dict[str, Overlay] = field(default_factory=dict)  # By StatefulSet and file.
+    converted: bool = False  # It began as a replica set.
     unfinished: tuple[Operation, ...] = ()
 
     @classmethod
@@ -110,6 +136,11 @@ class Record:
             advertised=json.loads(data.get("advertised", "{}")),
             seeds={replset: tuple(text.split()) for replset, text in family("seeds.").items()},
             witnesses={replset: tuple(text.split()) for replset, text in family(WITNESSES).items()},
+            overlays={
+                key: Overlay(**json.loads(text), flags=data.get(FLAGS + key, ""))
+                for key, text in family("overlay.").items()
+            },
+            converted="converted" in data,
             unfinished=tuple(operations_in(data)),
         )
 
@@ -136,9 +167,15 @@ class Record:
             **{f"set-name.{replset}": name for replset, name in self.set_names.items()},
             **{f"id.{replset}": set_id for replset, set_id in self.set_ids.items()},
             **{f"fence.{replset}": str(fence) for replset, fence in self.fences.items()},
+            **{f"overlay.{key}": one.stored for key, one in self.overlays.items()},
+            **{FLAGS + key: one.flags for key, one in self.overlays.items()},
+            "converted": "true" if self.converted else "",
             **{f"removed.{shard}": "true" for shard in self.removed},
         }
         return {key: value for key, value in data.items() if value}
+
+    def having(self, **facts: Any) -> Record:
+        return replace(self, **facts)
 
     def set_id(self, component: Component) -> str:
         return self.set_ids.get(component.name, "")
@@ -250,6 +287,8 @@ def plan_record(objects: Objects, cluster: Cluster) -> list[Step]:
         data = replace(record, **facts).stored
         return [Apply(text, meta.resource("ConfigMap", cluster.record, meta.cluster_labels(cluster), data=data), None)]
     steps = record.note(text, **facts)
+    if cluster.existing.converting and not record.find(Conversion):
+        steps = record.enter(f"record that {cluster.name} becomes sharded", Conversion(), **facts)
     if facts["tls_mode"] != cluster.tls.mode:
         steps += record.enter(f"record that the TLS mode moves to {cluster.tls.mode}", TlsMove(cluster.tls.mode))
     for operation in void_operations(objects, cluster):

@@ -48,6 +48,7 @@ class Report:
     reachable_peers: frozenset[str] = frozenset()  # Those too that sync, and so vote without serving.
     heard: dict[str, float] = field(default_factory=dict)  # Seconds since each peer last answered its heartbeat.
     uptime: float = 0
+    too_stale: bool = False  # No other member's oplog reaches back to its last write.
     copied: int = 0  # Grows during initial sync.
     write_concern: Json | None = None
     certificate: str = ""  # The one that it served on our connection, as PEM.
@@ -141,8 +142,16 @@ class Stock:
     """What a new member would have to copy."""
 
     compatibility: str
-    size: int  # On disk, without the oplog.
+    size: int  # On disk, without the oplog and the free space within files.
     oplog_window: float | None  # None while the oplog has never been full.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a server says of some settings of its configuration, by their dotted names."""
+
+    values: Json  # Of those that it can change while it runs.
+    refused: dict[str, str] = field(default_factory=dict)  # Why it could not start with one.
 
 
 @dataclass(frozen=True)
@@ -156,3 +165,5 @@ class Observed:
     cannot_read_secrets: bool = False  # Whatever depends on one is then left out.
     retrying: bool = True  # Whether a pod that keeps failing is given a fresh start.
     holdings: Holdings | None = None
+    settings: dict[str, Settings] = field(default_factory=dict)  # By pod.
+    stocks: dict[str, Stock] = field(default_factory=dict)  # Of the components whose volumes move.

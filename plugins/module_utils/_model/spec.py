@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 from .._base.data import Json, dig
 from .component import Component, Hook, Part
 from .sites import Join, Site
+from .windows import Window
 
 if TYPE_CHECKING:
     from .backup_engine import BackupEngine
 
 CONFIG_REPLSET = "cfg"
 DEFAULT_NAMESPACE = "mongodb"
-GENERATION = 2  # Of the newest pod template.
+MOST_LAG_SECONDS = 2
+GENERATION = 3  # Of the newest pod template.
 MANAGER_USER, BACKUP_USER = "operatorless", "operatorless-backup"
 EXTERNAL = "$external"
 # In the order in which a running cluster must pass through them.
@@ -196,6 +198,8 @@ class Limits:
     allow_disruption: str
     timeout: int
     confirm: tuple[str, ...] = ()
+    windows: tuple[Window, ...] = ()
+    lag: int = MOST_LAG_SECONDS  # Up to which a member counts as caught up.
 
 
 @dataclass(frozen=True)

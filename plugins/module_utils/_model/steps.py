@@ -27,6 +27,7 @@ class Step:
     restarts: int = field(default=0, kw_only=True, compare=False)
     elections: int = field(default=0, kw_only=True, compare=False)
     irreversible: bool = field(default=False, kw_only=True, compare=False)
+    disturbs_clients: bool = field(default=False, kw_only=True, compare=False)  # Even with no restart or election.
     disturbs_backups: bool = field(default=False, kw_only=True, compare=False)
     # Bookkeeping and putting back, which any approved plan may come to need.
     routine: ClassVar[bool] = False

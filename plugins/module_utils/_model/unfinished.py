@@ -132,6 +132,27 @@ class EncryptionChange(Operation):
 
 
 @dataclass(frozen=True)
+class VolumeMove(Operation):
+    statefulsets: tuple[str, ...]
+    phase: Literal["refilling"] = field(default="refilling", kw_only=True)
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {"volumes-moving": " ".join(self.statefulsets)}
+
+
+@dataclass(frozen=True)
+class Conversion(Operation):
+    """Of a replica set into a sharded cluster."""
+
+    phase: Literal["sharding"] = field(default="sharding", kw_only=True)
+
+    @property
+    def stored(self) -> dict[str, str | None]:
+        return {"converting": self.phase}
+
+
+@dataclass(frozen=True)
 class BalancerPause(Operation):
     # The balancer module's lasts until it is told otherwise, and a rollout's own ends with the rollout.
     phase: Literal["paused", "rollout"]
@@ -175,6 +196,10 @@ _MAY_RUN_BESIDE: dict[tuple[type[Operation], str], tuple[set[Activity], str]] = 
         {Activity.ADOPT, Activity.DEPLOY, Activity.RESTART, Activity.BACKUP, Activity.COMMAND},
         WAY_BACK_OPEN.format("This"),
     ),
+    (Conversion, "sharding"): (
+        {Activity.DEPLOY, Activity.RESTART, Activity.RECOVER, Activity.DESTROY},
+        "The replica set is halfway to being sharded. Run the deploy playbook first.",
+    ),
     (Adoption, "releasing"): ({Activity.ADOPT}, _ADOPT_AGAIN.format("back")),
     (Adoption, "finishing"): ({Activity.ADOPT}, _ADOPT_AGAIN.format("finish")),
 }
@@ -199,6 +224,10 @@ def operations_in(data: Json) -> Iterator[Operation]:
         yield DataRestore("replacing" if "restore" in data else "finishing", request, job, backup, way_back, users)
     if part := json.loads(data.get("restore-part", "{}")):
         yield PartRestore(tuple(part["namespaces"]), part["way_back"], part["backup"], part["place"])
+    if "volumes-moving" in data:
+        yield VolumeMove(tuple(data["volumes-moving"].split()))
+    if "converting" in data:
+        yield Conversion()
     if ADOPTION_KEY in data:
         yield Adoption(**json.loads(data[ADOPTION_KEY]))
     if "overlap-until" in data:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._base.threads import side_by_side
 from .._model.component import Component
-from .._model.reports import Report, Reports, State, hosts_in, newest_config
+from .._model.reports import Peer, Report, Reports, State, hosts_in, newest_config
 
 
 def ask_external(component: Component, ours: Reports, ask: Callable[[str], Report], thorough: bool = False) -> Reports:
@@ -32,9 +32,20 @@ def hearsay(component: Component, ours: Reports) -> Reports:
     for witness in sorted(ours.values(), key=lambda report: report.term, reverse=True):
         for address, peer in witness.peers.items():
             if _may_be_asked(component, address) and found.get(address, Report()).state is State.SILENT:
-                heard = Report(peer.state, peer.detail, applied=peer.applied, uptime=float("inf"))
+                heard = _as_heard(peer)
                 found[address] = heard if peer.state is State.SILENT else _vouched(heard, witness)
     return found
+
+
+def heard_of(address: str, ours: Reports) -> Report | None:
+    """One of our own members, which cannot be asked."""
+    peers = ((witness.peers[address], witness) for witness in ours.values() if address in witness.peers)
+    heard = (_vouched(_as_heard(peer), witness) for peer, witness in peers if peer.state is not State.SILENT)
+    return next(heard, None)
+
+
+def _as_heard(peer: Peer) -> Report:
+    return Report(peer.state, peer.detail, applied=peer.applied, uptime=float("inf"))
 
 
 def _vouched(report: Report, witness: Report) -> Report:

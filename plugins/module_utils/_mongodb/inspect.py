@@ -33,12 +33,30 @@ def oplog_window(server: Server) -> float:
     return float(newest - oldest)
 
 
+def oplog_megabytes(server: Server) -> int:
+    return int(server.run({"collStats": "oplog.rs"}, "local")["maxSize"]) // 1024**2
+
+
+def oplog_retention(server: Server) -> float:
+    return float(dig(server.run({"serverStatus": 1}), "oplogTruncation", "oplogMinRetentionHours", default=0))
+
+
+def parameters(server: Server, names: Iterable[str]) -> Json:
+    """Those that it knows, each with its value and when it can be set."""
+    return server.run({"getParameter": {"showDetails": True}, **dict.fromkeys(names, 1)})
+
+
+def profiler(server: Server, database: str) -> Json:
+    return server.run({"profile": -1}, database)
+
+
 def stock(primary: Server) -> Stock:
-    sizes = primary.run({"listDatabases": 1}, seconds=30)["databases"]
+    names = ["admin", "config", *databases(primary)]
+    sizes = [primary.run({"dbStats": 1, "freeStorage": 1}, name, seconds=60) for name in names]
     oplog = primary.run({"collStats": "oplog.rs"}, "local")
     return Stock(
         primary.run({"getParameter": 1, "featureCompatibilityVersion": 1})["featureCompatibilityVersion"]["version"],
-        sum(int(found["sizeOnDisk"]) for found in sizes if found["name"] != "local"),
+        sum(int(found["totalSize"] - found.get("totalFreeStorageSize", 0)) for found in sizes),
         oplog_window(primary) if oplog["size"] > 0.9 * oplog["maxSize"] else None,
     )
 
@@ -115,6 +133,7 @@ def _replication(server: Server) -> Report:
             if "lastHeartbeat" in member
         },
         uptime=me["uptime"],
+        too_stale=bool(status.get("tooStale")),
         copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
         write_concern=_write_concern(server) if state is State.PRIMARY else None,
         address=me["name"],

@@ -8,10 +8,11 @@ from .server import Server
 STEM = "operatorlessKept"
 
 
-def set_aside(primary: Server, stem: str) -> None:
+def set_aside(primary: Server, stem: str, source: Server | None = None) -> None:
+    """Its own, or those of `source`."""
     for kind in ("users", "roles"):
         contents.drop_collection(primary, "admin", f"{stem}.{kind}", 60)
-        contents.insert(primary, "admin", f"{stem}.{kind}", primary.find("admin", f"system.{kind}"))
+        contents.insert(primary, "admin", f"{stem}.{kind}", (source or primary).find("admin", f"system.{kind}"))
 
 
 def put_back(primary: Server, stem: str) -> None:
@@ -19,6 +20,14 @@ def put_back(primary: Server, stem: str) -> None:
     copies = {"tempUsersCollection": f"admin.{stem}.users", "tempRolesCollection": f"admin.{stem}.roles"}
     command = {"_mergeAuthzCollections": 1, **copies, "drop": True, "db": "", "writeConcern": {"w": "majority"}}
     primary.run(command, seconds=300)
+
+
+def copy_accounts(source: Server, target: Server) -> None:
+    """With their passwords, in place of the target's."""
+    set_aside(target, STEM, source)
+    put_back(target, STEM)
+    for name in copies(target):
+        contents.drop_collection(target, "admin", name, 60)
 
 
 def copies(primary: Server) -> list[str]:

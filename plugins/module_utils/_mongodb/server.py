@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -16,7 +16,7 @@ from .._base.data import Json
 from .._base.errors import Failure, Transient
 from .._model.spec import EXTERNAL
 
-_USER_NOT_FOUND, _AUTHENTICATION_FAILED = 11, 18
+_USER_NOT_FOUND, _AUTHENTICATION_FAILED, _LOCK_TIMEOUT, _TIME_EXPIRED = 11, 18, 24, 50
 # Any other command counts as a write.
 _READS = (
     *("buildInfo", "collStats", "count", "dbStats", "getCmdLineOpts", "getParameter", "hello", "listDatabases"),
@@ -100,7 +100,7 @@ class Server:
 
     def run(self, command: Json, database: str = "admin", seconds: float = 5) -> Json:
         name = next(iter(command))
-        if name not in _READS:
+        if name not in _READS and command != {"profile": -1}:
             gate.before_write()
         with self._answering(name, seconds):
             reply: Json = self._client[database].command(command, codec_options=self._client.codec_options)
@@ -152,12 +152,23 @@ class Server:
                     f"{self.pod} does not accept the credentials in Secret {self._login.secret}. "
                     "If that Secret was replaced, restore the earlier one."
                 ) from error
+            if error.code in (_LOCK_TIMEOUT, _TIME_EXPIRED) and name not in _READS and self._is_locked():
+                raise CommandError(
+                    f"{self.pod} cannot run {name}, because somebody has locked it against writes with fsyncLock, as "
+                    "a snapshot does. Wait for that to end, or run db.fsyncUnlock() on it. Then run again.",
+                    None,
+                ) from error
             message = f"{self.pod} refused {name}: {(error.details or {}).get('errmsg', error)}"
             raise (TransientCommandError if error.code in _RETRYABLE else CommandError)(message, error.code) from error
         except errors.NotPrimaryError as error:
             raise TransientCommandError(f"{self.pod} is not the primary, or is shutting down", None) from error
         except errors.PyMongoError as error:
             raise Disconnected(f"{self.pod} did not answer {name} ({type(error).__name__})") from error
+
+    def _is_locked(self) -> bool:
+        with suppress(errors.PyMongoError), pymongo.timeout(5):
+            return bool(self._client.admin.command({"currentOp": 1, "$ownOps": True}).get("fsyncLock"))
+        return False
 
     def close(self) -> None:
         # Closing tells the server of ended sessions, which must not wait for a server that is gone.

@@ -26,7 +26,7 @@ from .._model.kubernetes.secrets import keys_of, secret_value
 from .._model.reports import Report, Reports, State, current_primary
 from .._model.spec import EXTERNAL, MANAGER_USER
 from . import inspect
-from .external import ask_external, hearsay
+from .external import ask_external, heard_of, hearsay
 from .server import Disconnected, Login, LoginRefused, Server
 
 # OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A server whose certificate has expired must be reached to be given a new one.
@@ -79,6 +79,10 @@ class Servers:
         if answers and all(isinstance(answer, Failure) for answer in answers):
             raise Failure(str(answers[0]))
         for component in components:
+            ours = found[component.name]
+            # It learns of the monitor's password only after its delay.
+            for name in (name for name in component.delayed if self.as_monitor and name in ours):
+                ours[name] = ours[name] if ours[name].serving else heard_of(component.address(name), ours) or ours[name]
             if component.spans and found[component.name]:
                 found[component.name] |= self._external(objects, component, found[component.name], thorough)
         return found

@@ -1,4 +1,4 @@
-"""The commands that change a sharded cluster, through a router."""
+"""The commands that change a sharded cluster, mostly through a router."""
 
 from __future__ import annotations
 
@@ -18,6 +18,14 @@ def add_shard(router: Server, name: str, seeds: Sequence[str]) -> None:
         if error.code == _OPERATION_FAILED and "failed to run command" in str(error):
             raise TransientCommandError(str(error), error.code) from error
         raise
+
+
+def copy_default_concerns(shard: Server, config_primary: Server) -> None:
+    """A replica set that has a default write concern can join only a cluster that has the same."""
+    for stored in shard.find("config", "settings", {"_id": "ReadWriteConcernDefaults"}):
+        concerns = {key: stored[key] for key in ("defaultReadConcern", "defaultWriteConcern") if stored.get(key)}
+        if concerns:
+            config_primary.run({"setDefaultRWConcern": 1, **concerns, "writeConcern": {"w": "majority"}}, seconds=30)
 
 
 def set_balancer(router: Server, on: bool) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from .._base import values
+from .._base.cron import cron
 from .._base.data import Json, dig
 from .._base.errors import InputError
 from .._base.values import is_on
-from .._features.backups.spec.cron import cron
 from .groups import same
 from .hooks import hook
 from .rules import Place, Rule, each, enabled, if_enabled, left_out, no_effect, probe, refused, section, to, warned

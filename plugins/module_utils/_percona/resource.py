@@ -42,12 +42,16 @@ def _config_server(value: Any, at: Place) -> Json:
     return groups.replset(values.native_mapping(value, at.path), at, CONFIG_REPLSET)
 
 
+def _balancer(value: Any, at: Place) -> Json:
+    return {} if values.boolean(value, at.path) else {"balancer": {"enabled": False}}
+
+
 def _sharding(value: Any, at: Place) -> Json:
     table = {
         "enabled": no_effect,
         "configsvrReplSet": into("config_server", _config_server),
         "mongos": into("mongos", groups.mongos),
-        "balancer": section({"enabled": refused("the balancer runs, and so moves data between shards.", True)}),
+        "balancer": section({"enabled": _balancer}),
     }
     return section(table)(values.native({}, required=("configsvrReplSet", "mongos"))(value, at.path), at)
 

@@ -12,7 +12,10 @@
       register: cluster_plan
 
     - name: Run the stages that have work
-      ansible.builtin.include_tasks: stages/{{ cluster_stage.tasks }}.yml
+      ansible.builtin.include_tasks:
+        file: stages/{{ cluster_stage.tasks }}.yml
+        apply:
+          when: cluster_stage.tasks == 'window_end' or not ansible_facts.operatorless_window_closed
       loop: "{{ cluster_plan.stages }}"
       loop_control:
         loop_var: cluster_stage

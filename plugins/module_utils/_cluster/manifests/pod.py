@@ -15,6 +15,7 @@ from ..._features.members.manifests.fence import fenced
 from ..._features.members.manifests.files import awaits_witness, group_files, guards_data
 from ..._features.members.manifests.passwords import passwords_mount, passwords_secret
 from ..._features.monitoring.manifests import exporter_sidecar, has_exporter
+from ..._features.settings.manifests import settings_mount
 from ..._features.tls.manifests.reloading import reloader_sidecar, renewed_mount
 from ..._model.cluster import Cluster
 from ..._model.component import Component, Group, Kind
@@ -110,7 +111,7 @@ def pod_template(
 
 def _server(cluster: Cluster, component: Component, group: Group, mounts: list[Json]) -> Json:
     memory = {"resourceFieldRef": {"resource": "limits.memory", "divisor": "1Mi"}}
-    command = ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(group)]
+    command = ["bash", f"{scripts.FILES_DIR}/start.sh", group.container, *_start_flags(cluster, group)]
     probe = ["bash", f"{scripts.FILES_DIR}/ready.sh", str(component.port), "tls" if cluster.tls.enabled else "plain"]
     if cluster.generation(group) > 1:
         probe.append(f"{component.service_of(group.statefulset)}.{cluster.namespace}.svc.{cluster.cluster_domain}")
@@ -128,13 +129,13 @@ def _server(cluster: Cluster, component: Component, group: Group, mounts: list[J
     }
 
 
-def _start_flags(group: Group) -> list[str]:
+def _start_flags(cluster: Cluster, group: Group) -> list[str]:
     flags = ["--hook", str(group.hook.timeout)] if config_map_name(group.hook) else []
     if group.storage:
         engine = dig(group.configuration, "storage", "wiredTiger", "engineConfig", default={})
         if "cacheSizeGB" not in engine and "cacheSizePct" not in engine:
             flags.append("--fit-cache")
-        if dig(group.configuration, "replication", "oplogSizeMB") is None:
+        if dig(cluster.configuration(group), "replication", "oplogSizeMB") is None:
             flags.append("--fit-oplog")
     return flags
 
@@ -149,6 +150,8 @@ def _mounts(cluster: Cluster, component: Component, group: Group, files: str) ->
         ("mongodb-private", scripts.PRIVATE_DIR, {"emptyDir": {"medium": "Memory"}}),
         ("mongodb-tmp", "/tmp", {"emptyDir": {}}),
     ]
+    if cluster.generation(group) > 2:
+        ours.append(settings_mount(cluster, group))
     if cluster.tls.enabled:
         ours.append(("mongodb-tls", scripts.TLS_DIR, {"secret": {"secretName": cluster.tls_secret}}))
     if name := cluster.tls.cluster_secret_name:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..._base.data import Json
-from ..._base.errors import InputError
+from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
 from ..._model.component import WORKLOAD_PARTS, Part
-from ..._model.plan import Plan
+from ..._model.plan import Plan, disturbs, undisturbing
 from ..._model.record import require_clear
 from ..._model.reports import Observed
 from ..._model.steps import Apply, Delete, Step
 from ..._model.unfinished import Activity
-from . import stages
-from .stages import Draft
+from ..._model.windows import is_closed
+from . import stages, workloads
+from .draft import Draft
+from .windows import left_out
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,15 @@ class Stage:
     tasks: str = ""  # Its file in the role's tasks/stages, if that has another name.
     follows: tuple[str, ...] = ()  # It also runs whenever one of these has work.
     last: bool = False  # Planned after all others, because it depends on later ones.
+    divisible: bool = False  # Its module stops by itself before a step that must wait for the window.
 
 
 def _workload(part: Part) -> list[Stage]:
     writing = (f"{part}_hooks", f"{part}_statefulsets")
     return [
-        Stage(writing[0], partial(stages.hooks, part), [part], "hooks"),
-        Stage(writing[1], partial(stages.statefulsets, part), [part], "statefulsets"),
-        Stage(f"{part}_members", partial(stages.members, part), [part], "members", follows=writing),
+        Stage(writing[0], partial(workloads.hooks, part), [part], "hooks"),
+        Stage(writing[1], partial(workloads.statefulsets, part), [part], "statefulsets"),
+        Stage(f"{part}_members", partial(workloads.members, part), [part], "members", follows=writing, divisible=True),
     ]
 
 
@@ -43,7 +46,9 @@ DEPLOY = (
     Stage("join", stages.join, [*WORKLOAD_PARTS, Part.USERS]),
     Stage("credentials", stages.credentials, WORKLOAD_PARTS, follows=("join",)),
     # Ahead of anything that a full disk would block.
-    Stage("storage", stages.growth),
+    Stage("storage", workloads.growth, divisible=True),
+    # Before any pod is made, which then starts with them.
+    Stage("settings", workloads.settings, WORKLOAD_PARTS),
     # What the agents mount.
     Stage("backup_hook", stages.agent_hook, [*WORKLOAD_PARTS, Part.BACKUP]),
     Stage("backup_storage", stages.backup_storage),
@@ -56,10 +61,12 @@ DEPLOY = (
     Stage("resume", stages.resume, last=True),
     # Only an attempt shows whether a volume needs a restart to grow.
     Stage("storage_restarts", lambda _draft: [], follows=("storage",)),
-    Stage("users", stages.users, [Part.USERS]),
-    Stage("shards", stages.shards, [Part.SHARDS]),
+    Stage("returning", workloads.returning, tasks="settings"),
+    Stage("conversion", stages.conversion, [Part.USERS, Part.SHARDS]),
+    Stage("users", stages.users, [Part.USERS], divisible=True),
+    Stage("shards", stages.shards, [Part.SHARDS], divisible=True),
     # After a leaving shard has gone, and before the step that cannot be taken back.
-    Stage("rotation", stages.rotation, WORKLOAD_PARTS),
+    Stage("rotation", stages.rotation, WORKLOAD_PARTS, divisible=True),
     Stage("version", stages.version),
     Stage("backup_schedules", stages.backup_schedules, [Part.BACKUP]),
     Stage("monitoring", stages.monitoring, [Part.MONITORING]),
@@ -75,7 +82,15 @@ ABSENT = (Stage("backup_schedules", stages.absence),)
 
 
 def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
-    draft, taken = Draft(cluster, observed), set[str]()
+    whole = _plan(Draft(cluster, observed))
+    if not (any(map(disturbs, whole.steps)) and is_closed(cluster.limits.windows, observed.now)):
+        return whole
+    gentle = _plan(Draft(cluster, observed, gentle=True))
+    return replace(gentle, deferred=left_out(whole, gentle), notes=whole.notes, warnings=whole.warnings)
+
+
+def _plan(draft: Draft) -> Plan:
+    cluster, taken = draft.cluster, set[str]()
     require_clear(draft.objects, cluster, Activity.DEPLOY)
     if cluster.adopt_from and not draft.record.format:
         raise InputError(
@@ -93,10 +108,22 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     due = [stage for stage in listed if stage.parts is None or draft.only & {*stage.parts}]
     draft.plan.stages = {stage.name: [] for stage in due}
     for stage in sorted(due, key=lambda stage: stage.last):
-        steps = [step for step in stage.plan(draft) if step.identity not in taken]
+        steps = [
+            step
+            for step in (_gently(stage, draft) if draft.gentle else stage.plan(draft))
+            if step.identity not in taken
+        ]
         taken |= {step.identity for step in steps if _happens_once(step)}
         draft.plan.stages[stage.name] = steps
     return draft.plan
+
+
+def _gently(stage: Stage, draft: Draft) -> list[Step]:
+    try:
+        steps = stage.plan(draft)
+    except (InputError, Refusal):  # It passed in the whole plan, so it needs something that waits.
+        return []
+    return undisturbing(steps) if stage.divisible or not any(map(disturbs, steps)) else []
 
 
 def todo(plan: Plan) -> list[str]:

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from ..._base.data import by_name, dig, label
-from ..._base.errors import InputError
+from ..._base.errors import InputError, Refusal
 from ..._features.accounts.spec import secret_name
+from ..._features.conversion.plan import check_inventory
 from ..._features.encryption.spec import encrypts_by_configuration
 from ..._features.members.plan.auth_mode import present_auth_mode
 from ..._features.members.spec.group import build_group
+from ..._features.settings.plan import with_overlays
 from ..._features.sites.plan.joining import as_joined
 from ..._model.cluster import Cluster
 from ..._model.component import Component, Kind, Part
 from ..._model.images import DEFAULT_IMAGES, FORMER_DEFAULTS
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects
+from ..._model.kubernetes.pods import server_container
+from ..._model.kubernetes.secrets import secret_value
 from ..._model.record import Record, read_record
 from ..._model.spec import CONFIG_REPLSET, TLS_MODES, User
-from ..._model.unfinished import TlsMove
+from ..._model.unfinished import Conversion, TlsMove
 from ..spec.cluster import parse_cluster
 from .generations import with_generations, with_password_versions
 
@@ -27,6 +32,9 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
     """Refuses a change of identity, and keeps the default images and pod templates that the cluster was made with."""
     record = read_record(objects, cluster)
     _check_replsets(objects, cluster, record)
+    if cluster.sharded and (record.topology == "replica set" or record.find(Conversion)):
+        check_inventory(cluster, record)
+        cluster = cluster.having(converting=True)
     _check_identity(cluster, record)
     components = tuple(replace(one, once_advertised=record.advertised) for one in cluster.components)
     cluster = replace(cluster, components=components) if record.advertised else cluster
@@ -38,12 +46,30 @@ def as_recorded(objects: Objects, cluster: Cluster) -> Cluster:
         encryption=None if encrypts_by_configuration(cluster) else record.encryption,
         backups_on_one_node=_backups_on_one_node(objects, cluster),
     )
-    return with_generations(objects, with_password_versions(objects, replace(found, users=_users(cluster, record))))
+    found = with_overlays(objects, replace(found, users=_users(cluster, record)))
+    return with_generations(objects, with_password_versions(objects, found))
+
+
+def require_same_namespace(objects: Objects, cluster: Cluster) -> None:
+    """A copy's members know each other by their former names, which may still lead to the original."""
+    templates = [live["spec"]["template"] for live in objects.owned("StatefulSet", cluster.name)]
+    probes = (dig(server_container(template), "readinessProbe", "exec", "command") for template in templates)
+    domain = re.compile(rf"\.([-a-z0-9]+)\.svc\.{re.escape(cluster.cluster_domain)}\b")
+    former = domain.search(str(list(probes)))
+    if templates and not former:  # The first generation's probe has no domain.
+        secret = objects.get_if_allowed("Secret", cluster.connection_secret("monitor"))
+        former = domain.search(secret_value(secret, "connectionStringStandard").rpartition("@")[2])
+    if former and former[1] != cluster.namespace:
+        raise Refusal(
+            f"The objects of {cluster.name} were copied from the namespace {former[1]}. Its certificate and its "
+            f"replica set config have the names from there, so it cannot work in {cluster.namespace}. Restore them "
+            f"into a namespace called {former[1]}, in another Kubernetes cluster if the original still runs. Or run "
+            "the destroy playbook on this copy, deploy a new cluster, and restore a backup with mongodb_restore_source."
+        )
 
 
 def _check_identity(cluster: Cluster, record: Record) -> None:
     fixed = [
-        ("mongodb_replsets, mongodb_config_server or mongodb_mongos", "layout", record.topology, cluster.topology),
         ("mongodb_cluster_domain", "domain", record.cluster_domain, cluster.cluster_domain),
         *(
             (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
 
 from ..._base.data import dig
 from ..._features.accounts.plan.connections import subject_warnings
@@ -11,69 +10,40 @@ from ..._features.accounts.plan.credentials import plan_credentials
 from ..._features.accounts.plan.rotation import forecast_exporters, forecast_keyfile, plan_settling
 from ..._features.accounts.plan.users import plan_accounts
 from ..._features.backups.plan.backups import backup_hook, plan_backup_storage, plan_schedules, require_agents
-from ..._features.backups.plan.restore import plan_restore_end
 from ..._features.backups.plan.volume import plan_backup_volume
+from ..._features.conversion.plan import check_beginning, conversion_warnings, first_shard, plan_conversion
 from ..._features.encryption.plan.key import plan_key
 from ..._features.encryption.plan.refills import spare_claims
 from ..._features.exposure.plan import plan_exposure, require_ways_kept
 from ..._features.hooks.manifests import hook_entry
 from ..._features.hooks.plan import plan_hooks
-from ..._features.members.plan import storage
 from ..._features.members.plan.compatibility import check_image, check_order, plan_compatibility, require_all_upgraded
 from ..._features.members.plan.edition import check_edition
-from ..._features.members.plan.external import retirement_warnings
 from ..._features.members.plan.passwords import password_warnings, plan_configured_passwords
-from ..._features.members.plan.requests import retries
-from ..._features.members.plan.survey import Request, plan_members, survey
 from ..._features.monitoring.plan.prometheus import plan_monitoring, require_exporters
 from ..._features.network_policy.plan import plan_network_policy, policy_warnings
 from ..._features.revisions.plan import foresee_refresh, plan_revisions
 from ..._features.revisions.spec import addon_entry
-from ..._features.sharding.plan import plan_pause, plan_resume, plan_shards, removal_warnings
+from ..._features.sharding.plan import plan_pause, plan_resume, plan_shards, removal_warnings, second_shard_warnings
 from ..._features.sites.plan import sharing
 from ..._features.sites.plan.guards import plan_witnesses, require_spared, spanning_warnings
 from ..._features.sites.plan.joining import plan_joined, plan_scout
-from ..._features.statefulsets.manifests import build_workload
-from ..._features.statefulsets.plan import plan_workloads
 from ..._features.tls.plan.certificates import Reload
 from ..._features.tls.plan.checks import unloaded
 from ..._features.tls.plan.issuing import duration_warnings
-from ..._features.volumes.plan.growth import after
 from ..._model.cluster import Cluster
-from ..._model.component import WORKLOAD_PARTS, Component, Group, Part
-from ..._model.kubernetes.objects import Objects, foresee, require_owned, title
-from ..._model.kubernetes.pods import component_pods
-from ..._model.member import Place
-from ..._model.plan import Plan
+from ..._model.component import Part
+from ..._model.kubernetes.objects import foresee, require_owned, title
+from ..._model.plan import disturbs
 from ..._model.record import Record, plan_record, read_record
 from ..._model.reports import Accounts, Observed, Sharding, all_of, newest_config
 from ..._model.steps import Apply, Delete, Restart, Step, Wait
-from ..._model.unfinished import BalancerPause
-from ..manifests.group import group_labels, leaving_claims, statefulset_entry
+from ..._model.unfinished import BalancerPause, Conversion
 from ..spec.addons import addon_labels, addons_of
-from .generations import hook_digests
+from .draft import Draft
 from .prune import plan_prune
 from .rollouts import forecast_auth_modes, forecast_encryption
 from .teardown import check_start, plan_stop
-
-
-class Draft:
-    """A plan in the making."""
-
-    def __init__(self, cluster: Cluster, observed: Observed) -> None:
-        self.restore_end = plan_restore_end(observed.objects, read_record(observed.objects, cluster))
-        self.objects = foresee(observed.objects, self.restore_end)
-        self.cluster, self.observed, self.only, self.plan = cluster, observed, cluster.limits.only, Plan()
-        self.record = read_record(self.objects, cluster)
-        self.changing = [part for part in WORKLOAD_PARTS if part in self.only]
-        self.reads_secrets = not observed.cannot_read_secrets
-
-    def steps_of(self, stage: str) -> list[Step]:
-        return self.plan.stages.get(stage, [])
-
-    @cached_property
-    def grown(self) -> Objects:
-        return after(self.objects, self.steps_of("storage"))
 
 
 def stop(draft: Draft) -> list[Step]:
@@ -111,6 +81,8 @@ def credentials(draft: Draft) -> list[Step]:
         if live := objects.get("StatefulSet", group.statefulset):
             require_owned(live, cluster.name)
     check_image(cluster, observed.reports[cluster.home.name], everyone)
+    if cluster.existing.converting and not draft.record.find(Conversion):
+        check_beginning(objects, cluster, observed.reports)
     check_start(objects, cluster)
     check_edition(objects, cluster, everyone)
     steps = plan_record(objects, cluster)
@@ -123,13 +95,6 @@ def credentials(draft: Draft) -> list[Step]:
     steps += plan_witnesses(cluster, read_record(recorded, cluster), observed.reports)
     steps += plan_key(recorded, cluster, everyone, draft.reads_secrets)
     return steps + (plan_configured_passwords(recorded, cluster) if draft.reads_secrets else [])
-
-
-def growth(draft: Draft) -> list[Step]:
-    found = storage.plan_growth(draft.objects, draft.cluster, draft.observed.reports, draft.observed.now)
-    draft.plan.inputs["storage"] = found.inputs
-    draft.plan.warnings += found.warnings
-    return found.steps
 
 
 def agent_hook(draft: Draft) -> list[Step]:
@@ -158,56 +123,31 @@ def exposure(draft: Draft) -> list[Step]:
 
 def pause(draft: Draft) -> list[Step]:
     restarts = any(isinstance(step, Restart) for part in draft.changing for step in draft.steps_of(f"{part}_members"))
-    due = restarts and draft.cluster.sharded and draft.record.set_id(draft.cluster.home) and not draft.cluster.join
-    return plan_pause(draft.record, _sharding(draft.cluster, draft.observed, draft.record)) if due else []
+    cluster = draft.cluster
+    due = restarts and cluster.sharded and draft.record.set_id(cluster.home) and not cluster.existing.converting
+    return (
+        plan_pause(draft.record, _sharding(cluster, draft.observed, draft.record)) if due and not cluster.join else []
+    )
 
 
 def resume(draft: Draft) -> list[Step]:
     return plan_resume(draft.record, draft.steps_of("pause")) if draft.cluster.sharded else []
 
 
-def hooks(part: Part, draft: Draft) -> list[Step]:
+def conversion(draft: Draft) -> list[Step]:
     cluster = draft.cluster
-    wanted = [
-        replace(group.hook, labels=group_labels(cluster, component, group))
-        for component in cluster.components_of(part)
-        for group in component.groups
-    ]
-    draft.plan.inputs[part] = {"hooks": list(map(hook_entry, wanted))}
-    return plan_hooks(draft.objects, cluster.name, wanted)
-
-
-def statefulsets(part: Part, draft: Draft) -> list[Step]:
-    objects, cluster, components = draft.grown, draft.cluster, draft.cluster.components_of(part)
-    digests, workloads = hook_digests(objects, cluster, components), []
-    entries = draft.plan.inputs[part]["statefulsets"] = []
-    for component in components:
-        for group in component.groups:
-            if group.storage:
-                storage.check_class(objects, cluster, group, group.storage)
-            entry = statefulset_entry(
-                cluster, component, group, _first_replicas(objects, cluster, component, group), digests
-            )
-            if live := objects.get("StatefulSet", group.statefulset):
-                entry = leaving_claims(entry, live)
-            entries.append(entry)
-            workloads.append(build_workload(cluster.name, entry, group.path))
-    return plan_workloads(objects, cluster.name, workloads)
-
-
-def members(part: Part, draft: Draft) -> list[Step]:
-    objects, cluster, steps = draft.grown, draft.cluster, []
-    pending = [step for step in draft.steps_of(f"{part}_statefulsets") if isinstance(step, Apply)]
-    request = retries(objects, cluster) if draft.observed.retrying else Request()
-    for component in cluster.components_of(part):
-        view = survey(objects, cluster, component, draft.observed.reports[component.name], request, pending)
-        steps += (own := plan_members(cluster, component, view, request))
-        draft.plan.warnings += retirement_warnings(component, view, own)
+    if not cluster.existing.converting or draft.shards_wait:
+        return []
+    draft.plan.warnings += conversion_warnings(cluster)
+    steps = plan_conversion(cluster, draft.record, _sharding(cluster, draft.observed, draft.record))
+    draft.cluster = cluster.having(converting=False)
+    if draft.reads_secrets:
+        steps += _connections(draft, draft.cluster)
     return steps
 
 
 def users(draft: Draft) -> list[Step]:
-    if not draft.reads_secrets:
+    if not draft.reads_secrets or draft.shards_wait:
         return []
     objects, cluster, observed = draft.objects, draft.cluster, draft.observed
     draft.plan.warnings += subject_warnings(cluster)
@@ -217,7 +157,8 @@ def users(draft: Draft) -> list[Step]:
         for one in cluster.replsets
         if one.part in draft.only or draft.record.set_id(one)
     }
-    steps = plan_accounts(foresee(objects, draft.steps_of("credentials")), cluster, present, observed.now)
+    written = foresee(objects, draft.steps_of("credentials") + draft.steps_of("conversion"))
+    steps = plan_accounts(written, cluster, present, observed.now)
     return steps + forecast_exporters(foresee(objects, steps), cluster, observed.reports, observed.now)
 
 
@@ -226,7 +167,12 @@ def shards(draft: Draft) -> list[Step]:
     found = _sharding(cluster, observed, draft.record)
     if draft.record.find(BalancerPause):  # An earlier stage ends it.
         found = replace(found, balancing=True)
-    steps = plan_shards(cluster, draft.record, found) if cluster.sharded else []
+    if draft.steps_of("conversion"):
+        found = replace(found, draining={first_shard(cluster).set_name: False})
+    steps = plan_shards(cluster, draft.record, found) if cluster.sharded and not draft.shards_wait else []
+    if draft.gentle and (draft.shards_wait or any(map(disturbs, steps))):
+        draft.waiting |= {component.name for component in cluster.components if component.absent}
+    draft.plan.warnings += second_shard_warnings(draft.record, found, steps)
     draft.plan.warnings += removal_warnings(steps, observed.reports[cluster.home.name])
     return steps
 
@@ -235,21 +181,26 @@ def rotation(draft: Draft) -> list[Step]:
     if not draft.reads_secrets:
         return []
     objects, cluster, observed = draft.objects, draft.cluster, draft.observed
-    steps = plan_settling(objects, cluster, rolled={component.part for component in cluster.present} <= draft.only)
+    steps = plan_settling(objects, cluster, rolled={component.part for component in cluster.present} <= draft.rolled)
     if steps:  # The connection strings say what every server has reached.
-        settled = cluster.having(former_tls_modes=(), former_tls_secret="")
-        later = plan_credentials(foresee(objects, draft.plan.steps), settled, observed.now, all_of(observed.reports))
-        steps += [step for step in later if isinstance(step, Apply) and dig(step.wanted, "data", "username")]
+        steps += _connections(draft, cluster.having(former_tls_modes=(), former_tls_secret=""))
     if any(isinstance(step, Reload) for step in draft.steps_of("credentials")):
         steps.append(Wait("wait for every server to serve its certificate", ()))
     return steps + forecast_keyfile(objects, cluster, observed.reports, observed.now, begin=False)
+
+
+def _connections(draft: Draft, cluster: Cluster) -> list[Step]:
+    """The connection Secrets that change once the cluster has become this."""
+    objects, observed = foresee(draft.objects, draft.plan.steps), draft.observed
+    steps = plan_credentials(objects, cluster, observed.now, all_of(observed.reports))
+    return [step for step in steps if isinstance(step, Apply) and dig(step.wanted, "data", "username")]
 
 
 def version(draft: Draft) -> list[Step]:
     cluster, established = draft.cluster, bool(draft.record.set_id(draft.cluster.home))
     home = draft.observed.reports[cluster.home.name]
     steps = plan_compatibility(cluster, home, established) if Part.VERSION in draft.only else []
-    check_order(draft.objects, cluster, draft.only, raising=bool(steps))
+    check_order(draft.objects, cluster, draft.rolled, raising=bool(steps))
     if steps:
         require_all_upgraded(cluster, draft.observed.reports)
     return steps
@@ -257,7 +208,9 @@ def version(draft: Draft) -> list[Step]:
 
 def backup_schedules(draft: Draft) -> list[Step]:
     objects, cluster = draft.objects, draft.cluster
-    if cluster.backup and not {component.part for component in cluster.replsets} <= draft.only:
+    if cluster.existing.converting:
+        return []
+    if cluster.backup and not {component.part for component in cluster.replsets} <= draft.rolled:
         require_agents(objects, cluster)
     if draft.record.restoring:
         draft.plan.warnings.append(
@@ -270,12 +223,13 @@ def backup_schedules(draft: Draft) -> list[Step]:
 
 
 def monitoring(draft: Draft) -> list[Step]:
-    require_exporters(draft.objects, draft.cluster, rolled=draft.only)
+    require_exporters(draft.objects, draft.cluster, rolled=draft.rolled)
     return plan_monitoring(draft.objects, draft.cluster)
 
 
 def prune(draft: Draft) -> list[Step]:
     foreseen = [one for one in draft.cluster.components if (Part.SHARDS if one.absent else one.part) in draft.only]
+    foreseen = [one for one in foreseen if one.name not in draft.waiting]
     return plan_prune(draft.grown, draft.cluster, foreseen, _replaced_or_deleted(draft.steps_of("backup_schedules")))
 
 
@@ -308,16 +262,6 @@ def addons(draft: Draft) -> list[Step]:
 
 def _replaced_or_deleted(steps: list[Step]) -> list[str]:
     return [title(step.live) for step in steps if isinstance(step, Apply | Delete) and step.live]
-
-
-def _first_replicas(objects: Objects, cluster: Cluster, component: Component, group: Group) -> int:
-    """For a StatefulSet that is to be created. Afterwards only the members module changes the count."""
-    running = component_pods(objects, cluster, component)
-    # Pods that outlived their StatefulSet are adopted by the new one, which deletes those beyond its count.
-    orphans = [Place.of(pod).ordinal + 1 for pod in running if Place.of(pod).statefulset == group.statefulset]
-    # A group that joins a running set gets its pods after any pending rollout.
-    joins = read_record(objects, cluster).set_id(component) and running
-    return max(orphans, default=0 if joins else group.size)
 
 
 def _sharding(cluster: Cluster, observed: Observed, record: Record) -> Sharding:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from ..._base.errors import InputError, Refusal
+from ..._base.errors import InputError, Refusal, WindowClosed
 from ..._base.task import Task
-from ..._engine.cluster_run import ClusterRun
+from ..._engine.cluster_run import IN_WINDOW, WINDOW_CLOSED, ClusterRun
 from ..._features.adoption.plan.frozen import check_frozen
 from ..._features.backups.run.running import await_backups
 from ..._features.encryption.plan.key import require_key_kept
@@ -16,7 +16,7 @@ from ..._model.kubernetes.objects import Objects
 from ..._model.layout import DEFAULT_LAYOUT, Layout
 from ..._model.record import read_record
 from ..._model.unfinished import WAY_BACK_OPEN, Activity, Adoption
-from ..plan.identity import as_recorded
+from ..plan.identity import as_recorded, require_same_namespace
 from ..spec.cluster import parse_cluster
 
 # destroy does too, and asks for itself, since it may be meant to delete the data.
@@ -36,6 +36,10 @@ def cluster_run(task: Task, activity: Activity | None) -> Iterator[ClusterRun]:
                 raise Refusal(WAY_BACK_OPEN.format("An external member, or an advertised address,"))
             check_frozen(cluster, adoption.frozen, WAY_BACK_OPEN.format("That"))
         cluster = as_recorded(objects, cluster)
+        if activity not in (None, Activity.DEPLOY) and record.topology not in ("", cluster.topology):
+            raise InputError("mongodb_mongos", f"{cluster.name} is still a replica set. Put it back, or deploy first.")
+        if activity is not Activity.DESTROY:
+            require_same_namespace(objects, cluster)
         if activity in _STOPPING_PODS:
             require_key_kept(objects, cluster, moving=activity is Activity.DEPLOY)
         return cluster
@@ -44,6 +48,11 @@ def cluster_run(task: Task, activity: Activity | None) -> Iterator[ClusterRun]:
     try:
         with run.naming_rights(), run.holding_lock(), closing(run.servers):
             yield run
+    except WindowClosed:
+        run.say("stop here, because the maintenance window is closed")
+        task.result["deferred"] = True
+        if IN_WINDOW in (task.options.get("lock") or {}):
+            task.result["ansible_facts"] = {WINDOW_CLOSED: True}
     finally:
         if run.own_lock:
             run.own_lock.release()

@@ -6,20 +6,24 @@ from dataclasses import replace
 
 from ..._base.errors import InputError
 from ..._base.threads import side_by_side
-from ..._engine.cluster_run import ClusterRun
+from ..._engine.cluster_run import IN_WINDOW, WINDOW_CLOSED, ClusterRun
 from ..._features.accounts.manifests import connection_string, outside_seeds
 from ..._features.accounts.run.users import read_accounts
 from ..._features.backups.run.drivers import driver_of
+from ..._features.conversion.plan import first_shard
 from ..._features.encryption.plan.refills import require_confirmed
+from ..._features.members.run.moves import observe_stocks
 from ..._features.members.spec.votes import vote_warnings
+from ..._features.settings.run import observe_settings
 from ..._features.sites.run.holdings import read_holdings
 from ..._model.cluster import Cluster
 from ..._model.component import Part
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.secrets import secret_value
-from ..._model.plan import Plan, approval_of, plan_id, require_plan, summary
+from ..._model.plan import Plan, approval_of, disturbs, plan_id, require_plan, summary
 from ..._model.reports import BackupReport, Observed, current_primary
 from ..._model.steps import Step, changes
+from ..._model.windows import next_opening, spelt
 from ..._mongodb import inspect
 from ..manifests.group import images
 from ..plan.deploy import plan_cluster, role_stages, todo
@@ -36,17 +40,30 @@ def cluster_plan(run: ClusterRun) -> None:
         identifier = plan_id(plan.steps, f"{cluster.namespace}/{cluster.name}", key)
         if not task.check_mode:
             require_confirmed(cluster, plan.steps)
-        if accepted:
+        if accepted and run.bounds.approved is None:  # Otherwise it is the rest of an approved plan.
             require_plan(accepted, identifier, plan.steps)
         # No part of the ID, since taking the lock creates it before the plan is made again.
         plan.stages = {"namespace": [] if cluster.paused else run.namespace_steps(), **plan.stages}
         return plan.steps
 
     steps = run.forecast(make, lock=False)
+    held, windows = task.options["lock"], cluster.limits.windows
+    stages = [] if task.check_mode else role_stages(plan)
     if run.lock is None:
         task.warnings += vote_warnings(cluster) + plan.warnings
-        run.say(f"plan {identifier}: {summary(steps)}" if changes(steps) else summary(steps))
-    held = task.options["lock"]
+        for note in plan.notes:
+            run.say(note)
+        if changes(steps) or not plan.deferred:
+            run.say(f"plan {identifier}: {summary(steps)}" if changes(steps) else summary(steps))
+    opening = next_opening(windows, run.now()) if plan.deferred else None
+    for text in plan.deferred if held or not stages else ():  # A plan with work is made again under the lock.
+        run.say(f"defer until {opening and spelt(opening)}: {text}")
+    if held:
+        held = {key: value for key, value in held.items() if key != IN_WINDOW}
+        held |= {"approved": approval_of(steps)} if accepted and "approved" not in held else {}
+        if windows and stages and not plan.deferred and any(map(disturbs, steps)):
+            held, stages = held | {IN_WINDOW: True}, [*stages, {"tasks": "window_end", "part": None}]
+        task.result["ansible_facts"] = {WINDOW_CLOSED: False}
     task.result |= {
         "name": cluster.name,
         "namespace": cluster.namespace,
@@ -56,11 +73,17 @@ def cluster_plan(run: ClusterRun) -> None:
         "images": images(cluster),
         "timeout": cluster.limits.timeout,
         "todo": [] if task.check_mode else todo(plan),
-        "stages": [] if task.check_mode else role_stages(plan),
-        "lock": held and held | ({"approved": approval_of(steps)} if accepted else {}),
+        "stages": stages,
+        "lock": held,
+        "deferred": plan.deferred,
+        "deferred_until": opening and opening.isoformat(),
         "inputs": plan.inputs,
-        "connect": [] if task.check_mode or cluster.paused else _how_to_connect(cluster),
+        "connect": [] if task.check_mode or cluster.paused else _how_to_connect(_as_it_will_be(cluster, plan)),
     }
+
+
+def _as_it_will_be(cluster: Cluster, plan: Plan) -> Cluster:
+    return cluster.having(converting=False) if plan.stages.get("conversion") else cluster
 
 
 def _limited(cluster: Cluster, parts: list[str] | None) -> Cluster:
@@ -83,6 +106,8 @@ def observe(run: ClusterRun, objects: Objects) -> Observed:
     accounts = side_by_side(
         lambda component: (component.name, read_accounts(cluster, component, primaries[component.name])), asked
     )
+    if cluster.existing.converting and (shard := first_shard(cluster)) in asked:  # Its accounts are about to be copied.
+        accounts.append((cluster.home.name, read_accounts(cluster, cluster.home, primaries[shard.name])))
     home = primaries.get(cluster.home.name)
     driver = cluster.backup and driver_of(run, cluster.backup)
     return Observed(
@@ -93,6 +118,8 @@ def observe(run: ClusterRun, objects: Objects) -> Observed:
         sharding=inspect.sharding(home) if home and cluster.sharded else None,
         backups=driver.observe(lambda: home) if home and asked and driver else BackupReport(),
         holdings=None if run.servers.as_monitor or cluster.paused else read_holdings(objects, cluster),
+        settings=observe_settings(run, objects, cluster.present, reports),
+        stocks=observe_stocks(run, objects, reports),
     )
 
 

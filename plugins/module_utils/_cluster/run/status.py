@@ -10,17 +10,21 @@ from ..._base.data import Json, dig
 from ..._base.errors import Failure, InputError, Transient
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
+from ..._engine.diagnosis import explain_pod, is_damaged
 from ..._features.backups.run.drivers import driver_of
+from ..._features.members.plan.trouble import damaged
 from ..._features.status.plan.health import alarm, judge, unknown
 from ..._model.kubernetes import pods
 from ..._model.kubernetes.pods import component_pods
-from ..._model.reports import State, all_of, current_primary
+from ..._model.reports import Observed, Report, State, all_of, current_primary
 from ..._model.spec import DEFAULT_NAMESPACE
 from ..._mongodb import inspect
 from ..plan.deploy import plan_cluster
 from ..spec.variables import OTHER_SITES
 from .cluster import cluster_run
 from .deploy import observe
+
+_LAST_LINES = 3
 
 
 def cluster_status(task: Task) -> None:
@@ -57,10 +61,26 @@ def _status(run: ClusterRun) -> Json:
                 windows[component.name] = inspect.oplog_window(run.servers.member(component, primary))
     asked = not (run.servers.as_monitor or cluster.paused)
     standing = driver_of(run, cluster.backup).standing(cluster.backup) if cluster.backup and asked else None
-    return judge(
+    status = judge(
         cluster,
         replace(observed, cannot_read_secrets=not objects.may_read("Secret", cluster.keyfile_secret)),
         windows,
         plan_cluster,
         standing,
     )
+    return status | {"problems": status["problems"] + _last_words(run, observed)}
+
+
+def _last_words(run: ClusterRun, observed: Observed) -> list[str]:
+    """Of each server that keeps exiting."""
+    found = []
+    for component in run.cluster.present:
+        reports = observed.reports[component.name]
+        for name, pod in component_pods(observed.objects, run.cluster, component).items():
+            if pods.is_struggling(pod) and reports.get(name, Report()).state is State.SILENT:
+                lines = explain_pod(run.kube, pod)
+                said = [line.strip() for line in lines if line.startswith("  ")][-_LAST_LINES:]
+                found += [f"{name} last said: {' | '.join(said)}"] if said else []
+                if is_damaged(lines) and current_primary(reports):
+                    found.append(f"{name}: {damaged(run.cluster.name, name)}")
+    return found

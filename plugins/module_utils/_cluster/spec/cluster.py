@@ -20,10 +20,11 @@ from ..._features.revisions.spec import addon_options
 from ..._features.sharding.spec import balancer_options, build_balancer
 from ..._features.sites.spec import check_spanning, join_options, site_options, with_join, with_sites
 from ..._features.tls.spec import build_tls, tls_options
+from ..._features.windows.spec import window_options
 from ..._model.cluster import Cluster, Existing
 from ..._model.component import SUBGROUPS, Component, Kind, Part
 from ..._model.layout import DEFAULT_LAYOUT, Layout
-from ..._model.spec import CONFIG_REPLSET, DEFAULT_NAMESPACE, DISRUPTIONS, Limits, Monitoring
+from ..._model.spec import CONFIG_REPLSET, DEFAULT_NAMESPACE, DISRUPTIONS, MOST_LAG_SECONDS, Limits, Monitoring
 from . import checks
 from .addons import build_addons
 from .variables import OTHER_SITES, PERCONA_VARIABLES, PREFIX
@@ -40,6 +41,7 @@ _FEATURES = (
     "network_policy",
     "join",
     "sites",
+    "maintenance_window",
 )
 
 
@@ -109,6 +111,8 @@ FIELDS: dict[str, values.Parser] = {
     "feature_compatibility_version": _series,
     "allow_unsafe": values.boolean,
     "timeout": values.integer(1, 7 * 86400),
+    "max_replication_lag": values.integer(0, 3600),
+    "maintenance_window": window_options,
     "only": values.words(values.choice(*Part)),
     "plan_id": values.plan_ids,
     "allow_disruption": values.choice(*DISRUPTIONS),
@@ -185,6 +189,8 @@ def _built(given: Json, layout: Layout) -> Cluster:
             allow_disruption=given.get("allow_disruption", "election"),
             timeout=given.get("timeout", 300),
             confirm=tuple(given.get("confirm", ())),
+            windows=given.get("maintenance_window", ()),
+            lag=given.get("max_replication_lag", MOST_LAG_SECONDS),
         ),
     )
 

@@ -39,6 +39,8 @@ SPEC_VARIABLES = (
     "feature_compatibility_version",
     "allow_unsafe",
     "timeout",
+    "max_replication_lag",
+    "maintenance_window",
     "only",
     "plan_id",
     "allow_disruption",
@@ -95,7 +97,7 @@ _KNOWN = (*SPEC_VARIABLES, *PERCONA_VARIABLES, *CONNECTION_VARIABLES, *_OTHER_VA
 # Common variables of users' own that happen to be spelt much like ours.
 _NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports", "export", "repo", "port")
 # Many a variable that earlier releases let pass is a letter away from these.
-_TOO_COMMON = ("balancer", "join", "sites")
+_TOO_COMMON = ("balancer", "join", "sites", "max_replication_lag")
 
 
 def reject_near_misses(names: Iterable[str]) -> None:

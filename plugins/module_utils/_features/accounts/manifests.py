@@ -6,21 +6,27 @@ from urllib.parse import quote, urlencode
 
 from ..._base.data import Json
 from ..._model.cluster import Cluster
+from ..._model.component import Component
 from ..._model.kubernetes.secrets import secret
 from ..._model.spec import EXTERNAL, User
 from ..tls.manifests.certificates import KeyPair
 
 
+def _entrance(cluster: Cluster) -> Component:
+    """Routers are of no use until they have a shard."""
+    return cluster.replsets[-1] if cluster.existing.converting else cluster.entrance
+
+
 def outside_seeds(cluster: Cluster) -> list[str]:
-    return [exposure.address for exposure in cluster.entrance.groups[0].exposures if exposure.address]
+    return [exposure.address for exposure in _entrance(cluster).groups[0].exposures if exposure.address]
 
 
 def connection_string(
     cluster: Cluster, login: tuple[str, ...] = (), database: str = "admin", outside: bool = False, mechanism: str = ""
 ) -> str:
-    entrance = cluster.entrance
+    entrance = _entrance(cluster)
     seeds = outside_seeds(cluster) if outside else entrance.seeds
-    options = {} if cluster.sharded else {"replicaSet": entrance.set_name}
+    options = {"replicaSet": entrance.set_name} if entrance.is_replset else {}
     options |= {"authSource": database, "tls": str(cluster.tls_everywhere).lower()}
     options |= {"authMechanism": mechanism} if mechanism else {}
     userinfo = ":".join(quote(part, safe="") for part in login) + "@" if login else ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..._base.data import Json
 from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
-from ..._model.component import Part
+from ..._model.component import Component, Part
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
 from ..._model.spec import Balancer
@@ -44,6 +44,12 @@ class SetWindow(Step):
     window: Json
 
 
+def add_shard(component: Component, irreversible: bool = False) -> AddShard:
+    seeds = tuple(component.address(pod) for pod, config in component.configs.items() if config.priority)
+    text = f"add {component.service} as shard {component.set_name}"
+    return AddShard(text, seeds, component=component.name, disturbs_backups=True, irreversible=irreversible)
+
+
 def _plan_balancer(wanted: Balancer, record: Record, sharding: Sharding) -> list[Step]:
     steps: list[Step] = []
     if wanted.window not in (None, sharding.window):
@@ -57,7 +63,7 @@ def _plan_balancer(wanted: Balancer, record: Record, sharding: Sharding) -> list
 
 
 def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[Step]:
-    if cluster.join:
+    if cluster.join or cluster.existing.converting:
         return []
     if not cluster.leads:
         return _follow_removals(cluster, record, sharding)
@@ -69,9 +75,7 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
     steps = _plan_balancer(declared, record, sharding)
     for component in cluster.components_of(Part.REPLSETS):
         if component.set_name not in sharding.draining:
-            seeds = tuple(component.address(pod) for pod, config in component.configs.items() if config.priority)
-            text = f"add {component.service} as shard {component.set_name}"
-            steps.append(AddShard(text, seeds, component=component.name, disturbs_backups=True))
+            steps.append(add_shard(component))
         elif sharding.draining[component.set_name]:
             raise InputError(
                 f"{component.groups[0].path}.state",
@@ -88,6 +92,7 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
                     f"drain shard {component.name} and remove it",
                     component=component.name,
                     irreversible=True,
+                    disturbs_clients=True,
                     disturbs_backups=True,
                 )
             )
@@ -112,6 +117,13 @@ def removal_warnings(steps: list[Step], home: Reports) -> list[str]:
         for step in steps
         if isinstance(step, RemoveShard)
     ]
+
+
+def second_shard_warnings(record: Record, sharding: Sharding, steps: list[Step]) -> list[str]:
+    if not (record.converted and len(sharding.draining) == 1 and any(isinstance(step, AddShard) for step in steps)):
+        return []
+    first = next(iter(sharding.draining))
+    return [f"With a second shard, a client that still connects to {first} itself is refused, or misses data."]
 
 
 def plan_pause(record: Record, sharding: Sharding, pause: BalancerPause = PAUSE) -> list[Step]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ipaddress
-import re
 from typing import Any
 
 from ..._base import values
@@ -13,8 +12,6 @@ from ..._base.pod_options import CONTAINER_OPTIONS
 from ..._model.spec import TLS_MODES, Tls
 
 MODES_FOR_X509 = ("preferTLS", "requireTLS")
-_DURATION = r"([0-9]{1,10}[smhdy])+"
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 
 
 @values.accepts(like=values.text)
@@ -27,17 +24,6 @@ def certificate_name(value: Any, path: str) -> str:
         return name.lower()
 
 
-@values.accepts(matching=_DURATION)
-def _duration(value: Any, path: str) -> int:
-    word = str(value).strip()
-    if not re.fullmatch(_DURATION, word):
-        raise InputError(path, f"'{word}' is not a duration. Give it a unit (s, m, h, d or y), as in 90d or 2160h.")
-    seconds = sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"([0-9]+)(.)", word))
-    if not _UNITS["m"] <= seconds <= 10 * _UNITS["y"]:
-        raise InputError(path, f"{word} is not between a minute and ten years.")
-    return seconds
-
-
 tls_options = values.options(
     {
         "mode": values.choice(*TLS_MODES),
@@ -45,7 +31,7 @@ tls_options = values.options(
         "cluster_secret_name": values.dns_name,
         "extra_names": values.words(certificate_name),
         "issuer_ref": values.options(dict.fromkeys(("name", "kind", "group"), values.text), required=["name"]),
-        "duration": _duration,
+        "duration": values.duration,
         "trust_delay": values.integer(0, 86400),
         "member_auth": values.choice("keyfile", "x509"),
         "client_certificates": values.choice("optional", "required"),

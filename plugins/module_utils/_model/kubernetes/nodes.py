@@ -6,8 +6,8 @@ import re
 
 from ..._base.data import Json, annotation, condition, dig, label, name_of
 from ..._base.errors import Refusal
-from ..member import Member
-from . import pods
+from ..member import Member, resync_advice
+from . import meta, pods
 from .objects import Objects
 from .placement import ZONE
 
@@ -40,7 +40,7 @@ def lost_node(objects: Objects, pod: Json | None) -> str:
 def node_trouble(objects: Objects, member: Member, refillable: bool) -> str:
     """Why its node keeps a pod from serving, and the way out. A member is `refillable` while its set has a primary."""
     pod, claim = objects.get("Pod", member.pod), objects.get("PersistentVolumeClaim", member.claim)
-    way_out = f"run the resync playbook with mongodb_members={member.pod}" if refillable else "see the recover playbook"
+    way_out = resync_advice(label(pod, meta.INSTANCE), [member.pod]) if refillable else "see the recover playbook"
     if node := lost_node(objects, pod):
         then = f" Then, if the pod stays Pending, {way_out}." if claim else ""
         return (

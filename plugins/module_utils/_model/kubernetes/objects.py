@@ -47,6 +47,12 @@ class Objects(ABC):
     def may_exec(self) -> bool:
         return True
 
+    def is_fixed_in_size(self, claim: Json, size: int) -> bool:
+        """Whether its class keeps a bound claim from growing."""
+        classes = by_name(self.select_if_allowed("StorageClass") or [])
+        its_class = classes.get(dig(claim, "spec", "storageClassName"))
+        return its_class is not None and not its_class.get("allowVolumeExpansion")
+
     def kubelet_answers(self, pod: Json) -> bool:
         """Finding out that it does not takes a long time."""
         return True
@@ -116,6 +122,9 @@ class Foreseen(Frozen):
 
     def may_exec(self) -> bool:
         return self._base.may_exec()
+
+    def is_fixed_in_size(self, claim: Json, size: int) -> bool:
+        return self._base.is_fixed_in_size(claim, size)
 
     def may_read(self, kind: str, name: str) -> bool:
         return self._base.may_read(kind, name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from datetime import datetime, timedelta
 
 from ..._base.data import Json, annotation, condition, dig, digest, is_terminating, label
 from ..cluster import Cluster
@@ -17,6 +18,7 @@ _HOPELESS = (
     "InvalidImageName",
     "CreateContainerConfigError",
 )
+_BRIEF = timedelta(seconds=30)
 _SERVERS = ("mongod", "mongos")
 TLS_VOLUME, CLUSTER_TLS_VOLUME = "mongodb-tls", "mongodb-cluster-tls"
 
@@ -94,7 +96,7 @@ def situation(pod: Json | None) -> str:
     if pod is None:
         return "there is no such pod"
     if is_terminating(pod):
-        return "it is shutting down"
+        return _held_by_finalizers(pod) or "it is shutting down"
     for status in statuses(pod):
         waiting = dig(status, "state", "waiting", default={})
         ended = dig(status, "state", "terminated") or (waiting and dig(status, "lastState", "terminated"))
@@ -106,6 +108,39 @@ def situation(pod: Json | None) -> str:
         if found["type"] == "PodScheduled" and found["status"] == "False":
             return f"it cannot be scheduled: {found.get('message')}"
     return ""
+
+
+def _held_by_finalizers(pod: Json) -> str:
+    metadata = pod["metadata"]
+    if not metadata.get("finalizers") or any("running" in status["state"] for status in statuses(pod)):
+        return ""
+    return (
+        f"it has stopped, but the finalizer {', '.join(metadata['finalizers'])} keeps it from being replaced. "
+        f"If what set that is gone, run: kubectl -n {metadata['namespace']} patch pod {metadata['name']} "
+        """--type=merge -p '{"metadata":{"finalizers":null}}'"""
+    )
+
+
+def relapse(pod: Json | None) -> str:
+    """For one that does not answer: how it last ended, if it is only between two crashes."""
+    for status in statuses(pod):
+        if (ended := dig(status, "lastState", "terminated", default={})).get("exitCode") and not is_ready(pod):
+            return f"container {status['name']} exited with status {ended['exitCode']} ({ended.get('reason')})"
+    return ""
+
+
+def is_between_crashes(pod: Json, now: datetime) -> bool:
+    """It runs for the moment, after a start that soon failed."""
+
+    def is_brief(since: str | None, until: datetime) -> bool:
+        return since is not None and until - datetime.fromisoformat(since) < _BRIEF
+
+    return bool(relapse(pod)) and any(
+        is_brief(dig(status, "state", "running", "startedAt"), now)
+        and is_brief(ended.get("startedAt"), datetime.fromisoformat(ended["finishedAt"]))
+        for status in statuses(pod)
+        if (ended := dig(status, "lastState", "terminated", default={})).get("exitCode") and ended.get("finishedAt")
+    )
 
 
 def tls_secret(pod: Json, volume: str = TLS_VOLUME) -> str:

@@ -64,7 +64,8 @@ def plan_credentials(
     asked = asked or Asked()
 
     def kept(name: str, key: str) -> str:
-        return secret_value(_existing(objects, cluster, name, key, asked.lost), key)
+        is_new = cluster.existing.converting and name == cluster.manager_secret
+        return secret_value(_existing(objects, cluster, name, key, asked.lost or is_new), key)
 
     key = cluster.layout.keyfile_key
     keyfile = secret(cluster, cluster.keyfile_secret, {key: kept(cluster.keyfile_secret, key) or new_key()})

@@ -6,7 +6,6 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 
 from ...._base.data import Json, dig, merged, name_of, without_nulls
 from ...._model.reports import Accounts, Report, Sharding
@@ -115,15 +114,6 @@ def modern(options: Json) -> Json:
     tls |= {"mode": tls["mode"].replace("SSL", "TLS")} if "mode" in tls else {}
     result: Json = without_nulls(merged(options, {"net": {"ssl": None, "tls": tls or None}}))
     return result
-
-
-def flattened(options: Json, path: str = "") -> Json:
-    """By dotted name."""
-    parts = (
-        flattened(value, f"{path}{key}.") if isinstance(value, dict) else {path + key: value}
-        for key, value in options.items()
-    )
-    return reduce(dict.__or__, parts, Json())
 
 
 def pair_in(pem: str) -> KeyPair:

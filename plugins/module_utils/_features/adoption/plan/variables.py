@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from ...._base.data import Json, dig, name_of, without_nulls
+from ...._base.data import Json, dig, flattened, name_of, without_nulls
 from ...._base.quantity import from_bytes
 from ...._model.component import Kind, Part
 from ...._model.kubernetes.claims import class_of, requested
@@ -17,7 +17,7 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.placement import NODE
 from ...members.spec.configuration import DEFAULT_PORT, MANAGED, nested
 from .labels import moved
-from .sighting import FILES, Sighting, flattened
+from .sighting import FILES, Sighting
 from .survey import FoundComponent, FoundGroup, Survey
 
 # By the start of their names: what only the former pod needed, what we set, and what MongoDB no longer has.

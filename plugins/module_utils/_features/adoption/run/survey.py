@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...._base import values
-from ...._base.data import Json, dig, merged, name_of
+from ...._base.data import Json, dig, flattened, merged, name_of
 from ...._base.errors import Refusal, Transient
 from ...._base.threads import side_by_side
 from ...._engine.run import Run
@@ -25,7 +25,7 @@ from ...._mongodb.server import Login, LoginRefused, Server
 from ...._mongodb.servers import present
 from ...members.spec.configuration import nested
 from ..plan.owners import find_resource, find_workloads, looks_like_server, pods_of
-from ..plan.sighting import FILES, KEYFILE, PRESENTED, SERVED, Sighting, flag_options, flattened, modern
+from ..plan.sighting import FILES, KEYFILE, PRESENTED, SERVED, Sighting, flag_options, modern
 from ..plan.survey import Survey, arrange
 from ..spec import Source
 
@@ -184,6 +184,10 @@ def _with_data(run: Run, found: Sighting) -> Sighting:
 def _answers(server: Server, found: Sighting) -> Sighting:
     found = replace(found, options=modern(server.run({"getCmdLineOpts": 1})["parsed"]))
     report = inspect.member_report(server, True, True) if found.set_name else inspect.standalone_report(server)
+    if found.setting("replication.oplogSizeMB") and report.state in (State.PRIMARY, State.SECONDARY):
+        # The option counts only at the first start, and a deploy would resize the oplog to it.
+        actual = {"replication": {"oplogSizeMB": inspect.oplog_megabytes(server)}}
+        found = replace(found, options=merged(found.options, actual))
     if found.set_name and report.state is not State.PRIMARY:
         return replace(found, report=report)
     accounts = ({one["_id"]: one for one in server.find("admin", f"system.{kind}")} for kind in ("users", "roles"))

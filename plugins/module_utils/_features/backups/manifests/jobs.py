@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from ...._base.cron import firings
 from ...._base.data import Json, dig, digest, merged, without_nulls
 from ...._model.cluster import Cluster
 from ...._model.component import Kind
@@ -12,7 +13,6 @@ from ...._model.kubernetes import meta
 from ...._model.kubernetes.container import Mount, container, mounts_of, pod_security, volumes_of
 from ...._model.kubernetes.placement import beside
 from ...._model.spec import Backup, Schedule, Store
-from ..spec.cron import firings
 from ..spec.store import way_back_store
 from .agent import AGENT_CONTAINER, OWN_VOLUME, JobLogin, backup_container, backup_image
 from .contents import RECORD_CONTENTS

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from ...._base.cron import next_firing
 from ...._base.data import Json, dig, label, name_of, stamp, utc_time
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import meta, pods
@@ -13,7 +14,6 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.record import Record, read_record
 from ...._model.spec import Backup
 from ...._model.unfinished import PartRestore
-from ..spec.cron import next_firing
 from .backups import schedules_of
 from .catalog import Catalog
 from .drills import last_drill

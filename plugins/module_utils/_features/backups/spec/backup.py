@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...._base import values
+from ...._base.cron import UTC_ZONE, cron
 from ...._base.data import Json
 from ...._base.errors import InputError
 from ...._base.pod_options import CONTAINER_OPTIONS
@@ -13,7 +14,6 @@ from ...._model.spec import Backup, Schedule
 from ...hooks.spec import hook_options, parse_hook
 from ..mongodump.engine import Mongodump
 from ..pbm.engine import Pbm
-from .cron import cron
 from .store import build_store, storage_options
 
 DEFAULT_TIMEOUT = 12 * 3600
@@ -89,5 +89,5 @@ def _schedules(cluster: Cluster, entries: list[Json]) -> tuple[Schedule, ...]:
                 f"{_PATH}.schedules[{index}].name",
                 f"its CronJob {cronjob} would have {len(cronjob)} characters, and {_LONGEST_CRONJOB} is the most.",
             )
-        schedules.append(Schedule(cronjob, entry["schedule"], entry.get("time_zone", "Etc/UTC"), entry.get("keep")))
+        schedules.append(Schedule(cronjob, entry["schedule"], entry.get("time_zone", UTC_ZONE), entry.get("keep")))
     return tuple(schedules)

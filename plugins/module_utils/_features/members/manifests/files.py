@@ -53,8 +53,8 @@ def server_configuration(cluster: Cluster, component: Component, group: Group) -
     defaults: Json = {"net": {"ipv6": True}} if cluster.existing.ipv6 else {}
     if group.kind is Kind.MONGOS and cluster.monitoring and cluster.generation(group) > 1:
         defaults["setParameter"] = _DIAGNOSTIC_DATA
-    given = split_passwords(group.configuration)[0] if passwords_secret(cluster, group) else group.configuration
-    return merged(defaults, given, ours)
+    given = cluster.configuration(group)
+    return merged(defaults, split_passwords(given)[0] if passwords_secret(cluster, group) else given, ours)
 
 
 def group_files(cluster: Cluster, component: Component, group: Group) -> Json:

@@ -12,6 +12,7 @@ TLS_DIR = "/etc/operatorless/tls"
 CLUSTER_TLS_DIR = "/etc/operatorless/cluster-tls"
 ADOPTION_DIR = "/etc/operatorless/adoption"
 WITNESSES_DIR = "/etc/operatorless/witnesses"
+SETTINGS_DIR = "/etc/operatorless/settings"
 PRIVATE_DIR = "/run/operatorless"
 CLUSTER_PEM = f"{PRIVATE_DIR}/cluster.pem"
 
@@ -57,6 +58,9 @@ fit_allocator() {
 _REQUIRE_OPENSSL = r"""if [[ -d /etc/operatorless/tls ]] && ! openssl version &>/dev/null; then
   fail 'The image has no openssl, which the readiness probe needs for TLS. Use an image that has it.'
 fi
+"""
+_READ_FLAGS = r"""# What was changed on the running servers since the configuration file was made.
+[[ ! -s /etc/operatorless/settings/flags ]] || mapfile -t flags </etc/operatorless/settings/flags
 """
 _START_STEPS = r"""variables=()
 command -v "$server" >/dev/null || fail "The image has no $server on its PATH."
@@ -171,7 +175,10 @@ def start(generation: int, more: str = "") -> str:
     if generation == 1:
         return _START_FUNCTIONS + _START_STEPS + more + 'exec "$@"\n'
     last = f'fit_allocator "$(</proc/sys/kernel/osrelease)" "$1"\n{more}exec "$@"\n'
-    return _START_FUNCTIONS + FIT_ALLOCATOR + _REQUIRE_OPENSSL + _START_STEPS + last
+    steps = _START_STEPS
+    if generation > 2:
+        steps = _READ_FLAGS + steps.replace(") fit_oplog", ") [[ ${flags[*]} == *--oplogSize=* ]] || fit_oplog")
+    return _START_FUNCTIONS + FIT_ALLOCATOR + _REQUIRE_OPENSSL + steps + last
 
 
 def ready(generation: int, certificate: str = "") -> str:

@@ -40,6 +40,7 @@ def check_image(cluster: Cluster, home: Reports, everyone: Reports) -> None:
     for version in _reported(home):
         if not can_run(wanted, series(version)):
             way = " Upgrade one release at a time, raising it after each." if wanted > series(version) else ""
+            way += " A delayed member gets it only after its delay." if way and cluster.home.delayed else ""
             raise InputError(
                 "mongodb_image",
                 f"MongoDB {spelt(wanted)} cannot run data whose feature compatibility version is {version}.{way}",
@@ -83,7 +84,8 @@ def plan_compatibility(cluster: Cluster, home: Reports, established: bool = Fals
     wanted = cluster.feature_compatibility_version
     if wanted is None or not cluster.leads:
         return []
-    reported, image = _reported(home), image_series(cluster.image)
+    current = {pod: report for pod, report in home.items() if pod not in cluster.home.delayed}
+    reported, image = _reported(current), image_series(cluster.image)
     # A new cluster starts at its image's version.
     present = series(reported[0]) if reported else None if established else image
     if present and series(wanted) < present:

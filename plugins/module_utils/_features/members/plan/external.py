@@ -52,14 +52,15 @@ def require_no_slip(component: Component, view: View) -> None:
 def require_alone(cluster: Cluster, path: str, what: str) -> None:
     """For work that must reach every member."""
     if cluster.join or any(not one.absent for component in cluster.replsets for one in component.external):
-        raise InputError(path, f"{what} cannot reach members that are not this cluster's pods. Retire those first.")
+        way_out = "Mark the other sites absent, and deploy first." if cluster.other_sites else "Retire those first."
+        raise InputError(path, f"{what} cannot reach members that are not this cluster's pods. {way_out}")
 
 
 def require_no_sites(cluster: Cluster, path: str, what: str) -> None:
     """Even an absent site must keep its key and CA, to be taken back."""
-    require_alone(cluster, path, what)
     if len(cluster.sites) > 1:
-        raise InputError(path, f"{what} would shut the absent sites out. First take them out of mongodb_sites.")
+        raise InputError(path, f"{what} would shut the other sites out. First take them out of mongodb_sites.")
+    require_alone(cluster, path, what)
 
 
 def supposed(component: Component, view: View) -> View:

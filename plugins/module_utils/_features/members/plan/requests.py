@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import datetime
 from itertools import product
 
 from ...._base import values
@@ -19,15 +20,23 @@ from ...._model.kubernetes.pods import component_pods, component_statefulsets
 from ...._model.record import read_record
 from ...._model.reports import Report, Reports, State, all_of, current_primary, newest_config
 from ...._model.unfinished import WAY_BACK_OPEN, Adoption
+from .moves import Move, due_claims
 from .storage import require_deployed_storage
 from .survey import Request
 
 
-def retries(objects: Objects, cluster: Cluster) -> Request:
+def retries(objects: Objects, cluster: Cluster, now: datetime | None = None) -> Request:
     """A pod that was failing before the run gets one fresh start: its cause may be gone, its back-off is not."""
     ours = objects.select("Pod", meta.owner_labels(cluster.name))
     failing = [pod for pod in ours if pods.is_failing(pod) and not pods.server_runs(pod)]
+    failing += [pod for pod in ours if now and pods.is_between_crashes(pod, now)]
     return Request(restarts={pod["metadata"]["uid"]: "it keeps failing" for pod in failing})
+
+
+def moving(request: Request, moves: Collection[Move], reports: dict[str, Reports]) -> Request:
+    """Without a primary, a member that is to lose its volume could not even be restarted."""
+    claims = due_claims(move for move in moves if current_primary(reports[move.component.name]))
+    return replace(request, wipes=frozenset(claim["metadata"]["uid"] for claim in claims.values()), keeps_copies=True)
 
 
 def restarting(objects: Objects, cluster: Cluster, reasons: dict[str, str]) -> Request:
@@ -38,9 +47,8 @@ def restarting(objects: Objects, cluster: Cluster, reasons: dict[str, str]) -> R
 def request_for(
     objects: Objects, cluster: Cluster, components: list[Component], reports: dict[str, Reports], options: Json
 ) -> Request:
+    """For any action but `converge`."""
     action = options["action"]
-    if action == "converge":
-        return retries(objects, cluster)
     if not any(component_statefulsets(objects, cluster, component) for component in components):
         raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
     named = values.words(values.text)(options["pods"] or [], "mongodb_members")
@@ -66,8 +74,8 @@ def request_for(
         pod: claim
         for component in replsets
         for pod, claim in claims_of(objects, component).items()
-        # An arbiter has nothing to copy, but its volume can be lost with a node too.
-        if pod in component.configs and (pod in named or not component.configs[pod].arbiter)
+        # An arbiter has nothing to copy, and a delayed member would lose its past. But any volume can be lost.
+        if (config := component.configs.get(pod)) and (pod in named or not (config.arbiter or config.delay))
     }
     chosen = _chosen(claims, named, "member with a volume")
     everyone = all_of(reports)

@@ -26,7 +26,7 @@ def mend(goal: Goal, view: View) -> Step | None:
     """Restarts what serves nobody at once, so that a broken member never blocks its own fix."""
     configs = view.configs or {}
     for member in _due(goal, view):
-        if member.wipe and view.primary is None:
+        if member.wipe and (view.primary is None or (not member.losing_claim and _missing_copies(goal, view, member))):
             continue  # Its volume may hold the only copy.
         outsider = view.primary is not None and member.name not in configs
         spared = member.name in configs and (
@@ -60,6 +60,8 @@ def roll(goal: Goal, view: View) -> Step | None:
         due, key=lambda n: (n.name == view.primary, configs[n.name].votes, n.dependable, -Place.of(n.name).ordinal)
     )
     if step := _await_trial(view, member.name) or _await_voters(view, member):
+        return step
+    if member.wipe and (step := wait_for(_missing_copies(goal, view, member), "to have the data")):
         return step
     if member.state is State.SILENT:
         return wait_for([member.name], "to answer")
@@ -111,6 +113,13 @@ def _due(goal: Goal, view: View) -> list[MemberState]:
     stuck = view.primary is None
     due = [member for member in map(view.member, view.pods) if member.restart]
     return [member for member in due if member.name in goal.configs or stuck or member.wipe]
+
+
+def _missing_copies(goal: Goal, view: View, member: MemberState) -> list[str]:
+    """Of two that are down and both to be refilled, neither waits for the other."""
+    others = (view.member(pod) for pod, config in (view.configs or {}).items() if not config.arbiter)
+    missing = [other for other in others if goal.keeps_copies and other.name != member.name and not other.serving]
+    return [other.name for other in missing if member.serving or not other.wipe]
 
 
 def _await_trial(view: View, but: str = "") -> Step | None:

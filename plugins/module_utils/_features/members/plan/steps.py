@@ -86,7 +86,7 @@ def restart(member: MemberState) -> Restart:
     if member.losing_claim:
         raise Refusal(
             f"Claim {member.claim} is being deleted, so restarting {member.name} would lose its data. "
-            "If the other members are whole, run the resync playbook for it."
+            f"If the other members are whole, run the resync playbook with mongodb_members={member.name}."
         )
     return Restart(f"restart {member.name}: {member.restart}", member.name, member.uid, wipe="", restarts=1)
 
@@ -96,6 +96,22 @@ def takes_away(step: Step, view: View) -> bool:
     if isinstance(step, Reconfigure):
         return any(member.serving and pod not in step.configs for pod, member in view.members.items())
     return isinstance(step, StepDown) or (isinstance(step, Restart) and view.member(step.pod).serving)
+
+
+def disturbs_clients(step: Step, view: View) -> bool:
+    """A set with no primary has none that could be disturbed any more."""
+    configs, primary = view.configs or {}, view.primary
+    if configs and primary is None:
+        return False
+    if isinstance(step, Scale):
+        leaving = (f"{step.statefulset}-{n}" for n in range(step.replicas, view.replicas.get(step.statefulset, 0)))
+        return any(view.member(pod).serving for pod in leaving)
+    if isinstance(step, Reconfigure) and primary in step.configs:
+        # MongoDB would hold an election of its own.
+        favoured = max(config.priority for config in step.configs.values()) > step.configs[primary].priority
+        if favoured and max(config.priority for config in configs.values()) <= configs[primary].priority:
+            return True
+    return isinstance(step, Readdress) or takes_away(step, view)
 
 
 def scale(view: View, statefulset: str, replicas: int) -> Scale:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from ...._base.data import Json, condition, dig
@@ -13,10 +13,8 @@ from ...._model.component import Group, Part, Storage
 from ...._model.kubernetes.claims import (
     ONLINE_SECONDS,
     awaits_node,
-    capacity,
     class_of,
     group_claims,
-    mounted_claim,
     requested,
 )
 from ...._model.kubernetes.classes import default_class, require_class
@@ -26,6 +24,8 @@ from ...._model.reports import Reports, all_of, current_primary
 from ...._model.steps import Expected, Step, Write
 from ...volumes.plan.growth import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
 from ...volumes.plan.unbound import is_replaceable
+from .moves import moves_of
+from .sizes import scaled
 from .steps import StepDown
 
 
@@ -43,32 +43,20 @@ def check_class(objects: Objects, cluster: Cluster, group: Group, storage: Stora
         require_class(objects, storage.storage_class, f"{group.path}.storage.class")
 
 
-def scaled(objects: Objects, cluster: Cluster, group: Group, storage: Storage, reports: Reports) -> Storage:
-    """With autoscaling, the inventory's size is a minimum."""
-    live = objects.get("StatefulSet", group.statefulset)
-    sole = mounted_claim(objects, live, cluster.layout.claim_template)
-    templates = [sole] if sole else dig(live, "spec", "volumeClaimTemplates")
-    if not storage.autoscale or not templates:
-        return storage
-    autoscale, sizes = storage.autoscale, [to_bytes(storage.size), requested(templates[0])]
-    for pod, claim in group_claims(objects, cluster.layout, group.statefulset).items():
-        full = pod in reports and reports[pod].disk_used * 100 >= autoscale.threshold
-        # A claim's own request carries a growth that a killed run began.
-        wanted = max(requested(claim), capacity(claim) + to_bytes(autoscale.step) if full else 0)
-        sizes.append(min(wanted, to_bytes(autoscale.max)))
-    return storage if max(sizes) == sizes[0] else replace(storage, size=from_bytes(max(sizes)))
-
-
 def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports], now: datetime) -> Growth:
     """All claims of all shards grow side by side, ahead of everything that a full disk would block."""
     unfinished: list[Step] = [*plan_unfinished(objects, cluster.name, ())]
     objects, only = after(objects, unfinished), cluster.limits.only
     everyone = all_of(reports)
     volumes, entries, warnings = [], [], []
+    moving = {move.group.statefulset for move in moves_of(objects, cluster, everyone)}
     for group in (
         group for component in cluster.replsets if only & {component.part, Part.STORAGE} for group in component.groups
     ):
-        if group.storage:
+        if group.statefulset in moving:
+            if not any(group in component.groups for component in cluster.components_of(*only)):
+                warnings.append(f"The volumes of {group.statefulset} move only in a deploy of their replica set.")
+        elif group.storage:
             wanted = scaled(objects, cluster, group, group.storage, everyone)
             path = f"{group.path}.storage"
             volumes.append(
@@ -114,5 +102,5 @@ def require_deployed_storage(objects: Objects, cluster: Cluster, group: Group) -
         raise InputError(
             f"{group.path}.storage",
             f"a refilled member of {group.statefulset} would get {from_bytes(size)} of class {made or '(default)'}, "
-            "which is not what this asks for. A resync cannot change that. Put the earlier values back.",
+            "which is not what this asks for. A resync cannot change that. Put the earlier values back, or deploy.",
         )

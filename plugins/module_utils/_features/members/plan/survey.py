@@ -31,10 +31,9 @@ from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget
 from . import replset, routers
 from .external import external_goal, require_no_slip, require_own_names, supposed
-from .steps import Reconfigure, forecast, takes_away
+from .steps import Reconfigure, disturbs_clients, forecast, takes_away
 from .view import Goal, MemberState, View
 
-MOST_LAG_SECONDS = 2
 _MAJORITY = {"w": "majority", "wtimeout": 0}
 
 
@@ -46,6 +45,7 @@ class Request:
     rolls: bool = True  # Whether pods are replaced for being outdated.
     restarts: dict[str, str] = field(default_factory=dict)  # Reasons, by pod UID.
     wipes: frozenset[str] = frozenset()  # Claim UIDs.
+    keeps_copies: bool = False
     primaries: dict[str, frozenset[str]] = field(default_factory=dict)  # By component.
     restarted: frozenset[str] = frozenset()  # Pod names.
     named: frozenset[str] = frozenset()  # If any pods are, other components are left alone.
@@ -80,7 +80,7 @@ def survey(
         )
         if is_terminating(claim) and not dig(pod, "spec", "nodeName"):
             continue  # It waits for its old claim to go, and holds nothing.
-        member = _member(name, {name: component.address(name)} | addresses, reports, primary)
+        member = _member(name, {name: component.address(name)} | addresses, reports, primary, cluster.limits.lag)
         member = replace(
             member,
             uid=pod["metadata"]["uid"],
@@ -94,7 +94,7 @@ def survey(
         members[name] = member
     for name in filter(is_external, reports):
         if name in addresses or component.external_at(name):
-            member = _member(name, {name: name} | addresses, reports, primary)
+            member = _member(name, {name: name} | addresses, reports, primary, cluster.limits.lag)
             members[name] = replace(member, ready=member.serving)
     require_own_names(component, reports)
     holding = {pod: c for pod, c in claims.items() if not (is_terminating(c) or is_replaceable(c, cluster.name))}
@@ -141,12 +141,18 @@ def goal_of(cluster: Cluster, component: Component, view: View, request: Request
         horizons=component.horizons,
         seeds=component.seeds_elsewhere,
         initiates=cluster.leads and not cluster.join,
+        keeps_copies=request.keeps_copies,
     )
 
 
 def next_step(component: Component, goal: Goal, view: View) -> Step | None:
     step = replset.next_step(goal, view) if component.is_replset else routers.next_step(goal, view)
-    return step and replace(step, component=component.name, disturbs_backups=takes_away(step, view))
+    return step and replace(
+        step,
+        component=component.name,
+        disturbs_backups=takes_away(step, view),
+        disturbs_clients=disturbs_clients(step, view),
+    )
 
 
 def plan_members(cluster: Cluster, component: Component, view: View, request: Request) -> list[Step]:
@@ -164,7 +170,7 @@ def plan_members(cluster: Cluster, component: Component, view: View, request: Re
     return steps
 
 
-def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str | None) -> MemberState:
+def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str | None, most_lag: int) -> MemberState:
     """As MongoDB knows it."""
     report, address = reports.get(name, Report()), addresses[name]
     head = reports[primary] if primary else Report()
@@ -172,7 +178,7 @@ def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str
     voters = [other for other, found in reports.items() if found.healthy_peers and addresses.get(other) in hosts]
     lag = head.applied - report.applied
     # A secondary picks no source while the set is idle; it then has everything, though.
-    following = lag <= 0 or (bool(report.source) and lag <= MOST_LAG_SECONDS)
+    following = lag <= 0 or (bool(report.source) and lag <= most_lag)
 
     def sees(observer: Report, peers: frozenset[str]) -> bool:
         return address in peers and not is_outdated_view(observer, address, report)

@@ -90,6 +90,7 @@ class Goal:
     horizons: dict[str, str] = field(default_factory=dict)  # Of those members that have one.
     seeds: tuple[str, ...] = ()  # Members elsewhere that may hold the set while none of ours does.
     initiates: bool = True
+    keeps_copies: bool = False  # A volume goes only while every other member with data serves.
 
     @property
     def pods(self) -> list[str]:

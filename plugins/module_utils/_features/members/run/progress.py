@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import re
+import time
 from collections import Counter
 
 from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
-from ...._engine.diagnosis import claim_warnings, event_time, explain_pod, is_never_provisioned, warnings_about
+from ...._engine.diagnosis import (
+    claim_warnings,
+    event_time,
+    explain_pod,
+    is_damaged,
+    is_never_provisioned,
+    warnings_about,
+)
 from ...._model.component import Component
 from ...._model.kubernetes import pods
 from ...._model.kubernetes.nodes import lost_node, node_trouble
@@ -18,9 +26,11 @@ from ...._model.member import is_external
 from ...._model.reports import Report, Reports, State, current_primary
 from ...._model.steps import Step, Wait
 from ..plan.rollout import is_nearly_mended
+from ..plan.trouble import damaged, too_stale
 from ..plan.view import Goal, View
 
 _MOST_REPEATS = 10
+_STALE_SECONDS = 5  # For members that came back together to find out too.
 
 
 class PodFailure(Failure):
@@ -40,6 +50,7 @@ class Progress:
         self._seen: set[object] = set()
         self._said: set[str] = set()
         self._least_lag: dict[str, float] = {}
+        self._stale_since: float | None = None
         self._deadline = Deadline(run.timeout)
         self._began = event_time(run.kube)
 
@@ -79,6 +90,7 @@ class Progress:
             self._run.say(step.text)
             self._said.add(step.text)
         self._note_progress(step, reports)
+        self._require_none_stale(step, view, reports)
         wanted = [pod for pod in step.pods if pod in goal.pods]
         for pod in wanted:
             if pods.is_failing(objects.get("Pod", pod)) and not is_nearly_mended(view.member(pod)):
@@ -95,6 +107,15 @@ class Progress:
                 if is_never_provisioned(self._run.kube, objects.get("Pod", pod), self._began):
                     raise failure(pod, "gets no volume")
             self._run.say("still waiting: " + "; ".join(self._state(objects, reports, pod) for pod in step.pods))
+
+    def _require_none_stale(self, step: Wait, view: View, reports: Reports) -> None:
+        stale = [pod for pod, report in reports.items() if report.too_stale and not view.member(pod).wipe]
+        if not (view.primary and {*stale} & {*step.pods}):
+            self._stale_since = None
+        elif (since := self._stale_since) is None:
+            self._stale_since = time.monotonic()
+        elif time.monotonic() - since > _STALE_SECONDS:
+            raise Failure(f"{', '.join(stale)}: {too_stale(self._run.cluster.name, stale)}")
 
     def _note_progress(self, step: Wait, reports: Reports) -> None:
         signs = {step.identity} | {
@@ -124,6 +145,8 @@ class Progress:
             lines += claim_warnings(self._run.kube, pod) or warnings_about(
                 self._run.kube, objects.get("PersistentVolumeClaim", self._component.member(name).claim)
             )
+            if is_damaged(lines) and current_primary(reports):
+                return "\n".join([*lines, damaged(self._run.cluster.name, name)])
         return "\n".join([*lines, "Mend the cause and run again. If it only needs longer, raise mongodb_timeout."])
 
     def _state(self, objects: Objects, reports: Reports, name: str) -> str:
@@ -135,7 +158,9 @@ class Progress:
             trouble := node_trouble(objects, self._component.member(name), refillable)
         ):
             return f"{name}: {trouble}"
-        facts = [pods.situation(objects.get("Pod", name)), report.detail, *behind]
+        pod = objects.get("Pod", name)
+        relapse = pods.relapse(pod) if report.state is State.SILENT else ""
+        facts = [pods.situation(pod) or relapse, "" if relapse else report.detail, *behind]
         return f"{name}: {', '.join(filter(None, facts)) or 'not started'}"
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from ...._base.errors import Failure, Refusal, Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._model.component import Component
-from ...._model.member import is_external
+from ...._model.member import is_external, resync_advice
 from ...._model.reports import Report, Reports, State, current_primary
 from ...._model.steps import Restart, Step
 from ...._mongodb import inspect, sites
@@ -25,7 +25,7 @@ _TURN_SECONDS = 60
 class Spanning:
     def __init__(self, run: ClusterRun) -> None:
         self._run, self._token = run, secrets.token_hex(8)
-        self._knocked: set[tuple[str, str, int, int]] = set()
+        self._knocked: set[tuple[str, str, int, int, int]] = set()
         self._turns: set[str] = set()
 
     def prepare(self, component: Component, reports: Reports, view: View, step: Step) -> None:
@@ -67,7 +67,7 @@ class Spanning:
             require_fit(self._run.cluster, component, inspect.stock(primary), version)
         former = [name for name in new if reports.get(name, Report()).state is State.REMOVED]
         if astray := [name for name in former if not inspect.can_follow(server(name), primary)]:
-            advice = f"Run the resync playbook with mongodb_members={','.join(astray)}, and deploy again."
+            advice = f"To refill them, {resync_advice(self._run.cluster.name, astray)}. Then deploy again."
             raise Refusal(
                 f"The last write on {', '.join(astray)} is not in the primary's oplog: it was given up by a recovery, "
                 "or is too old. Save any of its data that you need. "
@@ -80,8 +80,9 @@ class Spanning:
             member, config = self._run.servers.member(component, name), reports[name].config or {}
             for address in sorted({component.address(one) for one in new if one != name} - sites.connected_to(member)):
                 unheard.append(f"{name} cannot connect to {address}")
-                # A new config or term ends its dialling.
-                if (knock := (name, address, config["version"], reports[name].term)) not in self._knocked:
+                # A new config or term ends its dialling. So does a new primary's first config, of the same version.
+                knock = (name, address, config["version"], config.get("term", -1), reports[name].term)
+                if knock not in self._knocked:
                     self._run.aside("knock", partial(sites.knock, member, config, address))
                     self._knocked.add(knock)
         if unheard:

@@ -6,11 +6,12 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ...._base.errors import Failure, LookAgain, Stale, Transient
+from ...._base.errors import Failure, LookAgain, Stale, Transient, WindowClosed
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.executor import Look
 from ...._model.component import Component
 from ...._model.kubernetes.objects import Objects
+from ...._model.plan import disturbs
 from ...._model.reports import Reports
 from ...._model.steps import Restart, Step, Wait
 from ..plan.survey import Request, goal_of, next_step, survey
@@ -44,7 +45,7 @@ class Supervisor:
         self._had_primary = dict.fromkeys((component.name for component in components), time.monotonic())
         self._shortcuts, self._spanning = Shortcuts(run), Spanning(run)
         self._replaced: dict[str, str] = {}  # The UID that each restarted pod had.
-        self._canary_passed = False
+        self._canary_passed = self._deferred = False
 
     def supervise(self) -> None:
         try:
@@ -53,6 +54,8 @@ class Supervisor:
             # A pod that was added does not speak against a rollout that has ended well.
             revisions = self._good | (self._earlier if failure.pod in self._replaced else {})
             raise Failure(f"{failure}{self._undo(revisions)}") from failure
+        if self._deferred:
+            raise WindowClosed
 
     def _undo(self, revisions: dict[str, str]) -> str:
         run = self._run
@@ -60,8 +63,8 @@ class Supervisor:
             return ""
         names = ", ".join(step.statefulset for step in reverts)
         self._request, self._replaced = Request(reshape=False, restarted=self._request.restarted), {}
-        # No plan lists the way back.
-        bounds, run.bounds = run.bounds, replace(run.bounds, approved=None)
+        # No plan lists the way back, and it cannot wait.
+        bounds, run.bounds = run.bounds, replace(run.bounds, approved=None, windows=())
         try:
             for step in reverts:
                 run.do(step, partial(revert, run, step))
@@ -112,7 +115,11 @@ class Supervisor:
             for member in map(view.member, request.restarted)
         )
         goal = goal_of(cluster, component, view, request)
-        return _Turn(component, reports, view, goal, next_step(component, goal, view))
+        step = next_step(component, goal, view)
+        # Such a step comes only once the member before it is back, so this is a safe place to stop.
+        if step and disturbs(step) and self._run.is_outside_window():
+            step, self._deferred = None, True
+        return _Turn(component, reports, view, goal, step)
 
     def _admitted(self, turns: list[_Turn]) -> list[Step]:
         """Until one restarted pod is back, no second serving pod goes down, in any shard."""

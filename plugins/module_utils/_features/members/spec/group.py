@@ -19,6 +19,8 @@ from ...hooks.spec import hook_options, parse_hook
 from .configuration import for_mongos, parse_configuration, parse_mongos_configuration, port
 
 _MEMBER_OPTIONS = ("votes", "priority", "tags")
+DELAY = "secondary_delay_secs"
+_LONGEST_DELAY = 366 * 86400  # MongoDB's.
 
 
 @values.accepts(types=["string", "integer"])
@@ -64,6 +66,8 @@ def group_fields(kind: Kind) -> dict[str, values.Parser]:
     fields = _EVERY_OPTION | {"overrides": values.mapping_of(values.integer(0, MOST_MEMBERS - 1), config)}
     if kind in SUBGROUPS:
         fields["size"] = values.integer(0, MOST_MEMBERS)
+    if kind is Kind.HIDDEN:
+        fields[DELAY] = values.integer(0, _LONGEST_DELAY)
     if kind is Kind.MONGOS:
         fields["configuration"] = parse_mongos_configuration
     return fields | refusals
@@ -128,7 +132,7 @@ def _configs(kind: Kind, size: int, options: Json, path: str) -> tuple[MemberCon
             raise InputError(f"{path}.overrides.{ordinal}", f"the group's members are 0 to {size - 1}.")
     usual = {
         Kind.DATA: MemberConfig(),
-        Kind.HIDDEN: MemberConfig(votes=0, priority=0, hidden=True),
+        Kind.HIDDEN: MemberConfig(votes=0, priority=0, hidden=True, delay=options.get(DELAY, 0)),
         Kind.NONVOTING: MemberConfig(votes=0, priority=0),
         Kind.ARBITER: MemberConfig(priority=0, arbiter=True),
     }[kind]
@@ -139,6 +143,8 @@ def _configs(kind: Kind, size: int, options: Json, path: str) -> tuple[MemberCon
         config = replace(usual, **merged(shared, own))
         if not config.votes and (own if "votes" in own else shared | own).get("priority"):
             raise InputError(path, f"member {ordinal} has a priority but no vote, which MongoDB does not allow.")
+        if config.votes and config.delay:
+            raise InputError(f"{path}.{DELAY}", "with a vote, a delayed member would hold up majority writes.")
         configs.append(config if config.votes else replace(config, priority=0))
     return tuple(configs)
 

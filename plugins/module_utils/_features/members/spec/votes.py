@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
-from ...._model.component import Component
+from ...._model.component import Component, Part
 from ...._model.member import MOST_MEMBERS, MOST_VOTERS, MemberConfig, write_majority
 from .configuration import port
 
@@ -44,6 +44,8 @@ def check_replset(component: Component, allow_unsafe: bool) -> None:
     if whole and not any(config.priority for config in configs):
         raise InputError(path, "no member can become primary. Give one a vote and a priority above 0.")
     for group in component.groups:
+        if group.is_delayed and component.part is Part.CONFIG_SERVER:
+            raise InputError(f"{group.path}.secondary_delay_secs", "MongoDB allows no delayed config server.")
         if port(group.configuration) != component.port:
             raise InputError(f"{group.path}.configuration.net.port", "a replset's groups share one port.")
     # A set that is moving, or has lost a site, may have any number of voters.

@@ -29,7 +29,8 @@ def balancer(run: ClusterRun) -> None:
 
 
 def pause_steps(run: ClusterRun, objects: Objects, pause: BalancerPause, insist: bool = False) -> list[Step]:
-    if not run.cluster.sharded or run.cluster.join:  # The balancer of a joined cluster is not ours.
+    # The balancer of a joined cluster is not ours, and one with no shard yet has nothing to move.
+    if not run.cluster.sharded or run.cluster.join or run.cluster.existing.converting:
         return []
     try:
         run.servers.router(objects)

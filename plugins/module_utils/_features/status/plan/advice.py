@@ -59,24 +59,27 @@ def _replset(name: str, replset: Json) -> list[str]:
 
 
 def _generations(objects: Objects, cluster: Cluster, status: Json) -> list[str]:
-    def is_older(group: Group) -> bool:
+    def generation(group: Group) -> int:
         live = objects.owned_by_name("StatefulSet", cluster.name).get(group.statefulset)
         running = objects.numbered("Pod", group.statefulset, cluster.name).values()
         ours = [item for item in (dig(live, "spec", "template"), *running) if item and not former(item)]
-        return any(generation_of(item) < GENERATION for item in ours)
+        return min(map(generation_of, ours), default=GENERATION)
 
-    older = [group for component in cluster.present for group in component.groups if is_older(group)]
+    older = [group for component in cluster.present for group in component.groups if generation(group) < GENERATION]
     if not older or cluster.paused:  # It gets the newest as it starts again.
         return []
-    gains = ["a start on Linux 6.19 and newer", "voters spread over zones", "readiness that waits for DNS"]
-    gains += ["full metrics from routers and shards"] * bool(cluster.monitoring and cluster.sharded)
+    first, gains = [group for group in older if generation(group) == 1], []
+    if first:
+        gains += ["a start on Linux 6.19 and newer", "voters spread over zones", "readiness that waits for DNS"]
+        gains += ["full metrics from routers and shards"] * bool(cluster.monitoring and cluster.sharded)
+    gains.append("settings that change with no restart")
     found = [
         f"The pod template of {_listed(group.statefulset for group in older)} is of an earlier generation. The next "
         f"rollout, or the restart playbook, brings the newest, and with it: {'; '.join(gains)}."
     ]
     members = [member for replset in status["replsets"].values() for member in replset["members"]]
     releases = [series(member["version"]) for member in members if member["version"]]
-    exposed = [group.statefulset for group in older if _leaves_rseq_off(group)]
+    exposed = [group.statefulset for group in first if _leaves_rseq_off(group)]
     if exposed and max(releases, default=image_series(cluster.image) or _FIRST_WITH_RSEQ) >= _FIRST_WITH_RSEQ:
         found.append(
             f"With MongoDB's or Percona's image, {_listed(exposed)} would not start on a node with Linux 6.19 or "

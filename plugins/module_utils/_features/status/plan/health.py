@@ -16,6 +16,7 @@ from ...._model.plan import Plan
 from ...._model.record import read_record
 from ...._model.reports import Observed, Report, all_of, current_primary
 from ...._model.steps import changes
+from ...._model.windows import next_opening
 from ...backups.plan.health import Standing, backup_health
 from ...members.spec.votes import vote_warnings
 from ...revisions.plan import live_deployments, unavailable
@@ -36,8 +37,10 @@ def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
         "site": None,
         "state": state,
         **dict.fromkeys(("healthy", "drifted", "sharded", "feature_compatibility_version")),
-        **dict.fromkeys(("certificate_days", "backups", "last_backup", "backup_windows", "last_drill")),
-        **{key: [] for key in ("drift", "warnings", "unchecked", "routers", "addons")},
+        **dict.fromkeys(
+            ("certificate_days", "backups", "last_backup", "backup_windows", "last_drill", "deferred_until")
+        ),
+        **{key: [] for key in ("drift", "deferred", "warnings", "unchecked", "routers", "addons")},
         "problems": [problem] if problem else [],
         "replsets": {},
     }
@@ -51,7 +54,7 @@ def judge(
     standing: Standing | None = None,
 ) -> Json:
     objects, status = observed.objects, unknown(cluster.name, cluster.namespace, "", "")
-    drift, warnings = _drift(cluster, observed, plan_deploy)
+    drift, deferred, warnings = _drift(cluster, observed, plan_deploy)
     backups, backup_problems = backup_health(objects, cluster, observed.now, standing)
     status |= {"sharded": cluster.sharded, "backups": cluster.backup is not None, **backups}
     if not objects.owned("StatefulSet", cluster.name):
@@ -61,12 +64,24 @@ def judge(
     status["problems"] += backup_problems
     if not (observed.cannot_read_secrets or cluster.paused):
         status["problems"] += refused_renewal(objects, cluster, observed.now)
-    state = "unhealthy" if status["problems"] else "drifted" if drift else "paused" if cluster.paused else "ok"
+    state = (
+        "unhealthy"
+        if status["problems"]
+        else "drifted"
+        if drift
+        else "deferred"
+        if deferred
+        else "paused"
+        if cluster.paused
+        else "ok"
+    )
     return status | {
         "state": state,
         "healthy": not status["problems"],
         "drifted": bool(drift),
         "drift": drift,
+        "deferred": deferred,
+        "deferred_until": next_opening(cluster.limits.windows, observed.now).isoformat() if deferred else None,
         "warnings": [*vote_warnings(cluster), *warnings, *advice(objects, cluster, status)],
         "unchecked": ["Secrets", "users and roles", *["backup storage"] * bool(cluster.backup)]
         if observed.cannot_read_secrets
@@ -84,7 +99,7 @@ def alarm(status: Json, fail_on: Collection[str]) -> str:
     )
 
 
-def _drift(cluster: Cluster, observed: Observed, plan_deploy: DeployPlanner) -> tuple[list[str], list[str]]:
+def _drift(cluster: Cluster, observed: Observed, plan_deploy: DeployPlanner) -> tuple[list[str], list[str], list[str]]:
     record = read_record(observed.objects, cluster)
     # Where no primary can be asked, a plan supposes the most that could be left to do. That is no drift.
     unasked = any(
@@ -96,9 +111,9 @@ def _drift(cluster: Cluster, observed: Observed, plan_deploy: DeployPlanner) -> 
     try:
         plan = plan_deploy(whole, replace(observed, retrying=False))
     except (InputError, Refusal) as error:
-        return [f"deploy would refuse: {error}"], []
+        return [f"deploy would refuse: {error}"], [], []
     drift = [step.text for step in changes(plan.steps) if not isinstance(step, KeepFallback)]
-    return drift, [] if cluster.paused else plan.warnings
+    return drift, plan.deferred, [] if cluster.paused else plan.warnings
 
 
 def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, float]) -> Json:

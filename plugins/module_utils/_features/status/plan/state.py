@@ -10,10 +10,11 @@ from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.nodes import node_trouble
 from ...._model.kubernetes.objects import Objects
 from ...._model.member import Member, MemberConfig, Place, is_external
-from ...._model.reports import Report, Reports, Sharding, current_primary
+from ...._model.reports import Report, Reports, Sharding, State, current_primary
 from ...._model.spec import STANDING_USERS
 from ...accounts.manifests import connection_string
 from ...members.plan.survey import Request, survey
+from ...members.plan.trouble import too_stale
 from ...members.plan.view import View
 
 
@@ -50,6 +51,8 @@ def _replset(objects: Objects, cluster: Cluster, component: Component, reports: 
     members = []
     for name in sorted({*view.pods, *(view.configs or {})}, key=lambda name: (is_external(name), name)):
         member, config, report = view.member(name), (view.configs or {}).get(name), reports.get(name, Report())
+        delay = config.delay if config else 0
+        lag = max(0, reports[primary].applied - report.applied - delay) if primary and report.applied else None
         members.append(
             {
                 "name": name,
@@ -59,11 +62,12 @@ def _replset(objects: Objects, cluster: Cluster, component: Component, reports: 
                 "ready": member.ready,
                 "votes": config.votes if config else 0,
                 "priority": config.priority if config else 0,
-                "lag": max(0, reports[primary].applied - report.applied) if primary and report.applied else None,
+                "lag": lag,
+                "delay": delay,
                 "version": report.version or None,
                 "capacity": dig(claims.get(name), "status", "capacity", "storage"),
                 "outdated": bool(member.restart),
-                "problem": None if member.serving else _problem(objects, view, component.member(name), report),
+                "problem": None if member.serving else _problem(objects, cluster, view, component.member(name), report),
             }
         )
     healthy = primary is not None and all(member["ready"] and not member["problem"] for member in members)
@@ -83,11 +87,14 @@ def _site(cluster: Cluster, component: Component, name: str, config: MemberConfi
     return (declared and declared.site) or (config and config.tags.get("site")) or "elsewhere"
 
 
-def _problem(objects: Objects, view: View, member: Member, report: Report) -> str:
+def _problem(objects: Objects, cluster: Cluster, view: View, member: Member, report: Report) -> str:
+    if report.too_stale:
+        return f"it is {too_stale(cluster.name, [member.pod])}"
     if is_external(member.pod):
         return report.detail or "it does not answer"
     state, pod = view.member(member.pod), objects.get("Pod", member.pod)
     if state.cut_off and state.seen_by_primary:
         node = dig(pod, "spec", "nodeName")
         return f"its node {node} does not report to Kubernetes, but the primary still hears it. Mend the node."
-    return node_trouble(objects, member, refillable=view.primary is not None) or pods.situation(pod) or report.detail
+    trouble = node_trouble(objects, member, refillable=view.primary is not None) or pods.situation(pod)
+    return trouble or (pods.relapse(pod) if report.state is State.SILENT else "") or report.detail

@@ -21,12 +21,14 @@ _STATES = {
     "unreachable": ("?", "bad"),
     "invalid": ("!", "bad"),
     "drifted": ("≠", "warn"),
+    "deferred": ("…", "quiet"),
     "paused": ("‖", "quiet"),
     "ok": ("✓", "good"),
 }
 _NOTES = {
     "problems": ("Problems", "bad"),
     "drift": ("Drift", "warn"),
+    "deferred": ("Waits for the window", "quiet"),
     "warnings": ("Warnings", "quiet"),
     "unchecked": ("Not checked", "quiet"),
 }
@@ -63,7 +65,7 @@ def _summary(status: Json, index: int) -> Markup:
     """Anchors go by position, since clusters in different places may share a name."""
     members, sets = _members(status), len(status["replsets"])
     servers = [*members, *status["routers"]]
-    nouns = {"problems": "problem", "drift": "difference", "warnings": "warning"}
+    nouns = {"problems": "problem", "drift": "difference", "deferred": "deferred step", "warnings": "warning"}
     row = (
         tag("a", title(status), href=f"#cluster-{index}"),
         _badge(status),
@@ -71,7 +73,7 @@ def _summary(status: Json, index: int) -> Markup:
         "" if not sets else counted(sets - 1, "shard") if status["sharded"] else "replica set",
         f"{sum(map(_serves, servers))} of {len(servers)}" if servers else "",
         ", ".join(sorted({member["version"] for member in members if member["version"]})),
-        ", ".join(counted(len(status[key]), noun) for key, noun in nouns.items() if status[key]),
+        ", ".join(counted(len(status[key]), noun) for key, noun in nouns.items() if status.get(key)),
     )
     return _row(row)
 
@@ -79,7 +81,7 @@ def _summary(status: Json, index: int) -> Markup:
 def _cluster(status: Json, index: int) -> Markup:
     place = tag("small", f" in {status['namespace']}") if status["namespace"] else ""
     parts = [tag("header", tag("h2", title(status), place), _badge(status))]
-    parts += [_notes(status[key], *look) for key, look in _NOTES.items() if status[key]]
+    parts += [_notes(status[key], *look) for key, look in _NOTES.items() if status.get(key)]
     if drawing := picture(status):
         parts += [tag("div", drawing, class_="wide"), legend()]
     rows = [_member_row(member) for member in _members(status)]

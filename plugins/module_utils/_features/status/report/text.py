@@ -35,6 +35,7 @@ def cells(member: Json) -> list[str]:
     disk = "" if member["disk_used"] is None else f"{member['disk_used']}%"
     site = member.get("site")
     kind = "" if member["kind"] in ("mongod", "arbiter", "") else f" ({member['kind']})"
+    kind = f" (delayed {duration(member['delay'])})" if member.get("delay") else kind
     return [
         member["name"],
         member["state"] + kind,
@@ -57,6 +58,7 @@ def facts(status: Json) -> dict[str, str]:
         or {True: "none yet", False: "backups are off", None: ""}[status["backups"]],
         "restorable": ", ".join(f"from {one['from']} to {one['to']}" for one in status.get("backup_windows") or []),
         "last drill": _drill(status.get("last_drill")) if status["backups"] else "",
+        "next window": status.get("deferred_until") or "",
         "add-ons": ", ".join(
             f"{item['name']} {'available' if item['available'] else 'not available'}" for item in status["addons"]
         ),
@@ -78,9 +80,10 @@ def table(status: Json) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     lines += [f"{name}: {text}" for name, text in facts(status).items()]
-    for name, key in (("problem", "problems"), ("drift", "drift"), ("warning", "warnings")):
-        lines += [f"{name}: {text}" for text in status[key][:_MOST_NOTES]]
-        lines += [f"{name}: and {len(status[key]) - _MOST_NOTES} more"] if status[key][_MOST_NOTES:] else []
+    for name, key in (("problem", "problems"), ("drift", "drift"), ("deferred", "deferred"), ("warning", "warnings")):
+        notes = status.get(key, [])
+        lines += [f"{name}: {text}" for text in notes[:_MOST_NOTES]]
+        lines += [f"{name}: and {len(notes) - _MOST_NOTES} more"] if notes[_MOST_NOTES:] else []
     lines += [f"not checked: {', '.join(status['unchecked'])}"] if status["unchecked"] else []
     place = f" in {status['namespace']}" if status["namespace"] else ""
     return "\n  ".join([f"{title(status)}{place}: {verdict(status)}", *lines])

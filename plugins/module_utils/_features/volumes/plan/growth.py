@@ -148,7 +148,7 @@ def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume
         _check_classes(objects, grows)
         _check_quotas(objects, grows)
         _check_limit_ranges(objects, grows)
-    recreations = [_recreate(objects.get("StatefulSet", name) or {}, templates[name]) for name in templates]
+    recreations = [recreate(objects.get("StatefulSet", name) or {}, templates[name]) for name in templates]
     return [*grows, *waits, *recreations, *drops]
 
 
@@ -273,7 +273,7 @@ def with_templates(live: Json, templates: list[Json]) -> Json:
     return {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata, "spec": spec}
 
 
-def _recreate(live: Json, templates: list[Json]) -> Recreate:
+def recreate(live: Json, templates: list[Json]) -> Recreate:
     before = by_name(live["spec"]["volumeClaimTemplates"])
     wanted = with_templates(live, list((before | by_name(templates)).values()))
     new = " and ".join(
@@ -295,5 +295,5 @@ def as_grown(objects: Objects, statefulsets: Iterable[Json]) -> list[Recreate]:
             for template in wanted["spec"].get("volumeClaimTemplates", [])
             if (name := dig(template, "metadata", "name")) in present and requested(template) > requested(present[name])
         ]
-        steps += [_recreate(live, larger)] if larger else []
+        steps += [recreate(live, larger)] if larger else []
     return steps
