@@ -234,8 +234,7 @@ releases:
     changes:
       release_summary: >-
         Volumes move, settings change live, and restarts wait for a maintenance window. Upgrading restarts nothing.
-        Before you deploy, see with ``--check`` whether an oplog differs from ``replication.oplogSizeMB``, since it is
-        now resized to that.
+        An oplog that is smaller than ``replication.oplogSizeMB`` grows to that at the next ``deploy``.
       major_changes:
         - Runtime parameters, profiling, log levels and the oplog's size change with no restart, in pods of the third
           generation. The module ``settings`` does that.
@@ -254,4 +253,5 @@ releases:
         - A member that is too stale or damaged is named with the ``resync`` that mends it.
         - A finalizer that holds a pod, a primary under ``fsyncLock``, and a copy in another namespace are named as such.
         - The status of a member that keeps exiting has its exit status and its last lines.
+        - The module ``command`` keeps the operators beside a ``$regex``.
         - A site's second member could wait in vain to be added just after its set was initiated.

@@ -1,5 +1,7 @@
 """Members move to volumes of another class or size."""
 
+import re
+
 import pytest
 
 from integration.harness import eventually, lab_only, long, replset
@@ -18,6 +20,21 @@ def move(site):
     return site.finish(site.start(confirm="db"), seconds=1500)
 
 
+def killed(site, spent):
+    """As the first kind of step begins that is not `spent`. False if the run ended instead."""
+    with site.start(confirm="db") as run:
+        for line in run.stdout:
+            print(line, end="")
+            assert not line.startswith("fatal"), line
+            kind = " ".join(re.sub("[0-9]", "", line).split()[1:5])
+            if line.startswith("  db: ") and not kind.startswith(("plan ", "still ", "nothing ")) and kind not in spent:
+                spent.add(kind)
+                run.kill()
+                site.expire_lock()
+                return True
+    return False
+
+
 def test_a_gigabyte_moves_though_the_run_is_killed_at_each_kind_of_step(fresh):
     site = fresh.confined()
     site.rs0 = replset(storage={"size": "6Gi"}, configuration={"replication": {"oplogSizeMB": 1500}})
@@ -32,14 +49,11 @@ def test_a_gigabyte_moves_though_the_run_is_killed_at_each_kind_of_step(fresh):
     planned = site.run("--check", confirm="db")
     assert planned.named("would delete the volume of")[-1] == site.primary()
     with site.writer(), counting_ready(site) as counts:
-        for step in ("record that the volumes", "recreate StatefulSet", "delete the volume", "to be ready"):
-            site.kill_at(step, confirm="db")
-            site.expire_lock()
-        assert "halfway through a move" in site.fails()
-        for step in ("delete the volume", "step down", "record the replica set's ID", "have moved"):
-            site.kill_at(step, confirm="db")
-            site.expire_lock()
-        move(site)
+        spent = set()
+        while killed(site, spent):
+            if "delete the volume of" in spent and "step down db-rs-: it" not in spent:
+                assert "halfway through a move" in site.fails()
+        assert len(spent) > 6
     assert min(counts) == 2 and volumes(site) == {("fixed", "4Gi")} and site.run().changed == 0
     assert [count(site, target=pod) for pod in site.ready()] == [10_000] * 3
 

@@ -23,7 +23,7 @@ def deferred(outcome):
 def run_until_closed(site, **options):
     """The window is open for the first restart, and no longer than one takes."""
     for seconds in (20, 35, 60, 100):
-        site.variables["maintenance_window"], uids = window(0, seconds), site.uids()
+        site.variables["maintenance_window"], uids = window(-60, 60 + seconds), site.uids()
         outcome = site.finish(site.start(**options), seconds=900)
         if site.replaced_since(uids):
             return outcome

@@ -58,3 +58,8 @@ def test_only_what_cannot_write_counts_as_a_read(written, reads):
 )
 def test_a_reply_says_whether_anything_changed(name, reply, changed):
     assert has_changed(name, reply) is changed
+
+
+def test_a_regex_keeps_the_operators_beside_it():
+    query = {"name": {"$regex": "^tmp", "$options": "i", "$ne": "tmp_keep"}}
+    assert parse_command({"find": "c", "filter": query}, "app").document["filter"] == query

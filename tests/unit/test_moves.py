@@ -11,7 +11,7 @@ from plugins.module_utils._features.volumes.plan.growth import Recreate
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.reports import Observed, Report, State, Stock
 from plugins.module_utils._model.steps import Restart, Wait
-from unit.namespace import NOW, OURS, claim, cluster, replset, storage_class, texts
+from unit.namespace import NOW, OURS, claim, cluster, replset, resource, storage_class, texts
 from unit.scene import Scene
 
 GIB = 1024**3
@@ -79,6 +79,31 @@ def test_a_killed_shrink_goes_on_and_waits_for_a_member_with_no_vote_that_is_sti
     plan = planned(scene, **wanted)
     before_any_wipe = texts(plan.steps[: next(n for n, step in enumerate(plan.steps) if step.restarts)])
     assert "wait for db-rs0-nv-0 to have the data" in before_any_wipe and len(wiped(plan)) == 3
+
+
+def test_a_move_that_cannot_be_checked_or_that_a_quota_would_stop_is_refused():
+    scene = scene_with_claims()
+    with pytest.raises(Refusal, match="how much data there is"):
+        planned(scene, None, **replset(**SMALLER))
+    hard = {"fast.storageclass.storage.k8s.io/requests.storage": "25Gi"}
+    scene.namespace.add(resource("ResourceQuota", "disks", spec={"hard": hard}))
+    with pytest.raises(Refusal, match="moving all the claims needs 30Gi"):
+        planned(scene, **replset(storage={"class": "fast"}))
+
+
+def test_a_move_is_given_up_by_naming_the_earlier_class_however_full_the_volumes_are():
+    scene, full = scene_with_claims(), Stock("8.0", 9 * GIB, None)
+    scene.namespace.carry_out(planned(scene, full, **replset(storage={"class": "fast"})).steps[:2])
+    scene.namespace.add(claim("mongod-data-db-rs0-2", "10Gi", storage_class="fast", labels=OURS))
+    with pytest.raises(InputError, match="halfway between fast and standard"):
+        planned(scene, full)
+    assert wiped(planned(scene, full, **replset(storage={"class": "standard"}))) == ["db-rs0-2"]
+
+
+@pytest.mark.parametrize("variables", [replset(**SMALLER), {"mongos": {}}])
+def test_neither_begins_outside_the_window(variables):
+    plan = planned(scene_with_claims(), **variables, maintenance_window={"schedule": "0 3 * * *", "duration": "1h"})
+    assert plan.deferred and plan.steps == []
 
 
 def test_no_volume_goes_while_there_is_no_primary():

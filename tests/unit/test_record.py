@@ -99,6 +99,7 @@ def test_what_may_run_beside_each_operation(data):
     namespace = noting(data)
     recovering = {*data} & {"fencing.rs0", "recovering"}
     expected = {"deploy", "restart", "rotate", "restore", "adopt", "command"} if recovering else set()
+    expected |= {"command"} if {*data} & {"restore-finishing", "restore-part"} else set()
     assert set(filter(is_refused, Activity)) == ({"backup", "command"} if "restore" in data else expected)
 
 

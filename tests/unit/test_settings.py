@@ -119,3 +119,16 @@ def test_only_a_smaller_oplog_is_irreversible_and_no_password_is_recorded():
     servers.running["db-rs0-0"]["setParameter.somePassword"] = "###"
     steps = servers.plan({"setParameter.somePassword": "hunter2", CURSOR: 5}).stages["settings"]
     assert steps and "hunter2" not in str([step.content for step in steps])
+
+
+@pytest.mark.parametrize(("size", "advice"), [(1000, "-e mongodb_confirm=db"), (500, "cannot resize it to 500 MB")])
+def test_an_unchanged_inventory_neither_shrinks_an_oplog_nor_fails_on_it(size, advice):
+    plan = Servers({OPLOG: size}).plan({OPLOG: size})
+    assert changes(plan.steps) == [] and advice in plan.warnings[0]
+
+
+def test_the_file_is_kept_while_the_statefulset_is_being_recreated():
+    servers = Servers({})
+    servers.deploy({SLOW: 5})
+    del servers.namespace.items["StatefulSet", "db-rs0"]
+    assert not any(step.restarts for step in servers.plan({SLOW: 5}).steps)

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 
-from plugins.module_utils._base.errors import InputErrorimport yaml
-
+from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._cluster.spec import variables
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.members.spec.group import group_fields

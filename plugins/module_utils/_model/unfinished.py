@@ -189,6 +189,10 @@ _MAY_RUN_BESIDE: dict[tuple[type[Operation], str], tuple[set[Activity], str]] = 
         "The last restore was not seen to finish, so the data may be partial. Restore again first.",
     ),
     **dict.fromkeys(
+        ((DataRestore, "finishing"), (PartRestore, "copying")),
+        (set(Activity) - {Activity.COMMAND}, "The last restore was not seen to finish. Restore again first."),
+    ),
+    **dict.fromkeys(
         ((Adoption, "saving"), (Adoption, "taking"), (Adoption, "returning")),
         ({Activity.ADOPT}, "An adoption is under way. Run the adopt playbook, with mongodb_adopt_step=take or back."),
     ),

@@ -14,7 +14,7 @@ from ..._model.plan import Plan, disturbs, undisturbing
 from ..._model.record import require_clear
 from ..._model.reports import Observed
 from ..._model.steps import Apply, Delete, Step
-from ..._model.unfinished import Activity
+from ..._model.unfinished import Activity, Conversion
 from ..._model.windows import is_closed
 from . import stages, workloads
 from .draft import Draft
@@ -85,7 +85,9 @@ def plan_cluster(cluster: Cluster, observed: Observed) -> Plan:
     whole = _plan(Draft(cluster, observed))
     if not (any(map(disturbs, whole.steps)) and is_closed(cluster.limits.windows, observed.now)):
         return whole
-    gentle = _plan(Draft(cluster, observed, gentle=True))
+    draft = Draft(cluster, observed, gentle=True)
+    # Half a conversion would shut backups and rotations out until the window.
+    gentle = Plan() if cluster.existing.converting and not draft.record.find(Conversion) else _plan(draft)
     return replace(gentle, deferred=left_out(whole, gentle), notes=whole.notes, warnings=whole.warnings)
 
 

@@ -43,8 +43,9 @@ def settings(draft: Draft) -> list[Step]:
     objects, cluster, observed = draft.objects, draft.cluster, draft.observed
     draft.plan.inputs["settings"] = {"parts": list(map(str, draft.changing))}
     refilled = due_claims(moves_of(objects, cluster))
-    steps = plan_settings(objects, cluster, cluster.components_of(*draft.changing), observed.settings, refilled)
-    if steps:
+    found = plan_settings(objects, cluster, cluster.components_of(*draft.changing), observed.settings, refilled)
+    draft.plan.warnings += found.warnings
+    if steps := found.steps:
         draft.objects = foresee(objects, steps)
         draft.cluster = with_overlays(draft.objects, cluster)
     return steps

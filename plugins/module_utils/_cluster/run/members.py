@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from ..._base.errors import WindowClosed
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
 from ..._features.members.plan.compatibility import check_image
@@ -47,8 +48,9 @@ def members(task: Task) -> None:
 class _Rollout:
     def __init__(self, run: ClusterRun) -> None:
         self._run, self._parts = run, [part for part in Part if part in run.task.options["parts"]]
-        self._request, self._pauses = Request(), False
+        self._request, self._pauses, self._waits = Request(), False, False
         self._renewed: list[str] = []
+        self._moving: list[str] = []
         self._components: list[Component] = []
         self._reports: dict[str, Reports] = {}
 
@@ -73,7 +75,8 @@ class _Rollout:
         observed = Observed(objects, run.now(), reports, {}, None, stocks=observe_stocks(run, objects, reports))
         request = retries(objects, cluster, observed.now)
         found = plan_rollout(objects, cluster, self._components, observed, request, [], run.is_outside_window())
-        self._request = found.request
+        self._request, self._moving = found.request, found.beginning
+        self._waits = bool(found.waiting)
         return found.steps
 
     def _asked(self, objects: Objects) -> list[Step]:
@@ -93,14 +96,16 @@ class _Rollout:
             for part in self._parts:
                 if components := [one for one in self._components if one.part is part]:
                     self._roll(components)
+        if self._waits:
+            raise WindowClosed
 
     def _roll(self, components: list[Component]) -> None:
         run, request = self._run, self._request
         names = [name for one in components for name in one.statefulsets if name in self._renewed]
         newest = partial(plan_newest, cluster=run.cluster, statefulsets=names)
         run.converge(newest)
-        if request.reshape:
-            begin_moves(run, components, self._reports)
+        if moving := [name for one in components for name in one.statefulsets if name in self._moving]:
+            begin_moves(run, moving, self._reports)
         Supervisor(run, list(filter(request.concerns, components)), request).supervise()
         if request.reshape:
             end_moves(run, components)

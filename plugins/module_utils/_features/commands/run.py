@@ -12,6 +12,7 @@ from .spec import Command
 
 _MOST_DOCUMENTS = 10_000
 _COMMAND_NOT_FOUND = 59
+_EXISTS = (11000, 51003)  # A key, or a user.
 
 
 def run_command(run: ClusterRun, command: Command) -> None:
@@ -25,6 +26,8 @@ def run_command(run: ClusterRun, command: Command) -> None:
         try:
             _send(run, server, command)
         except Transient as error:
+            if isinstance(error, CommandError) and error.code in _EXISTS:
+                raise Failure(str(error)) from error
             raise Failure(
                 f"{error}. It may have taken effect, or still be running, so it is not sent again."
             ) from error

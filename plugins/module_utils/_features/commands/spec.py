@@ -43,12 +43,17 @@ class Command:
         return self.name in _READS and not writes
 
 
+def _extended(mapping: Json) -> object:
+    """$regex is also a query's operator, and as Extended JSON it would lose the operators beside it."""
+    return mapping if "$regex" in mapping else json_util.object_hook(mapping)
+
+
 def parse_command(written: object, database: str) -> Command:
     """No message quotes the command."""
     if isinstance(written, str) and written.strip().isalnum():
         written = {written.strip(): 1}
     try:
-        document = json_util.loads(written if isinstance(written, str) else json.dumps(written))
+        document = json.loads(written if isinstance(written, str) else json.dumps(written), object_hook=_extended)
     except json.JSONDecodeError as error:
         raise InputError(
             "command", f"as text, it must be JSON, with its keys in double quotes. See character {error.pos + 1}."

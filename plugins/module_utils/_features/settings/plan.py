@@ -41,18 +41,18 @@ class SetLive(Step):
 
 
 @dataclass
-class _Changes:
-    """Those of one group."""
-
+class Changes:
     overlays: dict[str, Overlay] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def with_overlays(objects: Objects, cluster: Cluster) -> Cluster:
     """A group keeps its configuration file for as long as the record's overlay makes up the whole difference."""
     overlays, kept = read_record(objects, cluster).overlays, Json()
     for group in (group for component in cluster.present for group in component.groups if overlays):
-        key = mounted_key(_template(objects, cluster, group))
+        # Pods outlive their StatefulSet while it is recreated.
+        key = mounted_key(_template(objects, cluster, group)) or next(iter(_in_use(objects, cluster, group)), "")
         if key in overlays:
             original = flattened(group.configuration) | overlays[key].original
             configuration = nested({name: value for name, value in original.items() if value is not None}, "")
@@ -76,10 +76,10 @@ def plan_settings(
     components: Iterable[Component],
     seen: dict[str, Settings],
     refilled: Collection[str] = (),
-) -> list[Step]:
+) -> Changes:
     """The servers judge each value before the record has it, since one that they refuse would stop their start."""
     record = read_record(objects, cluster)
-    before, after, steps = dict(record.overlays), dict(record.overlays), list[Step]()
+    before, after, whole = dict(record.overlays), dict(record.overlays), Changes()
     for component in components:
         for group in component.groups:
             answers = {pod: seen[pod] for pod in group.pods if pod in seen}
@@ -89,7 +89,8 @@ def plan_settings(
             # One that no pod mounts goes with the next write, or at once if its file is about to be used again.
             if key_of(group, group.configuration) in stale or any(after.get(k) != v for k, v in found.overlays.items()):
                 after = {key: overlay for key, overlay in after.items() if key not in stale} | found.overlays
-            steps += found.steps
+            whole.steps += found.steps
+            whole.warnings += found.warnings
     after = {key: overlay for key, overlay in after.items() if overlay != Overlay()}
     for key, overlay in after.items():
         earlier = before.get(key, Overlay())
@@ -97,7 +98,7 @@ def plan_settings(
             before[key] = Overlay(earlier.settings, earlier.original, earlier.found | overlay.found, earlier.flags)
     remembered = record.note("record the values that the parameters had", overlays=before)
     kept = record.having(overlays=before).note("record the settings for the servers' next start", overlays=after)
-    return [*remembered, *steps, *kept]
+    return Changes(after, [*remembered, *whole.steps, *kept], whole.warnings)
 
 
 def _plan_group(
@@ -108,8 +109,8 @@ def _plan_group(
     stored: dict[str, Overlay],
     answers: dict[str, Settings],
     refilled: Collection[str],
-) -> _Changes:
-    declared, changes, wanted = candidates(group.configuration), _Changes(), Json()
+) -> Changes:
+    declared, changes, wanted = candidates(group.configuration), Changes(), Json()
     for key, user in _in_use(objects, cluster, group).items():
         earlier = stored.get(key, Overlay())
         unchanged = key == key_of(group, group.configuration)
@@ -127,7 +128,10 @@ def _plan_group(
             if given is not None and name in answer.values and not (name == OPLOG_SIZE and pod in refilled)
             if (value := typed(name, given, answer.values[name], group.path)) != answer.values[name]
         }
-        if OPLOG_SIZE in due:
+        if OPLOG_SIZE in due and (doubt := _doubt(objects, cluster, group, stored, due[OPLOG_SIZE], answer)):
+            changes.warnings.append(f"The oplog of {pod} has {answer.values[OPLOG_SIZE]} MB, and stays so. {doubt}")
+            del due[OPLOG_SIZE]
+        elif OPLOG_SIZE in due:
             _check_oplog(group, pod, due[OPLOG_SIZE], answer.values[OPLOG_SIZE])
         if due:
             listed = ", ".join(f"{name} to {spelt(value)}" for name, value in due.items())
@@ -169,6 +173,21 @@ def _check(objects: Objects, cluster: Cluster, group: Group, answers: dict[str, 
         for name in sorted(answer.refused.keys() & candidates(group.configuration).keys()):
             if runs_image(objects.get("Pod", pod) or {}, cluster.image):
                 raise InputError(f"{group.path}.configuration.{name}", f"{pod} {answer.refused[name]}")
+
+
+def _doubt(
+    objects: Objects, cluster: Cluster, group: Group, stored: dict[str, Overlay], wanted: int, answer: Settings
+) -> str:
+    """A size that the inventory has had all along is no request to drop entries, and no reason to fail a deploy."""
+    template = _template(objects, cluster, group)
+    settled = flattened(_file(objects, group, template)) | stored.get(mounted_key(template), Overlay()).settings
+    if str(settled.get(OPLOG_SIZE)) != str(wanted):
+        return ""
+    if wanted < _LEAST_OPLOG_MB:
+        return f"MongoDB cannot resize it to {wanted} MB, so correct {OPLOG_SIZE}."
+    if wanted < answer.values[OPLOG_SIZE] and cluster.name not in cluster.limits.confirm:
+        return f"Raise {OPLOG_SIZE}, or drop its oldest entries with -e mongodb_confirm={cluster.name}."
+    return ""
 
 
 def _check_oplog(group: Group, pod: str, wanted: int, present: int) -> None:

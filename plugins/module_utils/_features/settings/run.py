@@ -42,7 +42,7 @@ def keep_settings(run: ClusterRun) -> None:
 
     def plan(objects: Objects) -> list[Step]:
         seen = observe_settings(run, objects, components, run.servers.reports(objects, components))
-        return plan_settings(objects, cluster, components, seen, due_claims(moves_of(objects, cluster)))
+        return plan_settings(objects, cluster, components, seen, due_claims(moves_of(objects, cluster))).steps
 
     run.converge(plan, partial(_perform, run))
     after = run.record().overlays

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -16,10 +17,10 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_statefulsets
 from ...._model.member import write_majority
 from ...._model.record import Record, read_record
-from ...._model.reports import Reports, Stock, current_primary, newest_config
+from ...._model.reports import Report, Reports, Stock, current_primary, newest_config
 from ...._model.steps import Step
 from ...._model.unfinished import WAY_BACK_OPEN, Adoption, VolumeMove
-from ...volumes.plan.growth import recreate
+from ...volumes.plan.growth import check_limit_ranges, check_storage_quotas, quota_keys, recreate
 from ...volumes.plan.unbound import is_replaceable
 from .fitness import require_lasting_oplog, require_room
 from .sizes import scaled
@@ -90,6 +91,16 @@ def _differs(claim: Json, storage: Storage) -> bool:
 def check_move(objects: Objects, cluster: Cluster, move: Move, reports: Reports, stock: Stock | None) -> list[str]:
     """Returns warnings. There is no `stock` without a primary."""
     component, group, problem = move.component, move.group, f"the volumes of {move.group.statefulset} {move.reason}."
+    classes = sorted({class_of(claim) for claim in group_claims(objects, cluster.layout, group.statefulset).values()})
+    if (
+        move.storage.storage_class is None
+        and len(classes) > 1
+        and group.statefulset in _begun(read_record(objects, cluster))
+    ):
+        raise InputError(
+            f"{group.path}.storage.class",
+            f"the volumes of {group.statefulset} are halfway between {' and '.join(classes)}. Name the one to end on.",
+        )
     if not move.due:
         return []
     if read_record(objects, cluster).find(Adoption):
@@ -114,12 +125,28 @@ def check_move(objects: Objects, cluster: Cluster, move: Move, reports: Reports,
             f"and then run: kubectl -n {cluster.namespace} delete pvc {' '.join(spare)}",
         )
     require_class(objects, move.storage.storage_class, f"{group.path}.storage.class")
-    if stock is None or not current_primary(reports):
+    _check_quotas(objects, move)
+    if not (primary := current_primary(reports)):
         return [f"The volumes of {group.statefulset} move only once it has a primary. Deploy again then."]
+    if stock is None:
+        raise Refusal(f"A move must ask {primary} how much data there is, and reaching it takes the right to exec.")
     if group.kind is not Kind.ARBITER:
-        require_room(group, move.storage, stock)
+        claims = group_claims(objects, cluster.layout, group.statefulset)
+        serving = (requested(claim) for pod, claim in claims.items() if reports.get(pod, Report()).serving)
+        if not any(size <= to_bytes(move.storage.size) for size in serving):  # One that serves shows that it fits.
+            require_room(group, move.storage, stock)
         require_lasting_oplog(cluster, component, stock)
     return _warnings(move)
+
+
+def _check_quotas(objects: Objects, move: Move) -> None:
+    """Each old claim goes before its new one is made."""
+    needed, size = Counter[str](), to_bytes(move.storage.size)
+    for claim in move.due.values():
+        needed.update(dict.fromkeys(quota_keys(move.storage.storage_class or class_of(claim)), size))
+        needed.subtract(dict.fromkeys(quota_keys(class_of(claim)), requested(claim)))
+        check_limit_ranges(objects, name_of(claim), size)
+    check_storage_quotas(objects, needed, "moving")
 
 
 def _warnings(move: Move) -> list[str]:

@@ -49,13 +49,17 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
     objects, only = after(objects, unfinished), cluster.limits.only
     everyone = all_of(reports)
     volumes, entries, warnings = [], [], []
-    moving = {move.group.statefulset for move in moves_of(objects, cluster, everyone)}
+    moving = {move.group.statefulset: move.reason for move in moves_of(objects, cluster, everyone)}
     for group in (
         group for component in cluster.replsets if only & {component.part, Part.STORAGE} for group in component.groups
     ):
         if group.statefulset in moving:
             if not any(group in component.groups for component in cluster.components_of(*only)):
-                warnings.append(f"The volumes of {group.statefulset} move only in a deploy of their replica set.")
+                raise InputError(
+                    f"{group.path}.storage",
+                    f"the volumes of {group.statefulset} {moving[group.statefulset]}. A move restarts members, so "
+                    f"deploy without mongodb_only, and with -e mongodb_confirm={cluster.name}.",
+                )
         elif group.storage:
             wanted = scaled(objects, cluster, group, group.storage, everyone)
             path = f"{group.path}.storage"

@@ -10,7 +10,7 @@ from ...._model.kubernetes.objects import Objects, foresee
 from ...._model.plan import undisturbing
 from ...._model.record import read_record
 from ...._model.reports import Observed, all_of, current_primary
-from ...._model.steps import Apply, Step
+from ...._model.steps import Apply, Restart, Step
 from .external import retirement_warnings
 from .moves import check_move, moves_of, plan_beginning, plan_end
 from .requests import moving
@@ -22,6 +22,7 @@ class Rollout:
     request: Request
     steps: list[Step] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    beginning: list[str] = field(default_factory=list)  # The StatefulSets that get their new claim template.
     waiting: set[str] = field(default_factory=set)  # The components whose work was cut short.
 
 
@@ -37,8 +38,7 @@ def plan_rollout(
     """If it is `gentle`, each component stops before its first step that would disturb a client."""
     reports = observed.reports
     moves = [move for move in moves_of(objects, cluster, all_of(reports)) if move.component in components]
-    found = Rollout(moving(request, moves, reports), beginning := plan_beginning(objects, cluster, moves))
-    record = read_record(foresee(objects, beginning), cluster)
+    found = Rollout(moving(request, moves, reports))
     for move in moves:
         name = move.component.name
         found.warnings += check_move(objects, cluster, move, reports[name], observed.stocks.get(name))
@@ -50,6 +50,14 @@ def plan_rollout(
             found.waiting.add(component.name)
         found.steps += steps
         found.warnings += retirement_warnings(component, view, steps)
+    # A move begins only when a volume is about to go, or none has to.
+    wiping = {step.component for step in found.steps if isinstance(step, Restart) and step.wipe}
+    beginning = [move for move in moves if not move.due or move.component.name in wiping]
+    found.beginning = [move.group.statefulset for move in beginning]
+    found.request = moving(request, beginning, reports)
+    first = plan_beginning(objects, cluster, beginning)
     stuck = found.waiting | {one.name for one in components if not current_primary(reports[one.name])}
-    found.steps += plan_end(record, components, [move for move in moves if move.due and move.component.name in stuck])
+    unfinished = [move for move in moves if move.due and move.component.name in stuck]
+    last = plan_end(read_record(foresee(objects, first), cluster), components, unfinished)
+    found.steps = [*first, *found.steps, *last]
     return found

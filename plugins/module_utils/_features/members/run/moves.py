@@ -8,11 +8,13 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.reports import Reports, Stock, all_of, current_primary
 from ...._model.steps import Step
 from ...._mongodb import inspect
+from ...volumes.plan.growth import after, plan_unfinished
 from ...volumes.run import Expansion
 from ..plan.moves import moves_of, plan_beginning, plan_end
 
 
 def observe_stocks(run: ClusterRun, objects: Objects, reports: dict[str, Reports]) -> dict[str, Stock]:
+    objects = after(objects, plan_unfinished(objects, run.cluster.name, ()))  # A killed move may lack its StatefulSet.
     moving = {move.component.name for move in moves_of(objects, run.cluster, all_of(reports)) if move.due}
     primaries = {name: current_primary(reports[name]) for name in sorted(moving & reports.keys())}
     return {
@@ -22,10 +24,10 @@ def observe_stocks(run: ClusterRun, objects: Objects, reports: dict[str, Reports
     }
 
 
-def begin_moves(run: ClusterRun, components: list[Component], reports: dict[str, Reports]) -> None:
+def begin_moves(run: ClusterRun, statefulsets: list[str], reports: dict[str, Reports]) -> None:
     def plan(objects: Objects) -> list[Step]:
         moves = moves_of(objects, run.cluster, all_of(reports))
-        return plan_beginning(objects, run.cluster, [move for move in moves if move.component in components])
+        return plan_beginning(objects, run.cluster, [move for move in moves if move.group.statefulset in statefulsets])
 
     run.converge(plan, Expansion(run).perform)
 

@@ -146,8 +146,9 @@ def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume
             drops += plan_replacement(objects, claim, wanted, objects.get("Pod", pod))
     if grows:
         _check_classes(objects, grows)
-        _check_quotas(objects, grows)
-        _check_limit_ranges(objects, grows)
+        largest = max(grows, key=lambda grow: grow.size)
+        check_storage_quotas(objects, _needed(grows), "growing")
+        check_limit_ranges(objects, largest.name, largest.size)
     recreations = [recreate(objects.get("StatefulSet", name) or {}, templates[name]) for name in templates]
     return [*grows, *waits, *recreations, *drops]
 
@@ -238,31 +239,38 @@ def _check_classes(objects: Objects, grows: list[Grow]) -> None:
             )
 
 
-def _check_quotas(objects: Objects, grows: list[Grow]) -> None:
+def quota_keys(storage_class: str) -> tuple[str, str]:
+    return "requests.storage", f"{storage_class}.storageclass.storage.k8s.io/requests.storage"
+
+
+def _needed(grows: list[Grow]) -> Counter[str]:
     needed: Counter[str] = Counter()
     for grow in grows:
         counted = max(requested(grow.claim), to_bytes(dig(grow.claim, "status", "allocatedResources", "storage")))
-        for key in ("requests.storage", f"{class_of(grow.claim)}.storageclass.storage.k8s.io/requests.storage"):
+        for key in quota_keys(class_of(grow.claim)):
             needed[key] += max(0, grow.size - counted)
+    return needed
+
+
+def check_storage_quotas(objects: Objects, needed: Counter[str], doing: str) -> None:
     for quota in objects.select_if_allowed("ResourceQuota") or []:
         for key, hard in dig(quota, "spec", "hard", default={}).items():
             left = to_bytes(hard) - to_bytes(dig(quota, "status", "used", key))
             if needed[key] > max(left, 0):
                 raise Refusal(
-                    f"ResourceQuota {name_of(quota)} has {from_bytes(max(left, 0))} of {key} left, and growing "
+                    f"ResourceQuota {name_of(quota)} has {from_bytes(max(left, 0))} of {key} left, and {doing} "
                     f"all the claims needs {from_bytes(needed[key])}. Raise the quota, or ask for less."
                 )
 
 
-def _check_limit_ranges(objects: Objects, grows: list[Grow]) -> None:
-    largest = max(grows, key=lambda grow: grow.size)
+def check_limit_ranges(objects: Objects, claim: str, size: int) -> None:
     for limit_range in objects.select_if_allowed("LimitRange") or []:
         for limit in limit_range["spec"].get("limits") or []:
             most = dig(limit, "max", "storage")
-            if limit["type"] == "PersistentVolumeClaim" and most and largest.size > to_bytes(most):
+            if limit["type"] == "PersistentVolumeClaim" and most and size > to_bytes(most):
                 raise Refusal(
-                    f"LimitRange {name_of(limit_range)} allows a claim {most}, and {largest.name} would have "
-                    f"{from_bytes(largest.size)}. Raise the limit, or ask for less."
+                    f"LimitRange {name_of(limit_range)} allows a claim {most}, and {claim} would have "
+                    f"{from_bytes(size)}. Raise the limit, or ask for less."
                 )
 
 
