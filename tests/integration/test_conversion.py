@@ -2,7 +2,8 @@
 
 import pytest
 
-from integration.harness import lab_only, long, replset
+from integration.harness import lab_only, long, replset, with_pbm
+from integration.shop import assert_stocked, restore, stock, take, with_backups
 
 pytestmark = [lab_only, long, pytest.mark.timeout(2400)]
 
@@ -47,3 +48,20 @@ def test_it_keeps_its_data_its_users_and_its_clients(fresh, killed):
     with site.writer(user="shop"):
         assert "With a second shard" in site.run().output
         site.mongo("mongos", {"shardCollection": "app.more", "key": {"_id": "hashed"}})
+
+
+@with_pbm
+def test_backups_go_on_beside_a_delayed_member_and_after_the_conversion(fresh):
+    site = with_backups(fresh.confined(), "pbm")
+    site.rs0 = replset(size=1, hidden={"secondary_delay_secs": 3600})
+    site.run()
+    stock(site)
+    take(site)
+    site.variables |= {"config_server": {"size": 1, "storage": {"size": "1Gi"}}, "mongos": {"size": 1}}
+    assert "Earlier backups restore only" in " ".join(site.finish(site.start(confirm="db"), seconds=900).output.split())
+    assert site.run().changed == 0
+    name = take(site)
+    site.mongo("mongos", {"dropDatabase": 1}, "shop")
+    restore(site, restore_from=name, restore_skip="rehearsal")
+    assert_stocked(site, "mongos")
+    assert site.status()[1]["db"]["state"] == "ok"

@@ -26,7 +26,7 @@ def killed(site, spent):
         for line in run.stdout:
             print(line, end="")
             assert not line.startswith("fatal"), line
-            kind = " ".join(re.sub("[0-9]", "", line).split()[1:5])
+            kind = re.sub("[0-9]", "", line.removeprefix("  db: ").strip())
             if line.startswith("  db: ") and not kind.startswith(("plan ", "still ", "nothing ")) and kind not in spent:
                 spent.add(kind)
                 run.kill()
@@ -51,9 +51,12 @@ def test_a_gigabyte_moves_though_the_run_is_killed_at_each_kind_of_step(fresh):
     with site.writer(), counting_ready(site) as counts:
         spent = set()
         while killed(site, spent):
-            if "delete the volume of" in spent and "step down db-rs-: it" not in spent:
+            if len(spent) == 2:
                 assert "halfway through a move" in site.fails()
-        assert len(spent) > 6
+                # As if a run had been killed between a claim and its pod.
+                site.kubectl("delete", "pvc", f"mongod-data-{max(site.ready() - {site.primary()})}", "--wait=false")
+        for kind in ("-rs move", "recreat", "delete the volume", "set's ID", "wait for", "step down", "have moved"):
+            assert any(kind in line for line in spent), kind
     assert min(counts) == 2 and volumes(site) == {("fixed", "4Gi")} and site.run().changed == 0
     assert [count(site, target=pod) for pod in site.ready()] == [10_000] * 3
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import secrets
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -20,12 +22,13 @@ from ..plan.view import View
 
 # From a step until every other site can see what it did, with the age of the look that it rested on.
 _TURN_SECONDS = 60
+_KNOCK_SECONDS = 10
 
 
 class Spanning:
     def __init__(self, run: ClusterRun) -> None:
         self._run, self._token = run, secrets.token_hex(8)
-        self._knocked: set[tuple[str, str, int, int, int]] = set()
+        self._knocked: dict[tuple[str, str], float] = {}
         self._turns: set[str] = set()
 
     def prepare(self, component: Component, reports: Reports, view: View, step: Step) -> None:
@@ -80,10 +83,9 @@ class Spanning:
             member, config = self._run.servers.member(component, name), reports[name].config or {}
             for address in sorted({component.address(one) for one in new if one != name} - sites.connected_to(member)):
                 unheard.append(f"{name} cannot connect to {address}")
-                # A new config or term ends its dialling. So does a new primary's first config, of the same version.
-                knock = (name, address, config["version"], config.get("term", -1), reports[name].term)
-                if knock not in self._knocked:
+                # A new config or term ends its dialling, and a primary that takes no writes yet ignores the knock.
+                if time.monotonic() - self._knocked.get((name, address), -math.inf) > _KNOCK_SECONDS:
                     self._run.aside("knock", partial(sites.knock, member, config, address))
-                    self._knocked.add(knock)
+                    self._knocked[name, address] = time.monotonic()
         if unheard:
             raise Transient(f"{unheard[0]}. It must resolve that name, reach that port, and trust the certificate.")
