@@ -254,4 +254,6 @@ releases:
         - A finalizer that holds a pod, a primary under ``fsyncLock``, and a copy in another namespace are named as such.
         - The status of a member that keeps exiting has its exit status and its last lines.
         - The module ``command`` keeps the operators beside a ``$regex``.
+        - A playbook fails if the inventory has no cluster.
+        - An undefined variable in a password is named, and so are all refused settings of a ``configuration`` at once.
         - A site's second member could wait in vain to be added just after its set was initiated.

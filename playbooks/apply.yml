@@ -1,7 +1,7 @@
 ---
 # To deploy, an empty mongodb_plan_id means any plan at all, so a lost artifact must not get that far.
 - name: See that every MongoDB cluster was planned
-  hosts: mongodb
+  hosts: "{{ 'mongodb' if groups.mongodb | default([]) + groups.mongodb_atlas | default([]) else 'localhost' }}"
   connection: local
   gather_facts: false
   any_errors_fatal: true
@@ -9,6 +9,9 @@
     apply_id: "{{ mongodb_plans[inventory_hostname].id | default('', true) | string | trim }}"
     mongodb_plan_id: "{{ apply_id }}"
   tasks:
+    - name: Stop if there is no cluster
+      ansible.builtin.import_tasks: tasks/halt.yml
+
     - name: Refuse a cluster that has no plan
       ansible.builtin.fail:
         msg: >-

@@ -1,6 +1,6 @@
 ---
 - name: Back MongoDB clusters up
-  hosts: mongodb
+  hosts: "{{ 'mongodb' if groups.mongodb | default([]) + groups.mongodb_atlas | default([]) else 'localhost' }}"
   connection: local
   gather_facts: false
   # Under host_pinned, Ansible names a task only once it has ended, which a single cluster is spared.
@@ -10,7 +10,7 @@
   vars:
     ansible_pipelining: true
   tasks:
-    - name: Stop if a cluster of an earlier batch failed
+    - name: Stop if there is no cluster, or one of an earlier batch failed
       ansible.builtin.import_tasks: tasks/halt.yml
 
     - name: Take a backup

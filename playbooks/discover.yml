@@ -1,11 +1,14 @@
 ---
 - name: Describe MongoDB clusters that others run
-  hosts: mongodb
+  hosts: "{{ 'mongodb' if groups.mongodb | default([]) + groups.mongodb_atlas | default([]) else 'localhost' }}"
   connection: local
   gather_facts: false
   vars:
     ansible_pipelining: true
   tasks:
+    - name: Stop if there is no cluster
+      ansible.builtin.import_tasks: tasks/halt.yml
+
     - name: Look at the cluster
       operatorless.mongodb.discover:
         source: "{{ mongodb_adopt_from | default(omit) }}"

@@ -1,12 +1,15 @@
 ---
 - name: Plan MongoDB clusters for a later job
-  hosts: mongodb
+  hosts: "{{ 'mongodb' if groups.mongodb | default([]) + groups.mongodb_atlas | default([]) else 'localhost' }}"
   connection: local
   gather_facts: false
   check_mode: true
   vars:
     ansible_pipelining: true
   tasks:
+    - name: Stop if there is no cluster
+      ansible.builtin.import_tasks: tasks/halt.yml
+
     - name: Plan
       operatorless.mongodb.cluster_plan:
       register: plan_result

@@ -1,11 +1,14 @@
 ---
 - name: Judge MongoDB clusters
-  hosts: mongodb
+  hosts: "{{ 'mongodb' if groups.mongodb | default([]) + groups.mongodb_atlas | default([]) else 'localhost' }}"
   connection: local
   gather_facts: false
   vars:
     ansible_pipelining: true
   tasks:
+    - name: Stop if there is no cluster
+      ansible.builtin.import_tasks: tasks/halt.yml
+
     - name: Judge the cluster
       operatorless.mongodb.cluster_status:
         fail_on: "{{ mongodb_fail_on | default(omit) }}"

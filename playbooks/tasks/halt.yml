@@ -1,8 +1,13 @@
 ---
-# The host_pinned strategy ignores any_errors_fatal and max_fail_percentage.
-- name: Stop after a failure elsewhere
+# Ansible takes a play with no hosts for a success, so with none the playbooks run on localhost, to fail here.
+# And the host_pinned strategy ignores any_errors_fatal and max_fail_percentage.
+- name: See that the run may start
   ansible.builtin.fail:
-    msg: Not started, because {{ ansible_play_hosts_all | difference(ansible_play_hosts) | join(', ') }} failed.
-  when:
-    - mongodb_serial | default(0, true) | string != '0'
-    - ansible_play_hosts != ansible_play_hosts_all
+    msg: "{{ halt_no_cluster if halt_is_empty else halt_after_failure }}"
+  when: halt_is_empty or (mongodb_serial | default(0, true) | string != '0' and ansible_play_hosts != ansible_play_hosts_all)
+  vars:
+    halt_is_empty: "{{ groups.mongodb | default([]) + groups.mongodb_atlas | default([]) == [] }}"
+    halt_after_failure: Not started, because {{ ansible_play_hosts_all | difference(ansible_play_hosts) | join(', ') }} failed.
+    halt_no_cluster: >-
+      No cluster was found: the inventory has no host in the group mongodb, or in mongodb_atlas.
+      Its groups are {{ groups | join(', ') }}. If Ansible could not read it, the warnings above say why.

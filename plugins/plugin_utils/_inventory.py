@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ from ..module_utils._base.values import is_on, suggestion
 from ..module_utils._cluster.spec import variables
 
 _PERCONA_CR = "mongodb_percona_cr"
+# Only what looks like a variable's name is shown, since Jinja also takes a part of a password for one.
+_UNDEFINED = re.compile(r"'([a-z][a-z0-9]*(?:_[a-z0-9]+)+)' is undefined")
+_IF_LITERAL = "If it holds a script or a password with '{{', '{%' or '{#', tag that text !unsafe."
 
 
 def plain(value: Any) -> Any:
@@ -43,13 +47,11 @@ class Inventory:
         try:
             return plain(self._render(self._variables[name])) if name in self._variables else None
         except AnsibleError as error:
+            if undefined := _UNDEFINED.search(str(error)):
+                raise InputError(name, f"it uses the variable {undefined[1]}, which is not defined.") from None
             # Ansible quotes the text that it stumbled over.
             detail = f"({type(error).__name__})" if key in variables.SECRET_VARIABLES else str(error).strip()
-            raise InputError(
-                name,
-                f"Ansible could not render it: {detail} "
-                "If it holds a script or a password with '{{', '{%' or '{#', tag that text !unsafe.",
-            ) from None
+            raise InputError(name, f"Ansible could not render it: {detail} {_IF_LITERAL}") from None
 
     def identity(self) -> Json:
         given, host = {key: self.read(key) for key in ("name", "namespace")}, self._host()

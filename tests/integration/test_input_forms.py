@@ -34,7 +34,7 @@ mongodb_replsets:
     tolerations: [{{key: rack, value: 7}}]
     hookScript: {{timeout: "60", script: !unsafe {json.dumps(WINDOWS_HOOK)}}}
 """.replace("\n", "\r\n")
-LOOKUP = "{{ lookup('ansible.builtin.file', inventory_dir ~ '/hooks/start.sh', rstrip=false) }}"
+LOOKUP = "{{ lookup('ansible.builtin.file', inventory_dir ~ '/.hooks/start.sh', rstrip=false) }}"
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(5))
 
 
@@ -64,7 +64,7 @@ def test_every_form_gives_the_clean_forms_plan(fresh):
     shared = {"mongodb_name": "db", "mongodb_namespace": fresh.namespace, "mongodb_image": IMAGE}
     files = {f"host_vars/{host}.yml": content for host, content in hosts.items()}
     files["hosts.yml"] = json.dumps({"mongodb": {"vars": shared, "hosts": dict.fromkeys(hosts)}})
-    files |= {"hooks/start.sh": WINDOWS_HOOK, "password": "open"}
+    files |= {".hooks/start.sh": WINDOWS_HOOK, "password": "open"}
     files["plan.yml"] = (
         "[{hosts: all, connection: local, gather_facts: no, tasks: [operatorless.mongodb.cluster_plan: ]}]"
     )

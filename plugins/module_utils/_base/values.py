@@ -51,7 +51,8 @@ def _wrong_type(value: Any, path: str, wanted: str) -> InputError:
 def suggestion(word: str, known: Iterable[str]) -> str:
     if not (choices := sorted(known)):
         return "There is none to choose from."
-    close = difflib.get_close_matches(word, choices, n=1) or [one for one in choices if one.lower() == word.lower()]
+    close = difflib.get_close_matches(word, choices, n=1, cutoff=0.65)
+    close = close or [one for one in choices if one.lower() == word.lower()]
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
 
 

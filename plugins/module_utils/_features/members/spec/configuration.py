@@ -6,7 +6,7 @@ import difflib
 from typing import Any
 
 from ...._base import bounds, values
-from ...._base.data import Json, dig, merged, without_nulls
+from ...._base.data import Json, dig, flattened, merged, without_nulls
 from ...._base.errors import InputError
 
 DEFAULT_PORT = 27017
@@ -33,6 +33,9 @@ MANAGED = {
     "sharding.configDB": "the inventory's layout sets it",
     "storage.dbPath": "data lives on the member's claim",
 }
+_REMOVED = {"storage.journal.enabled": "MongoDB 7.0 and newer always keep a journal, and refuse it"}
+FILES_WRITTEN = ("systemLog.path", "processManagement.pidFilePath")
+UNWRITABLE = "a pod can write only to its volumes. Leave it out (for the log, with destination), or mount one there."
 _MONGOD_ONLY = (
     "storage",
     "operationProfiling.mode",
@@ -63,9 +66,16 @@ _read_by_us = values.native(
 @values.accepts(sections=_SECTIONS)
 def parse_configuration(value: Any, path: str) -> Json:
     configuration: Json = without_nulls(nested(values.yaml_mapping(value, path), path))
-    for setting, reason in MANAGED.items():
-        if dig(configuration, *setting.split(".")) is not None:
-            raise InputError(f"{path}.{setting}", f"this setting cannot be given: {reason}.")
+    given = flattened(configuration)
+    faults = [
+        (setting, f"this setting cannot be given: {reason}.")
+        for setting, reason in (MANAGED | _REMOVED).items()
+        if dig(configuration, *setting.split(".")) is not None
+    ]
+    if faults:  # All at once, since a mongod.conf from a machine has several.
+        faults += [(setting, UNWRITABLE) for setting in FILES_WRITTEN if str(given.get(setting)).startswith("/var/")]
+        more = "".join(f"\n{path}.{setting}: {problem}" for setting, problem in faults[1:])
+        raise InputError(f"{path}.{faults[0][0]}", faults[0][1] + more)
     for section, settings in configuration.items():
         # Only a near miss: other builds of the server have sections of their own.
         if section not in _SECTIONS and (close := difflib.get_close_matches(section, _SECTIONS, n=1, cutoff=0.75)):

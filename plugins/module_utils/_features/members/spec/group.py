@@ -16,7 +16,7 @@ from ...._model.layout import Layout
 from ...._model.member import MOST_MEMBERS, MemberConfig
 from ...exposure.spec import build_exposures, expose_options
 from ...hooks.spec import hook_options, parse_hook
-from .configuration import for_mongos, parse_configuration, parse_mongos_configuration, port
+from .configuration import FILES_WRITTEN, UNWRITABLE, for_mongos, parse_configuration, parse_mongos_configuration, port
 
 _MEMBER_OPTIONS = ("votes", "priority", "tags")
 DELAY = "secondary_delay_secs"
@@ -92,6 +92,7 @@ def build_group(kind: Kind, service: str, layout: Layout, path: str, defaults: J
         pod={key: options[key] for key in POD_OPTIONS if key in options},
     )
     _check_pod(group)
+    _check_files(group, layout)
     if size > 1 and (claim := layout.claims.get(group.pods[0])):
         raise InputError(
             f"{path}.size",
@@ -157,6 +158,16 @@ def _storage(kind: Kind, options: Json, path: str) -> Storage:
     if autoscale and to_bytes(autoscale.max) < to_bytes(size):
         raise InputError(f"{path}.storage.autoscale.max", f"{autoscale.max} is less than the size, {size}.")
     return Storage(size, options.get("class"), autoscale)
+
+
+def _check_files(group: Group, layout: Layout) -> None:
+    if dig(group.pod, "container_security_context", default={}).get("readOnlyRootFilesystem", True) is not True:
+        return
+    mounts = [mount.get("mountPath", "") for mount in group.pod.get("volume_mounts", [])]
+    for setting in FILES_WRITTEN:
+        file = str(dig(group.configuration, *setting.split("."), default="/dev/"))
+        if file.startswith("/var/") and not any(file.startswith(str(one)) for one in (*mounts, layout.data_path)):
+            raise InputError(f"{group.path}.configuration.{setting}", UNWRITABLE)
 
 
 def _check_pod(group: Group) -> None:
