@@ -82,8 +82,9 @@ def test_a_sharded_cluster_with_an_arbiter_takes_them_live_and_then_into_its_fil
     expected = SEEN | {"ttl": True}
     assert [seen(site, pod) for pod in ("db-rs0-0", "db-rs0-1")] == [expected] * 2
     with site.edited():
-        site.variables["member_defaults"]["configuration"]["operationProfiling"] = {"slowOpSampleRate": 7}
+        site.rs0["configuration"] = {"setParameter": {"ttlMonitorSleepSecs": -1}}
         assert "Cannot set" in site.fails()
+    site.run()
     site.run(playbook="restart")
     assert site.mongo("mongos", {"profile": -1})["slowms"] == 250 and site.run().changed == 0
     site.variables["member_defaults"]["configuration"]["net"] = {"maxIncomingConnections": 900}

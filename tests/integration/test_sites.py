@@ -136,10 +136,11 @@ def test_a_sharded_cluster_is_upgraded_switches_over_loses_a_site_and_takes_it_b
     east, west = both.add("east", second=True, **layout()), both.add("west", **layout())
     both.variables |= {"image": OLD_IMAGE, "timeout": 300}
     both.run()
-    with west.writer(user="shop"):
+    with west.tallied_writer(user="shop") as upgrade:  # A router may fail a write, as docs/sites.md says.
         both.variables["image"] = IMAGE
         both.run(only="config_server")
         both.run(only="replsets")
+    assert upgrade["lost"] == [] and upgrade["acknowledged"] > 0
     both.run()  # The writer's only router restarts.
     with west.writer(user="shop"):
         both.variables["feature_compatibility_version"] = "8.0"

@@ -1,7 +1,8 @@
 """How a user's command is read, and what its reply says of its effect."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
+import bson
 import pytest
 from bson import ObjectId
 
@@ -18,7 +19,11 @@ def test_a_command_may_be_a_name_a_mapping_or_json(written):
 def test_keys_keep_their_order_and_extended_json_goes_both_ways():
     query = {"z": {"$oid": "0" * 24}, "a": {"$date": "2030-01-01T00:00:00Z"}, "m": {"$gt": 1}}
     found = parse_command({"find": "c", "filter": query}, "app").document["filter"]
-    assert list(found.items()) == [("z", ObjectId("0" * 24)), ("a", datetime(2030, 1, 1)), ("m", {"$gt": 1})]
+    assert list(found.items()) == [
+        ("z", ObjectId("0" * 24)),
+        ("a", datetime(2030, 1, 1, tzinfo=UTC)),
+        ("m", {"$gt": 1}),
+    ]
     assert as_result({"ok": 1, "$clusterTime": {}}, [found]) == {"reply": {"ok": 1}, "documents": [query]}
 
 
@@ -63,3 +68,14 @@ def test_a_reply_says_whether_anything_changed(name, reply, changed):
 def test_a_regex_keeps_the_operators_beside_it():
     query = {"name": {"$regex": "^tmp", "$options": "i", "$ne": "tmp_keep"}}
     assert parse_command({"find": "c", "filter": query}, "app").document["filter"] == query
+
+
+@pytest.mark.parametrize("written", ["2030-01-01", "2030-01-01 02:00:00+02:00", "2030-01-01T00:00:00Z"])
+def test_a_date_may_be_as_yaml_reads_one(written):
+    found = parse_command({"insert": "c", "at": {"$date": written}}, "app").document
+    assert bson.decode(bson.encode(found))["at"] == datetime(2030, 1, 1)
+
+
+def test_a_number_beyond_64_bits_is_refused():
+    with pytest.raises(InputError, match="numberDecimal"):
+        parse_command({"insert": "c", "big": 2**63}, "app")

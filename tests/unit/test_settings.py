@@ -68,6 +68,10 @@ def test_after_any_changes_and_kills_the_servers_have_the_inventorys_values_now_
     servers = Servers(any_configuration())
     for _change in range(6):
         wanted = any_configuration()
+        # A run that failed halfway, with settings that the inventory then gave up.
+        given_up = any_configuration()
+        if not any(step.restarts for step in servers.plan(given_up).steps):
+            servers.deploy(given_up, most=rng.randrange(4))
         restarts = any(step.restarts for step in servers.plan(wanted).steps)
         servers.deploy(wanted, most=rng.randrange(5))
         servers.deploy(wanted)
@@ -104,13 +108,16 @@ def test_a_parameter_is_not_taken_for_live_while_no_server_can_say_so():
         ({OPLOG: 200}, "only to 990 MB or more"),
         ({OPLOG: 20000}, "would fill the volume of 10Gi"),
         ({CURSOR: "soon"}, "expected a whole number"),
+        ({"storage.oplogMinRetentionHours": -1}, "expected 0 or more"),
         ({LEVEL: 9}, "from 0 to 5"),
         ({"setParameter.nope": 1}, "db-rs0-0 has no such parameter"),
     ],
 )
 def test_one_that_cannot_take_effect_is_an_error(configuration, complaint):
+    servers = Servers({})
+    servers.running["db-rs0-0"]["storage.oplogMinRetentionHours"] = 0.0
     with pytest.raises(InputError, match=complaint):
-        Servers({}).plan(configuration, {"setParameter.nope": "has no such parameter."})
+        servers.plan(configuration, {"setParameter.nope": "has no such parameter."})
 
 
 def test_only_a_smaller_oplog_is_irreversible_and_no_password_is_recorded():
@@ -132,3 +139,11 @@ def test_the_file_is_kept_while_the_statefulset_is_being_recreated():
     servers.deploy({SLOW: 5})
     del servers.namespace.items["StatefulSet", "db-rs0"]
     assert not any(step.restarts for step in servers.plan({SLOW: 5}).steps)
+
+
+def test_of_two_names_for_the_log_level_the_parameter_wins():
+    servers, both = Servers({}), {"setParameter.logLevel": 2, LEVEL: 1}
+    servers.running["db-rs0-0"]["setParameter.logLevel"] = 0
+    plan = servers.plan(both)
+    assert [step.settings for step in plan.steps if isinstance(step, SetLive)] == [{"setParameter.logLevel": 2}]
+    assert "wins over" in plan.warnings[0]

@@ -26,7 +26,8 @@ def cron(value: Any, path: str) -> str:
         raise InputError(path, f"'{line}' is not a cron schedule. Give five fields, as in '30 2 * * *', or '@daily'.")
     for name, field in zip(_FIELDS, line.split(), strict=True):
         if not _matches(name, field):
-            raise InputError(path, f"'{field}' is no {name}. Use {_FIELDS[name][0]} to {_FIELDS[name][1]}, or *.")
+            more = " Sunday is 0, so write a weekend as sat,sun." if name == "weekday" else ""
+            raise InputError(path, f"'{field}' is no {name}. Use {_FIELDS[name][0]} to {_FIELDS[name][1]}, or *.{more}")
     return line
 
 

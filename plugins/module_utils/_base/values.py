@@ -96,7 +96,9 @@ def integer(lowest: int, highest: int) -> Parser:
 def duration(value: Any, path: str) -> int:
     word = str(value).strip()
     if not re.fullmatch(_DURATION, word):
-        raise InputError(path, f"'{word}' is not a duration. Give it a unit (s, m, h, d or y), as in 4h or 90d.")
+        raise InputError(
+            path, f"'{word}' is not a duration. Give it a unit (s, m, h, d or y) and no fraction, as in 1h30m."
+        )
     seconds = sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"([0-9]+)(.)", word))
     if not _UNITS["m"] <= seconds <= 10 * _UNITS["y"]:
         raise InputError(path, f"{word} is not between a minute and ten years.")

@@ -57,7 +57,7 @@ class Overlay:
 
     settings: Json = field(default_factory=dict)  # By dotted name.
     original: Json = field(default_factory=dict)  # As the file has them.
-    found: Json = field(default_factory=dict)  # As the servers had the parameters that the file lacks.
+    found: Json = field(default_factory=dict)  # As the servers had those that the file lacks.
     flags: str = ""  # The same settings, for a server's command line.
 
     @property

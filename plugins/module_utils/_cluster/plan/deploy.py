@@ -106,7 +106,9 @@ def _plan(draft: Draft) -> Plan:
         draft.plan.warnings.append(f"{cluster.name} is paused, so nothing else is planned.")
     elif cluster.site and cluster.site.absent:
         listed = ABSENT
-        draft.plan.warnings.append(f"The site {cluster.site.host} is absent, so only its backups are turned off.")
+        draft.plan.warnings.append(
+            f"The site {cluster.site.host} is absent, so it takes no backups, and nothing else is planned."
+        )
     due = [stage for stage in listed if stage.parts is None or draft.only & {*stage.parts}]
     draft.plan.stages = {stage.name: [] for stage in due}
     for stage in sorted(due, key=lambda stage: stage.last):

@@ -67,5 +67,6 @@ def _send(run: ClusterRun, server: Server, command: Command) -> None:
     except CommandError as error:
         if error.code == _COMMAND_NOT_FOUND:
             hint = "The first key must be its name. If a tool has sorted the keys, give the command as JSON text."
+            hint += "" if run.cluster.sharded else f" If it is a router's, note that {run.cluster.name} is not sharded."
             raise InputError("command", f"{error}. {hint}") from error
         raise

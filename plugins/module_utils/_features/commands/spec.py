@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
+from datetime import datetime
 
+import bson
 from bson import json_util
 from bson.errors import BSONError
 
@@ -45,6 +47,8 @@ class Command:
 
 def _extended(mapping: Json) -> object:
     """$regex is also a query's operator, and as Extended JSON it would lose the operators beside it."""
+    if isinstance(moment := mapping.get("$date"), str):  # Also as YAML writes one that had no quotes.
+        return datetime.fromisoformat(moment)
     return mapping if "$regex" in mapping else json_util.object_hook(mapping)
 
 
@@ -62,4 +66,10 @@ def parse_command(written: object, database: str) -> Command:
         raise InputError("command", "a value such as $oid or $date in it is not valid Extended JSON.") from None
     if not (document and isinstance(document, dict)):
         raise InputError("command", "expected a mapping whose first key is the command's name, or that name alone.")
+    try:
+        bson.encode(document)
+    except OverflowError:
+        raise InputError("command", 'a number in it exceeds 64 bits. Write it as {$numberDecimal: "…"}.') from None
+    except (BSONError, ValueError):
+        raise InputError("command", "a key or a text in it cannot be stored as BSON.") from None
     return Command(database, document)

@@ -24,7 +24,7 @@ from ..._model.steps import Expected, Step, Write
 from ..members.manifests.files import server_configuration
 from ..members.spec.configuration import MANAGED, nested
 from .manifests import flags, key_of, mounted_key, spelt
-from .spec import OPLOG_SIZE, candidates, default, is_parameter, typed
+from .spec import LOG_LEVEL, OPLOG_SIZE, VERBOSITY, candidates, default, is_parameter, typed
 
 _LEAST_OPLOG_MB = 990  # For replSetResizeOplog.
 
@@ -91,12 +91,14 @@ def plan_settings(
                 after = {key: overlay for key, overlay in after.items() if key not in stale} | found.overlays
             whole.steps += found.steps
             whole.warnings += found.warnings
+            if {LOG_LEVEL, VERBOSITY} <= flattened(group.configuration).keys():
+                whole.warnings.append(f"In {group.statefulset}, {LOG_LEVEL} wins over {VERBOSITY}. Keep one.")
     after = {key: overlay for key, overlay in after.items() if overlay != Overlay()}
     for key, overlay in after.items():
         earlier = before.get(key, Overlay())
         if overlay.found.keys() - earlier.found.keys():
             before[key] = Overlay(earlier.settings, earlier.original, earlier.found | overlay.found, earlier.flags)
-    remembered = record.note("record the values that the parameters had", overlays=before)
+    remembered = record.note("record the values that the settings had", overlays=before)
     kept = record.having(overlays=before).note("record the settings for the servers' next start", overlays=after)
     return Changes(after, [*remembered, *whole.steps, *kept], whole.warnings)
 
@@ -120,7 +122,7 @@ def _plan_group(
         # What the inventory no longer has goes back to what it was.
         dropped = {name: earlier.original.get(name) for name in earlier.settings} | earlier.found
         wanted |= {name: default(name) if value is None else value for name, value in dropped.items()}
-        wanted |= {OPLOG_SIZE: None} | overlay.settings
+        wanted |= {OPLOG_SIZE: None} | overlay.settings | ({VERBOSITY: None} if LOG_LEVEL in declared else {})
     for pod, answer in answers.items():
         due = {
             name: value
@@ -156,14 +158,16 @@ def _overlay(group: Group, base: Json, earlier: Overlay, answers: dict[str, Sett
         value = None if given is None else typed(name, given, like, group.path)
         if present is not None or ignored or earlier.settings[name] == value:
             settings[name] = value
-            if is_parameter(name) and name not in base:
-                found[name] = earlier.found.get(name, present)
+            if name not in base and (before := present if is_parameter(name) else default(name)) is not None:
+                found[name] = earlier.found.get(name, before)
+            elif name in earlier.found:
+                found[name] = earlier.found[name]
     return Overlay(settings, {name: base.get(name) for name in settings}, found, flags(settings))
 
 
 def _left_out(group: Group, base: Json) -> Json:
     """The defaults for what the file has, and the inventory no longer."""
-    names = candidates(base).keys() - candidates(group.configuration).keys()
+    names = candidates(base).keys() - flattened(group.configuration).keys()
     return {name: default(name) for name in sorted(names) if not is_parameter(name)}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
@@ -14,6 +15,7 @@ PARAMETER = "setParameter."
 OPLOG_SIZE, RETENTION = "replication.oplogSizeMB", "storage.oplogMinRetentionHours"
 MODE = "operationProfiling.mode"
 SLOW_MS, SAMPLE_RATE = "operationProfiling.slowOpThresholdMs", "operationProfiling.slowOpSampleRate"
+VERBOSITY, LOG_LEVEL = "systemLog.verbosity", "setParameter.logLevel"  # One setting, by two names.
 PROFILING_LEVELS = ("off", "slowOp", "all")
 # An oplog whose size is no longer given keeps the one that it has.
 _DEFAULTS: Json = {MODE: "off", SLOW_MS: 100, SAMPLE_RATE: 1.0, RETENTION: 0.0, OPLOG_SIZE: None}
@@ -37,12 +39,13 @@ def default(name: str) -> Any:
 
 
 def candidates(configuration: Json) -> Json:
-    passwords = split_passwords(configuration)[1]
+    given = flattened(configuration)
+    left_out = {*split_passwords(configuration)[1], *([VERBOSITY] if LOG_LEVEL in given else [])}
     return {
         name: value
-        for name, value in flattened(configuration).items()
+        for name, value in given.items()
         if name in _DEFAULTS or log_component(name) is not None or is_parameter(name)
-        if name not in passwords and not isinstance(value, list) and "\n" not in str(value)
+        if name not in left_out and not isinstance(value, list) and "\n" not in str(value)
     }
 
 
@@ -56,10 +59,17 @@ def typed(name: str, value: Any, like: Any, path: str) -> Any:
     if isinstance(like, bool):
         return values.boolean(value, path)
     if isinstance(like, int):
-        return values.integer(-(2**63), 2**63 - 1)(value, path)
+        if not re.fullmatch(r"-?[0-9]{1,18}(\.0)?", str(value).strip()):
+            raise InputError(path, f"expected a whole number with no unit, but found '{value}'.")
+        return int(str(value).strip().removesuffix(".0"))
     if not isinstance(like, float):
         return str(value).lower() if isinstance(value, bool) else str(value)
     try:
-        return float(value)
+        number = float(value)
     except ValueError as error:
         raise InputError(path, f"expected a number, but found '{value}'.") from error
+    if name in (RETENTION, SAMPLE_RATE) and not 0 <= number <= (1 if name == SAMPLE_RATE else math.inf):
+        raise InputError(
+            path, f"expected {'from 0 to 1' if name == SAMPLE_RATE else '0 or more'}, but found '{value}'."
+        )
+    return number

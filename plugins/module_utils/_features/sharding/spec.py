@@ -19,7 +19,7 @@ _TIME = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
 def _time(value: Any, path: str) -> str:
     # YAML reads an unquoted 23:00 as a number of minutes, which a bare 600 cannot be told from.
     if not (isinstance(value, str) and re.fullmatch(_TIME, value.strip())):
-        raise InputError(path, 'expected a time of day in quotes, as in "23:00".')
+        raise InputError(path, 'expected a time of day in quotes, from "00:00" to "23:59".')
     return value.strip().zfill(5)
 
 

@@ -58,7 +58,7 @@ def facts(status: Json) -> dict[str, str]:
         or {True: "none yet", False: "backups are off", None: ""}[status["backups"]],
         "restorable": ", ".join(f"from {one['from']} to {one['to']}" for one in status.get("backup_windows") or []),
         "last drill": _drill(status.get("last_drill")) if status["backups"] else "",
-        "next window": status.get("deferred_until") or "",
+        "next window": (status.get("deferred_until") or "").replace("T", " "),
         "add-ons": ", ".join(
             f"{item['name']} {'available' if item['available'] else 'not available'}" for item in status["addons"]
         ),
