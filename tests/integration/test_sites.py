@@ -151,7 +151,10 @@ def test_a_sharded_cluster_is_upgraded_switches_over_loses_a_site_and_takes_it_b
     compatibility = west.mongo("db-rs0-0", {"getParameter": 1, "featureCompatibilityVersion": 1})
     assert compatibility["featureCompatibilityVersion"] == {"version": "8.0"} and west.balancing()
 
-    with west.tallied_writer(user="shop") as tally:
+    # A router waits on a vanished primary for as long as TCP does.
+    impatient = west.secret("db-shop-connection")
+    impatient["connectionStringStandard"] += "&timeoutMS=20000"
+    with west.tallied_writer(secret=impatient) as tally:
         time.sleep(2)
         second_cluster("stop")
         eventually(lambda: "PRIMARY" not in states(west) + states(west, "db-cfg-0"))
