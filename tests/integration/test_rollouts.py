@@ -75,7 +75,7 @@ def test_a_pod_left_on_a_bad_image_is_mended_and_the_budget_guards_the_rest(site
 
 
 def test_a_killed_rollout_is_finished_without_restarting_a_pod_twice(site):
-    site.rs0 |= {"resources": {"requests": {"memory": "200Mi"}}, "configuration": "operationProfiling.mode: slowOp"}
+    site.rs0 |= {"resources": {"requests": {"memory": "200Mi"}}, "configuration": "net.maxIncomingConnections: 900"}
     uids, term = site.uids(), site.term()
     with site.writer():
         site.kill_at("step down")

@@ -147,3 +147,7 @@ def test_of_two_names_for_the_log_level_the_parameter_wins():
     plan = servers.plan(both)
     assert [step.settings for step in plan.steps if isinstance(step, SetLive)] == [{"setParameter.logLevel": 2}]
     assert "wins over" in plan.warnings[0]
+
+
+def test_a_parameter_that_the_servers_started_with_is_not_refused():
+    assert Servers({FIXED: 1}).plan({FIXED: 1}, {FIXED: "has no such parameter."}).steps == []

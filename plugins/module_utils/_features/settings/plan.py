@@ -172,10 +172,11 @@ def _left_out(group: Group, base: Json) -> Json:
 
 
 def _check(objects: Objects, cluster: Cluster, group: Group, answers: dict[str, Settings]) -> None:
-    """A server of another image cannot speak for the next."""
+    """A server of another image cannot speak for the next, and one that started with a setting has taken it."""
     for pod, answer in answers.items():
         for name in sorted(answer.refused.keys() & candidates(group.configuration).keys()):
-            if runs_image(objects.get("Pod", pod) or {}, cluster.image):
+            live = objects.get("Pod", pod) or {}
+            if runs_image(live, cluster.image) and name not in flattened(_file(objects, group, live)):
                 raise InputError(f"{group.path}.configuration.{name}", f"{pod} {answer.refused[name]}")
 
 

@@ -136,7 +136,9 @@ def _perform(run: ClusterRun, step: Step) -> None:
 
 def _set(server: Server, settings: Json) -> None:
     parameters = {name.removeprefix(PARAMETER): value for name, value in settings.items() if is_parameter(name)}
-    if parameters := parameters | ({"logComponentVerbosity": levels} if (levels := log_levels(settings)) else {}):
+    if levels := log_levels(settings):
+        parameters["logComponentVerbosity"] = levels
+    if parameters:
         server.run({"setParameter": 1, **parameters})
     if profiler := {option: settings[name] for name, option in _PROFILER.items() if name in settings}:
         server.run({"profile": -1, **profiler})
