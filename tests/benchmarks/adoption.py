@@ -16,15 +16,14 @@ def adoption():
     say(f"a hand-written StatefulSet of three, with {MEGABYTES} MB")
     takes, rollouts, returns = [], [], []
     with new_site() as site:
-        discover(site, lookalikes.hand_written(site.create_namespace(), "3Gi"))
+        discover(site, lookalikes.hand_written(site.create_namespace(), "8Gi"))
         adopt(site)
         load(site, MEGABYTES)
-        adopt(site, "back")
         for _ in range(ROUNDS):
+            returns.append(timed(lambda: adopt(site, "back")))
             takes.append(timed(lambda: adopt(site)))
             site.rs0["hook_script"] = {"script": f"echo {secrets.token_hex(4)}"}
             rollouts.append(timed(site.run))
-            returns.append(timed(lambda: adopt(site, "back")))
     show("  a rollout", rollouts)
     show("  take", takes, beside=("a rollout", rollouts))
     show("  back", returns, beside=("a rollout", rollouts))
