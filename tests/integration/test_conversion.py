@@ -59,8 +59,8 @@ def test_backups_go_on_beside_a_delayed_member_and_after_the_conversion(fresh):
     take(site)
     site.variables |= {"config_server": {"size": 1, "storage": {"size": "1Gi"}}, "mongos": {"size": 1}}
     assert "Earlier backups restore only" in " ".join(site.finish(site.start(confirm="db"), seconds=900).output.split())
+    name = take(site)  # At once: the agents are new, and the shard's last write changed their role.
     assert site.run().changed == 0
-    name = take(site)
     site.mongo("mongos", {"dropDatabase": 1}, "shop")
     restore(site, restore_from=name, restore_skip="rehearsal")
     assert_stocked(site, "mongos")

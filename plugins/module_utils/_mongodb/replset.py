@@ -127,6 +127,10 @@ def change_account(primary: Server, database: str, command: Json) -> None:
     primary.run(command | {"writeConcern": _MAJORITY}, database, seconds=30)
 
 
+def append_oplog_note(primary: Server, text: str) -> None:
+    primary.run({"appendOplogNote": 1, "data": {"msg": text}, "writeConcern": _MAJORITY}, seconds=30)
+
+
 def drop_database(server: Server, name: str, seconds: float) -> None:
     server.run({"dropDatabase": 1, "writeConcern": _MAJORITY}, name, seconds)
 

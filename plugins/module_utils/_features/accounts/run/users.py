@@ -13,7 +13,7 @@ from ...._model.component import Component, Part
 from ...._model.kubernetes.objects import Objects
 from ...._model.record import read_record
 from ...._model.reports import Accounts
-from ...._model.spec import MANAGER_USER
+from ...._model.spec import BACKUP_USER, MANAGER_USER
 from ...._model.steps import Step
 from ...._mongodb import inspect, replset
 from ...._mongodb.server import LoginRefused, Server
@@ -110,5 +110,8 @@ def change(run: ClusterRun, step: Step) -> None:
     if isinstance(step, AccountCommand):
         primary = run.servers.primary(run.look(), run.cluster.component(step.component))
         replset.change_account(primary, step.database, step.command)
+        if BACKUP_USER in step.command.values():
+            # A backup's oplog starts with the last write before it. Replaying this one would take PBM's rights away.
+            replset.append_oplog_note(primary, "the backup user has changed")
     else:
         run.write(step)

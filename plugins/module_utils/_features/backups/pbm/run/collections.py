@@ -57,6 +57,13 @@ def absent_agents(primary: Server, wanted: int) -> str:
     return f"{len(well)} of {wanted} are there" if len(well) < wanted else ""
 
 
+def without_storage(primary: Server) -> str:
+    """The replica sets of which no agent has reached the storage, and of which PBM would therefore pick none."""
+    agents = _alive(primary, "pbmAgents")
+    lacking = {agent["rs"] for agent in agents} - {agent["rs"] for agent in agents if dig(agent, "stors", "ok")}
+    return ", ".join(sorted(lacking))
+
+
 def standing(primary: Server) -> Standing:
     storage = (dig(agent, "stors", "e") for agent in _alive(primary, "pbmAgents"))
     errors = primary.find("admin", "pbmLog", {"e": "pitr", "s": {"$lte": _ERROR}}, sort=[("$natural", -1)], limit=1)

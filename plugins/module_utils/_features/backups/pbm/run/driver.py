@@ -10,7 +10,7 @@ from typing import TypeVar
 import yaml
 
 from ....._base.data import Json
-from ....._base.errors import Refusal, Transient
+from ....._base.errors import Failure, Refusal, Transient
 from ....._model.component import Component
 from ....._model.kubernetes.objects import Objects
 from ....._model.reports import BackupReport
@@ -44,6 +44,7 @@ from .agents import await_agents
 from .settings import configure, resynced
 
 _T = TypeVar("_T")
+_HEARTBEATS_SECONDS = 12
 
 
 class PbmDriver(Driver):
@@ -148,6 +149,7 @@ class PbmDriver(Driver):
     def take_way_back(self, backup: Backup, prunes: bool) -> list[str]:
         config = {"storage": storage_config(self.run.look(), way_back_store(backup.store))}
         resynced(self.run, lambda: Jobs(self.run, backup).run("add_way_back", *["--sync"] * prunes, config=config))
+        self._await_storage()
         return super().take_way_back(backup, prunes)
 
     def start_restore(self, backup: Backup, request: Restore, job: str, arguments: list[str]) -> None:
@@ -171,7 +173,13 @@ class PbmDriver(Driver):
         if first and has_base(self.run.cluster, self.observe(self._primary)):
             self.run.say("the storage holds a backup already")
             return None
+        self._await_storage()
         return super().take(backup)
+
+    def _await_storage(self) -> None:
+        """An agent tries new settings only at its next heartbeat. If they do not work, the backup says why."""
+        with suppress(Failure):
+            self.run.wait(lambda: collections.without_storage(self._primary()), "PBM", seconds=_HEARTBEATS_SECONDS)
 
     def _primary(self, component: Component | None = None) -> Server:
         return self.run.servers.primary(self.run.look(), component or self.run.cluster.home)
