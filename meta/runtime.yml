@@ -18,6 +18,7 @@ action_groups:
     - conversion
     - credentials
     - destroy
+    - diagnose
     - discover
     - drill
     - encryption

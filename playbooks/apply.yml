@@ -5,6 +5,8 @@
   connection: local
   gather_facts: false
   any_errors_fatal: true
+  vars_files: [vars/tags.yml]
+  tags: ["{{ operatorless_tags }}"]
   vars:
     apply_id: "{{ mongodb_plans[inventory_hostname].id | default('', true) | string | trim }}"
     mongodb_plan_id: "{{ apply_id }}"

@@ -7,6 +7,8 @@
   strategy: "{{ 'host_pinned' if ansible_play_hosts_all | length > 1 else 'linear' }}"
   # A play sees no host's variables, so the first host's stand for all.
   serial: "{{ mongodb_serial | default(hostvars[groups.mongodb | first].mongodb_serial) | default(0, true) }}"
+  vars_files: [vars/tags.yml]
+  tags: ["{{ operatorless_tags }}"]
   vars:
     ansible_pipelining: true
   tasks:
@@ -18,3 +20,9 @@
         name: operatorless.mongodb.cluster
         # The role's argument spec is documentation, and checking it would cost every run a task.
         rolespec_validate: false
+
+    - name: Say why nothing was done
+      ansible.builtin.debug:
+        msg: No tag names a part of the cluster, so nothing was deployed. The parts are {{ operatorless_parts | join(', ') }}.
+      when: cluster_plan is not defined
+      tags: [always]

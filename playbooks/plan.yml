@@ -4,6 +4,8 @@
   connection: local
   gather_facts: false
   check_mode: true
+  vars_files: [vars/tags.yml]
+  tags: ["{{ operatorless_tags }}"]
   vars:
     ansible_pipelining: true
   tasks:

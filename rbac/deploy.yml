@@ -39,6 +39,10 @@ rules:
   - apiGroups: [""]
     resources: [events, resourcequotas, limitranges]
     verbs: [list]
+  # To leave Events. A run works without.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   # Backups. `destroy` lists these kinds too.
   - apiGroups: [batch]
     resources: [cronjobs]

@@ -25,6 +25,10 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list]
+  # To tell a run that is going on from one that was killed.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get]
   # Backups.
   - apiGroups: [batch]
     resources: [cronjobs]

@@ -6,3 +6,4 @@ from ..plugin_utils._action import ModuleAction
 
 class ActionModule(ModuleAction):
     module = command
+    discreet = True

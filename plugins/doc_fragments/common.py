@@ -35,6 +35,9 @@ options:
   expected_server:
     description: Fail unless this is the API server's URL. By default the variable C(mongodb_kube_server).
     type: str
+  caller:
+    description: Who runs which playbook, for the cluster's history. It is filled in for you.
+    type: dict
   host:
     description: The API server's URL. No kubeconfig is read beside it unless one is named.
     type: str

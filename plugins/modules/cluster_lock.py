@@ -22,6 +22,14 @@ options:
     type: str
     choices: [held, released]
     default: held
+  outcome:
+    description:
+      - With O(state=released), what the cluster's history is to say of the work.
+      - It says V(failed) in any case if a module failed under the lock.
+    type: str
+    choices: [succeeded, failed]
+    default: succeeded
+    version_added: 0.10.0
 """
 
 EXAMPLES = r"""
@@ -60,6 +68,7 @@ OPTIONS = {
     **LOCK_OPTION,
     **SPEC_OPTION,
     "state": {"type": "str", "choices": ["held", "released"], "default": "held"},
+    "outcome": {"type": "str", "choices": ["succeeded", "failed"], "default": "succeeded"},
 }
 
 

@@ -20,6 +20,7 @@ from ..module_utils._base import values
 from ..module_utils._base.data import Json
 from ..module_utils._base.errors import Failure, InputError
 from ..module_utils._base.task import Task, attempt, unmasked
+from ._caller import caller
 from ._inventory import Inventory, plain
 
 _interrupted = threading.Event()
@@ -46,6 +47,7 @@ with suppress(ImportError), _without_collection():
 
 class ModuleAction(ActionBase):  # type: ignore[misc]
     module: ModuleType
+    discreet = False  # Its errors may quote the user's data, and so stay out of the history.
     _supports_async = True
 
     def inventory_defaults(self, inventory: Inventory) -> Json:
@@ -66,6 +68,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         try:
             inventory = Inventory(variables, self._templar.template)
             defaults = inventory.connection() | self.inventory_defaults(inventory)
+            defaults["caller"] = caller(self._task, variables, self.discreet or bool(self._task.no_log))
             given = plain(self._task.args)
             if given.get("host"):
                 defaults |= {"kubeconfig": None, "context": None}

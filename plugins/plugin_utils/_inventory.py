@@ -70,6 +70,9 @@ class Inventory:
     def spec(self) -> Json:
         self.check_spelling()
         given = {key: self.read(key) for key in variables.SPEC_VARIABLES}
+        if "operatorless_tags" in self._variables:  # In a play of the user's, the same words may mean other things.
+            tags = (self._variables[name] for name in ("ansible_run_tags", "ansible_skip_tags"))
+            given["only"] = variables.within_tags(given["only"], *tags)
         if not (path := self._percona_file()):
             return given | self.identity() | self._other_sites(given["sites"])
         from ..module_utils._percona import convert

@@ -8,9 +8,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from plugins.module_utils._base.quantity import duration
 from plugins.module_utils._features.status.plan.health import unknown
 from plugins.module_utils._features.status.report.page import page
-from plugins.module_utils._features.status.report.text import duration, facts, headline, table
+from plugins.module_utils._features.status.report.text import facts, headline, table
 from plugins.module_utils._features.status.report.topology import picture
 from unit.namespace import NOW
 from unit.sample_fleet import fleet, member, members, sharded, status

@@ -15,7 +15,7 @@ ORDER = [
     *("_base", "_model", "_kubernetes", "_mongodb", "_engine"),
     *("hooks", "volumes", "statefulsets", "revisions"),
     *("tls", "exposure", "encryption", "windows", "members", "settings", "sharding", "monitoring", "network_policy"),
-    *("accounts", "conversion", "sites", "backups", "recovery", "adoption", "commands", "status"),
+    *("accounts", "conversion", "sites", "backups", "recovery", "adoption", "commands", "status", "diagnosis"),
     *("_cluster", "_percona", "_atlas", "doc_fragments", "modules", "plugin_utils", "action", "filter"),
 ]
 PURE_LIBRARIES = ("yaml", "cryptography", "bson")

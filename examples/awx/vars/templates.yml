@@ -53,6 +53,14 @@ awx_templates:
         question_description: Any of drift,unhealthy.
         type: text
         required: false
+  diagnose:
+    description: Gathers a bundle for a support case. It changes no cluster.
+    survey:
+      - variable: mongodb_diagnose_to
+        question_name: Folder
+        question_description: One that is mounted into the job's pod, since the job's own files go with it.
+        type: text
+        required: true
   restart:
     description: Restarts members, one voter at a time.
     survey: [*members]

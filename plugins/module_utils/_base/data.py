@@ -24,12 +24,14 @@ def dig(value: Any, *path: str, default: Any = None) -> Any:
 
 def merged(*layers: Mapping[str, Any]) -> Json:
     """Later layers win. Mappings merge; anything else is replaced."""
-    result: Json = {}
+    stacks: dict[str, list[Any]] = {}
     for layer in layers:
         for key, value in layer.items():
-            both_mappings = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-            result[key] = merged(result[key], value) if both_mappings else value
-    return result
+            if isinstance(value, Mapping) and key in stacks and isinstance(stacks[key][-1], Mapping):
+                stacks[key].append(value)
+            else:
+                stacks[key] = [value]
+    return {key: merged(*stack) if stack[1:] else stack[0] for key, stack in stacks.items()}
 
 
 def without_nulls(value: Any) -> Any:

@@ -45,6 +45,7 @@ CONNECTION_OPTIONS: Json = {
     "impersonate_user": {"type": "str"},
     "impersonate_groups": {"type": "list", "elements": "str"},
     "expected_server": {"type": "str"},
+    "caller": {"type": "dict"},
 }
 LOCK_OPTION: Json = {"lock": {"type": "dict"}}
 SPEC_OPTION: Json = {"spec": {"type": "dict", "no_log": True}}

@@ -43,7 +43,6 @@ class ClusterRun(Run):
         super().__init__(task, asked.namespace, bounds, asked.limits.timeout)
         self.cluster, self._settle, self._activity = asked, settle, activity
         self.await_backups = partial(await_backups, self)
-        self.own_lock: Lock | None = None
         if asked.limits.plan_id and self.bounds.approved is None and activity not in (None, Activity.DEPLOY):
             task.warnings.append("mongodb_plan_id binds only deploy, apply and atlas, so it has no effect on this run.")
         with self.naming_rights():

@@ -75,6 +75,9 @@ class Executor:
     def make_way(self, steps: Sequence[Step]) -> None:
         """Raises LookAgain if it had to wait for something."""
 
+    def announce(self, steps: Sequence[Step]) -> None:
+        """They have passed every check, and are about to be taken."""
+
     def execute(self, step: Step, perform: Perform, look: Look) -> None:
         self._begin([step], look)
         self._perform(step, perform, look)
@@ -117,6 +120,7 @@ class Executor:
             self.make_way(steps)
             if self.lock:  # The gate asks too, but only once the step has been announced.
                 self.lock.require()
+            self.announce(steps)
         for step in steps:
             self.say(f"would {step.text}" if self.task.check_mode else step.text)
 

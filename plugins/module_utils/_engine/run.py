@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from .._base import values
 from .._base.data import name_of
-from .._base.errors import Failure, LookAgain, Stale, Transient
+from .._base.errors import Failure, LookAgain, Stale, Transient, WindowClosed
 from .._base.task import Task
 from .._kubernetes import writes
 from .._kubernetes.access import resolve
@@ -27,6 +27,7 @@ from .._model.steps import Apply, Delete, Patch, Restart, Scale, Step, Write, ch
 from .deadlines import Deadline, wait_until_clear
 from .executor import Bounds, Executor, Look, Perform
 from .rehearsal import rehearse
+from .trail import Trail
 
 Planner = Callable[[Objects], list[Step]]
 _T = TypeVar("_T")
@@ -40,11 +41,29 @@ class Run(Executor):
         super().__init__(task, replace(bounds, approved=approved))
         self.owner, self.timeout, self._namespace = bounds.owner, timeout, namespace
         self.lock = Lock(self.kube, held["name"], held["holder"]) if held else None
+        self.own_lock: Lock | None = None
+        self._trail: Trail | None = None
 
     @cached_property
     def kube(self) -> Kube:
         """Made on first use, because a run on Atlas may need no Kubernetes."""
         return Kube(resolve(self.task.options), self._namespace)
+
+    @property
+    def trail(self) -> Trail | None:
+        """Work under a lock is a cluster's."""
+        if self._trail is None and self.lock and self.owner and not self.task.check_mode:
+            self._trail = Trail(self, self.kube, self.owner, self.lock)
+        return self._trail
+
+    def announce(self, steps: Sequence[Step]) -> None:
+        if self.trail:
+            self.trail.begin(steps)
+
+    def report(self, step: Step) -> None:
+        super().report(step)
+        if self.trail and changes([step]):
+            self.trail.did(step)
 
     def look(self) -> Objects:
         return Snapshot(self.kube, self.owner)
@@ -160,9 +179,19 @@ class Run(Executor):
             if self.lock:
                 self.lock.release()
             raise
+        except Exception as error:
+            told = str(error) if isinstance(error, Failure) else f"Unexpected {type(error).__name__}"
+            self._leave_trail("" if isinstance(error, WindowClosed) else told)
+            raise
+        else:
+            self._leave_trail("")
         finally:
             if self.lock:
                 self.lock.stop()
+
+    def _leave_trail(self, error: str) -> None:
+        if self.trail:
+            (self.trail.end if self.own_lock else self.trail.pause)(error)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -46,10 +47,20 @@ class Access:
 
 def resolve(given: Json) -> Access:
     options = _with_environment(given)
-    if options.get("kubeconfig") or options.get("context") or not options.get("host"):
-        with kubeconfig.reading(options) as context:
-            return _access(options, context)
-    return _access(options, kubeconfig.Context())
+    with _context(options) as context:
+        return _access(options, context)
+
+
+def context_name(given: Json) -> str | None:
+    """Where there is no kubeconfig, the API server's host."""
+    with suppress(Failure), _context(options := _with_environment(given)) as context:
+        return _origin(options["host"])[0].rpartition("@")[2] if options.get("host") else context.name
+    return given.get("context")
+
+
+def _context(options: Json) -> AbstractContextManager[kubeconfig.Context]:
+    reads = options.get("kubeconfig") or options.get("context") or not options.get("host")
+    return kubeconfig.reading(options) if reads else nullcontext(kubeconfig.Context())
 
 
 def _access(options: Json, context: kubeconfig.Context) -> Access:

@@ -22,6 +22,7 @@ from .._model.kubernetes.meta import API_VERSIONS
 from .access import Access
 
 _CLUSTER_WIDE = ("Namespace", "Node", "StorageClass")
+_QUESTIONS = ("/selfsubjectaccessreviews", "/selfsubjectreviews")
 _RETRYABLE = (429, 500, 502, 503, 504)
 _TIMEOUT = urllib3.Timeout(connect=5, read=15)
 # An API server that has answered is probably restarting; one that never has is probably the wrong one.
@@ -95,7 +96,7 @@ class Kube:
 
     def send(self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "") -> bytes:
         rehearsed = (query or {}).get("dryRun") or dig(body, "dryRun")
-        stores = method != "GET" and not rehearsed and not url.endswith("/selfsubjectaccessreviews")
+        stores = method != "GET" and not rehearsed and not url.endswith(_QUESTIONS)
         url += "?" + urlencode({key: value for key, value in (query or {}).items() if value})
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
         started, pause, renewed = time.monotonic(), 0.1, False

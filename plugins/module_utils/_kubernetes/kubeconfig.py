@@ -60,6 +60,7 @@ class Context:
     user: Entry = field(default_factory=Entry)
     missing_user: str | None = None
     persist: bool = False
+    name: str = ""
 
     def login(self, tls: Tls) -> Login:
         user, provider = self.user, self.user.fields.get("auth-provider")
@@ -139,7 +140,7 @@ def _context(files: list[File], name: str | None, persist: bool) -> Context:
     cluster, user = (_entry(files, kind, names.text(kind)) for kind in ("cluster", "user"))
     if cluster is None:
         raise ConfigException(f"it has no cluster '{names.text('cluster')}', which its context names.")
-    return Context(cluster, user or Entry(), None if user else names.text("user"), persist)
+    return Context(cluster, user or Entry(), None if user else names.text("user"), persist, str(name))
 
 
 def _entry(files: list[File], kind: str, name: str) -> Entry | None:

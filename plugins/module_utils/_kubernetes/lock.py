@@ -15,6 +15,7 @@ from .._base import gate
 from .._base.data import Json, dig
 from .._base.errors import Failure, Transient
 from .._model.kubernetes import meta
+from .._model.kubernetes.leases import holder_of
 from .._model.kubernetes.objects import require_owned
 from . import writes
 from .client import Kube
@@ -37,8 +38,8 @@ class Lock:
             live = self._kube.get("Lease", self.name)
             if live:
                 require_owned(live, owner)
-            other = dig(live, "spec", "holderIdentity")
-            if live is None or other in (None, "", self.holder) or self._has_expired(live):
+            other = holder_of(live, datetime.fromtimestamp(self._kube.now(), UTC))
+            if other in ("", self.holder):
                 with suppress(Transient):
                     return self._write(live, owner)
             elif other != announced:
@@ -85,11 +86,6 @@ class Lock:
         while not self._stopped.wait(1):
             with suppress(Failure):  # The next write finds out for itself.
                 self.require()
-
-    def _has_expired(self, live: Json) -> bool:
-        renewed = dig(live, "spec", "renewTime")
-        duration = dig(live, "spec", "leaseDurationSeconds", default=0)
-        return not renewed or datetime.fromisoformat(renewed).timestamp() + duration < self._kube.now()
 
     def _write(self, live: Json | None, owner: str = "") -> None:
         started = time.monotonic()

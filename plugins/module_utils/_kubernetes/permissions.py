@@ -1,13 +1,23 @@
-"""Asks the API server which rights the account lacks."""
+"""Asks the API server who the account is, and which rights it lacks."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from functools import cache
 
+from .._base.data import dig
 from .._model.kubernetes.meta import API_VERSIONS
 from .._model.steps import Write
 from .client import ApiError, Kube, plural
+
+
+def account_name(kube: Kube) -> str:
+    """Nothing before Kubernetes 1.28."""
+    url = f"{kube.access.server}/apis/authentication.k8s.io/v1/selfsubjectreviews"
+    try:
+        return str(dig(kube.call("POST", url, body={}), "status", "userInfo", "username", default=""))
+    except ApiError:
+        return ""
 
 
 def lacking(kube: Kube, rights: Collection[Write]) -> str:

@@ -116,7 +116,7 @@ class Cluster(Spec):
 
     @property
     def record(self) -> str:
-        return f"{self.name}-mongodb-record"
+        return record_name(self.name)
 
     @property
     def lock(self) -> str:
@@ -175,3 +175,7 @@ class Cluster(Spec):
 
     def connection_secret(self, user: str) -> str:
         return f"{self.name}-{user}-connection"
+
+
+def record_name(cluster: str) -> str:
+    return f"{cluster}-mongodb-record"

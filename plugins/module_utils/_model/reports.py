@@ -50,6 +50,7 @@ class Report:
     uptime: float = 0
     too_stale: bool = False  # No other member's oplog reaches back to its last write.
     copied: int = 0  # Grows during initial sync.
+    progress: str = ""  # Of that, in words.
     write_concern: Json | None = None
     certificate: str = ""  # The one that it served on our connection, as PEM.
     disk_used: float = 0  # From 0 to 1.

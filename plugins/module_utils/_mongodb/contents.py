@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
 
 from .._base.data import Json, dig
+from . import inspect
 from .server import CommandError, Server
 
 _MAJORITY = {"writeConcern": {"w": "majority"}}
@@ -59,6 +61,29 @@ def users(primary: Server) -> list[str]:
 def sizes(server: Server) -> dict[str, int]:
     """On disk, by database."""
     return {one["name"]: int(one["sizeOnDisk"]) for one in server.run({"listDatabases": 1}, seconds=60)["databases"]}
+
+
+def data_size(server: Server) -> int:
+    """Of the applications' documents, uncompressed."""
+    return sum(int(server.run({"dbStats": 1}, name, 30)["dataSize"]) for name in inspect.databases(server))
+
+
+def collection_sizes(server: Server) -> dict[str, tuple[int, int]]:
+    """The count and the uncompressed size of each, by the namespace that holds its documents."""
+    found = {}
+    for database in inspect.databases(server):
+        for info in server.collections(database):
+            if info["type"] == "collection":
+                stats = server.run({"collStats": info["name"]}, database, 60)
+                found[f"{database}.{info['name']}"] = (int(stats["count"]), int(stats["size"]))
+    return found
+
+
+def cursors(server: Server, user: str) -> dict[str, int]:
+    """How many documents this user of `admin` has read from each namespace that it has open."""
+    session = {"lsid.uid": hashlib.sha256(f"{user}@admin".encode()).digest()}
+    found = server.operations(session | {"cursor.nDocsReturned": {"$exists": True}}, idleCursors=True)
+    return {one["ns"]: int(one["cursor"]["nDocsReturned"]) for one in found}
 
 
 def space(server: Server) -> Json:

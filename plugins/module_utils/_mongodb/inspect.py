@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .._base.data import Json, dig
+from .._model.progress import how_far
 from .._model.reports import Accounts, Peer, Report, Sharding, State, Stock
 from .._model.spec import Account, grant_key
 from .server import CommandError, Server
@@ -135,10 +136,18 @@ def _replication(server: Server) -> Report:
         uptime=me["uptime"],
         too_stale=bool(status.get("tooStale")),
         copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
+        progress=_initial_sync(sync),
         write_concern=_write_concern(server) if state is State.PRIMARY else None,
         address=me["name"],
         peers={member["name"]: _peer(member) for member in status["members"] if member is not me},
     )
+
+
+def _initial_sync(status: Json) -> str:
+    done, total = status.get("approxTotalBytesCopied", 0), status.get("approxTotalDataSize", 0)
+    if done >= total:
+        return "its data is copied, and its indexes and the oplog follow" if total else ""
+    return f"copied {how_far(done, total, status.get('totalInitialSyncElapsedMillis', 0) / 1000)}"
 
 
 def _peer(member: Json) -> Peer:

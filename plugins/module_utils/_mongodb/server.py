@@ -21,7 +21,7 @@ _USER_NOT_FOUND, _AUTHENTICATION_FAILED, _LOCK_TIMEOUT, _TIME_EXPIRED = 11, 18, 
 _READS = (
     *("buildInfo", "collStats", "count", "dbStats", "getCmdLineOpts", "getParameter", "hello", "listDatabases"),
     *("listIndexes", "ping", "replSetGetConfig", "replSetGetStatus", "serverStatus", "top"),
-    "connPoolStats",
+    *("connPoolStats", "hostInfo"),
 )
 # Codes that an election, a restart or a config still in flight can cause, from MongoDB's error_codes.yml.
 _RETRYABLE = {
@@ -136,9 +136,13 @@ class Server:
         with self._answering("listCollections", 60):
             return [dict(found) for found in self._client[database].list_collections()]
 
-    def operations(self, query: Json) -> list[Json]:
-        with self._answering("$currentOp", 20):
-            return list(self._client.admin.aggregate([{"$currentOp": {"allUsers": True}}, {"$match": query}]))
+    def operations(self, query: Json, **options: bool) -> list[Json]:
+        return self.report("$currentOp", {"allUsers": True, **options}, query)
+
+    def report(self, stage: str, options: Json, query: Json) -> list[Json]:
+        """From an aggregation stage that describes the server or the cluster."""
+        with self._answering(stage, 20):
+            return list(self._client.admin.aggregate([{stage: options}, {"$match": query}]))
 
     @contextmanager
     def _answering(self, name: str, seconds: float) -> Iterator[None]:

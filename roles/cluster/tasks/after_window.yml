@@ -6,9 +6,4 @@
   register: cluster_plan
 
 - name: Run the stages that still have work
-  ansible.builtin.include_tasks: stages/{{ cluster_stage.tasks }}.yml
-  loop: "{{ cluster_plan.stages }}"
-  loop_control:
-    loop_var: cluster_stage
-    label: "{{ cluster_stage.part | default(cluster_stage.tasks, true) }}"
-    extended: true
+  ansible.builtin.import_tasks: stages.yml

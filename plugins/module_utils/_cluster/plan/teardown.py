@@ -12,6 +12,7 @@ from ..._features.network_policy.plan import live_policies
 from ..._features.revisions.plan import live_deployments
 from ..._model.cluster import Cluster
 from ..._model.component import Part
+from ..._model.history import history_name
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.claims import claims_of
 from ..._model.kubernetes.objects import Objects, remove
@@ -76,8 +77,9 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
 
 
 def companions(objects: Objects, cluster: Cluster) -> list[Json | None]:
-    """All but its claims, its Secrets and its record."""
-    found = [live for kind in _KINDS for live in objects.owned(kind, cluster.name) if name_of(live) != cluster.record]
+    """All but its claims, its Secrets, its record, and its history, which a run deletes once the record is gone."""
+    kept = (cluster.record, history_name(cluster.name))
+    found = [live for kind in _KINDS for live in objects.owned(kind, cluster.name) if name_of(live) not in kept]
     accounts = [objects.get("ServiceAccount", name_of(live)) for live in live_deployments(objects, cluster.name)]
     named = [objects.get_if_allowed(kind, cluster.plain_name) for kind in _NAMED]
     return [*accounts, *found, *live_objects(objects, cluster), *live_policies(objects, cluster), *named]

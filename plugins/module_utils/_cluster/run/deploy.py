@@ -31,13 +31,14 @@ from ..plan.deploy import plan_cluster, role_stages, todo
 
 def cluster_plan(run: ClusterRun) -> None:
     task, cluster, plan = run.task, _limited(run.cluster, run.task.options["parts"]), Plan()
-    identifier, accepted = "", cluster.limits.plan_id
+    identifier, is_keyed, accepted = "", False, cluster.limits.plan_id
 
     def make(objects: Objects) -> list[Step]:
-        nonlocal plan, identifier
+        nonlocal plan, identifier, is_keyed
         plan = plan_cluster(cluster, observe(run, objects))
         key = secret_value(objects.get_if_allowed("Secret", cluster.keyfile_secret), cluster.layout.keyfile_key)
         identifier = plan_id(plan.steps, f"{cluster.namespace}/{cluster.name}", key)
+        is_keyed = bool(key)
         if not task.check_mode:
             require_confirmed(cluster, plan.steps)
         if accepted and run.bounds.approved is None:  # Otherwise it is the rest of an approved plan.
@@ -60,6 +61,8 @@ def cluster_plan(run: ClusterRun) -> None:
         run.say(f"defer until {opening and spelt(opening)}: {text}")
     if held:
         held = {key: value for key, value in held.items() if key != IN_WINDOW}
+        # For the history. Without a key, an ID would let its readers test guesses at a password.
+        held = ({"plan": identifier} if is_keyed else {}) | held
         held |= {"approved": approval_of(steps)} if accepted and "approved" not in held else {}
         if windows and stages and not plan.deferred and any(map(disturbs, steps)):
             held, stages = held | {IN_WINDOW: True}, [*stages, {"tasks": "window_end", "part": None}]

@@ -17,6 +17,8 @@ def cluster_lock(task: Task) -> None:
     if task.check_mode:
         task.result["lock"] = None
     elif run.lock and releasing:
+        if run.trail:
+            run.trail.end("", failed=task.options["outcome"] == "failed")
         run.lock.release()
     else:
         lock = run.acquire_lock()

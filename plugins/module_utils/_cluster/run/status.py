@@ -14,6 +14,7 @@ from ..._engine.diagnosis import explain_pod, is_damaged
 from ..._features.backups.run.drivers import driver_of
 from ..._features.members.plan.trouble import damaged
 from ..._features.status.plan.health import alarm, judge, unknown
+from ..._kubernetes.access import context_name
 from ..._model.kubernetes import pods
 from ..._model.kubernetes.pods import component_pods
 from ..._model.reports import Observed, Report, State, all_of, current_primary
@@ -29,6 +30,11 @@ _LAST_LINES = 3
 
 def cluster_status(task: Task) -> None:
     fail_on = values.words(values.choice("drift", "unhealthy"))(task.options["fail_on"] or [], "mongodb_fail_on")
+    status = status_of(task)
+    task.result = {"changed": False, "status": status, "alarm": alarm(status, fail_on)}
+
+
+def status_of(task: Task) -> Json:
     spec = task.options["spec"] or {}
     try:
         with cluster_run(task, None) as run:
@@ -36,8 +42,7 @@ def cluster_status(task: Task) -> None:
     except Failure as failure:
         state = "invalid" if isinstance(failure, InputError) else "unreachable"
         status = unknown(str(spec.get("name")), str(spec.get("namespace") or DEFAULT_NAMESPACE), state, str(failure))
-    status["site"] = dig(spec, OTHER_SITES, "here")
-    task.result = {"changed": False, "status": status, "alarm": alarm(status, fail_on)}
+    return status | {"site": dig(spec, OTHER_SITES, "here"), "context": context_name(task.options)}
 
 
 def _status(run: ClusterRun) -> Json:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
 
+from ..._base import values
 from ..._base.errors import InputError
 from ..._base.values import suggestion
+from ..._model.component import Part
 
 PREFIX = "mongodb_"
 
@@ -86,6 +89,7 @@ _OTHER_VARIABLES = (
     "recover",
     "adopt_step",
     "discover_to",
+    "diagnose_to",
     "destroy_volumes",
     "fail_on",
     "report",
@@ -125,6 +129,17 @@ def reject_unknown_restore(names: Iterable[str]) -> None:
     for name in sorted(names):
         if name.lower().replace("-", "_").startswith(f"{PREFIX}restore_") and name not in known:
             raise InputError(name, f"unknown variable. {suggestion(name, known)} If it is your own, rename it.")
+
+
+def within_tags(only: Any, tags: Collection[str], skipped: Collection[str]) -> Any:
+    """`mongodb_only`, narrowed by Ansible's tags."""
+    tagged = [part for part in Part if part in tags and "all" not in tags]
+    if not (tagged or any(part in skipped for part in Part)):
+        return only
+    asked = values.words(values.choice(*Part))(only or [], "mongodb_only") or Part
+    if not (parts := [str(part) for part in tagged or Part if part in asked and part not in skipped]):
+        raise InputError("mongodb_only", "together with --tags and --skip-tags, it leaves no part to deploy.")
+    return parts
 
 
 def _is_slip(word: str, known: str) -> bool:

@@ -31,6 +31,8 @@ ROLES_OF_ADMIN = (
     *("clusterAdmin", "clusterManager", "clusterMonitor"),
     *("readAnyDatabase", "readWriteAnyDatabase", "userAdminAnyDatabase", "dbAdminAnyDatabase"),
 )
+# The record has a key for each user, whose value names its Secret.
+_RECORD_BYTES, _RECORD_KEY_BYTES = 900_000, 15
 _RESERVED = (MANAGER_USER, BACKUP_USER, "__system")
 _PROHIBITED = ("c21_c22", "c3", "c4", "c5", "c6", "c7", "c8", "c9", "a1")
 
@@ -177,6 +179,12 @@ def build_users(cluster: str, entries: list[Json]) -> tuple[User, ...]:
         fields |= {"password": entry.get("password", ""), "client_certificate": entry.get("client_certificate")}
         users.append(User(**fields, secret=secret, password_ref=referenced(entry)))
     values.unique((user.key for user in users), "mongodb_users")
+    if sum(len(user.secret) + _RECORD_KEY_BYTES for user in users if not user.absent) > _RECORD_BYTES:
+        raise InputError(
+            "mongodb_users",
+            f"{len(users)} users with such names do not fit the cluster's record, which is one ConfigMap. "
+            "Give applications shared users, or keep people in LDAP or OIDC.",
+        )
     return tuple(users)
 
 

@@ -48,9 +48,8 @@ def keep_settings(run: ClusterRun) -> None:
     after = run.record().overlays
     # A kubelet would otherwise take up to a minute to put the flags in the pod.
     changed = {key.rpartition(".")[0] for key in before | after if before.get(key) != after.get(key)}
-    for group in (group for component in components for group in component.groups if group.statefulset in changed):
-        for pod in group.pods:
-            run.nudge(pod)
+    groups = [group for component in components for group in component.groups if group.statefulset in changed]
+    side_by_side(run.nudge, [pod for group in groups for pod in group.pods])
 
 
 def observe_settings(

@@ -134,14 +134,18 @@ class Foreseen(Frozen):
 
 
 def foresee(objects: Objects, steps: Iterable[Step]) -> Objects:
+    """An object's patches are merged into it together, since the record gets one for each user."""
     written: dict[tuple[str, str], Json] = {}
+    patches: dict[tuple[str, str], list[Json]] = {}
     for step in steps:
         if isinstance(step, Apply):
-            written[step.wanted["kind"], name_of(step.wanted)] = merged(step.live or {}, step.wanted)
-        elif isinstance(step, Patch) and (
-            live := written.get((step.kind, step.name)) or objects.get(step.kind, step.name)
-        ):
-            written[step.kind, step.name] = without_nulls(merged(live, step.patch))
+            written[key := (step.wanted["kind"], name_of(step.wanted))] = merged(step.live or {}, step.wanted)
+            patches.pop(key, None)
+        elif isinstance(step, Patch):
+            patches.setdefault((step.kind, step.name), []).append(step.patch)
+    for key, listed in patches.items():
+        if live := written.get(key) or objects.get(*key):
+            written[key] = without_nulls(merged(live, *listed))
     return Foreseen(objects, written.values())
 
 

@@ -68,6 +68,11 @@ def statuses(pod: Json | None) -> list[Json]:
     ]
 
 
+def restarts(pod: Json | None) -> int:
+    """Of its containers, as kubectl counts them."""
+    return sum(status.get("restartCount", 0) for status in dig(pod, "status", "containerStatuses", default=[]))
+
+
 def crashed(status: Json) -> bool:
     """Failed again after a restart. A single failure may be chance."""
     if dig(status, "state", "waiting", "reason") == "CrashLoopBackOff":

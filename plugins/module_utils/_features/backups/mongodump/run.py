@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+
 from ...._base.data import is_terminating, label, name_of
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.objects import Objects
@@ -34,6 +37,10 @@ class MongodumpDriver(Driver):
 
     def verify(self, backup: Backup, request: Restore, name: str) -> list[str]:
         return Jobs(self.run, backup).run("verify", name, source=request.source)
+
+    def dumped(self, output: str) -> Iterable[tuple[str, str]]:
+        finished = re.findall(r"done dumping `?(.+?)`? \(\d+ documents?\)$", output, re.MULTILINE)
+        return [(self.run.cluster.home.set_name, namespace) for namespace in finished]
 
     def start_restore(self, backup: Backup, request: Restore, job: str, arguments: list[str]) -> None:
         Jobs(self.run, backup).start(job, arguments, request.source)

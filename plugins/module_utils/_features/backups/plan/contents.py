@@ -72,6 +72,10 @@ def read_contents(lines: Sequence[str], replsets: Sequence[str]) -> Contents | N
         return None
 
 
+def size_of(contents: Contents | None) -> int:
+    return sum(one.size for one in contents.collections) if contents else 0
+
+
 def differences(recorded: Contents, found: Contents) -> list[str]:
     def by_place(collections: Iterable[Collection]) -> dict[tuple[str, str], Collection]:
         return {(one.namespace, one.replset): one for one in collections if one.namespace not in recorded.altered}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ...._engine.cluster_run import ClusterRun
 from ...._model.kubernetes.objects import Objects
@@ -14,6 +14,7 @@ from ...._mongodb.server import Server
 from ..plan.catalog import Catalog
 from ..plan.health import Standing
 from ..spec.restore import Restore
+from .gauges import BackupGauge
 from .jobs import Jobs
 from .throwaway import Throwaway
 
@@ -75,9 +76,15 @@ class Driver(ABC):
         """The options that spare a throwaway cluster the databases that were not asked for, if it has any."""
         return []
 
+    @abstractmethod
+    def dumped(self, output: str) -> Iterable[tuple[str, str]]:
+        """Each replica set and namespace that the running backup has finished. `output` is the end of its Job's."""
+
     def take_way_back(self, backup: Backup, prunes: bool) -> list[str]:
         """Its name, and then those of the ways back that it knows to be left."""
-        return Jobs(self.run, backup).run("way_back", "prune" if prunes else "keep")
+        return Jobs(self.run, backup).run(
+            "way_back", "prune" if prunes else "keep", gauge=BackupGauge(self.run, self.dumped)
+        )
 
     @abstractmethod
     def start_restore(self, backup: Backup, request: Restore, job: str, arguments: list[str]) -> None: ...
@@ -87,7 +94,7 @@ class Driver(ABC):
 
     def take(self, backup: Backup, first: bool = False) -> str | None:
         """Its name. With `first`, nothing if the storage holds one to go on from."""
-        name = Jobs(self.run, backup).run("backup")[0]
+        name = Jobs(self.run, backup).run("backup", gauge=BackupGauge(self.run, self.dumped))[0]
         self.run.note(backup_taken=name)
         self.run.say(f"backup {name} is done")
         return name

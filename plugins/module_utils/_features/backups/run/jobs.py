@@ -8,6 +8,7 @@ import yaml
 
 from ...._base.data import Json, condition, dig, label, merged, name_of
 from ...._base.errors import Failure
+from ...._base.quantity import duration
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
 from ...._engine.diagnosis import (
@@ -25,9 +26,9 @@ from ...._model.kubernetes.secrets import secret
 from ...._model.spec import Backup, Store
 from ..manifests.agent import AGENT_CONTAINER
 from ..manifests.jobs import CONTENTS_CONTAINER, job, job_scripts, probe_job
+from .gauges import Gauge, news
 
 _MOST_RESULTS = 200_000
-_NEWS_SECONDS = 30
 
 
 class Jobs:
@@ -37,10 +38,12 @@ class Jobs:
     def new_name(self, task: str) -> str:
         return f"{self._run.cluster.name[:40].rstrip('-')}-{task.partition('_')[0]}-{secrets.token_hex(3)}"
 
-    def run(self, *arguments: str, source: Store | None = None, config: Json | None = None) -> list[str]:
+    def run(
+        self, *arguments: str, source: Store | None = None, config: Json | None = None, gauge: Gauge | None = None
+    ) -> list[str]:
         name = self.new_name(arguments[0])
         self.start(name, list(arguments), source, config)
-        results = self.follow(name)
+        results = self.follow(name, gauge)
         self.discard(name)
         return results
 
@@ -76,10 +79,10 @@ class Jobs:
 
         return self._run.persist(attempt)
 
-    def follow(self, name: str) -> list[str]:
+    def follow(self, name: str, gauge: Gauge | None = None) -> list[str]:
         """Once it runs, its own deadline bounds the wait. One that fails is kept, to be looked at."""
         said: set[str] = set()
-        deadline = Deadline(self._run.timeout, _NEWS_SECONDS)
+        deadline = Deadline(self._run.timeout)
         while True:
             live = self._kube.get("Job", name)
             pod = next(iter(self._kube.select("Pod", {"batch.kubernetes.io/job-name": name})), None)
@@ -106,8 +109,8 @@ class Jobs:
                     "\n".join([f"Job {name} did not start: {pods.situation(pod) or 'it is Pending'}", *events])
                 )
             if deadline.news_is_due():
-                latest = "".join(last_words(log)[-1:])[-200:] if running else pods.situation(pod)
-                self._run.say(f"Job {name} has taken {deadline.elapsed:.0f} s. {latest}".strip())
+                latest = news(gauge, log) if running else pods.situation(pod)
+                self._run.say(f"Job {name} has taken {duration(deadline.elapsed)}: {latest or 'it is working'}")
             deadline.pause()
 
     def _await_contents(self, name: str) -> None:

@@ -22,6 +22,7 @@ from ...members.run.supervisor import Supervisor
 from ...sharding.run.shards import pause_balancer, resume_balancer
 from ..manifests.throwaway import REHEARSAL
 from ..plan.backups import check_store, plan_suspension, require_agents, require_deployed
+from ..plan.contents import Contents, size_of
 from ..plan.restore import (
     DropDatabase,
     UseThrowaway,
@@ -36,6 +37,7 @@ from ..plan.way_back import how_to_return, needs_way_back, way_back_step
 from ..spec.restore import Restore, parse_restore
 from .backups import keep_schedules
 from .drivers import driver_of
+from .gauges import data_in, restore_gauge, shard_primaries
 from .jobs import Jobs
 from .logins import drop_copies, put_logins_back, set_logins_aside
 from .restore_check import Checked, check, known_entry
@@ -98,7 +100,7 @@ class Restorer:
             elif earlier:
                 run.task.result |= {"backup": earlier.backup, "way_back": earlier.way_back or None}
                 text = f"go on with the restore of backup {earlier.backup}, which an earlier run began"
-                run.do(RunJob(text, ("restore", earlier.backup)), lambda: self._jobs.follow(earlier.job))
+                run.do(RunJob(text, ("restore", earlier.backup)), lambda: self._follow(earlier.job, None))
         except Failure as failure:
             advice = how_to_return(run.task.result["way_back"] or "")
             raise Failure(
@@ -158,9 +160,12 @@ class Restorer:
 
         def replace_data() -> None:
             self._driver.start_restore(self._backup, self._request, job, list(step.arguments))
-            self._jobs.follow(job)
+            self._follow(job, checked.contents)
 
         run.do(step, replace_data)
+
+    def _follow(self, job: str, contents: Contents | None) -> None:
+        self._jobs.follow(job, restore_gauge(data_in(partial(shard_primaries, self._run)), size_of(contents)))
 
     def _finish(self) -> None:
         run = self._run

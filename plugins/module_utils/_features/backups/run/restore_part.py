@@ -37,6 +37,7 @@ from ..plan.way_back import how_to_return, needs_way_back, resumed_part, way_bac
 from ..spec.namespaces import Move, Namespace
 from ..spec.restore import Restore
 from .drivers import driver_of
+from .gauges import restore_gauge
 from .restore_check import known_entry, require_compatible
 from .room import await_room, require_room
 from .trial import Trial, trial
@@ -157,12 +158,22 @@ class PartRestorer:
     def _copy(self, tried: Trial, part: Contents, move: Move) -> None:
         origin = move.origin
         command = [*KEEPER, "copy", origin.db, origin.collection, *move.options]
-        self._run.do(_copy_step(move), lambda: tried.throwaway.order(COPY_CONTAINER, command))
-        names = {one.name for one in part.collections if origin.holds(one.db, one.name)}
+        held = [one for one in part.collections if origin.holds(one.db, one.name)]
+        gauge = restore_gauge(partial(self._arrived, move.target), sum(one.size for one in held))
+        self._run.do(_copy_step(move), lambda: tried.throwaway.order(COPY_CONTAINER, command, gauge))
+        names = {one.name for one in held}
         for name in sorted(names) if self._run.cluster.sharded else ():
             if found := self._run.persist(sharding.sharding_of, tried.throwaway.home, f"{origin.db}.{name}"):
                 step = CopyPart(f"shard {move.placed(name)} as it was", move.placed(name))
                 self._run.do(step, partial(self._shard, move.placed(name), *found))
+
+    def _arrived(self, target: Namespace) -> int:
+        if not self._existing([target]):
+            return 0
+        question, key = (
+            ({"collStats": target.collection}, "size") if target.collection else ({"dbStats": 1}, "dataSize")
+        )
+        return int(self._entrance().run(question, target.db, 30)[key])
 
     def _shard(self, namespace: str, options: Json, zones: list[Json]) -> None:
         router = self._entrance()

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 
 from ...._base.data import Json, label, name_of
 from ...._base.errors import Failure, Transient
+from ...._base.quantity import duration
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
 from ...._engine.diagnosis import claim_warnings, explain_pod, is_never_provisioned, last_words, warnings_about
@@ -28,9 +29,11 @@ from ..manifests.agent import AGENT_CONTAINER
 from ..manifests.scripts import SCRIPTS_DIR
 from ..manifests.throwaway import KEEPER, ROUTER_PORT, THROWAWAY_USER, ports, throwaway_files, throwaway_job
 from ..plan.restore import UseThrowaway, without_entries
+from .gauges import Gauge, data_in, news, restore_gauge
 from .jobs import Jobs, marked
 
 _ATTEND_SECONDS = 15
+_JOB = ("bash", f"{SCRIPTS_DIR}/job.sh")
 _IDLE_BYTES = 100_000  # A second's worth of what an agent reads while it only keeps in touch is far less.
 _ADVICE = "mongodb_backup.throwaway sets its size, class and resources."
 
@@ -64,16 +67,22 @@ class Throwaway:
     def router(self) -> Server:
         return self._connect(ROUTER_PORT, Login(THROWAWAY_USER, "admin", self._key, self.name))
 
-    def run(self, *arguments: str, watch: Callable[[], None] = lambda: None) -> list[str]:
+    def run(
+        self,
+        *arguments: str,
+    ) -> list[str]:
         """A function of the engine's script, as a Job would run it."""
-        return self.order(AGENT_CONTAINER, ["bash", f"{SCRIPTS_DIR}/job.sh", *arguments], watch)
+        return self.order(AGENT_CONTAINER, [*_JOB, *arguments])
 
-    def restore(self, arguments: list[str]) -> None:
-        """On a file that it cannot read, PBM neither fails nor goes on."""
+    def restore(self, arguments: list[str], size: int) -> None:
+        """`size` is that of the data, if it is known. On a file that it cannot read, PBM neither fails nor goes on."""
         run, quiet = self._run, Deadline(self._run.timeout)
         before: tuple[list[int | None], int, float] = ([], 0, 0)
 
-        def watch() -> None:
+        shards = [self.members[component.name] for component in run.cluster.components_of(Part.REPLSETS)]
+        gauge = restore_gauge(data_in(lambda: shards), size)
+
+        def watch(output: str) -> str:
             nonlocal before
             work = [run.persist(contents.work_done, member) for member in self.members.values()]
             read, *warnings = run.persist(self._keeper, AGENT_CONTAINER, "activity").splitlines()
@@ -83,11 +92,12 @@ class Throwaway:
             if quiet.expired:
                 stalled = f"The restore in throwaway cluster {self.name} has stood still for {quiet.seconds} s."
                 raise Failure("\n  ".join([f"{stalled} A file of the backup is probably damaged.", *warnings]))
+            return gauge(output)
 
-        self.run("restore", *arguments, watch=watch)
+        self.order(AGENT_CONTAINER, [*_JOB, "restore", *arguments], watch)
 
-    def order(self, container: str, command: list[str], watch: Callable[[], None] = lambda: None) -> list[str]:
-        run, number, deadline = self._run, str(next(self._orders)), Deadline(self._backup.timeout, 30)
+    def order(self, container: str, command: list[str], gauge: Gauge | None = None) -> list[str]:
+        run, number, deadline = self._run, str(next(self._orders)), Deadline(self._backup.timeout)
         run.persist(self._keeper, container, "order", number, *command)
         while True:
             status, _newline, output = run.persist(self._keeper, container, "report", number).partition("\n")
@@ -103,9 +113,7 @@ class Throwaway:
                 )
             if deadline.news_is_due():
                 self._require_alive()
-                watch()
-                latest = "".join(last_words(output)[-1:]).rstrip(".")[-200:]
-                run.say(f"it has taken {deadline.elapsed:.0f} s. {latest}".strip())
+                run.say(f"it has taken {duration(deadline.elapsed)}: {news(gauge, output) or 'it is working'}")
             deadline.pause()
 
     def _keeper(self, container: str, *arguments: str) -> str:

@@ -16,7 +16,7 @@ from ...._model.steps import Step
 from ...._mongodb import contents, inspect
 from ..manifests.throwaway import DRILL, THROWAWAY_USER
 from ..plan.catalog import Catalog, Entry, choose, renamed_replsets
-from ..plan.contents import Collection, Contents, read_contents
+from ..plan.contents import Collection, Contents, read_contents, size_of
 from ..plan.restore import UseThrowaway, restore_arguments, restored_title
 from ..plan.room import loads, shortages
 from ..plan.store import place_of
@@ -75,7 +75,7 @@ def trial(run: ClusterRun, backup: Backup, request: Restore, task: str) -> Itera
         arguments = [*restore_arguments(run.cluster, entry, request), *driver.selects(request)]
         started = time.monotonic()
         restoring = UseThrowaway(f"restore {restored_title(entry.name, request)} there")
-        run.do(restoring, partial(throwaway.restore, arguments))
+        run.do(restoring, partial(throwaway.restore, arguments, 0 if driver.selects(request) else size_of(recorded)))
         seconds = time.monotonic() - started
         found = run.ask(UseThrowaway("measure what came back"), lambda: _measure(run, throwaway))
         yield Trial(throwaway, entry, recorded, found, seconds)

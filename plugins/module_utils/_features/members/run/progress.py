@@ -160,7 +160,7 @@ class Progress:
             return f"{name}: {trouble}"
         pod = objects.get("Pod", name)
         relapse = pods.relapse(pod) if report.state is State.SILENT else ""
-        facts = [pods.situation(pod) or relapse, "" if relapse else report.detail, *behind]
+        facts = [pods.situation(pod) or relapse, "" if relapse else report.detail, report.progress, *behind]
         return f"{name}: {', '.join(filter(None, facts)) or 'not started'}"
 
 

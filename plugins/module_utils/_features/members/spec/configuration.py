@@ -34,6 +34,10 @@ MANAGED = {
     "storage.dbPath": "data lives on the member's claim",
 }
 _REMOVED = {"storage.journal.enabled": "MongoDB 7.0 and newer always keep a journal, and refuse it"}
+_AS_COMMANDS_SAY = {
+    **dict.fromkeys(("slowms", "slowMs"), "slowOpThresholdMs"),
+    **{"sampleRate": "slowOpSampleRate", "level": "mode", "profile": "mode"},
+}
 FILES_WRITTEN = ("systemLog.path", "processManagement.pidFilePath")
 UNWRITABLE = "a pod can write only to its volumes. Leave it out (for the log, with destination), or mount one there."
 _MONGOD_ONLY = (
@@ -81,6 +85,9 @@ def parse_configuration(value: Any, path: str) -> Json:
         if section not in _SECTIONS and (close := difflib.get_close_matches(section, _SECTIONS, n=1, cutoff=0.75)):
             raise InputError(f"{path}.{section}", f"MongoDB has no such section. Did you mean '{close[0]}'?")
         values.native_mapping(settings, f"{path}.{section}")
+    for name in sorted(dig(configuration, "operationProfiling", default={}).keys() & _AS_COMMANDS_SAY):
+        hint = f"MongoDB's configuration file calls it {_AS_COMMANDS_SAY[name]}."
+        raise InputError(f"{path}.operationProfiling.{name}", hint)
     # As MongoDB's manual writes it, `mode: off` is false to Ansible's YAML.
     if dig(configuration, "operationProfiling", "mode") is False:
         configuration["operationProfiling"]["mode"] = "off"

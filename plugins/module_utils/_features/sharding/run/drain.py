@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 
 from ...._base.data import Json, counted
 from ...._base.errors import Failure, Stale, Transient
+from ...._base.quantity import duration
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
 from ...._model.component import Part
-from ...._mongodb import sharding
+from ...._model.progress import how_far
+from ...._mongodb import contents, sharding
 from ...._mongodb.server import Server
 
 # MongoDB takes this long over moving any collection, however small.
@@ -19,7 +22,7 @@ _SHORTEST_MOVE_SECONDS = 300
 def drain(run: ClusterRun, shard: str) -> None:
     seen: set[str] = set()
     targets: dict[str, str] = {}
-    deadline, obstacle = Deadline(run.timeout), ""
+    deadline, obstacle, first = Deadline(run.timeout), "", None
     while not deadline.expired:
         try:
             router = run.servers.router(run.look())
@@ -34,6 +37,12 @@ def drain(run: ClusterRun, shard: str) -> None:
                     obstacle = ""
                     deadline.extend()
                 deadline.seconds = run.timeout + (_SHORTEST_MOVE_SECONDS if status.get("collectionsToMove") else 0)
+                if first is None:
+                    first = _held_bytes(run, router, shard)
+                elif deadline.news_is_due() and (held := _held_bytes(run, router, shard)) is not None:
+                    waits = _SHORTEST_MOVE_SECONDS * status["remaining"].get("collectionsToMove", 0)
+                    moved = how_far(first - held, first, deadline.elapsed, waits) or "what little it had"
+                    run.say(f"the drain of shard {shard} has taken {duration(deadline.elapsed)}: moved {moved}")
                 _move_next(run, router, status, targets)
         except Stale:
             raise
@@ -44,6 +53,13 @@ def drain(run: ClusterRun, shard: str) -> None:
         f"Shard {shard} made no progress for {deadline.seconds} s, and goes on draining.{obstacle} "
         "Look for jumbo chunks, zones that only it serves, and the balancer's window. Then run again."
     )
+
+
+def _held_bytes(run: ClusterRun, router: Server, shard: str) -> int | None:
+    with suppress(Failure):
+        component = next(one for one in run.cluster.components if one.is_replset and one.set_name == shard)
+        return contents.data_size(run.servers.primary(run.look(), component)) - sharding.orphaned_bytes(router, shard)
+    return None
 
 
 def _holdings(status: Json) -> str:

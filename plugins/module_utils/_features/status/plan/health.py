@@ -9,8 +9,10 @@ from ...._base.data import Json, dig, label, name_of
 from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
 from ...._model.component import Component, Part
+from ...._model.history import read_history
 from ...._model.kubernetes import meta
 from ...._model.kubernetes.nodes import node_trouble, zone
+from ...._model.kubernetes.pods import restarts
 from ...._model.member import is_external
 from ...._model.plan import Plan
 from ...._model.record import read_record
@@ -27,6 +29,7 @@ from .advice import advice
 from .state import describe
 
 DeployPlanner = Callable[[Cluster, Observed], Plan]
+_LATEST_RUNS = 5
 
 
 def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
@@ -35,12 +38,13 @@ def unknown(name: str, namespace: str, state: str, problem: str) -> Json:
         "name": name,
         "namespace": namespace,
         "site": None,
+        "context": None,
         "state": state,
         **dict.fromkeys(("healthy", "drifted", "sharded", "feature_compatibility_version")),
         **dict.fromkeys(
             ("certificate_days", "backups", "last_backup", "backup_windows", "last_drill", "deferred_until")
         ),
-        **{key: [] for key in ("drift", "deferred", "warnings", "unchecked", "routers", "addons")},
+        **{key: [] for key in ("drift", "deferred", "warnings", "unchecked", "routers", "addons", "history")},
         "problems": [problem] if problem else [],
         "replsets": {},
     }
@@ -57,6 +61,7 @@ def judge(
     drift, deferred, warnings = _drift(cluster, observed, plan_deploy)
     backups, backup_problems = backup_health(objects, cluster, observed.now, standing)
     status |= {"sharded": cluster.sharded, "backups": cluster.backup is not None, **backups}
+    status["history"] = read_history(objects, cluster.name, observed.now)[:_LATEST_RUNS]
     if not objects.owned("StatefulSet", cluster.name):
         status["problems"] = [] if cluster.paused else ["it is not deployed"]
     elif not cluster.paused:
@@ -134,14 +139,17 @@ def _members(cluster: Cluster, observed: Observed, oplog_windows: dict[str, floa
             report = observed.reports[name].get(member["name"])
             pod = None if is_external(member["name"]) else objects.get("Pod", member["name"])
             member["disk_used"] = round(report.disk_used * 100) if report and report.disk_used else None
-            member |= {"node": dig(pod, "spec", "nodeName"), "zone": zone(objects, pod)}
+            member |= {"node": dig(pod, "spec", "nodeName"), "zone": zone(objects, pod), "restarts": restarts(pod)}
             if member["problem"] or not member["ready"]:
                 problems.append(f"{member['name']}: {member['problem'] or 'it is not ready'}")
     running = sum(
         dig(objects.get("StatefulSet", component.groups[0].statefulset), "spec", "replicas", default=0)
         for component in cluster.components_of(Part.MONGOS)
     )
-    routers = state["routers"][: max(running, 1)]
+    routers = [
+        router | {"restarts": restarts(objects.get("Pod", router["name"]))}
+        for router in state["routers"][: max(running, 1)]
+    ]
     for name in (router["name"] for router in routers if not router["ready"]):
         trouble = node_trouble(objects, cluster.entrance.member(name), refillable=False)
         problems.append(f"{name}: {trouble or 'it is not ready'}")

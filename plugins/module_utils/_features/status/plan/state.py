@@ -97,4 +97,5 @@ def _problem(objects: Objects, cluster: Cluster, view: View, member: Member, rep
         node = dig(pod, "spec", "nodeName")
         return f"its node {node} does not report to Kubernetes, but the primary still hears it. Mend the node."
     trouble = node_trouble(objects, member, refillable=view.primary is not None) or pods.situation(pod)
-    return trouble or (pods.relapse(pod) if report.state is State.SILENT else "") or report.detail
+    said = ", ".join(filter(None, (report.detail, report.progress)))
+    return trouble or (pods.relapse(pod) if report.state is State.SILENT else "") or said

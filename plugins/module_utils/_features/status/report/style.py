@@ -17,7 +17,7 @@ STYLE = """
 }
 * { box-sizing: border-box; }
 body {
-  max-width: 1140px; margin: 0 auto; padding: 28px 20px; background: var(--page); color: var(--ink);
+  max-width: 1280px; margin: 0 auto; padding: 28px 20px; background: var(--page); color: var(--ink);
   font: 14px/1.5 system-ui, sans-serif;
 }
 h1, h2, h3, p, ul, dl, dd { margin: 0; }
@@ -46,6 +46,30 @@ th, dt, h3 { color: var(--dim); font-size: 11px; font-weight: 600; letter-spacin
 th, td { padding: 5px 16px 5px 0; text-align: left; white-space: nowrap; }
 td { border-top: 1px solid var(--line); }
 td:first-child, td:last-child { min-width: 11em; white-space: normal; overflow-wrap: anywhere; }
+td span.bad, td span.warn, .runs .bad, .runs .warn { color: var(--tone); font-weight: 600; }
+.overview td { vertical-align: top; }
+.overview td small { display: block; font-size: 12px; }
+.overview td:nth-child(3) { min-width: 8em; max-width: 16em; white-space: normal; overflow-wrap: anywhere; }
+.runs ul { padding: 0; list-style: none; }
+section:target { border-color: var(--wire); }
+@media screen { .folded:not(:target) { display: none; } }
+@media (min-width: 1200px) {
+  .overview .wide { overflow: visible; }
+  .overview th { position: sticky; top: 0; background: var(--card); }
+}
+@media (max-width: 760px) {
+  body { padding: 16px 8px; }
+  section { padding: 14px 12px; }
+  .overview thead, .overview td:empty { display: none; }
+  .overview table, .overview tbody { display: block; }
+  .overview tr { display: flex; flex-wrap: wrap; gap: 0 12px; padding: 8px 0; border-top: 1px solid var(--line); }
+  .overview tr td:nth-child(n) { min-width: 0; max-width: 100%; padding: 0; border: 0; white-space: normal; }
+  .overview tr td:first-child { flex: 1 1 55%; }
+  .overview tr td:nth-child(3) { flex-basis: 100%; }
+  .overview td:nth-child(n+3) { font-size: 12px; }
+  .overview td:nth-child(n+3):not(:last-child)::before { content: attr(data-label) " "; color: var(--dim); }
+  .overview td small { display: inline; margin-left: 5px; }
+}
 tr.bad td { color: var(--tone); font-weight: 600; }
 summary { color: var(--dim); cursor: pointer; }
 dl { display: flex; flex-wrap: wrap; gap: 10px 36px; }

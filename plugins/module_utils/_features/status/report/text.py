@@ -5,16 +5,11 @@ from __future__ import annotations
 from collections import Counter
 
 from ...._base.data import Json, counted
+from ...._base.quantity import duration
+from ...._model.history import what, who
 
 COLUMNS = ("member", "state", "lag", "version", "disk", "node")
 _MOST_NOTES = 12
-
-
-def duration(seconds: float) -> str:
-    for component, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds // size:.0f} {component}"
-    return f"{seconds:.0f} s"
 
 
 def verdict(status: Json) -> str:
@@ -28,6 +23,10 @@ def headline(statuses: list[Json]) -> str:
 
 def title(status: Json) -> str:
     return " at ".join(filter(None, (status["name"], status.get("site"))))
+
+
+def servers(status: Json) -> list[Json]:
+    return [*(member for replset in status["replsets"].values() for member in replset["members"]), *status["routers"]]
 
 
 def cells(member: Json) -> list[str]:
@@ -59,6 +58,7 @@ def facts(status: Json) -> dict[str, str]:
         "restorable": ", ".join(f"from {one['from']} to {one['to']}" for one in status.get("backup_windows") or []),
         "last drill": _drill(status.get("last_drill")) if status["backups"] else "",
         "next window": (status.get("deferred_until") or "").replace("T", " "),
+        "restarts": ", ".join(f"{one['name']} {one['restarts']}" for one in servers(status) if one.get("restarts")),
         "add-ons": ", ".join(
             f"{item['name']} {'available' if item['available'] else 'not available'}" for item in status["addons"]
         ),
@@ -80,6 +80,7 @@ def table(status: Json) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     lines += [f"{name}: {text}" for name, text in facts(status).items()]
+    lines += [f"last run: {run['started']}, {who(run)}: {what(run)}" for run in status.get("history", [])[:1]]
     for name, key in (("problem", "problems"), ("drift", "drift"), ("deferred", "deferred"), ("warning", "warnings")):
         notes = status.get(key, [])
         lines += [f"{name}: {text}" for text in notes[:_MOST_NOTES]]

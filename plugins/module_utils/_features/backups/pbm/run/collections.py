@@ -95,6 +95,13 @@ def operation(primary: Server) -> str:
     return next((lock["type"] for lock in _alive(primary, "pbmLock") if lock["type"] in ("backup", "restore")), "")
 
 
+def dumped(primary: Server) -> list[tuple[str, str]]:
+    """The replica sets and namespaces that the running backup has finished."""
+    running = [lock["opid"] for lock in _alive(primary, "pbmLock") if lock["type"] == "backup"]
+    entries = primary.find("admin", "pbmLog", {"opid": {"$in": running}, "msg": {"$regex": "^dump collection"}})
+    return [(entry["rs"], entry["msg"].partition('"')[2].rpartition('"')[0]) for entry in entries]
+
+
 def last_resync(primary: Server) -> str:
     commands = primary.find("admin", "pbmCmd", {"cmd": "resync"}, sort=[("$natural", -1)], limit=1)
     return str(commands[0]["_id"]) if commands else ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -145,6 +145,9 @@ class PbmDriver(Driver):
         databases = sorted({move.origin.db for move in request.moves})
         plain = databases and not (self.run.cluster.sharded or re.search(r"[,*]", "".join(databases)))
         return [f"--ns={','.join(f'{name}.*' for name in databases)}"] if plain else []
+
+    def dumped(self, output: str) -> Iterable[tuple[str, str]]:
+        return collections.dumped(self._primary())
 
     def take_way_back(self, backup: Backup, prunes: bool) -> list[str]:
         config = {"storage": storage_config(self.run.look(), way_back_store(backup.store))}

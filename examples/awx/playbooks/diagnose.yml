@@ -1,0 +1,3 @@
+---
+- name: Run diagnose from the collection
+  ansible.builtin.import_playbook: operatorless.mongodb.diagnose

@@ -1,0 +1,31 @@
+"""Who runs which playbook, for a cluster's history."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import socket
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._base.data import Json, digest
+
+
+def caller(task: Any, variables: Json, discreet: bool) -> Json:
+    play = task.get_play()
+    return {
+        # Ansible's ID of a play begins with the host's hardware address, and has a random part.
+        "run": digest(str(play._uuid)),
+        "playbook": Path(play.get_path().rpartition(":")[0]).stem,
+        "user": str(variables.get("awx_user_name") or os.environ.get("SUDO_USER") or _login()),
+        "host": socket.gethostname(),
+        "job": str(variables.get("awx_job_id") or ""),
+        "discreet": discreet,
+    }
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run as a user that has no name.
+        return f"user {os.getuid()}"
