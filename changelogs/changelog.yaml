@@ -257,3 +257,24 @@ releases:
         - A playbook fails if the inventory has no cluster.
         - An undefined variable in a password is named, and so are all refused settings of a ``configuration`` at once.
         - A site's second member could wait in vain to be added just after its set was initiated.
+  0.10.0:
+    release_date: "2026-12-30"
+    changes:
+      release_summary: >-
+        Runs leave a history, and the manual has a tutorial, runbooks and a generated reference. Upgrading restarts
+        nothing. The Roles in ``rbac/`` have one optional rule each more.
+      major_changes:
+        - Every run that changes a cluster leaves Events, and an entry in the ConfigMap ``NAME-mongodb-history``.
+        - The playbook and module ``diagnose`` gather a bundle for a support case.
+      minor_changes:
+        - An initial sync, a backup, a restore and a drain say how far they are, and about how long is left.
+        - The fleet page's overview has each cluster's context, restarts, backup age, last run and deferred work.
+        - Each status has the keys ``context`` and ``history``, and each member and router has ``restarts``.
+        - In ``deploy``, ``plan`` and ``apply``, ``--tags`` and ``--skip-tags`` take the words of ``mongodb_only``.
+        - The module ``cluster_lock`` takes ``outcome``.
+        - The time to plan grows in step with the number of users. More than fit the record are refused.
+      bugfixes:
+        - With ``pbm``, a sharded backup that began within seconds of a change to the backup user's role could not be
+          restored. That can be so for the backup that follows a restore, or the sharding of a replica set. Take a new one.
+        - With ``pbm``, a backup that was taken right after the storage was set could fail for want of an agent.
+        - The settings ``slowms``, ``sampleRate`` and ``level`` under ``operationProfiling`` are refused with their right names.

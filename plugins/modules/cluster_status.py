@@ -33,7 +33,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 status:
-  description: The facts, in the form that C(docs/status.md) gives. They hold no secret.
+  description: The facts, in the form that C(docs/reference/status.md) gives. They hold no secret.
   returned: success
   type: dict
 alarm:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import getpass
 import os
-import socket
+import platform
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ def caller(task: Any, variables: Json, discreet: bool) -> Json:
         "run": digest(str(play._uuid)),
         "playbook": Path(play.get_path().rpartition(":")[0]).stem,
         "user": str(variables.get("awx_user_name") or os.environ.get("SUDO_USER") or _login()),
-        "host": socket.gethostname(),
+        "host": platform.node(),
         "job": str(variables.get("awx_job_id") or ""),
         "discreet": discreet,
     }

@@ -1,4 +1,4 @@
-"""Times the collection beside its peers on the lab, and prints medians and ratios. See docs/speed.md."""
+"""Times the collection beside its peers on the lab, and prints medians and ratios. See docs/reference/speed.md."""
 
 import sys
 from contextlib import redirect_stdout

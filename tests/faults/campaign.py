@@ -1,4 +1,4 @@
-"""Breaks runs on the lab in seeded ways, and checks after each that nothing was lost. See docs/faults.md."""
+"""Breaks runs on the lab in seeded ways, and checks that nothing was lost. See docs/development/faults.md."""
 
 import argparse
 import multiprocessing

@@ -1,6 +1,10 @@
+from contextlib import closing
+
 import pytest
 
 from integration.harness import TALLIES, Site
+from integration.package import build, copy_source, install
+from integration.reader import Reader
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +27,19 @@ def fresh(tmp_path):
     site = Site(tmp_path)
     yield site
     site.remove()
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """A folder with the collection, from its tarball."""
+    folder = tmp_path_factory.mktemp("package")
+    return install(tmp_path_factory.mktemp("installed"), build(copy_source(folder / "clone"), folder))
+
+
+@pytest.fixture
+def reader(fresh, installed):
+    with closing(Reader(fresh, installed)) as made:
+        yield made
 
 
 @pytest.fixture(autouse=True)

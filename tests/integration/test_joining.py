@@ -1,4 +1,4 @@
-"""Databases on machines outside Kubernetes move in, as docs/joining.md says."""
+"""Databases on machines outside Kubernetes move in, as docs/migrations/machines.md says."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""A sharded cluster moves to another namespace, as docs/sites.md says."""
+"""A sharded cluster moves to another namespace, as docs/migrations/moving.md says."""
 
 import pytest
 

@@ -91,3 +91,17 @@ def test_a_sharded_cluster_with_an_arbiter_takes_them_live_and_then_into_its_fil
     site.run()
     assert seen(site, "db-rs0-0") == expected and site.run().changed == 0
     assert site.mongo("db-rs0-0", {"getCmdLineOpts": 1})["argv"][-1].startswith("--wiredTigerCacheSizeGB")
+
+
+@long
+def test_a_member_that_returns_with_its_old_volume_gets_the_new_oplog(fresh):
+    site = fresh.confined()
+    site.rs0 = replset(size=1, hidden={}, storage={"size": "2Gi"}, configuration={"replication": {"oplogSizeMB": 100}})
+    site.run()
+    site.rs0["hidden"]["size"] = 0
+    site.run()
+    site.rs0["hidden"]["size"], site.rs0["configuration"]["replication"]["oplogSizeMB"] = 1, 1000
+    assert "would resize the oplog of db-rs0-hidden-0, if it turns out to differ" in site.run("--check").steps
+    with site.writer():
+        assert "set replication.oplogSizeMB to 1000 on db-rs0-hidden-0, with no restart" in site.run().steps
+    assert seen(site, "db-rs0-hidden-0")["oplog"] == 1000 and site.run().changed == 0

@@ -1,4 +1,4 @@
-"""Replica sets across two Kubernetes clusters that share only the network, as docs/sites.md says."""
+"""Replica sets across two Kubernetes clusters that share only the network, as docs/guides/sites.md says."""
 
 import random
 import time
@@ -136,7 +136,7 @@ def test_a_sharded_cluster_is_upgraded_switches_over_loses_a_site_and_takes_it_b
     east, west = both.add("east", second=True, **layout()), both.add("west", **layout())
     both.variables |= {"image": OLD_IMAGE, "timeout": 300}
     both.run()
-    with west.tallied_writer(user="shop") as upgrade:  # A router may fail a write, as docs/sites.md says.
+    with west.tallied_writer(user="shop") as upgrade:  # A router may fail a write, as docs/guides/sites.md says.
         both.variables["image"] = IMAGE
         both.run(only="config_server")
         both.run(only="replsets")

@@ -5,10 +5,9 @@ import re
 import pytest
 
 from plugins.module_utils._base.data import without_nulls
-from plugins.module_utils._cluster.spec import variables
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.plugin_utils._inventory import Inventory
-from unit.examples import FRAGMENTS, INVENTORIES, ROOT, clusters
+from unit.examples import FRAGMENTS, INVENTORIES, clusters
 
 
 def among(hosts):
@@ -49,11 +48,6 @@ def test_an_example_is_valid(host):
 
 def test_examples_are_found_in_every_kind_of_place():
     names = " ".join(name for name, _host in HOSTS)
-    places = ["docs/inventory.md", "docs/users.md", "docs/storage.md", "examples/", "/inventory/", "side_effect.yml"]
+    pages = ["reference/inventory.md", "guides/users.md", "guides/storage.md", "runbooks/"]
+    places = [*pages, "examples/", "/inventory/", "side_effect.yml"]
     assert [place for place in places if place not in names] == []
-
-
-def test_the_reference_names_every_variable():
-    page = (ROOT / "docs/inventory.md").read_text()
-    names = [variables.PREFIX + key for key in variables._KNOWN if not key.startswith("atlas_")]
-    assert [name for name in names if f"`{name}`" not in page] == []

@@ -78,6 +78,11 @@ def test_a_kept_lock_is_renewed_until_it_is_stopped(api):
     assert api.lease is None
 
 
+def holder_in(lease):
+    """However long ago it was renewed."""
+    return lease["spec"]["holderIdentity"] if lease else ""
+
+
 def test_of_runs_that_race_one_wins(api, monkeypatch):
     def attempt(name):
         with suppress(Failure):
@@ -87,7 +92,7 @@ def test_of_runs_that_race_one_wins(api, monkeypatch):
             return lock
         return None
 
-    monkeypatch.setattr(Lock, "_has_expired", lambda _self, _live: False)
+    monkeypatch.setattr("plugins.module_utils._kubernetes.lock.holder_of", lambda live, _now: holder_in(live))
     (winner,) = filter(None, side_by_side(attempt, "abcdef"))
     assert holder(api) == winner.holder
     winner.stop()

@@ -1,15 +1,22 @@
 """Slips that must get a message which names them. No cluster is reached."""
 
+import cProfile
 import os
+import pstats
 import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 from plugins.module_utils._base.errors import InputError
-from unit.namespace import cluster, replset
+from plugins.module_utils._cluster.spec.variables import within_tags
+from plugins.module_utils._model.component import Part
+from unit.namespace import Namespace, cluster, plan, replset, storage_class
 
-PLAYBOOKS = sorted(path.stem for path in (Path(__file__).parents[2] / "playbooks").glob("*.yml"))
+ROOT = Path(__file__).parents[2]
+ORDERS = "mongodb: {hosts: {orders: }}"
+PLAYBOOKS = sorted(path.stem for path in (ROOT / "playbooks").glob("*.yml"))
 STOCK = """
 storage: {dbPath: /var/lib/mongodb, journal: {enabled: true}}
 systemLog: {destination: file, path: /var/log/mongodb/mongod.log}
@@ -18,16 +25,20 @@ processManagement: {fork: true}
 """
 
 
-def failure(folder, inventory, playbook="deploy"):
+def output_of(folder, inventory, playbook, *arguments):
     (folder / "inventory.yml").write_text(inventory)
-    done = subprocess.run(
-        ["ansible-playbook", "-i", folder / "inventory.yml", f"operatorless.mongodb.{playbook}"],
+    return subprocess.run(
+        ["ansible-playbook", "-i", folder / "inventory.yml", f"operatorless.mongodb.{playbook}", *arguments],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         timeout=120,
         env=os.environ | {"KUBECONFIG": str(folder / "none")},
     )
+
+
+def failure(folder, inventory, playbook="deploy"):
+    done = output_of(folder, inventory, playbook)
     assert done.returncode != 0
     return done.stdout + done.stderr
 
@@ -72,3 +83,49 @@ def test_a_log_file_needs_a_volume():
 def test_no_far_fetched_guess():
     with pytest.raises(InputError, match=r"unknown option\. Choose from"):
         cluster(**replset(zones=["a"]))
+
+
+def test_a_profiler_setting_by_the_name_that_commands_use():
+    with pytest.raises(InputError, match=r"operationProfiling\.slowms: .* calls it slowOpThresholdMs"):
+        cluster(**replset(configuration={"operationProfiling": {"slowms": 50}}))
+
+
+@pytest.mark.parametrize(
+    ("only", "tags", "skipped", "parts"),
+    [
+        (None, ["all"], [], None),
+        ("users", ["mine"], ["theirs"], "users"),
+        (None, ["users", "mine", "storage"], [], {"users", "storage"}),
+        (None, ["all", "users"], [], None),
+        ("users,backup", ["users", "storage"], [], {"users"}),
+        (None, ["all"], ["addons"], {*Part} - {"addons"}),
+    ],
+)
+def test_tags_narrow_mongodb_only(only, tags, skipped, parts):
+    found = within_tags(only, tags, skipped)
+    assert ({*found} if isinstance(found, list) else found) == parts
+
+
+def test_tags_that_leave_nothing_are_an_error_and_the_plays_know_every_part():
+    with pytest.raises(InputError, match="leaves no part"):
+        within_tags("backup", ["users"], [])
+    assert {*yaml.safe_load((ROOT / "playbooks/vars/tags.yml").read_text())["operatorless_parts"]} == {*Part}
+
+
+def test_a_tag_that_names_no_part_is_told_and_one_that_does_reaches_the_guard_of_apply(tmp_path):
+    assert "No tag names a part" in output_of(tmp_path, ORDERS, "deploy", "--tags", "usres").stdout
+    assert "holds no plan for orders" in output_of(tmp_path, ORDERS, "apply", "--tags", "users").stdout
+
+
+def calls_to_plan(count):
+    spec = cluster(users=[{"name": f"user{number}", "roles": ["read@app"]} for number in range(count)])
+    with cProfile.Profile() as profile:
+        plan(Namespace(storage_class()), spec)
+    return pstats.Stats(profile).total_calls
+
+
+def test_the_work_of_a_plan_grows_in_step_with_the_users_up_to_a_stated_limit():
+    assert calls_to_plan(1200) < 4.1 * calls_to_plan(300)
+    assert cluster(users=[{"name": f"application-{number}"} for number in range(18_000)])
+    with pytest.raises(InputError, match="do not fit the cluster's record"):
+        cluster(users=[{"name": f"{'x' * 56}{number}"} for number in range(11_000)])

@@ -440,7 +440,7 @@ def test_perconas_own_files_need_only_their_encryption_waived(name):
 
 
 def test_the_guide_names_every_top_level_field_and_both_variables():
-    guide = (ROOT / "docs/percona.md").read_text()
+    guide = (ROOT / "docs/reference/percona.md").read_text()
     names = [*SPEC, *(f"mongodb_{key}" for key in PERCONA_VARIABLES)]
     assert [name for name in names if not re.search(rf"`{name}[`.]", guide)] == []
 

@@ -14,7 +14,7 @@ from plugins.module_utils._features.status.report.page import page
 from plugins.module_utils._features.status.report.text import facts, headline, table
 from plugins.module_utils._features.status.report.topology import picture
 from unit.namespace import NOW
-from unit.sample_fleet import fleet, member, members, sharded, status
+from unit.sample_fleet import fleet, member, members, run, sharded, status
 
 ODD = """</title></svg><b id="x">R&amp;D's</b>"""
 
@@ -40,6 +40,7 @@ def test_the_table_lines_up_and_ends_with_the_facts_and_notes():
         member("db-rs0-nv-0", kind="nonvoting", lag=7),
     ]
     notes = {"problems": ["it hurts"], "drift": ["mend it"], "warnings": ["Mind."], "unchecked": ["this", "that"]}
+    notes["history"] = [run("deploy", "2030-01-01T00:00:00Z", "failed", error="It broke."), run("backup", "earlier")]
     assert table(status("db", {"rs0": found}, state="unhealthy", drifted=True, **notes)).splitlines() == [
         "db in shop: unhealthy and drifted",
         "  MEMBER       STATE                  LAG  VERSION  DISK          NODE",
@@ -49,6 +50,8 @@ def test_the_table_lines_up_and_ends_with_the_facts_and_notes():
         "  oplog window: rs0 3 d",
         "  certificate: 212 days left",
         "  last backup: backups are off",
+        "  restarts: db-rs0-1 14",
+        "  last run: 2030-01-01T00:00:00Z, deploy by ada on ops-1 as deployer: failed, 5 steps, 3 restarts: It broke.",
         "  problem: it hurts",
         "  drift: mend it",
         "  warning: Mind.",
@@ -76,8 +79,9 @@ def test_durations_facts_and_the_headline():
 def saying(text):
     found = [member("db-0", version=text, node=text, zone=text, capacity=text, kind=text) | {"name": text}]
     return (
-        status(text, {text: found}, routers=1, namespace=text, last_backup=text, feature_compatibility_version=text)
+        status(text, {text: found}, routers=1, namespace=text, context=text, feature_compatibility_version=text)
         | {key: [text] * 10 for key in ("problems", "drift", "warnings", "unchecked")}
+        | {"history": [run(text, "2030-01-01T00:00:00Z", user=text, host=text, account=text, plan=text, error=text)]}
         | {"addons": [{"name": text, "available": False}]}
     )
 
@@ -100,7 +104,26 @@ def test_the_page_fetches_nothing_and_its_links_lead_to_its_sections():
 def test_the_worst_come_first_and_each_state_is_a_word():
     unseen = [unknown("typo", "", "invalid", "Wrong."), unknown("far", "", "unreachable", "No answer.")]
     badges = re.findall(r'class="badge \w+">. ([\w ]+)<', page([*fleet(), *unseen], NOW))
-    assert badges == ["unhealthy", "unreachable", "invalid", "drifted", "paused", "ok"] * 2
+    assert badges == ["unhealthy", "unreachable", "invalid", "drifted", "deferred", "paused", "ok"] * 2
+
+
+def overview(statuses):
+    rows = re.findall(r"<tr>(<td data-label.*?)</tr>", page(statuses, NOW))
+    cells = [dict(re.findall(r'<td data-label="([^"]+)">(.*?)</td>', row)) for row in rows]
+    return [{name: " ".join(re.sub("<.*?>", " ", cell).split()) for name, cell in row.items()} for row in cells]
+
+
+def test_the_overview_has_what_somebody_on_call_asks_first():
+    events, _orders, billing, staging, _accounts = overview(fleet())
+    assert (events["context"], events["restarts"], events["backup age"]) == ("prod-eu-west-1", "14", "21 h")
+    assert (events["last run"], billing["last run"]) == ("deploy failed 39 min ago", "deploy succeeded 3 d ago")
+    assert billing["notes"] == "1 deferred step until Sat 05 Jan 22:00 UTC"
+    assert (staging["backup age"], staging["restarts"], staging["last run"]) == ("off", "", "")
+
+
+def test_in_a_large_fleet_only_the_clusters_with_problems_are_unfolded():
+    assert 'class="folded"' not in page(fleet() * 2, NOW)
+    assert page(fleet() * 20, NOW).count('class="folded"') == 80
 
 
 def test_an_empty_fleet_has_a_page_with_its_time_in_utc():

@@ -7,17 +7,15 @@ import pytest
 import yaml
 
 from plugins.module_utils._base.errors import InputError
-from plugins.module_utils._cluster.spec import variables
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
-from plugins.module_utils._features.members.spec.group import group_fields
 from plugins.module_utils._features.members.spec.votes import vote_warnings
-from plugins.module_utils._model.component import Kind, Part, Storage
+from plugins.module_utils._model.component import Part, Storage
 from plugins.module_utils._model.images import DEFAULT_IMAGE
 from plugins.module_utils._model.member import MemberConfig
 from plugins.plugin_utils._inventory import Inventory
 from unit.namespace import EVERY_KIND, Namespace, cluster, plan, replset, storage_class
 
-REFERENCE = (Path(__file__).parents[2] / "docs/inventory.md").read_text()
+REFERENCE = (Path(__file__).parents[2] / "docs/reference/inventory.md").read_text()
 
 
 def groups(**given):
@@ -145,12 +143,6 @@ def test_the_references_examples_plan_without_a_warning(example):
     spec = parse_cluster(Inventory({"inventory_hostname": host, **group.get("vars", {}), **own}, lambda x: x).spec())
     assert vote_warnings(spec) == []
     assert f"create StatefulSet {host}-rs0" in [step.text for step in plan(Namespace(storage_class()), spec).steps]
-
-
-def test_the_reference_names_every_variable_and_option():
-    keys = (*variables.SPEC_VARIABLES, *variables.CONNECTION_VARIABLES)
-    names = [*(variables.PREFIX + key for key in keys), *group_fields(Kind.DATA), DEFAULT_IMAGE]
-    assert [name for name in names if f"`{name}`" not in REFERENCE] == []
 
 
 @pytest.mark.parametrize(

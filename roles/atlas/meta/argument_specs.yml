@@ -6,5 +6,5 @@ argument_specs:
     author: The operatorless.mongodb contributors
     description:
       - Keeps the deployment, and its connection Secrets in Kubernetes. The result is left in C(atlas_deployment).
-      - Reads the host's C(mongodb_atlas_*) variables, which C(docs/atlas.md) lists.
+      - Reads the host's C(mongodb_atlas_*) variables, which C(docs/guides/atlas.md) lists.
     options: {}

@@ -6,5 +6,5 @@ argument_specs:
     author: The operatorless.mongodb contributors
     description:
       - PBM's agents run beside the members, so it rolls the config servers and replica sets out too.
-      - Reads the host's C(mongodb_*) variables, which C(docs/inventory.md) lists, and checks them before any write.
+      - Reads the host's C(mongodb_*) variables, which C(docs/reference/variables.md) lists, and checks them before any write.
     options: {}

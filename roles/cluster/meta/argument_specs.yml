@@ -6,7 +6,7 @@ argument_specs:
     author: The operatorless.mongodb contributors
     description:
       - Plans once, takes the cluster's lock if there is work, and runs the stages that have work, in order.
-      - Reads the host's C(mongodb_*) variables, which C(docs/inventory.md) lists, and checks them before any write.
+      - Reads the host's C(mongodb_*) variables, which C(docs/reference/variables.md) lists, and checks them before any write.
     options:
       cluster_parts:
         description: Deploy only these parts, within what C(mongodb_only) allows. The cluster must have the first.

@@ -6,5 +6,5 @@ argument_specs:
     author: The operatorless.mongodb contributors
     description:
       - Deploys the config servers, with their credentials and users. Run it before the shards and the routers.
-      - Reads the host's C(mongodb_*) variables, which C(docs/inventory.md) lists, and checks them before any write.
+      - Reads the host's C(mongodb_*) variables, which C(docs/reference/variables.md) lists, and checks them before any write.
     options: {}

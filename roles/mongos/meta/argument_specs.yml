@@ -6,5 +6,5 @@ argument_specs:
     author: The operatorless.mongodb contributors
     description:
       - Deploys the routers, and adds the shards. The config servers and replica sets must be up.
-      - Reads the host's C(mongodb_*) variables, which C(docs/inventory.md) lists, and checks them before any write.
+      - Reads the host's C(mongodb_*) variables, which C(docs/reference/variables.md) lists, and checks them before any write.
     options: {}

@@ -6,5 +6,5 @@ argument_specs:
     author: The operatorless.mongodb contributors
     description:
       - Deploys the replica sets, with their credentials and users. In a sharded cluster these are the shards.
-      - Reads the host's C(mongodb_*) variables, which C(docs/inventory.md) lists, and checks them before any write.
+      - Reads the host's C(mongodb_*) variables, which C(docs/reference/variables.md) lists, and checks them before any write.
     options: {}

@@ -25,7 +25,7 @@ def referenced_secrets(value: Any) -> Iterator[str]:
     for key, inner in value.items() if isinstance(value, dict) else ():
         if key == "secretName" and isinstance(inner, str):
             yield inner
-        elif key in ("secret", "secretRef", "secretKeyRef") and dig(inner, "name"):
+        elif key.lower().endswith(("secret", "secretref", "secretkeyref")) and dig(inner, "name"):
             yield inner["name"]
         elif key == "imagePullSecrets":
             yield from (one["name"] for one in inner if one.get("name"))
@@ -96,6 +96,7 @@ def _forms(value: bytes) -> Iterator[str]:
     yield base64.b64encode(value).decode()
     for line in value.decode(errors="replace").splitlines():
         if not line.startswith("-----"):
-            text = line.strip().removeprefix("- ")  # A keyfile with two keys is a YAML list.
-            yield from (text, quote(text, safe=""), quote_plus(text), json.dumps(text)[1:-1])
-            yield json.dumps(text, ensure_ascii=False)[1:-1]
+            # A keyfile with two keys is a YAML list.
+            for text in {line.strip(), line.strip().removeprefix("- ").strip('"')}:
+                yield from (text, quote(text, safe=""), quote_plus(text))
+                yield from (json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
