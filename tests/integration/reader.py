@@ -45,7 +45,8 @@ class Reader:
         (self.folder / name).write_text(text)
 
     def edit(self, name, old, new):
-        assert old in (text := (self.folder / name).read_text())
+        text = (self.folder / name).read_text()
+        assert old in text
         self.write(name, text.replace(old, new))
 
     def set(self, **variables):

@@ -50,7 +50,7 @@ def test_the_table_lines_up_and_ends_with_the_facts_and_notes():
         "  oplog window: rs0 3 d",
         "  certificate: 212 days left",
         "  last backup: backups are off",
-        "  restarts: db-rs0-1 14",
+        "  restarts: 14 in db-rs0-1",
         "  last run: 2030-01-01T00:00:00Z, deploy by ada on ops-1 as deployer: failed, 5 steps, 3 restarts: It broke.",
         "  problem: it hurts",
         "  drift: mend it",
@@ -118,7 +118,7 @@ def test_the_overview_has_what_somebody_on_call_asks_first():
     assert (events["context"], events["restarts"], events["backup age"]) == ("prod-eu-west-1", "14", "21 h")
     assert (events["last run"], billing["last run"]) == ("deploy failed 39 min ago", "deploy succeeded 3 d ago")
     assert billing["notes"] == "1 deferred step until Sat 05 Jan 22:00 UTC"
-    assert (staging["backup age"], staging["restarts"], staging["last run"]) == ("off", "", "")
+    assert (staging["backup age"], staging["restarts"], staging["last run"]) == ("no backups", "", "")
 
 
 def test_in_a_large_fleet_only_the_clusters_with_problems_are_unfolded():

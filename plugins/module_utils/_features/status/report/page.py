@@ -92,7 +92,7 @@ def _age(moment: str, now: datetime) -> str:
 def _backup_age(status: Json, now: datetime) -> str:
     if status["backups"] and status["last_backup"]:
         return _age(status["last_backup"], now)
-    return {True: tag("span", "none yet", class_="warn"), False: "off", None: ""}[status["backups"]]
+    return {True: tag("span", "none yet", class_="warn"), False: "no backups", None: ""}[status["backups"]]
 
 
 def _last_run(status: Json, now: datetime) -> list[str]:

@@ -47,10 +47,10 @@ th, td { padding: 5px 16px 5px 0; text-align: left; white-space: nowrap; }
 td { border-top: 1px solid var(--line); }
 td:first-child, td:last-child { min-width: 11em; white-space: normal; overflow-wrap: anywhere; }
 td span.bad, td span.warn, .runs .bad, .runs .warn { color: var(--tone); font-weight: 600; }
-.overview td { vertical-align: top; }
+.overview td { vertical-align: baseline; }
 .overview td small { display: block; font-size: 12px; }
-.overview td:nth-child(3) { min-width: 8em; max-width: 16em; white-space: normal; overflow-wrap: anywhere; }
-.runs ul { padding: 0; list-style: none; }
+.overview td:nth-child(3) { min-width: 15em; font-size: 12px; white-space: normal; overflow-wrap: anywhere; }
+.runs ul { display: grid; gap: 4px; padding: 0; list-style: none; }
 section:target { border-color: var(--wire); }
 @media screen { .folded:not(:target) { display: none; } }
 @media (min-width: 1200px) {

@@ -58,7 +58,7 @@ def facts(status: Json) -> dict[str, str]:
         "restorable": ", ".join(f"from {one['from']} to {one['to']}" for one in status.get("backup_windows") or []),
         "last drill": _drill(status.get("last_drill")) if status["backups"] else "",
         "next window": (status.get("deferred_until") or "").replace("T", " "),
-        "restarts": ", ".join(f"{one['name']} {one['restarts']}" for one in servers(status) if one.get("restarts")),
+        "restarts": ", ".join(f"{one['restarts']} in {one['name']}" for one in servers(status) if one.get("restarts")),
         "add-ons": ", ".join(
             f"{item['name']} {'available' if item['available'] else 'not available'}" for item in status["addons"]
         ),
