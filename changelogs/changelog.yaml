@@ -271,6 +271,7 @@ releases:
         - The fleet page's overview has each cluster's context, restarts, backup age, last run and deferred work.
         - Each status has the keys ``context`` and ``history``, and each member and router has ``restarts``.
         - In ``deploy``, ``plan`` and ``apply``, ``--tags`` and ``--skip-tags`` take the words of ``mongodb_only``.
+          In a playbook that imports those, tags work as before.
         - The module ``cluster_lock`` takes ``outcome``.
         - The time to plan grows in step with the number of users. More than fit the record are refused.
       bugfixes:

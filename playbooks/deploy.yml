@@ -21,8 +21,8 @@
         # The role's argument spec is documentation, and checking it would cost every run a task.
         rolespec_validate: false
 
-    - name: Say why nothing was done
-      ansible.builtin.debug:
+    - name: See that a part was deployed
+      ansible.builtin.fail:
         msg: No tag names a part of the cluster, so nothing was deployed. The parts are {{ operatorless_parts | join(', ') }}.
-      when: cluster_plan is not defined
+      when: cluster_plan is not defined and operatorless_asked != []
       tags: [always]

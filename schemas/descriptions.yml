@@ -55,7 +55,7 @@ sections:
     at: ""
     intro: "These are usually given with `-e` or in an AWX survey, so a list may be text with commas. [Playbooks](/reference/playbooks.md) says which playbook reads which."
     options:
-      only: [Everything, "Limits `deploy` to these parts, and leaves the rest pending. `--tags` and `--skip-tags` take the same words."]
+      only: [Everything, "Limits `deploy` to these parts, and leaves the rest pending. `--tags` and `--skip-tags` take the same words, unless a playbook of yours imports `deploy`."]
       plan_id: [Any plan, "`deploy` and `atlas` change nothing unless their plan has one of these IDs. The other playbooks that write warn that it has no effect."]
       allow_disruption: ["`election`", "The most that any playbook may cause: `none` refuses restarts and elections, and `restart` refuses elections. It guards pods and not data, so a restore that restarts nothing runs under `none`."]
       confirm: [None, "The names of the clusters on which `resync`, `restore`, `recover`, `adopt` and `destroy` may run. They skip the others, and fail on a name that no host has or that two share. `deploy` needs it to move volumes, to shrink an oplog that was enlarged by hand, to change the encryption of data, and to shard a replica set."]
@@ -240,7 +240,7 @@ sections:
 
   - title: Backup storage
     at: (backup|restore_source)\.storage
-    intro: "Give one kind. Every kind but `volume` needs `pbm`, and takes [credentials](/guides/backups.md#object-storage)."
+    intro: "Give one kind. Every kind but `volume` needs `pbm`, and also takes [`credentials_secret`, `credentials` and `ca_secret`](/guides/backups.md#object-storage)."
     options:
       volume: [None, "A volume, given by one of `size`, `claim_name` and `source`."]
       volume.size: [None, "The size of the new claim `NAME-backups`. Once the claim has a volume, this can only grow."]

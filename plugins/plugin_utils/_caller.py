@@ -1,12 +1,16 @@
-"""Who runs which playbook, for a cluster's history."""
+"""Who runs which playbook, and how."""
 
 from __future__ import annotations
 
 import getpass
 import os
 import platform
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from ansible import context
 
 from ..module_utils._base.data import Json, digest
 
@@ -22,6 +26,16 @@ def caller(task: Any, variables: Json, discreet: bool) -> Json:
         "job": str(variables.get("awx_job_id") or ""),
         "discreet": discreet,
     }
+
+
+def own_tags(tags: Iterable[str]) -> list[str]:
+    """In a playbook that imports ours, the same words may mean other things."""
+
+    def is_ours(playbook: str) -> bool:
+        ours = (Path(__file__).parents[2] / "playbooks").resolve()
+        return bool(re.fullmatch(r"operatorless\.mongodb\.\w+", playbook)) or Path(playbook).resolve().parent == ours
+
+    return list(tags) if all(map(is_ours, context.CLIARGS.get("args", ()))) else []
 
 
 def _login() -> str:

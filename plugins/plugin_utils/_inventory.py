@@ -16,6 +16,7 @@ from ..module_utils._base.data import Json
 from ..module_utils._base.errors import InputError
 from ..module_utils._base.values import is_on, suggestion
 from ..module_utils._cluster.spec import variables
+from ._caller import own_tags
 
 _PERCONA_CR = "mongodb_percona_cr"
 # Only what looks like a variable's name is shown, since Jinja also takes a part of a password for one.
@@ -70,8 +71,8 @@ class Inventory:
     def spec(self) -> Json:
         self.check_spelling()
         given = {key: self.read(key) for key in variables.SPEC_VARIABLES}
-        if "operatorless_tags" in self._variables:  # In a play of the user's, the same words may mean other things.
-            tags = (self._variables[name] for name in ("ansible_run_tags", "ansible_skip_tags"))
+        if "operatorless_tags" in self._variables:
+            tags = (own_tags(self._variables[name]) for name in ("ansible_run_tags", "ansible_skip_tags"))
             given["only"] = variables.within_tags(given["only"], *tags)
         if not (path := self._percona_file()):
             return given | self.identity() | self._other_sites(given["sites"])

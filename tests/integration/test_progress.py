@@ -1,6 +1,7 @@
 """Long work says how far it is. A small share of a core makes a little data take long enough."""
 
 import re
+from datetime import UTC, datetime
 
 import pytest
 
@@ -25,6 +26,8 @@ def test_a_backup_and_a_restore(fresh, engine):
     site.run()
     load(site, 20, "first")
     load(site, 230)
+    site.mongo("rs0", {"create": "weather", "timeseries": {"timeField": "at"}}, "first")
+    site.mongo("rs0", {"insert": "weather", "documents": [{"at": datetime.now(UTC)}]}, "first")
     read = shares(site.finish(site.start(playbook="backup"), seconds=900).output, "read", 238)
     restored = shares(restore(site, restore_from="latest", restore_skip="way_back,room").output, "restored", 238)
     assert read == sorted(read) and restored == sorted(restored) and count(site) == 2300

@@ -83,6 +83,27 @@ def test_a_failure_a_kill_and_an_account_that_may_write_no_event(site):
     site.run()
 
 
+def test_a_lock_that_spans_plays_and_a_failure_that_is_rescued(site):
+    def task(module, **options):
+        return {f"operatorless.mongodb.{module}": options}
+
+    held, note = {"lock": "{{ held.lock }}"}, {"command": {"insert": "notes", "documents": [{}]}, "database": "app"}
+    hook = {"namespace": site.namespace, "owner": "web", "hooks": [{"name": "web-hook", "script": "true"}]}
+    plays = [[task("cluster_lock") | {"register": "held"}, task("hook_script", **hook, **held)]]
+    plays.append([task("cluster_lock", state="released", **held)])
+    failing = task("command", command={"drop": "system.users"})
+    plays.append([{"block": [failing], "rescue": [task("command", **note)]}])
+    listed = [{"hosts": "all", "connection": "local", "gather_facts": False, "tasks": tasks} for tasks in plays]
+    (playbook := site.folder / "plays.yml").write_text(json.dumps(listed))
+    site.run(playbook=playbook)
+    assert [(run["playbook"], run["outcome"]) for run in history(site)[:2]] == [
+        ("plays", "failed"),
+        ("plays", "succeeded"),
+    ]
+    assert "web-mongodb-history" not in site.all("configmap")
+    site.kubectl("delete", "configmap", "--selector=app.kubernetes.io/instance=web")
+
+
 def gather(site, folder, **options):
     output = site.run(playbook="diagnose", diagnose_to=folder, **options).output
     (bundle,) = folder.iterdir()

@@ -27,8 +27,9 @@ processManagement: {fork: true}
 
 def output_of(folder, inventory, playbook, *arguments):
     (folder / "inventory.yml").write_text(inventory)
+    target = playbook if isinstance(playbook, Path) else f"operatorless.mongodb.{playbook}"
     return subprocess.run(
-        ["ansible-playbook", "-i", folder / "inventory.yml", f"operatorless.mongodb.{playbook}", *arguments],
+        ["ansible-playbook", "-i", folder / "inventory.yml", target, *arguments],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -115,6 +116,14 @@ def test_tags_that_leave_nothing_are_an_error_and_the_plays_know_every_part():
 def test_a_tag_that_names_no_part_is_told_and_one_that_does_reaches_the_guard_of_apply(tmp_path):
     assert "No tag names a part" in output_of(tmp_path, ORDERS, "deploy", "--tags", "usres").stdout
     assert "holds no plan for orders" in output_of(tmp_path, ORDERS, "apply", "--tags", "users").stdout
+
+
+def test_the_tags_of_a_playbook_that_imports_ours_stay_its_own(tmp_path):
+    (site := tmp_path / "site.yml").write_text("[{import_playbook: operatorless.mongodb.deploy}]")
+    skipped = output_of(tmp_path, ORDERS, site, "--tags", "users")
+    assert skipped.returncode == 0 and "cluster : Plan" not in skipped.stdout
+    for arguments in (["--tags=users,storage", "--skip-tags=users"], ["--skip-tags=users"]):
+        assert "There is no kubeconfig" in output_of(tmp_path, ORDERS, "deploy", *arguments).stdout
 
 
 def calls_to_plan(count):

@@ -59,6 +59,15 @@ def test_the_table_lines_up_and_ends_with_the_facts_and_notes():
     ]
 
 
+def test_a_later_run_of_another_playbook_hides_none_that_did_not_end_well():
+    outcomes = [("drill", "succeeded"), ("drill", "failed"), ("deploy", "interrupted"), ("deploy", "failed")]
+    lines = table(status("db", {}, history=[run(name, "then", outcome) for name, outcome in outcomes])).splitlines()
+    assert [line.partition(" by ")[0] for line in lines[-2:]] == [
+        "  last run: then, drill",
+        "  earlier run: then, deploy",
+    ]
+
+
 def test_a_cluster_that_was_not_seen_has_only_its_reason():
     assert table(unknown("db", "", "unreachable", "No answer.")) == "db: unreachable\n  problem: No answer."
 

@@ -51,9 +51,9 @@ class Run(Executor):
 
     @property
     def trail(self) -> Trail | None:
-        """Work under a lock is a cluster's."""
-        if self._trail is None and self.lock and self.owner and not self.task.check_mode:
-            self._trail = Trail(self, self.kube, self.owner, self.lock)
+        """Work under a cluster's lock goes into that cluster's history, whichever owner it is done for."""
+        if self._trail is None and self.lock and not self.task.check_mode:
+            self._trail = Trail(self, self.kube, self.lock.name.rpartition("-mongodb-")[0], self.lock)
         return self._trail
 
     def announce(self, steps: Sequence[Step]) -> None:

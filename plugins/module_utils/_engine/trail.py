@@ -56,20 +56,22 @@ class Trail:
 
     def _begin(self) -> None:
         live = self._read()
+        self._join(live)
         earlier = history.entries_in(live).get(self._key)
         if earlier and earlier.holder == self._lock.holder and earlier.outcome == RUNNING:
             return
-        entry = replace(earlier or self._new(live), ended="", outcome=RUNNING, error="", holder=self._lock.holder)
+        entry = replace(earlier or self._new(live), ended="", outcome=RUNNING, holder=self._lock.holder)
         entry = replace(entry, lock=self._lock.name, plan=self._plan or entry.plan)
         self._store(live, entry)
         self._event("Started", history.who(asdict(entry)) + (f", plan {entry.plan}" if entry.plan else ""), self._key)
 
     def _add(self, error: str, outcome: str) -> None:
         live = self._read()
+        self._join(live)
         entry = history.entries_in(live).get(self._key)
         if entry is None and self._begun:  # It could not be stored, but an Event may be.
             entry = self._new(live)
-        if entry is None or entry.holder != self._lock.holder:
+        if entry is None or not (entry.holder == self._lock.holder or error or outcome == FAILED):
             return
         error = "see the task's own output" if error and self._caller.get("discreet") else error
         entry = entry.with_steps([step.text for step in self._done if not step.routine]).with_error(error)
@@ -86,6 +88,11 @@ class Trail:
             self._store(live, entry)
         elif live:  # Nothing is left of the cluster, or nothing was made.
             writes.delete(self._kube, "ConfigMap", self._name, {})
+
+    def _join(self, live: Json | None) -> None:
+        """A lock may be taken in one play, and used or released in another."""
+        held = (key for key, entry in history.entries_in(live).items() if entry.holder == self._lock.holder)
+        self._key = next(held, self._key)
 
     def _new(self, live: Json | None) -> Entry:
         named: Json = {key: str(self._caller.get(key) or "") for key in ("playbook", "user", "host", "job")}

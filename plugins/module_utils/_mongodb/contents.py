@@ -65,25 +65,24 @@ def sizes(server: Server) -> dict[str, int]:
 
 def data_size(server: Server) -> int:
     """Of the applications' documents, uncompressed."""
-    return sum(int(server.run({"dbStats": 1}, name, 30)["dataSize"]) for name in inspect.databases(server))
+    return sum(int(server.run({"dbStats": 1}, name, 15).get("dataSize", 0)) for name in inspect.databases(server))
 
 
-def collection_sizes(server: Server) -> dict[str, tuple[int, int]]:
-    """The count and the uncompressed size of each, by the namespace that holds its documents."""
-    found = {}
+def collection_sizes(server: Server) -> Iterator[tuple[str, int, int]]:
+    """Each namespace that holds documents, with their count and their uncompressed size."""
     for database in inspect.databases(server):
         for info in server.collections(database):
             if info["type"] == "collection":
-                stats = server.run({"collStats": info["name"]}, database, 60)
-                found[f"{database}.{info['name']}"] = (int(stats["count"]), int(stats["size"]))
-    return found
+                stats = server.run({"collStats": info["name"]}, database, 15)
+                count = stats.get("count", dig(stats, "timeseries", "bucketCount", default=0))
+                yield f"{database}.{info['name']}", int(count), int(stats.get("size", 0))
 
 
 def cursors(server: Server, user: str) -> dict[str, int]:
     """How many documents this user of `admin` has read from each namespace that it has open."""
     session = {"lsid.uid": hashlib.sha256(f"{user}@admin".encode()).digest()}
     found = server.operations(session | {"cursor.nDocsReturned": {"$exists": True}}, idleCursors=True)
-    return {one["ns"]: int(one["cursor"]["nDocsReturned"]) for one in found}
+    return {one.get("ns", ""): int(one["cursor"]["nDocsReturned"]) for one in found}
 
 
 def space(server: Server) -> Json:

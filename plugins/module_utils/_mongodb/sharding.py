@@ -80,7 +80,9 @@ def set_zone(router: Server, namespace: str, zone: Json) -> None:
 def orphaned_bytes(router: Server, shard: str) -> int:
     """Of chunks that have left it, and that it has yet to delete."""
     found = router.report("$shardedDataDistribution", {}, {})
-    return sum(int(one["orphanedSizeBytes"]) for entry in found for one in entry["shards"] if one["shardName"] == shard)
+    return sum(
+        int(one.get("orphanedSizeBytes", 0)) for entry in found for one in entry["shards"] if one["shardName"] == shard
+    )
 
 
 def move_progress(router: Server) -> str:

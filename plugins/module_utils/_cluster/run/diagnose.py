@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from ..._base import values
 from ..._base.errors import Failure, InputError
 from ..._base.task import Task
@@ -25,25 +23,23 @@ def diagnose(task: Task) -> None:
     bundle, cluster, live = Bundle(run, name), parse_cluster({"name": name, "namespace": namespace}), None
     if not any(bundle.objects.owned(kind, name) for kind in ("ConfigMap", "StatefulSet", "PersistentVolumeClaim")):
         raise InputError("mongodb_name", f"there is no cluster {name} in namespace {namespace}.")
-    with suppress(Failure):  # The status says what is wrong with it.
-        cluster = parse_cluster(task.options["spec"]) if task.options["spec"] else cluster
+    with bundle.trying("the inventory, and so the Secrets that only it names were not looked for in the logs"):
+        if not task.options["spec"]:
+            raise Failure("Ansible cannot read the host's variables. The status playbook says why.")
+        bundle.add("status.json", status_of(task))
+        cluster = parse_cluster(task.options["spec"])
     named = [("Lease", cluster.lock), ("ServiceAccount", cluster.plain_name), *_secrets_of_the_inventory(cluster)]
     named += [("Certificate", cluster.plain_name)] * bool(cluster.tls.issuer)
     named += [("NetworkPolicy", cluster.plain_name)] * (cluster.network_policy is not None)
-    with bundle.trying("the cluster's record"):
+    with bundle.trying("the cluster's record, and so its users' Secrets may not have been looked for in the logs"):
+        named += [("Secret", secret) for secret in secret_names(bundle.objects, cluster)]
         live = discover(bundle.objects, name, namespace)
-        named += [
-            ("Secret", secret) for one in (cluster, live or cluster) for secret in secret_names(bundle.objects, one)
-        ]
+        named += [("Secret", secret) for secret in secret_names(bundle.objects, live or cluster)]
     bundle.add_objects(named)
     bundle.add_trail()
     bundle.add_logs(task.options["log_lines"])
     if live:
         bundle.add_servers(live)
-    if task.options["spec"]:
-        bundle.add("status.json", status_of(task))
-    else:
-        bundle.gaps.append("the status: the inventory cannot be read. The status playbook says why.")
     files = bundle.files()
     task.result = {"changed": False, "contents": files, "missing": files.get("missing.txt", "").splitlines()}
 

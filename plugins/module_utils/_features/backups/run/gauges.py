@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from ...._base.errors import Failure
 from ...._base.quantity import rounded
 from ...._engine.cluster_run import ClusterRun
+from ...._engine.deadlines import Deadline
 from ...._engine.diagnosis import last_words
 from ...._model.component import Part
 from ...._model.member import is_external
@@ -18,6 +19,7 @@ from ...._model.spec import BACKUP_USER
 from ...._mongodb import contents
 from ...._mongodb.server import Server
 
+_MEASURING_SECONDS = 5
 Gauge = Callable[[str], str]  # From the output so far, to what there is to say.
 Dumped = Callable[[str], Iterable[tuple[str, str]]]  # From the output, to each finished namespace with its replica set.
 
@@ -62,9 +64,12 @@ class BackupGauge:
         self._run, self._dumped, self._started = run, dumped, time.monotonic()
         self._sizes: dict[tuple[str, str], tuple[int, int]] = {}
         self._read: dict[tuple[str, str], int] = {}
+        self._unmeasured = self._collections()
 
     def __call__(self, output: str) -> str:
         with suppress(Failure):
+            if not self._has_measured():
+                return ""
             self._look(output)
             done = sum(
                 size * min(1, self._read.get(key, 0) / count) for key, (count, size) in self._sizes.items() if count
@@ -75,13 +80,26 @@ class BackupGauge:
             return f"read {how_far(done, total, time.monotonic() - self._started)}"
         return ""
 
+    def _collections(self) -> Iterator[tuple[str, str, int, int]]:
+        shards = self._run.cluster.components_of(Part.REPLSETS)
+        for shard, primary in zip(shards, shard_primaries(self._run), strict=True):
+            yield from ((shard.set_name, *found) for found in contents.collection_sizes(primary))
+
+    def _has_measured(self) -> bool:
+        """Thousands of collections take several turns, so that the Job's end is not overlooked meanwhile."""
+        deadline = Deadline(_MEASURING_SECONDS)
+        try:
+            for replset, namespace, count, size in self._unmeasured:
+                self._sizes[replset, namespace] = (count, size)
+                if deadline.expired:
+                    return False
+        except Failure:
+            self._unmeasured = self._collections()
+            raise
+        return True
+
     def _look(self, output: str) -> None:
         run, shards = self._run, self._run.cluster.components_of(Part.REPLSETS)
-        self._sizes = self._sizes or {
-            (shard.set_name, namespace): found
-            for shard, primary in zip(shards, shard_primaries(run), strict=True)
-            for namespace, found in contents.collection_sizes(primary).items()
-        }
         reports = run.servers.reports(run.look(), shards)
         for shard in shards:
             for pod, report in reports[shard.name].items():

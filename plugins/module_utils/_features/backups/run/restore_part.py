@@ -173,7 +173,7 @@ class PartRestorer:
         question, key = (
             ({"collStats": target.collection}, "size") if target.collection else ({"dbStats": 1}, "dataSize")
         )
-        return int(self._entrance().run(question, target.db, 30)[key])
+        return int(self._entrance().run(question, target.db, 15).get(key, 0))
 
     def _shard(self, namespace: str, options: Json, zones: list[Json]) -> None:
         router = self._entrance()

@@ -22,7 +22,7 @@ _SHORTEST_MOVE_SECONDS = 300
 def drain(run: ClusterRun, shard: str) -> None:
     seen: set[str] = set()
     targets: dict[str, str] = {}
-    deadline, obstacle, first = Deadline(run.timeout), "", None
+    deadline, obstacle, first = Deadline(run.timeout), "", _held_bytes(run, shard)
     while not deadline.expired:
         try:
             router = run.servers.router(run.look())
@@ -37,9 +37,7 @@ def drain(run: ClusterRun, shard: str) -> None:
                     obstacle = ""
                     deadline.extend()
                 deadline.seconds = run.timeout + (_SHORTEST_MOVE_SECONDS if status.get("collectionsToMove") else 0)
-                if first is None:
-                    first = _held_bytes(run, router, shard)
-                elif deadline.news_is_due() and (held := _held_bytes(run, router, shard)) is not None:
+                if first is not None and deadline.news_is_due() and (held := _held_bytes(run, shard)) is not None:
                     waits = _SHORTEST_MOVE_SECONDS * status["remaining"].get("collectionsToMove", 0)
                     moved = how_far(first - held, first, deadline.elapsed, waits) or "what little it had"
                     run.say(f"the drain of shard {shard} has taken {duration(deadline.elapsed)}: moved {moved}")
@@ -55,10 +53,11 @@ def drain(run: ClusterRun, shard: str) -> None:
     )
 
 
-def _held_bytes(run: ClusterRun, router: Server, shard: str) -> int | None:
+def _held_bytes(run: ClusterRun, shard: str) -> int | None:
     with suppress(Failure):
-        component = next(one for one in run.cluster.components if one.is_replset and one.set_name == shard)
-        return contents.data_size(run.servers.primary(run.look(), component)) - sharding.orphaned_bytes(router, shard)
+        objects, component = run.look(), next(one for one in run.cluster.components if one.set_name == shard)
+        orphaned = sharding.orphaned_bytes(run.servers.router(objects), shard)
+        return contents.data_size(run.servers.primary(objects, component)) - orphaned
     return None
 
 

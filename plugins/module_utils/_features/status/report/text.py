@@ -6,7 +6,7 @@ from collections import Counter
 
 from ...._base.data import Json, counted
 from ...._base.quantity import duration
-from ...._model.history import what, who
+from ...._model.history import SUCCEEDED, what, who
 
 COLUMNS = ("member", "state", "lag", "version", "disk", "node")
 _MOST_NOTES = 12
@@ -73,6 +73,14 @@ def _drill(result: Json | None) -> str:
     return f"{result['started']}, {outcome}"
 
 
+def _runs(history: list[Json]) -> list[str]:
+    """A backup or a drill must not hide a deploy that did not end well."""
+    last_of = {run["playbook"]: run for run in reversed(history)}
+    shown = [run for run in history[1:] if run is last_of[run["playbook"]] and run["outcome"] != SUCCEEDED]
+    named = [*(("last", run) for run in history[:1]), *(("earlier", run) for run in shown)]
+    return [f"{which} run: {run['started']}, {who(run)}: {what(run)}" for which, run in named]
+
+
 def table(status: Json) -> str:
     rows = [cells(member) for replset in status["replsets"].values() for member in replset["members"]]
     rows += [[item["name"], "router" if item["ready"] else "not ready", "", "", "", ""] for item in status["routers"]]
@@ -80,7 +88,7 @@ def table(status: Json) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     lines += [f"{name}: {text}" for name, text in facts(status).items()]
-    lines += [f"last run: {run['started']}, {who(run)}: {what(run)}" for run in status.get("history", [])[:1]]
+    lines += _runs(status.get("history", []))
     for name, key in (("problem", "problems"), ("drift", "drift"), ("deferred", "deferred"), ("warning", "warnings")):
         notes = status.get(key, [])
         lines += [f"{name}: {text}" for text in notes[:_MOST_NOTES]]
