@@ -69,7 +69,7 @@ def test_a_failure_a_kill_and_an_account_that_may_write_no_event(site):
 
     site.kill_at("restart db-rs0-0", playbook="restart")
     eventually(lambda: history(site)[0]["outcome"] == "interrupted")
-    assert ("Step", "restart db-rs0-0: it was asked for") in events(site)
+    assert ("Step", "restart db-rs0-0: a restart was asked for") in events(site)
 
     rules = [one for one in site.get("role", "mongodb-deploy")["rules"] if one["resources"] != ["events"]]
     site.patch("role", "mongodb-deploy", {"rules": rules})

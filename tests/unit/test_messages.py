@@ -12,6 +12,8 @@ import yaml
 from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._cluster.spec.variables import within_tags
 from plugins.module_utils._model.component import Part
+from plugins.module_utils._model.plan import headline
+from plugins.module_utils._model.steps import Wait
 from unit.namespace import Namespace, cluster, plan, replset, storage_class
 
 ROOT = Path(__file__).parents[2]
@@ -138,3 +140,9 @@ def test_the_work_of_a_plan_grows_in_step_with_the_users_up_to_a_stated_limit():
     assert cluster(users=[{"name": f"application-{number}"} for number in range(18_000)])
     with pytest.raises(InputError, match="do not fit the cluster's record"):
         cluster(users=[{"name": f"{'x' * 56}{number}"} for number in range(11_000)])
+
+
+def test_a_plan_that_waits_for_a_pod_does_not_promise_that_nothing_will_change():
+    assert headline([], "id") == "nothing to change"
+    waiting = [Wait("wait for db-rs0-1 to be ready", ("db-rs0-1",))]
+    assert headline(waiting, "id") == "no change is planned yet, but a deploy must wait for db-rs0-1 to be ready"

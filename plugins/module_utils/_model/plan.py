@@ -57,6 +57,13 @@ def summary(steps: list[Step]) -> str:
     return ", ".join(parts)
 
 
+def headline(steps: list[Step], identifier: str) -> str:
+    """A pod that is waited for may yet turn out to need a restart."""
+    if changes(steps):
+        return f"plan {identifier}: {summary(steps)}"
+    return f"no change is planned yet, but a deploy must {steps[0].text}" if steps else summary(steps)
+
+
 def plan_id(steps: Iterable[Step], target: str, key: str = "") -> str:
     """Covers all that would be written, secrets too. The hash is keyed and slow, so that it gives none of them away."""
     written = [[type(step).__name__, step.component, step.writes, _settled(step.content)] for step in changes(steps)]

@@ -20,7 +20,7 @@ from ..._model.cluster import Cluster
 from ..._model.component import Part
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.secrets import secret_value
-from ..._model.plan import Plan, approval_of, disturbs, plan_id, require_plan, summary
+from ..._model.plan import Plan, approval_of, disturbs, headline, plan_id, require_plan, summary
 from ..._model.reports import BackupReport, Observed, current_primary
 from ..._model.steps import Step, changes
 from ..._model.windows import next_opening, spelt
@@ -55,7 +55,7 @@ def cluster_plan(run: ClusterRun) -> None:
         for note in plan.notes:
             run.say(note)
         if changes(steps) or not plan.deferred:
-            run.say(f"plan {identifier}: {summary(steps)}" if changes(steps) else summary(steps))
+            run.say(headline(steps, identifier))
     opening = next_opening(windows, run.now()) if plan.deferred else None
     for text in plan.deferred if held or not stages else ():  # A plan with work is made again under the lock.
         run.say(f"defer until {opening and spelt(opening)}: {text}")
