@@ -1,5 +1,6 @@
 """Long work says how far it is. A small share of a core makes a little data take long enough."""
 
+import json
 import re
 from datetime import UTC, datetime
 
@@ -37,10 +38,12 @@ def test_an_initial_sync(fresh):
     site = fresh
     site.rs0 = replset(size=1, storage={"size": "2Gi"})
     site.run()
-    load(site, 100)
-    pause = {"failpoint.initialSyncHangCollectionClonerAfterHandlingBatchResponse": '{"mode": "alwaysOn"}'}
+    load(site, 60)
+    load(site, 40, "later")
+    halt = json.dumps({"mode": "alwaysOn", "data": {"nss": "later.things"}})
+    pause = {"failpoint.initialSyncHangCollectionClonerAfterHandlingBatchResponse": halt}
     site.rs0["hidden"] = {"configuration": {"setParameter": {"enableTestCommands": True, **pause}}}
-    assert shares(site.kill_at("% of"), "copied", 95)[-1] < 100
+    assert shares(site.kill_at(" left"), "copied", 95)[-1] < 100
     assert shares(site.status()[0], "STARTUP2, copied", 95)
 
 
