@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from integration.harness import eventually, replset
+from integration.harness import IMAGE, eventually, replset
 
 pytestmark = pytest.mark.timeout(900)
 LOUD_HOOK = 'echo "the hook saw $LICENCE and $(cat /etc/licence/text)"; [[ ! -e /data/db/broken ]]'
@@ -74,8 +74,9 @@ def test_a_failure_a_kill_and_an_account_that_may_write_no_event(site):
     rules = [one for one in site.get("role", "mongodb-deploy")["rules"] if one["resources"] != ["events"]]
     site.patch("role", "mongodb-deploy", {"rules": rules})
     before = events(site)
+    revision = {"name": "v1", "state": "active", "image": IMAGE, "command": ["false"]}
     with site.edited():
-        site.variables["addons"] = [{"name": "broken", "image": "lab.invalid/none:1"}]
+        site.variables["addons"] = [{"name": "broken", "revisions": [revision]}]
         assert "not in the history" not in site.fails(timeout=20)
     latest, killed = history(site)[:2]
     assert (latest["outcome"], killed["outcome"], events(site)) == ("failed", "interrupted", before)
