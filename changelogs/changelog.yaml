@@ -278,4 +278,7 @@ releases:
         - With ``pbm``, a sharded backup that began within seconds of a change to the backup user's role could not be
           restored. That can be so for the backup that follows a restore, or the sharding of a replica set. Take a new one.
         - With ``pbm``, a backup that was taken right after the storage was set could fail for want of an agent.
+        - The role ``cluster`` takes ``cluster_parts`` that begin with a part such as ``users``.
+        - The playbook ``resync`` needs no confirmation for ``--check``.
+        - A plan that waits for a pod no longer says that there is nothing to change.
         - The settings ``slowms``, ``sampleRate`` and ``level`` under ``operationProfiling`` are refused with their right names.

@@ -17,7 +17,7 @@ extends_documentation_fragment:
   - operatorless.mongodb.common.lock
 options:
   parts:
-    description: Plan only these parts, within what C(mongodb_only) allows. The cluster must have the first.
+    description: Plan only these parts, within what C(mongodb_only) allows. Servers that come first must exist.
     type: list
     elements: str
     choices: [config_server, replsets, mongos, shards, users, storage, version, backup, monitoring, addons]

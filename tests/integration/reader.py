@@ -16,8 +16,10 @@ from plugins.module_utils._base.data import merged
 PLAYBOOK = "ansible-playbook -i inventory.yml operatorless.mongodb."
 DEPLOY = f"{PLAYBOOK}deploy"
 FIRST_INVENTORY = re.search(r"<<'EOF'\n(.*?)^EOF", (ROOT / "README.md").read_text(), re.S | re.M)[1]
-# A reader's terminal keeps the functions that they have defined.
-KEEPING_FUNCTIONS = "source ./.functions\n{}\ndeclare -f >.functions"
+# A reader's terminal keeps the functions and the variables that they have defined.
+KEEPING_STATE = """source ./.state; before=$(compgen -v)
+{}
+{{ declare -f; declare -p $(compgen -v | grep -vxF "$before" | grep -xE '[A-Z]+' | grep -v PIPESTATUS) before; }} >>.state"""
 
 
 class Reader:
@@ -33,7 +35,7 @@ class Reader:
         self.typed, self.output, self._blocks, self._groups = "", "", [], []
         self.write("group_vars/all.yml", yaml.safe_dump({"mongodb_image": IMAGE}))
         self.write("inventory.yml", self.own(FIRST_INVENTORY))
-        self.write(".functions", "")
+        self.write(".state", "")
 
     def own(self, text):
         for pattern, replacement in self.swaps.items():
@@ -58,7 +60,7 @@ class Reader:
     def shell(self, script):
         """Into a file, since a command that it leaves in the background would hold a pipe open."""
         with (self.folder / ".output").open("w+") as output:
-            command = ["bash", "-e", "-o", "pipefail", "-c", KEEPING_FUNCTIONS.format(script)]
+            command = ["bash", "-e", "-o", "pipefail", "-c", KEEPING_STATE.format(script)]
             options = {"stdout": output, "stderr": output, "text": True, "start_new_session": True}
             process = subprocess.Popen(command, cwd=self.folder, env=self.env, stdin=subprocess.PIPE, **options)
             self._groups.append(process.pid)

@@ -29,7 +29,8 @@ def deployed(reader):
 def backed_up(reader):
     reader.deploy(mongodb_backup=DUMPS)
     reader.site.mongo("rs0", {"insert": "invoices", "documents": INVOICES}, "store")
-    reader.shell(f"{PLAYBOOK}backup")
+    name = re.search(r"backup (\S+) is done", reader.shell(f"{PLAYBOOK}backup").output)[1]
+    reader.swaps["BACKUP=.*"] = f"BACKUP={name}"
     reader.site.mongo("rs0", {"delete": "invoices", "deletes": [{"q": {}, "limit": 1}]}, "store")
     return reader
 

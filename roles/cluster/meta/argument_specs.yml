@@ -9,7 +9,7 @@ argument_specs:
       - Reads the host's C(mongodb_*) variables, which C(docs/reference/variables.md) lists, and checks them before any write.
     options:
       cluster_parts:
-        description: Deploy only these parts, within what C(mongodb_only) allows. The cluster must have the first.
+        description: Deploy only these parts, within what C(mongodb_only) allows. Servers that come first must exist.
         type: list
         elements: str
         choices: [config_server, replsets, mongos, shards, users, storage, version, backup, monitoring, addons]

@@ -17,7 +17,7 @@ from ..._features.members.spec.votes import vote_warnings
 from ..._features.settings.run import observe_settings
 from ..._features.sites.run.holdings import read_holdings
 from ..._model.cluster import Cluster
-from ..._model.component import Part
+from ..._model.component import WORKLOAD_PARTS, Part
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.secrets import secret_value
 from ..._model.plan import Plan, approval_of, disturbs, headline, plan_id, require_plan, summary
@@ -92,7 +92,7 @@ def _as_it_will_be(cluster: Cluster, plan: Plan) -> Cluster:
 def _limited(cluster: Cluster, parts: list[str] | None) -> Cluster:
     if not parts:
         return cluster
-    if not cluster.components_of(Part(parts[0])):
+    if parts[0] in WORKLOAD_PARTS and not cluster.components_of(Part(parts[0])):
         raise InputError(f"mongodb_{parts[0]}", f"cluster {cluster.name} is not sharded, so it has none.")
     return replace(cluster, limits=replace(cluster.limits, only=cluster.limits.only & set(map(Part, parts))))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from ..._base import values
 from ..._base.errors import WindowClosed
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
@@ -38,6 +39,8 @@ def members(task: Task) -> None:
             return None
         if run.cluster.paused:
             run.require_running()
+        if task.options["action"] == "resync" and not task.check_mode:
+            values.require_confirmation(task.options["confirm"], run.cluster.name, "a resync deletes volumes.")
         finish_recreating(run)
         rollout = _Rollout(run)
         run.forecast(rollout.forecast)

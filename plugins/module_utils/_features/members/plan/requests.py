@@ -69,7 +69,6 @@ def request_for(
         return replace(request, primaries=_primaries(cluster, replsets, reports, named))
     if read_record(objects, cluster).find(Adoption):
         raise Refusal(WAY_BACK_OPEN.format("A resync"))
-    values.require_confirmation(options["confirm"], cluster.name, "a resync deletes volumes.")
     claims = {
         pod: claim
         for component in replsets
