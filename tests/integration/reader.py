@@ -16,10 +16,8 @@ from plugins.module_utils._base.data import merged
 PLAYBOOK = "ansible-playbook -i inventory.yml operatorless.mongodb."
 DEPLOY = f"{PLAYBOOK}deploy"
 FIRST_INVENTORY = re.search(r"<<'EOF'\n(.*?)^EOF", (ROOT / "README.md").read_text(), re.S | re.M)[1]
-# A reader's terminal keeps the functions and the variables that they have defined.
-KEEPING_STATE = """source ./.state; before=$(compgen -v)
-{}
-{{ declare -f; declare -p $(compgen -v | grep -vxF "$before" | grep -xE '[A-Z]+' | grep -v PIPESTATUS) before; }} >>.state"""
+# A reader's terminal keeps their functions, and the one variable that a later block uses.
+KEEPING_STATE = "source ./.state\n{}\n{{ declare -f; echo BACKUP=$BACKUP; }} >.state"
 
 
 class Reader:
