@@ -7,10 +7,10 @@ import pytest
 
 from integration.harness import IMAGE, OLD_IMAGE, alone, eventually, kubectl, lab_only, long, with_pbm
 from integration.nodes import powered_off
-from integration.pki import LEAF, SIGNER, issue
+from integration.pki import LEAF, SIGNER, issue, pair
 from integration.reader import PLAYBOOK
 from integration.shop import S3_KEYS, minio
-from lab import inside, paths
+from lab import cert_manager, inside, paths
 from lab.images import EXPORTER
 
 pytestmark = [lab_only, long, pytest.mark.timeout(3000)]
@@ -108,6 +108,18 @@ def test_certificates(deployed):
         deployed.write(name + suffix, stem.with_suffix(suffix).read_text())
     deployed.swaps["trust_delay: 600"] = "trust_delay: 5"
     deployed.open("guides/certificates.md", skip=["issuer_ref"]).follow().assert_settled()
+
+
+@pytest.mark.skipif(not os.environ.get(cert_manager.VARIABLE), reason="needs LAB_CERT_MANAGER_DIR")
+def test_certificates_from_cert_manager(deployed):
+    ca = pair(issue(deployed.folder, "/CN=corp", SIGNER))
+    own = {"tls.crt": ca.certificate, "tls.key": ca.key}
+    deployed.swaps["kind: ClusterIssuer"] = "kind: Issuer"
+    with cert_manager.running():
+        deployed.site.create("Secret", "company-ca", stringData=own)
+        deployed.site.create("Issuer", "company-ca", "cert-manager.io/v1", spec={"ca": {"secretName": "company-ca"}})
+        deployed.open("guides/certificates.md", skip=["orders-own-tls", "trust_delay"]).follow().assert_settled()
+    assert deployed.site.secret("orders-admin-connection")["ca.crt"].strip() == ca.certificate.strip()
 
 
 def test_outside_access(deployed):
