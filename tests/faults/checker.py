@@ -57,6 +57,7 @@ def violations(site, ledger, earlier_ids):
 def leftovers(site, statefulsets):
     objects, found = site.all("configmap"), []
     found += [f"{key} in the record" for key in objects.pop("db-mongodb-record")["data"] if UNFINISHED.fullmatch(key)]
+    del objects["db-mongodb-history"]
     users = site.kubectl("get", "statefulset,cronjob", "-o", "json")
     found += [
         f"ConfigMap {name}"

@@ -57,7 +57,7 @@ def test_an_observer_sees_a_deleted_budget_and_a_changed_priority_and_deploy_men
     assert facts["drift"] == ["create PodDisruptionBudget db-rs0", "set priority of db-rs0-2 to 1"]
     assert (facts["state"], facts["healthy"], facts["unchecked"]) == ("drifted", True, ["Secrets", "users and roles"])
     refusal = site.refused(env=site.observer)
-    assert "create, delete, get, patch on leases" in refusal and "delete on pods;" in refusal
+    assert "create, delete, patch on leases" in refusal and "delete on pods;" in refusal
     site.run()
     assert site.status(env=site.observer, fail_on="drift,unhealthy")[1]["db"]["state"] == "ok"
 

@@ -55,7 +55,10 @@ def assert_only_backups_change(site):
     before = site.versions()
     site.run(allow_disruption="none")
     changed = {name for (_kind, name), _version in before.items() ^ site.versions().items()}
-    assert {name for name in changed if not name.startswith("db-backup-")} == {"db-mongodb-record"}
+    assert {name for name in changed if not name.startswith("db-backup-")} == {
+        "db-mongodb-record",
+        "db-mongodb-history",
+    }
     assert site.run().changed == 0
 
 

@@ -122,6 +122,7 @@ def test_destroy_takes_only_the_confirmed_cluster_and_deploy_brings_its_data_bac
     ours = {key for key in left.keys() - others.keys() if key[0] != "Secret" and "db" in key[1]}
     assert ours == {
         ("ConfigMap", "db-theirs"),
+        ("ConfigMap", "db-mongodb-history"),
         ("ConfigMap", "db-mongodb-record"),
         ("PersistentVolumeClaim", "mongod-data-db-rs0-0"),
     }
