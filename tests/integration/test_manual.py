@@ -130,6 +130,7 @@ def test_outside_access(deployed):
 
 def test_addons(deployed):
     listener = f'"{IMAGE}", command: [mongod, --dbpath, /tmp, --port, "8080", --bind_ip_all]'
+    listener += ", env: {GLIBC_TUNABLES: glibc.pthread.rseq=1}"
     deployed.swaps[r'"registry.example.com/dashboard:\d"'] = listener
     deployed.open("guides/addons.md", skip=["kind: ConfigMap"]).follow().assert_settled()
     assert list(deployed.site.all("deployment")) == ["orders-dashboard-v2"]

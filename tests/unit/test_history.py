@@ -12,6 +12,8 @@ from plugins.module_utils._model.history import Entry, data_patch, entries_in, n
 from plugins.module_utils._model.progress import how_far
 from unit.namespace import NOW, OURS, Namespace, resource
 
+THEN = "2030-01-01T00:00:00Z"
+
 
 def stored(*entries, labels=OURS):
     live = resource("ConfigMap", "db-mongodb-history", labels, data={})
@@ -33,7 +35,7 @@ def lease(holder, age):
 def test_it_keeps_the_newest_and_stays_small_whatever_the_runs_say(seed):
     rng, live = random.Random(seed), stored()
     for number in range(1, 100):
-        entry = Entry(next_number(live), "now").with_error("é" * rng.randrange(5000) + "\nthe pod's own words")
+        entry = Entry(next_number(live), THEN).with_error("é" * rng.randrange(5000) + "\nthe pod's own words")
         for _module in range(rng.randrange(1, 4)):
             entry = entry.with_steps(["x" * rng.randrange(3000)] * rng.randrange(50))
             live["data"] = without_nulls(live["data"] | data_patch(live, f"run{number}", entry))
@@ -42,11 +44,13 @@ def test_it_keeps_the_newest_and_stays_small_whatever_the_runs_say(seed):
 
 
 def test_entries_that_were_spoilt_or_come_from_a_later_release_stop_nothing():
-    live = stored(Entry(1, "then"))
+    live = stored(Entry(1, THEN))
     live["data"] |= {"a": "notes", "b": "[]", "c": '{"number": "x", "started": ""}', "d": "{}"}
-    live["data"]["later"] = json.dumps({"number": 2, "started": "now", "mood": "fine"})
+    for name, junk in (("outcome", 5), ("lock", 5), ("number", 1e999), ("started", "2030-01-01"), ("user", ["a"])):
+        live["data"][name] = json.dumps({"number": 2, "started": THEN, name: junk})
+    live["data"]["later"] = json.dumps({"number": 2, "started": THEN, "mood": "fine"})
     assert list(entries_in(live)) == ["later", "run1"]
-    assert [key for key, value in data_patch(live, "new", Entry(3, "")).items() if value is None] != []
+    assert [key for key, value in data_patch(live, "new", Entry(3, THEN)).items() if value is None] != []
 
 
 class Forbidding(Namespace):
@@ -65,16 +69,20 @@ class Forbidding(Namespace):
     ],
 )
 def test_the_lock_tells_whether_a_run_that_has_not_ended_is_alive(namespace, outcome):
-    namespace.add(stored(Entry(1, "", outcome="failed"), Entry(2, "", lock="db-mongodb-lock", holder="us")))
+    namespace.add(stored(Entry(1, THEN, outcome="failed"), Entry(2, THEN, lock="db-mongodb-lock", holder="us")))
     assert [run["outcome"] for run in read_history(namespace, "db", NOW)] == [outcome, "failed"]
 
 
 def test_a_config_map_of_somebody_elses_is_not_read():
-    assert read_history(Namespace(stored(Entry(1, ""), labels={})), "db", NOW) == []
+    assert read_history(Namespace(stored(Entry(1, THEN), labels={})), "db", NOW) == []
+
+
+def test_a_name_is_one_short_line_of_text():
+    assert [history.as_name(name) for name in ("jos\udce9", "a\nb", "é" * 5000, None)] == ["jos?", "a?b", "é" * 100, ""]
 
 
 def test_a_run_in_words():
-    (run,) = read_history(Namespace(stored(Entry(1, "", outcome="succeeded", job="7", host="pod-1"))), "db", NOW)
+    (run,) = read_history(Namespace(stored(Entry(1, THEN, outcome="succeeded", job="7", host="pod-1"))), "db", NOW)
     assert (history.who(run), history.what(run)) == ("a module by somebody in AWX job 7", "succeeded")
 
 

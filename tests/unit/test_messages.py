@@ -112,6 +112,9 @@ def test_tags_narrow_mongodb_only(only, tags, skipped, parts):
 def test_tags_that_leave_nothing_are_an_error_and_the_plays_know_every_part():
     with pytest.raises(InputError, match="leaves no part"):
         within_tags("backup", ["users"], [])
+    for tags, skipped, meant in ((["all"], ["replset"], "replsets"), (["users", "storge"], [], "storage")):
+        with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+            within_tags(None, tags, skipped)
     assert {*yaml.safe_load((ROOT / "playbooks/vars/tags.yml").read_text())["operatorless_parts"]} == {*Part}
 
 

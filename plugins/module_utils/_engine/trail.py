@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from .._base.data import MANAGER, Json, dig, stamp, without_nulls
-from .._base.errors import Failure
+from .._base.errors import Failure, Refusal
 from .._kubernetes import writes
 from .._kubernetes.client import ApiError, Kube
 from .._kubernetes.lock import Lock
@@ -95,7 +95,7 @@ class Trail:
         self._key = next(held, self._key)
 
     def _new(self, live: Json | None) -> Entry:
-        named: Json = {key: str(self._caller.get(key) or "") for key in ("playbook", "user", "host", "job")}
+        named: Json = {key: history.as_name(self._caller.get(key)) for key in ("playbook", "user", "host", "job")}
         named |= {"account": account_name(self._kube), "holder": self._lock.holder}
         return Entry(history.next_number(live), self._now(), **named)
 
@@ -136,7 +136,7 @@ class Trail:
             self._executor.aside("write the history", write)
         except Failure as failure:
             warning = f"This run is not in the history, ConfigMap {self._name}. {failure}"
-            if isinstance(failure, ApiError) and warning not in self._executor.task.warnings:
+            if isinstance(failure, ApiError | Refusal) and warning not in self._executor.task.warnings:
                 self._executor.task.warnings.append(warning)
 
     def _now(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
 from .._base.data import Json, counted, dig
@@ -13,7 +13,7 @@ from .kubernetes.leases import holder_of
 from .kubernetes.objects import Objects
 
 # Every look at the cluster lists this ConfigMap along with the others.
-MOST_RUNS, _MOST_STEPS, _MOST_LETTERS = 30, 5, 200
+MOST_RUNS, _MOST_STEPS, _MOST_LETTERS, _MOST_NAME = 30, 5, 200, 100
 RUNNING, SUCCEEDED, FAILED = "running", "succeeded", "failed"
 
 
@@ -52,12 +52,23 @@ def history_name(cluster: str) -> str:
 
 def entries_in(live: Json | None) -> dict[str, Entry]:
     """From the newest. What somebody has spoilt by hand is left out."""
-    known, found = {one.name for one in fields(Entry)}, dict[str, Entry]()
-    for key, text in dig(live, "data", default={}).items():
-        with suppress(ValueError, TypeError, AttributeError):
-            entry = Entry(**{name: value for name, value in json.loads(text).items() if name in known})
-            found[key] = replace(entry, number=int(entry.number))
+    found = {key: entry for key, text in dig(live, "data", default={}).items() if (entry := _parsed(text))}
     return dict(sorted(found.items(), key=lambda pair: -pair[1].number))
+
+
+def _parsed(text: str) -> Entry | None:
+    blank = asdict(Entry(0, ""))
+    with suppress(ValueError, TypeError, AttributeError):
+        given = {name: value for name, value in json.loads(text).items() if name in blank}
+        is_typed = all(type(value) is type(blank[name]) for name, value in given.items())
+        if is_typed and datetime.fromisoformat(given.get("started", "")).tzinfo:
+            return Entry(**given)
+    return None
+
+
+def as_name(text: object) -> str:
+    """A user's, a host's or a playbook's, fit for one line."""
+    return "".join(letter if letter.isprintable() else "?" for letter in str(text or "")[:_MOST_NAME])
 
 
 def next_number(live: Json | None) -> int:

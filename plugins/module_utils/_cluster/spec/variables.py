@@ -133,6 +133,9 @@ def reject_unknown_restore(names: Iterable[str]) -> None:
 
 def within_tags(only: Any, tags: Collection[str], skipped: Collection[str]) -> Any:
     """`mongodb_only`, narrowed by Ansible's tags."""
+    for tag in {*tags, *skipped} - {*Part}:
+        for match in difflib.get_close_matches(tag, Part, n=1, cutoff=0.8):
+            raise InputError(f"the tag {tag}", f"no part has this name. Did you mean '{match}'?")
     tagged = [part for part in Part if part in tags and "all" not in tags]
     if not (tagged or any(part in skipped for part in Part)):
         return only
