@@ -1,5 +1,6 @@
 """The guides and the runbooks, word for word, from the installed package."""
 
+import json
 import os
 import re
 
@@ -179,7 +180,7 @@ def test_monitoring(deployed):
 
 
 def test_a_drill_and_one_collection(backed_up):
-    assert '"passed": true' in backed_up.open("guides/drills.md").follow().output
+    assert json.loads(backed_up.open("guides/drills.md").follow().output)["passed"]
     backed_up.open("runbooks/one-collection.md").follow().assert_settled()
     assert [backed_up.site.documents("rs0", "store", name) for name in ("invoices", "invoices_restored")] == [
         INVOICES
@@ -194,8 +195,15 @@ def test_restoring_everything(backed_up):
 def test_a_full_disk(reader):
     reader.deploy(mongodb_replsets=[{"name": "rs0", "storage": {"size": "500Mi"}}])
     site, pod = reader.site, min({*reader.site.ready()} - {reader.site.primary()})
-    site.kubectl("exec", pod, "--", "bash", "-c", "cat /dev/zero >/data/db/filler; kill 1", check=False)
-    eventually(lambda: "No space left" in reader.shell(f"{PLAYBOOK}status").output)
+    ready = "bash /etc/operatorless/files/ready.sh 27017 tls"
+    fill = f"{ready} || exit; rm -f /data/db/journal/WiredTigerPreplog.*; cat /dev/zero >>/data/db/ballast; kill 1"
+
+    def crashes():
+        """A clean stop frees a little, so it may take several rounds."""
+        site.kubectl("exec", pod, "--", "bash", "-c", fill, check=False)
+        return "No space left" in reader.shell(f"{PLAYBOOK}status").output
+
+    eventually(crashes, 240)
     reader.open("runbooks/full-disk.md").follow().assert_settled()
 
 
