@@ -97,6 +97,6 @@ def _forms(value: bytes) -> Iterator[str]:
     for line in value.decode(errors="replace").splitlines():
         if not line.startswith("-----"):
             # A keyfile with two keys is a YAML list.
-            for text in {line.strip(), line.strip().removeprefix("- ").strip('"')}:
+            for text in (line.strip(), line.strip().removeprefix("- ").strip('"')):
                 yield from (text, quote(text, safe=""), quote_plus(text))
                 yield from (json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
