@@ -10,7 +10,7 @@ from integration.harness import IMAGE, OLD_IMAGE, alone, eventually, kubectl, la
 from integration.nodes import powered_off
 from integration.pki import LEAF, SIGNER, issue, pair
 from integration.reader import PLAYBOOK
-from integration.shop import S3_KEYS, minio
+from integration.shop import S3_KEYS, minio, moment
 from lab import cert_manager, inside, paths
 from lab.images import EXPORTER
 
@@ -129,6 +129,13 @@ def test_outside_access(deployed):
     assert "db.example.com:32752" in deployed.site.secret("orders-admin-connection")["connectionStringExternal"]
 
 
+def test_outside_access_to_routers(reader):
+    reader.set(mongodb_member_defaults={"size": 1}, mongodb_replsets=[{"name": "rs0"}])
+    reader.edit("inventory.yml", "size: 3", "size: 1")
+    reader.open("guides/outside-access.md", skip=["mongodb_replsets"]).follow().assert_settled()
+    assert "events.db.example.com" in reader.site.secret("orders-admin-connection")["connectionStringExternal"]
+
+
 def test_addons(deployed):
     listener = f'"{IMAGE}", command: [mongod, --dbpath, /tmp, --port, "8080", --bind_ip_all]'
     listener += ", env: {GLIBC_TUNABLES: glibc.pthread.rseq=1}"
@@ -181,10 +188,23 @@ def test_monitoring(deployed):
 
 def test_a_drill_and_one_collection(backed_up):
     assert json.loads(backed_up.open("guides/drills.md").follow().output)["passed"]
-    backed_up.open("runbooks/one-collection.md").follow().assert_settled()
+    backed_up.open("runbooks/one-collection.md", skip=["restore_time"]).follow().assert_settled()
     assert [backed_up.site.documents("rs0", "store", name) for name in ("invoices", "invoices_restored")] == [
         INVOICES
     ] * 2
+
+
+@with_pbm
+def test_one_collection_to_a_point_in_time(reader):
+    site, storage = reader.site, {"volume": {"size": "1Gi", "class": "shared"}}
+    backup = {"image": "lab.invalid/pbm:2", "storage": storage, "pitr": {"interval": 5}}
+    reader.deploy(mongodb_replsets=[{"name": "rs0", "size": 1}], mongodb_backup=backup)
+    site.mongo("rs0", {"insert": "invoices", "documents": INVOICES}, "store")
+    reader.swaps["2026-03-01T14:29:59Z"] = before = moment()
+    site.mongo("rs0", {"drop": "invoices"}, "store")
+    eventually(lambda: max(re.findall(r" to (\S+Z)", reader.shell(f"{PLAYBOOK}backups").output), default="") > before)
+    reader.open("runbooks/one-collection.md", skip=["BACKUP"]).follow()
+    assert site.documents("rs0", "store", "invoices") == INVOICES
 
 
 def test_restoring_everything(backed_up):
