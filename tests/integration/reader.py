@@ -102,6 +102,8 @@ class Reader:
         if isinstance(content, list):
             self.write("site.yml", text)
             command = "ansible-playbook -i inventory.yml site.yml"
+        elif "kind" in content:
+            self.site.kubectl("apply", "-f", "-", stdin=text)
         elif "mongodb" in content:
             self.write("inventory.yml", text)
         else:

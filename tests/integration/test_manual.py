@@ -8,6 +8,7 @@ import pytest
 
 from integration.harness import IMAGE, OLD_IMAGE, alone, eventually, kubectl, lab_only, long, with_pbm
 from integration.nodes import powered_off
+from integration.package import ROOT
 from integration.pki import LEAF, SIGNER, issue, pair
 from integration.reader import PLAYBOOK
 from integration.shop import S3_KEYS, minio, moment
@@ -136,12 +137,30 @@ def test_outside_access_to_routers(reader):
     assert "events.db.example.com" in reader.site.secret("orders-admin-connection")["connectionStringExternal"]
 
 
+def test_the_login_of_an_x509_user(reader):
+    reader.swaps["mongodb_users:"] = "mongodb_replsets: [{name: rs0, size: 1}]\nmongodb_users:"
+    reader.open("guides/x509.md").follow()
+    (secret,) = (name for name in reader.site.all("secret") if "cn-app" in name)
+    for key, value in reader.site.secret(secret).items():
+        reader.write(key, value)
+    line = re.search(r"(?m)^mongosh .*", (ROOT / "docs/guides/x509.md").read_text())[0]
+    programs = f"{paths.TOOLS}/nodejs/bin:{paths.TOOLS}/mongosh/node_modules/.bin"
+    reader.write("login.sh", f"HOME=. PATH={programs}:$PATH {line} --eval 'db.runCommand({{connectionStatus: 1}})'")
+    assert "CN=app,OU=shop" in reader.shell("lab exec -- bash login.sh").output
+
+
 def test_addons(deployed):
     listener = f'"{IMAGE}", command: [mongod, --dbpath, /tmp, --port, "8080", --bind_ip_all]'
     listener += ", env: {GLIBC_TUNABLES: glibc.pthread.rseq=1}"
     deployed.swaps[r'"registry.example.com/dashboard:\d"'] = listener
-    deployed.open("guides/addons.md", skip=["kind: ConfigMap"]).follow().assert_settled()
+    deployed.open("guides/addons.md").follow().assert_settled()
     assert list(deployed.site.all("deployment")) == ["orders-dashboard-v2"]
+    kubectl("create", "priorityclass", "low", "--value=-1", check=False)
+    deployed.variables["mongodb_addons"][0]["revisions"][1]["runtime_config_ref"] = "dashboard-runtime"
+    deployed.deploy()
+    assert (
+        deployed.site.get("deployment", "orders-dashboard-v2")["spec"]["template"]["spec"]["priorityClassName"] == "low"
+    )
 
 
 def test_platforms(deployed):
@@ -209,6 +228,18 @@ def test_one_collection_to_a_point_in_time(reader):
 
 def test_restoring_everything(backed_up):
     backed_up.open("runbooks/restore.md").follow()
+    assert backed_up.site.documents("rs0", "store", "invoices") == INVOICES
+
+
+def test_restoring_from_another_cluster(backed_up):
+    storage = {"volume": {"claim_name": "orders-backups"}}
+    backed_up.swaps["mongodb_confirm=orders"] = "mongodb_confirm=staging"
+    backed_up.deploy(mongodb_name="staging", mongodb_backup=DUMPS | {"storage": storage})
+    backed_up.swaps["restore_from=latest"] = (
+        f"restore_from=latest -e mongodb_restore_source={backed_up.site.namespace}/orders"
+    )
+    backed_up.open("runbooks/restore.md").follow()
+    backed_up.site.name = "staging"
     assert backed_up.site.documents("rs0", "store", "invoices") == INVOICES
 
 
