@@ -6,7 +6,7 @@
   gather_facts: false
   any_errors_fatal: true
   vars_files: [vars/tags.yml]
-  tags: ["{{ operatorless_tags }}"]
+  tags: ["{{ operatorless_tags.parts }}"]
   vars:
     apply_id: "{{ mongodb_plans[inventory_hostname].id | default('', true) | string | trim }}"
     mongodb_plan_id: "{{ apply_id }}"

@@ -8,7 +8,7 @@
   # A play sees no host's variables, so the first host's stand for all.
   serial: "{{ mongodb_serial | default(hostvars[groups.mongodb | first].mongodb_serial) | default(0, true) }}"
   vars_files: [vars/tags.yml]
-  tags: ["{{ operatorless_tags }}"]
+  tags: ["{{ operatorless_tags.parts }}"]
   vars:
     ansible_pipelining: true
   tasks:
@@ -23,6 +23,6 @@
 
     - name: See that a part was deployed
       ansible.builtin.fail:
-        msg: No tag names a part of the cluster, so nothing was deployed. The parts are {{ operatorless_parts | join(', ') }}.
-      when: cluster_plan is not defined and operatorless_asked != []
+        msg: "{{ operatorless_tags.refusal }}"
+      when: cluster_plan is not defined and operatorless_tags.refusal != ''
       tags: [always]

@@ -5,7 +5,7 @@
   gather_facts: false
   check_mode: true
   vars_files: [vars/tags.yml]
-  tags: ["{{ operatorless_tags }}"]
+  tags: ["{{ operatorless_tags.parts }}"]
   vars:
     ansible_pipelining: true
   tasks:

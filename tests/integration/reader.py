@@ -16,8 +16,8 @@ from plugins.module_utils._base.data import merged
 PLAYBOOK = "ansible-playbook -i inventory.yml operatorless.mongodb."
 DEPLOY = f"{PLAYBOOK}deploy"
 FIRST_INVENTORY = re.search(r"<<'EOF'\n(.*?)^EOF", (ROOT / "README.md").read_text(), re.S | re.M)[1]
-# A reader's terminal keeps their functions, and the one variable that a later block uses.
-KEEPING_STATE = "source ./.state\n{}\n{{ declare -f; echo BACKUP=$BACKUP; }} >.state"
+# A reader's terminal keeps their functions, and the variables that a later block uses.
+KEEPING_STATE = "source ./.state\n{}\n{{ declare -f; echo BACKUP=$BACKUP; declare -p PWD ${{!MONGODB_@}}; }} >.state"
 
 
 class Reader:
@@ -30,6 +30,7 @@ class Reader:
             r"docker\.io/library/mongo:[\d.]+": IMAGE,
         }
         self.beside, self.variables, self.variables_file = {}, {}, "host_vars/orders.yml"
+        self.playbook = "deploy"  # What applies a block of variables.
         self.typed, self.output, self._blocks, self._groups = "", "", [], []
         self.write("group_vars/all.yml", yaml.safe_dump({"mongodb_image": IMAGE}))
         self.write("inventory.yml", self.own(FIRST_INVENTORY))
@@ -71,7 +72,7 @@ class Reader:
 
     def deploy(self, **variables):
         self.set(**variables)
-        return self.shell(DEPLOY)
+        return self.shell(PLAYBOOK + self.playbook)
 
     def open(self, page, skip=()):
         """`skip` has a piece of each block that is not to be followed."""
@@ -98,18 +99,18 @@ class Reader:
                 os.killpg(group, signal.SIGKILL)
 
     def _use(self, text):
-        content, command = yaml.safe_load(text), DEPLOY
+        content, command = yaml.safe_load(text), PLAYBOOK + self.playbook
         if isinstance(content, list):
             self.write("site.yml", text)
             command = "ansible-playbook -i inventory.yml site.yml"
         elif "kind" in content:
             self.site.kubectl("apply", "-f", "-", stdin=text)
-        elif "mongodb" in content:
+        elif content.keys() & {"mongodb", "mongodb_atlas"}:
             self.write("inventory.yml", text)
         else:
             self.set(**content)
         kind, following = self._blocks[0] if self._blocks else ("", "")
-        if kind != "sh" or not re.search(r"mongodb\.(deploy|discover)|site\.yml", following):
+        if kind != "sh" or not re.search(r"mongodb\.(deploy|discover|atlas)|site\.yml", following):
             self.shell(command)
 
     def _expect(self, text):

@@ -26,3 +26,7 @@ def with_stand_in(site):
     site.rs0["volumes"] = [{"name": "stand-in", "configMap": {"name": "stand-in", "defaultMode": 0o555}}]
     site.rs0["volume_mounts"] = [{"name": "stand-in", "mountPath": "/stand-in"}]
     return site
+
+
+def encrypted(site):
+    return [site.mongo(pod, {"getCmdLineOpts": 1})["argv"][0] != "mongod" for pod in sorted(site.members())]

@@ -3,13 +3,9 @@
 import pytest
 
 from integration.harness import IMAGE, OLD_IMAGE, lab_only, long
-from integration.stand_in import with_stand_in
+from integration.stand_in import encrypted, with_stand_in
 
 pytestmark = [lab_only, long, pytest.mark.timeout(2400)]
-
-
-def encrypted(site):
-    return [site.mongo(pod, {"getCmdLineOpts": 1})["argv"][0] != "mongod" for pod in sorted(site.members())]
 
 
 def test_on_and_off_beside_a_writer_and_through_kills(fresh):

@@ -3,22 +3,29 @@
 import json
 import os
 import re
+import threading
 
 import pytest
 
-from integration.harness import IMAGE, OLD_IMAGE, alone, eventually, kubectl, lab_only, long, with_pbm
+from atlas_stand_in.server import CLIENT_ID, CLIENT_SECRET, StandIn
+from integration.harness import IMAGE, OLD_IMAGE, Outcome, alone, eventually, kubectl, lab_only, long, with_pbm
 from integration.nodes import powered_off
 from integration.package import ROOT
 from integration.pki import LEAF, SIGNER, issue, pair
+from integration.platforms import admission
 from integration.reader import PLAYBOOK
 from integration.shop import S3_KEYS, minio, moment
+from integration.stand_in import encrypted, with_stand_in
+from integration.webhook import ASSIGNED_ID
 from lab import cert_manager, inside, paths
 from lab.images import EXPORTER
 
 pytestmark = [lab_only, long, pytest.mark.timeout(3000)]
 INVOICES = [{"_id": number} for number in range(3)]
 DUMPS = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
-with_exporter = pytest.mark.skipif(not os.environ.get("LAB_EXPORTER_DIR"), reason="needs LAB_EXPORTER_DIR")
+DESTROY_ALL = ("confirm=orders", "deletion_protection=false", "destroy_volumes=true")
+EXPORTS = bool(os.environ.get("LAB_EXPORTER_DIR"))
+with_exporter = pytest.mark.skipif(not EXPORTS, reason="needs LAB_EXPORTER_DIR")
 
 
 @pytest.fixture
@@ -169,6 +176,53 @@ def test_platforms(deployed):
     deployed.follow().assert_settled()
 
 
+def test_a_private_registry_and_assigned_ids(reader):
+    site, pages = reader.site.create_namespace(), "guides/platforms.md"
+    site.kubectl("create", "secret", "docker-registry", "registry", "--docker-username=u", "--docker-password=p")
+    reader.swaps |= {
+        "registry.example.com/mongo:8.0": IMAGE,
+        r'\{image: "registry.example.com/mongodb_exporter:.*': f"{{image: '{EXPORTER}'}}" if EXPORTS else "false",
+        "image: registry.example.com/dashboard:1": f"image: {IMAGE}\n        command: [sleep, 1d]",
+    }
+    reader.open(pages, skip=["cluster_plan", "sidecar.istio.io", "ipv6"]).follow(until="runAsUser")
+    assert site.get("pod", "orders-rs0-0")["spec"]["imagePullSecrets"] == [{"name": "registry"}]
+    reader.shell(f"{PLAYBOOK}destroy {' '.join(f'-e mongodb_{answer}' for answer in DESTROY_ALL)}")
+    with admission(site):  # Such a platform has assigned IDs from the first.
+        reader.follow().assert_settled()
+        for pod in site.ready():
+            assert int(site.kubectl("exec", pod, "--", "id", "-u")) == ASSIGNED_ID
+        assert len(site.ready()) == 4
+
+
+def test_encryption(reader):
+    """With the stand-in for a server that encrypts: on for a new cluster, and then off for its data."""
+    site = with_stand_in(reader.site.create_namespace())
+    reader.swaps["docker.io/percona/percona-server-mongodb:8.0"] = IMAGE
+    reader.set(mongodb_replsets=[site.rs0], mongodb_allow_unsafe=True)
+    reader.open("guides/encryption.md").follow(until="mongodb_confirm").deploy()
+    site.keep("kept")
+    assert encrypted(site) == [True] * 3 and site.get("secret", "orders-mongodb-encryption-key")["immutable"]
+    reader.set(mongodb_encryption=False)
+    reader.follow().assert_settled()
+    assert encrypted(site) == [False] * 3 and site.documents("rs0", "app", "kept") == [{"_id": "kept"}]
+
+
+def test_atlas(reader):
+    site = reader.site.create_namespace()
+    site.create("Secret", "app-password", stringData={"password": "p@ss"})
+    reader.playbook = "atlas"
+    reader.swaps[r"ID=\.\.\. (\w+)=\.\.\."] = rf"ID={CLIENT_ID} \1={CLIENT_SECRET}"
+    with StandIn() as atlas:
+        threading.Thread(target=atlas.serve_forever, daemon=True).start()
+        reader.set(mongodb_atlas_base_url=atlas.url)
+        reader.open("guides/atlas.md", skip=["pytest"]).follow(until="replication_specs")
+        assert atlas.api.clusters["orders"].described["clusterType"] == "REPLICASET"
+        assert Outcome(0, reader.follow().output).changed and reader.deploy().changed == 0
+        atlas.shutdown()
+    assert atlas.api.clusters["orders"].described["clusterType"] == "SHARDED" and atlas.violations == []
+    assert site.secret("orders-app-connection")["password"] == "p@ss"
+
+
 def with_a_bucket(reader):
     s3 = minio()
     reader.site.create("Secret", "s3-ca", stringData={"ca.crt": s3["ca.crt"]})
@@ -192,8 +246,7 @@ def test_the_production_checklist(reader):
     reader.site.create_namespace()
     with_a_bucket(reader)
     reader.open("guides/backups.md", skip=["mongodump"]).follow(until="bucket: shop-backups")
-    monitoring = {"image": EXPORTER} if os.environ.get("LAB_EXPORTER_DIR") else False
-    reader.beside["mongodb_monitoring"] = monitoring
+    reader.beside["mongodb_monitoring"] = {"image": EXPORTER} if EXPORTS else False
     reader.swaps["cpu: 500m"] = "cpu: 50m"
     assert "the drill passed" in reader.open("guides/production.md").follow().output
 

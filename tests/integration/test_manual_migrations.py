@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from integration import lookalikes
-from integration.harness import alone, eventually, lab_only, long
+from integration.harness import IMAGE, alone, eventually, lab_only, long
 from integration.machines import NODE, Machines
 from integration.reader import DEPLOY
 from integration.sites import second_cluster
@@ -17,8 +17,10 @@ pytestmark = [lab_only, long, pytest.mark.timeout(3600)]
 
 def test_adoption(reader):
     site = reader.site.create_namespace()
-    theirs = lookalikes.hand_written(site)
+    theirs = lookalikes.bitnami_replset(site)
     reader.swaps["helm/orders"] = theirs.source
+    # The chart's image becomes the official one, which the lab cannot pull.
+    reader.swaps["discover_to=(.*)"] = rf"\g<0>; sed -i 's#^mongodb_image:.*#mongodb_image: {IMAGE}#' \1"
     reader.open("migrations/adoption.md")
     with site.writer(secret=theirs.secret):
         reader.follow().assert_settled()

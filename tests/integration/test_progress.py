@@ -34,6 +34,19 @@ def test_a_backup_and_a_restore(fresh, engine):
     assert read == sorted(read) and restored == sorted(restored) and count(site) == 2300
 
 
+def test_a_drill_and_the_restore_of_one_collection(fresh):
+    site = with_backups(fresh, "mongodump", resources={"limits": {"cpu": "70m"}})
+    site.rs0 = replset(size=1, storage={"size": "3Gi"})
+    site.run()
+    load(site, 250)
+    site.run(playbook="backup")
+    assert shares(site.finish(site.start(playbook="drill"), seconds=1200).output, "restored", 238)
+    one = {"restore_from": "latest", "restore_namespaces": "bulk.things", "restore_as": "bulk.copy"}
+    output = site.finish(site.start(playbook="restore", confirm="db", **one), seconds=1200).output
+    assert all(shares(part, "restored", 238) for part in output.split("into the cluster as", 1))
+    assert count(site, collection="copy") == 2500
+
+
 def test_an_initial_sync(fresh):
     site = fresh
     site.rs0 = replset(size=1, storage={"size": "2Gi"})

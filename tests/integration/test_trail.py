@@ -105,6 +105,17 @@ def test_a_lock_that_spans_plays_and_a_failure_that_is_rescued(site):
     site.kubectl("delete", "configmap", "--selector=app.kubernetes.io/instance=web")
 
 
+def test_a_refusal_under_no_lock_is_the_outcome_of_a_play_that_has_changed_something(site):
+    note = {"command": {"insert": "notes", "documents": [{}]}, "database": "app"}
+    unapproved = {"mongodb_plan_id": "0123456789", "mongodb_users": [{"name": "late"}]}
+    plan = {"operatorless.mongodb.cluster_plan": {}, "vars": unapproved}
+    site.play(tasks=[{"operatorless.mongodb.command": note}, plan], fails=True)
+    latest = history(site)[0]
+    assert (latest["outcome"], latest["changes"]) == ("failed", 1) and "0123456789" in latest["error"]
+    site.play(tasks=[plan], fails=True)
+    assert history(site)[0] == latest
+
+
 def gather(site, folder, **options):
     output = site.run(playbook="diagnose", diagnose_to=folder, **options).output
     (bundle,) = folder.iterdir()

@@ -20,7 +20,7 @@ def admitted(item, image):
         spec["securityContext"] = {"runAsUser": ASSIGNED_ID, "fsGroup": ASSIGNED_ID} | spec["securityContext"]
         proxy = {"name": "istio-proxy", "image": image, "command": ["bash", "-c", "trap exit TERM; sleep 1d & wait"]}
         spec["containers"].insert(0, proxy)
-    if item["metadata"]["name"] == WITHOUT_IPV6:
+    if item["metadata"].get("name") == WITHOUT_IPV6:
         spec["securityContext"]["sysctls"] = [{"name": "net.ipv6.conf.all.disable_ipv6", "value": "1"}]
     return item["spec"]
 

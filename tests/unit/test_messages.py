@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 
 from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._cluster.spec.variables import within_tags
@@ -109,17 +108,17 @@ def test_tags_narrow_mongodb_only(only, tags, skipped, parts):
     assert ({*found} if isinstance(found, list) else found) == parts
 
 
-def test_tags_that_leave_nothing_are_an_error_and_the_plays_know_every_part():
+def test_tags_that_leave_nothing_are_an_error():
     with pytest.raises(InputError, match="leaves no part"):
         within_tags("backup", ["users"], [])
     for tags, skipped, meant in ((["all"], ["replset"], "replsets"), (["users", "storge"], [], "storage")):
         with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
             within_tags(None, tags, skipped)
-    assert {*yaml.safe_load((ROOT / "playbooks/vars/tags.yml").read_text())["operatorless_parts"]} == {*Part}
 
 
 def test_a_tag_that_names_no_part_is_told_and_one_that_does_reaches_the_guard_of_apply(tmp_path):
-    assert "No tag names a part" in output_of(tmp_path, ORDERS, "deploy", "--tags", "usres").stdout
+    output = output_of(tmp_path, ORDERS, "deploy", "--tags", "usres").stdout
+    assert "No tag names a part" in output and ", ".join(Part) in output
     assert "holds no plan for orders" in output_of(tmp_path, ORDERS, "apply", "--tags", "users").stdout
 
 

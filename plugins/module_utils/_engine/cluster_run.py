@@ -23,6 +23,7 @@ from .._model.windows import is_closed
 from .._mongodb.servers import Servers
 from .executor import Bounds
 from .run import Planner, Run
+from .trail import Trail
 
 # In the lock of a deploy that was planned within the window, and the fact by which a module tells the role of its end.
 IN_WINDOW, WINDOW_CLOSED = "in_window", "operatorless_window_closed"
@@ -115,6 +116,12 @@ class ClusterRun(Run):
         self._lock_for(steps)
         if any(step.disturbs_backups for step in steps) and self.await_backups():
             raise LookAgain
+
+    def _leave_trail(self, error: str) -> None:
+        super()._leave_trail(error)
+        if error and self._activity and not self.lock and not self.task.check_mode:
+            # An earlier module of the play may have ended its entry as a success.
+            Trail(self, self.kube, self.cluster.name, Lock(self.kube, self.cluster.lock)).end(error)
 
     def _lock_for(self, steps: Sequence[Step]) -> None:
         """A module that was handed no lock takes its own, once it has something to write."""
