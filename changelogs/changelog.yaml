@@ -258,7 +258,7 @@ releases:
         - An undefined variable in a password is named, and so are all refused settings of a ``configuration`` at once.
         - A site's second member could wait in vain to be added just after its set was initiated.
   0.10.0:
-    release_date: "2026-12-30"
+    release_date: "2026-12-31"
     changes:
       release_summary: >-
         Runs leave a history, and the manual has a tutorial, runbooks and a generated reference. Upgrading restarts
@@ -278,6 +278,12 @@ releases:
         - With ``pbm``, a sharded backup that began within seconds of a change to the backup user's role could not be
           restored. That can be so for the backup that follows a restore, or the sharding of a replica set. Take a new one.
         - With ``pbm``, a backup that was taken right after the storage was set could fail for want of an agent.
+        - A run whose host was suspended, or whose renewal of the lock was answered late, no longer writes after another
+          run has taken the lock.
+        - The removal of a stopped shard is refused. It used to begin a drain that no later run could finish.
+        - The first ``deploy`` after a ``destroy`` grows the volumes that were left, where it used to take a second.
+        - A lower size halfway through a move of volumes is refused with advice that works.
+        - A storage class that existing volumes do not have, as after a ``destroy``, draws a warning.
         - The role ``cluster`` takes ``cluster_parts`` that begin with a part such as ``users``.
         - The playbook ``resync`` needs no confirmation for ``--check``.
         - A plan that waits for a pod no longer says that there is nothing to change.

@@ -1,5 +1,6 @@
 """What the benchmarks share: sites that clean up after themselves, interleaved timing, and the printed rows."""
 
+import os
 import statistics
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from integration.harness import Site, eventually, kubectl, replset
 
 SMALL = {"size": 1, "storage": {"size": "400Mi"}}
+LONG_ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
 REPORT_PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)

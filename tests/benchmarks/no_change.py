@@ -128,13 +128,16 @@ def shard_counts():
 
 
 def fleet():
-    hosts = {f"db{number}": {} for number in range(20)}
+    """Ten hosts name each cluster. The run does the same work, and two cores need not carry 100 idle servers."""
+    hosts = {f"host{number}": {"mongodb_name": f"db{number % 10}"} for number in range(100)}
+    sizes = {count: dict(list(hosts.items())[:count]) for count in (1, 10, 100)}
     with new_site(replsets=[replset(**SMALL)]) as site:
-        site.create_namespace().run(hosts=hosts)
-        sizes = {count: dict(list(hosts.items())[:count]) for count in (1, 10, 20)}
+        site.create_namespace().run(hosts=sizes[10])
         times = interleaved(
             {count: lambda some=some: unchanged(site.run(hosts=some)) for count, some in sizes.items()}, 3
         )
+        memory = peak_megabytes(site, hosts=hosts)
     for count, found in times.items():
         show(f"No change, clusters in the fleet: {count}", found)
-    show("    each further cluster", [(many - one) / 19 for one, many in zip(times[1], times[20], strict=True)])
+    show("    each further cluster", [(many - one) / 99 for one, many in zip(times[1], times[100], strict=True)])
+    say(f"    the largest process with 100: {memory:.0f} MB")

@@ -4,13 +4,13 @@ import os
 import re
 import secrets
 
-from benchmarks.measuring import interleaved, new_site, peak_megabytes, say, show
+from benchmarks.measuring import LONG_ROUNDS, interleaved, new_site, peak_megabytes, say, show
 from integration.harness import eventually, replset
 from integration.shop import count, load, with_backups
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.backups.manifests.jobs import job
 
-MEGABYTES, ROUNDS = (200, 2000), int(os.environ.get("BENCH_ROUNDS", "3"))
+MEGABYTES = (200, 2000)
 # The keyfile is base64, which a URI must escape.
 ESCAPE = r"key=$(</etc/operatorless/access/password); key=${key//+/%2B}; key=${key//\//%2F}; key=${key//=/%3D}; "
 URI = "mongodb://$MONGODB_USER:$key@$MONGODB_HOSTS/?$MONGODB_OPTIONS"
@@ -57,7 +57,7 @@ def _measure(site):
         show(f"  the control host's memory with {megabytes} MB: backup", peaks[:1], "MB")
         show(f"  the control host's memory with {megabytes} MB: restore", peaks[1:], "MB")
     backups = {"tool": lambda: bare(site, "backup"), "ours": lambda: site.run(playbook="backup")}
-    times = interleaved(backups, ROUNDS)
+    times = interleaved(backups, LONG_ROUNDS)
     show("  backup: the bare tool", times["tool"])
     show("  backup: the playbook", times["ours"], beside=("the tool", times["tool"]))
     name = re.search(r"backup (\S+) is done", site.run(playbook="backup").output)[1]
@@ -67,6 +67,8 @@ def _measure(site):
             site.mongo("rs0", {"grantRolesToUser": "operatorless-backup", "roles": ["__system"]})
         bare(site, "restore", name)
 
-    times = interleaved({"tool": tool, "ours": lambda: site.run(*asked, playbook="restore", restore_from=name)}, ROUNDS)
+    times = interleaved(
+        {"tool": tool, "ours": lambda: site.run(*asked, playbook="restore", restore_from=name)}, LONG_ROUNDS
+    )
     show("  restore: the bare tool", times["tool"])
     show("  restore: the playbook", times["ours"], beside=("the tool", times["tool"]))

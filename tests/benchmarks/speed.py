@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from benchmarks.adoption import adoption
 from benchmarks.first_deploy import first_deploy
 from benchmarks.no_change import fleet, live_setting, shard_counts, ten_shards
+from benchmarks.percona import percona
 from benchmarks.restore import restore
 from benchmarks.rollout import rollout
 from benchmarks.switchover import switchover
@@ -20,6 +21,7 @@ BENCHMARKS = {
         fleet,
         first_deploy,
         rollout,
+        percona,
         restore,
         adoption,
         switchover,

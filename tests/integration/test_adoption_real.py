@@ -1,64 +1,25 @@
 """Databases that Percona's real operator and Bitnami's real chart have made go there and back."""
 
-import json
-import os
 import time
-from pathlib import Path
 
 import pytest
-import yaml
 
 from integration.adoption import adopt, assert_back, assert_taken, discover, identity, objects, stop_operator
-from integration.harness import eventually, kubectl, lab_only, long
+from integration.harness import eventually, lab_only, long
 from integration.lookalikes import PASSWORD, Theirs, helm, hosts, uri
+from integration.percona_operator import OPERATOR, await_operator, brought, create_database, install_operator
 
 pytestmark = [lab_only, long, pytest.mark.timeout(5400)]
-OPERATOR = "percona-server-mongodb-operator"
-USERS = {
-    **{"BACKUP": "backup", "DATABASE_ADMIN": "databaseAdmin", "USER_ADMIN": "userAdmin"},
-    **{"CLUSTER_ADMIN": "clusterAdmin", "CLUSTER_MONITOR": "clusterMonitor"},
-}
-
-
-def brought(variable):
-    if not (os.environ.get(variable) and os.environ.get("LAB_IMAGES_DIR")):
-        pytest.skip(f"needs {variable}, and a lab that was started with LAB_IMAGES_DIR")
-    return Path(os.environ[variable])
 
 
 def by_percona(site, sharded):
-    folder, image = brought("LAB_PERCONA_DIR"), f"lab.invalid/{OPERATOR}:8.0"
-    kubectl("apply", "--server-side", "--force-conflicts", "-f", str(folder / "crd.yaml"))
-    site.kubectl("apply", "-f", str(folder / "rbac.yaml"))
-    deployment = yaml.safe_load((folder / "operator.yaml").read_text())
-    (container,) = deployment["spec"]["template"]["spec"]["containers"]
-    env = [one | {"value": "true"} if one["name"] == "DISABLE_TELEMETRY" else one for one in container["env"]]
-    container |= {"image": image, "imagePullPolicy": "IfNotPresent", "env": env, "livenessProbe": None}
-    site.kubectl("apply", "-f", "-", stdin=json.dumps(deployment))
-    users = {f"MONGODB_{key}_USER": name for key, name in USERS.items()}
-    site.create("Secret", "db-users", stringData=users | {f"MONGODB_{key}_PASSWORD": PASSWORD for key in USERS})
-    # Two cores cannot answer the probes in their usual time.
+    install_operator(site)
+    # Two busy cores cannot answer the probes in their usual time.
     pods = {"readinessProbe": {"timeoutSeconds": 20, "periodSeconds": 10}, "livenessProbe": {"timeoutSeconds": 60}}
-    members = pods | {
-        "size": 3,
-        "volumeSpec": {"persistentVolumeClaim": {"resources": {"requests": {"storage": "3Gi"}}}},
-    }
-    spec = {
-        **{"crVersion": "1.22.0", "image": "lab.invalid/percona-server-mongodb:8.0", "initImage": image},
-        **{"imagePullPolicy": "IfNotPresent", "updateStrategy": "SmartUpdate", "secrets": {"users": "db-users"}},
-        "upgradeOptions": {"apply": "disabled"},
-        "replsets": [members | {"name": "rs0"}],
-        "sharding": {"enabled": sharded, "configsvrReplSet": members, "mongos": pods | {"size": 2}},
-    }
     finalizers = ["percona.com/delete-psmdb-pods-in-order", "percona.com/delete-psmdb-pvc"]
-    site.create("PerconaServerMongoDB", "db", "psmdb.percona.com/v1", spec=spec, metadata={"finalizers": finalizers})
+    secret = create_database(site, sharded, pods, finalizers)
     await_operator(site)
-    entrance = f"db-{'mongos' if sharded else 'rs0'}.{site.namespace}.svc.cluster.local"
-    return Theirs("percona/db", uri([entrance], "databaseAdmin", **({} if sharded else {"replicaSet": "rs0"})))
-
-
-def await_operator(site):
-    eventually(lambda: site.get("psmdb", "db").get("status", {}).get("state") == "ready", 1200)
+    return Theirs("percona/db", secret)
 
 
 @pytest.mark.parametrize("sharded", [False, True], ids=["replset", "sharded"])

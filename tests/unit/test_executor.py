@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils._base import gate
+from plugins.module_utils._base.clock import uptime
 from plugins.module_utils._base.errors import Failure, InputError, Stale, Transient
 from plugins.module_utils._base.gate import UngatedWrite
 from plugins.module_utils._base.task import Task, attempt
@@ -34,7 +35,7 @@ class Bench(Executor):
         self.written.append(step.text)
 
     def run(self, step, *objects, age=0, perform=None):
-        self.execute(step, perform or self.write, Look(Namespace(*objects), time.monotonic() - age))
+        self.execute(step, perform or self.write, Look(Namespace(*objects), uptime() - age))
         return self
 
     def refuses(self, step, *objects, error=Failure, **options):
@@ -127,7 +128,7 @@ def test_a_cluster_that_is_always_slow_to_observe_gets_through_on_the_second_loo
 
 
 def test_of_steps_side_by_side_none_gets_through_on_the_look_that_another_was_refused_on():
-    bench, old = Bench(), Look(None, time.monotonic() - 600)
+    bench, old = Bench(), Look(None, uptime() - 600)
     assert {type(failure) for failure in bench.execute_together([RESTART] * 4, bench.write, old)} == {Stale}
     assert bench.written == []
 

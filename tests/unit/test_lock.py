@@ -102,3 +102,17 @@ def test_another_owners_lease_is_refused(api):
     held(api, "first")
     with pytest.raises(Refusal, match="belongs to someone else"):
         api.lock("second").acquire("other", 0, print)
+
+
+def test_a_renewal_that_is_answered_after_the_lease_has_gone_to_another_does_not_count(api, monkeypatch):
+    first, patch = held(api, "first"), locking.writes.patch
+
+    def answer_late(*arguments):
+        monkeypatch.setattr(locking.writes, "patch", patch)
+        patch(*arguments)
+        time.sleep(1)
+        held(api, "second")
+
+    monkeypatch.setattr(locking.writes, "patch", answer_late)
+    with pytest.raises(Failure, match="lost its lock"):
+        first.require()

@@ -145,3 +145,37 @@ def test_a_conversion_that_would_hurt_is_refused(variables, report, complaint):
     scene.reports["rs0"]["db-rs0-0"] = replace(scene.reports["rs0"].get("db-rs0-0", Report()), **report)
     with pytest.raises(InputError, match=complaint):
         planned(scene, mongos={}, **variables)
+
+
+def test_a_lower_size_is_refused_with_advice_that_fits_how_far_the_move_is():
+    scene, lower = scene_with_claims(size=5), replset(size=3, storage={"class": "fast"})
+    with pytest.raises(InputError, match="Deploy the lower size first"):
+        planned(scene, **lower)
+    scene.namespace.patch("ConfigMap", "db-mongodb-record", {"data": {"volumes-moving": "db-rs0"}})
+    with pytest.raises(InputError, match="Raise the size until the move has ended"):
+        planned(scene, **lower)
+
+
+def destroyed():
+    scene = scene_with_claims()
+    scene.stop()
+    del scene.namespace.items["StatefulSet", "db-rs0"]
+    for name in scene.namespace.names("PersistentVolumeClaim"):
+        scene.namespace.patch("PersistentVolumeClaim", name, {"metadata": {"labels": {meta.PART_OF: "db"}}})
+    return scene
+
+
+def test_volumes_that_a_destroy_has_left_grow_at_once_if_they_can():
+    scene, larger = destroyed(), replset(storage={"size": "20Gi"})
+    grown = [text for text in texts(planned(scene, **larger).steps) if text.startswith("grow")]
+    assert grown == [f"grow claim mongod-data-db-rs0-{ordinal} from 10Gi to 20Gi" for ordinal in range(3)]
+    scene.namespace.add(storage_class(expands=False))
+    assert planned(scene, **larger).stages["storage"] == []
+
+
+def test_volumes_that_a_destroy_has_left_are_said_to_have_another_class():
+    scene = destroyed()
+    assert (
+        "db-rs0-0, db-rs0-1, db-rs0-2 have another" in planned(scene, **replset(storage={"class": "fast"})).warnings[0]
+    )
+    assert planned(scene, **replset(storage={"class": "standard"})).warnings == []

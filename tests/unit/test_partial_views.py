@@ -1,9 +1,11 @@
 """Plans made while part of a cluster is gone, silent, or left out of the run."""
 
+from collections import defaultdict
+
 import pytest
 
 from plugins.module_utils._base.errors import InputError, Refusal
-from plugins.module_utils._cluster.plan.deploy import todo
+from plugins.module_utils._cluster.plan.deploy import plan_cluster, todo
 from plugins.module_utils._features.members.plan import routers
 from plugins.module_utils._features.members.plan.replset import next_step
 from plugins.module_utils._features.members.plan.rollout import is_nearly_mended
@@ -11,9 +13,9 @@ from plugins.module_utils._features.members.plan.steps import forecast
 from plugins.module_utils._features.members.plan.view import Goal, MemberState, View
 from plugins.module_utils._model.kubernetes.compare import differences
 from plugins.module_utils._model.member import MemberConfig
-from plugins.module_utils._model.reports import State
+from plugins.module_utils._model.reports import Observed, Sharding, State
 from plugins.module_utils._model.steps import Apply
-from unit.namespace import claim, cluster, plan, replset, running, texts
+from unit.namespace import NOW, claim, cluster, plan, replset, running, texts
 
 SHARDED = {"replsets": [{"name": "rs0"}, {"name": "rs1"}], "image": "mongo:7.0"}
 
@@ -117,3 +119,15 @@ def test_a_run_that_leaves_the_members_out_deletes_no_service_that_exposes_them(
 
     assert len(deleted()) == 3
     assert deleted(only="users") == deleted(only="storage") == []
+
+
+@pytest.mark.parametrize("destroyed", [False, True], ids=["paused", "destroyed"])
+def test_a_stopped_shard_is_started_before_it_is_drained(destroyed):
+    namespace = running(**SHARDED).patch("StatefulSet", "db-rs1", {"spec": {"replicas": 0}})
+    if destroyed:
+        del namespace.items["StatefulSet", "db-rs1"]
+    leaving = SHARDED | {"replsets": [{"name": "rs0"}, {"name": "rs1", "state": "absent"}]}
+    with pytest.raises(InputError, match="shard rs1 is stopped, and must run to be drained"):
+        plan(namespace, cluster(**leaving))
+    halfway = Observed(namespace, NOW, defaultdict(dict), {}, Sharding({"rs0": False, "rs1": True}))
+    assert plan_cluster(cluster(**SHARDED), halfway).stages["shards"] == []

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from .._base import gate
+from .._base.clock import uptime
 from .._base.data import Json
 from .._base.errors import Failure, Stale
 from .._base.task import Task
@@ -31,7 +31,7 @@ class Look:
     """What steps were planned from. Atlas has no objects."""
 
     objects: Objects | None = None
-    began: float = field(default_factory=time.monotonic)
+    began: float = field(default_factory=uptime)
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class Executor:
                 perform(step)
 
     def _require_fresh(self, step: Step, look: Look) -> None:
-        now, (refused_at, refused_age) = time.monotonic(), self._last_stale
+        now, (refused_at, refused_age) = uptime(), self._last_stale
         # A large cluster may always take this long to observe, so the look that follows a refusal is allowed more.
         follows = 0 <= look.began - refused_at < self._fresh_seconds
         if (age := now - look.began) > (2 * refused_age if follows else self._fresh_seconds):

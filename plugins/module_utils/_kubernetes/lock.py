@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 
 from .._base import gate
+from .._base.clock import uptime
 from .._base.data import Json, dig
 from .._base.errors import Failure, Transient
 from .._model.kubernetes import meta
@@ -62,13 +63,15 @@ class Lock:
         """Raises unless the lock is still ours, and has been renewed in the last few seconds."""
         with self._renewing:
             for _attempt in range(3):
-                if time.monotonic() - self._renewed < _RENEW_SECONDS:
+                if uptime() - self._renewed < _RENEW_SECONDS:
                     return
                 live = self._kube.get("Lease", self.name)
                 if live is None or dig(live, "spec", "holderIdentity") != self.holder:
                     break
                 with suppress(Transient):
-                    return self._write(live)
+                    self._write(live)
+                if uptime() - self._renewed < LEASE_SECONDS / 2:  # The answer may have come after the lease's end.
+                    return
         raise Failure(f"This run lost its lock, Lease {self.name}, and has stopped writing. Run it again.")
 
     def stop(self) -> None:
@@ -88,7 +91,7 @@ class Lock:
                 self.require()
 
     def _write(self, live: Json | None, owner: str = "") -> None:
-        started = time.monotonic()
+        started = uptime()
         now = f"{datetime.fromtimestamp(self._kube.now(), UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
         spec = {"holderIdentity": self.holder, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now}
         with _own_write():

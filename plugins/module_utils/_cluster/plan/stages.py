@@ -24,7 +24,15 @@ from ..._features.monitoring.plan.prometheus import plan_monitoring, require_exp
 from ..._features.network_policy.plan import plan_network_policy, policy_warnings
 from ..._features.revisions.plan import foresee_refresh, plan_revisions
 from ..._features.revisions.spec import addon_entry
-from ..._features.sharding.plan import plan_pause, plan_resume, plan_shards, removal_warnings, second_shard_warnings
+from ..._features.sharding.plan import (
+    is_stopped,
+    plan_pause,
+    plan_resume,
+    plan_shards,
+    removal_warnings,
+    require_running,
+    second_shard_warnings,
+)
 from ..._features.sites.plan import sharing
 from ..._features.sites.plan.guards import plan_witnesses, require_spared, spanning_warnings
 from ..._features.sites.plan.joining import plan_joined, plan_scout
@@ -169,7 +177,11 @@ def shards(draft: Draft) -> list[Step]:
         found = replace(found, balancing=True)
     if draft.steps_of("conversion"):
         found = replace(found, draining={first_shard(cluster).set_name: False})
+    # One that was stopped halfway through its drain may be started.
+    stopped = {one.set_name for one in cluster.present if is_stopped(draft.objects, cluster, one)}
+    found = replace(found, draining=found.draining | dict.fromkeys(stopped & found.draining.keys(), False))
     steps = plan_shards(cluster, draft.record, found) if cluster.sharded and not draft.shards_wait else []
+    require_running(draft.objects, cluster, steps)
     if draft.gentle and (draft.shards_wait or any(map(disturbs, steps))):
         draft.waiting |= {component.name for component in cluster.components if component.absent}
     draft.plan.warnings += second_shard_warnings(draft.record, found, steps)

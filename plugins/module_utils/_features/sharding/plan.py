@@ -9,6 +9,8 @@ from ..._base.data import Json
 from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
 from ..._model.component import Component, Part
+from ..._model.kubernetes.objects import Objects
+from ..._model.kubernetes.pods import component_statefulsets
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
 from ..._model.spec import Balancer
@@ -99,6 +101,21 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
         if component.absent and component.name in record.ports:
             steps += record.note(f"record that {component.name} is no shard", removed=record.removed | {component.name})
     return steps
+
+
+def require_running(objects: Objects, cluster: Cluster, steps: list[Step]) -> None:
+    """No deploy starts a shard that is to leave, and a drain that has begun cannot be taken back."""
+    for component in (cluster.component(step.component) for step in steps if isinstance(step, RemoveShard)):
+        if is_stopped(objects, cluster, component) and not component.spans:
+            raise InputError(
+                f"{component.groups[0].path}.state",
+                f"shard {component.name} is stopped, and must run to be drained. Deploy without state: absent, which "
+                "starts it, and then with it again.",
+            )
+
+
+def is_stopped(objects: Objects, cluster: Cluster, component: Component) -> bool:
+    return not any(live["spec"]["replicas"] for live in component_statefulsets(objects, cluster, component).values())
 
 
 def _follow_removals(cluster: Cluster, record: Record, sharding: Sharding) -> list[Step]:

@@ -88,15 +88,25 @@ def _differs(claim: Json, storage: Storage) -> bool:
     return requested(claim) != to_bytes(storage.size) or storage.storage_class not in (None, class_of(claim))
 
 
+def stray_volumes(objects: Objects, cluster: Cluster, group: Group, storage: Storage) -> list[str]:
+    """A warning for claims that are older than their StatefulSet, as after a destroy, and so start no move."""
+    claims = group_claims(objects, cluster.layout, group.statefulset)
+    held = (pod for pod in group.pods if pod in claims and not is_replaceable(claims[pod], cluster.name))
+    stray = [pod for pod in held if storage.storage_class not in (None, class_of(claims[pod]))]
+    if not stray:
+        return []
+    return [
+        f"{group.path}.storage.class is {storage.storage_class}, but the volumes of {', '.join(stray)} have another. "
+        "Only new volumes get that class, such as those of a resync."
+    ]
+
+
 def check_move(objects: Objects, cluster: Cluster, move: Move, reports: Reports, stock: Stock | None) -> list[str]:
     """Returns warnings. There is no `stock` without a primary."""
     component, group, problem = move.component, move.group, f"the volumes of {move.group.statefulset} {move.reason}."
     classes = sorted({class_of(claim) for claim in group_claims(objects, cluster.layout, group.statefulset).values()})
-    if (
-        move.storage.storage_class is None
-        and len(classes) > 1
-        and group.statefulset in _begun(read_record(objects, cluster))
-    ):
+    is_begun = group.statefulset in _begun(read_record(objects, cluster))
+    if move.storage.storage_class is None and len(classes) > 1 and is_begun:
         raise InputError(
             f"{group.path}.storage.class",
             f"the volumes of {group.statefulset} are halfway between {' and '.join(classes)}. Name the one to end on.",
@@ -119,11 +129,9 @@ def check_move(objects: Objects, cluster: Cluster, move: Move, reports: Reports,
             "That deletes each member's volume in turn, and refills it from the others.",
         )
     if spare := [name_of(claim) for pod, claim in move.due.items() if pod not in group.pods]:
-        raise InputError(
-            move.path,
-            f"no member is to have the claims {', '.join(spare)}, so they cannot move. Deploy the lower size first, "
-            f"and then run: kubectl -n {cluster.namespace} delete pvc {' '.join(spare)}",
-        )
+        way = f"Deploy the lower size first, and then run: kubectl -n {cluster.namespace} delete pvc {' '.join(spare)}"
+        way = "Raise the size until the move has ended." if is_begun else way
+        raise InputError(move.path, f"no member is to have the claims {', '.join(spare)}, so they cannot move. {way}")
     require_class(objects, move.storage.storage_class, f"{group.path}.storage.class")
     _check_quotas(objects, move)
     if not (primary := current_primary(reports)):

@@ -24,7 +24,7 @@ from ...._model.reports import Reports, all_of, current_primary
 from ...._model.steps import Expected, Step, Write
 from ...volumes.plan.growth import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
 from ...volumes.plan.unbound import is_replaceable
-from .moves import moves_of
+from .moves import moves_of, stray_volumes
 from .sizes import scaled
 from .steps import StepDown
 
@@ -67,6 +67,7 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
                 Volume(group.statefulset, cluster.layout.claim_template, wanted.size, wanted.storage_class, path)
             )
             entries.append({key: value for key, value in asdict(volumes[-1]).items() if key != "path"})
+            warnings += stray_volumes(objects, cluster, group, wanted)
             if wanted.autoscale and (down := [pod for pod in group.pods if is_struggling(objects.get("Pod", pod))]):
                 warnings.append(f"Autoscaling cannot ask {', '.join(down)}. If a disk is full, raise {path}.size.")
     steps = plan_volumes(objects, cluster.name, volumes)

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
+from ...._base.clock import uptime
 from ...._base.errors import Failure, LookAgain, Stale, Transient, WindowClosed
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.executor import Look
@@ -98,8 +99,7 @@ class Supervisor:
                 acted = time.monotonic()
             elif busy:
                 # Brisk after a step, when news is likeliest, but never busy more than half the time.
-                now = time.monotonic()
-                time.sleep(min(max(0.2 + (now - acted) / 30, now - look.began), 2))
+                time.sleep(min(max(0.2 + (time.monotonic() - acted) / 30, uptime() - look.began), 2))
 
     def _turn(self, objects: Objects, component: Component, reports: Reports) -> _Turn:
         cluster, request, now = self._run.cluster, self._request, time.monotonic()

@@ -131,15 +131,16 @@ def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume
         unbound = {pod: claims.pop(pod) for pod in sorted(claims) if is_replaceable(claims[pod], owner)}
         wanted, size = _resized(template, volume.size), to_bytes(volume.size)
         if live is None or (is_clusters(live, owner) and not claims and (unbound or not live["spec"]["replicas"])):
-            # No volume was ever made, so there is none to shrink or to move.
+            # No volume was ever made from this template, so there is none to shrink or to move.
             wanted = without_nulls(merged(wanted, {"spec": {"storageClassName": volume.storage_class}}))
+            claims = {pod: claim for pod, claim in claims.items() if _is_left_to_grow(objects, owner, claim, size)}
         else:
             _check_request(volume, template, claims.values())
-            for pod, claim in sorted(claims.items()):
-                growth = _plan_claim(live, claim, size)
-                grows += growth
-                if growth or _is_growing(objects, pod, claim, size):
-                    waits.append(AwaitCapacity(f"wait for {name_of(claim)} to hold {volume.size}", (pod,), claim, size))
+        for pod, claim in sorted(claims.items()):
+            growth = _plan_claim(live, claim, size)
+            grows += growth
+            if growth or _is_growing(objects, pod, claim, size):
+                waits.append(AwaitCapacity(f"wait for {name_of(claim)} to hold {volume.size}", (pod,), claim, size))
         if live and not sole and (requested(template), class_of(template)) != (size, class_of(wanted)):
             templates.setdefault(volume.statefulset, []).append(wanted)
         for pod, claim in unbound.items():
@@ -151,6 +152,12 @@ def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume
         check_limit_ranges(objects, largest.name, largest.size)
     recreations = [recreate(objects.get("StatefulSet", name) or {}, templates[name]) for name in templates]
     return [*grows, *waits, *recreations, *drops]
+
+
+def _is_left_to_grow(objects: Objects, owner: str | None, claim: Json, size: int) -> bool:
+    """For a claim that a destroy has left. One that cannot grow must not keep the cluster from starting."""
+    small = is_clusters(claim, owner) and 0 < capacity(claim) < size and not is_terminating(claim)
+    return small and not objects.is_fixed_in_size(claim, size)
 
 
 def _resized(template: Json, size: str) -> Json:
@@ -187,7 +194,7 @@ def _check_request(volume: Volume, template: Json, claims: Collection[Json]) -> 
         )
 
 
-def _plan_claim(statefulset: Json, claim: Json, size: int) -> list[Grow]:
+def _plan_claim(statefulset: Json | None, claim: Json, size: int) -> list[Grow]:
     # A failed request can be lowered, as long as it stays above the capacity.
     retreat = bool(resize_error(claim)) and requested(claim) > size
     if capacity(claim) >= size or (requested(claim) >= size and not retreat):
@@ -199,7 +206,7 @@ def _plan_claim(statefulset: Json, claim: Json, size: int) -> list[Grow]:
     selector = dig(statefulset, "spec", "selector", "matchLabels", default={})
     for key, value in selector.items():
         if label(claim, key) not in ("", value):
-            raise Refusal(f"Claim {name} has {key}={label(claim, key)}, so it is not {name_of(statefulset)}'s.")
+            raise Refusal(f"Claim {name} has {key}={label(claim, key)}, so it is not {name_of(statefulset or {})}'s.")
     patch = {
         "metadata": {"uid": claim["metadata"]["uid"]},
         "spec": {"resources": {"requests": {"storage": from_bytes(size)}}},
