@@ -5,9 +5,9 @@
   connection: local
   gather_facts: false
   any_errors_fatal: true
-  vars_files: [vars/tags.yml]
   tags: ["{{ operatorless_tags.parts }}"]
   vars:
+    operatorless_tags: "{{ ansible_run_tags | operatorless.mongodb.tagged_parts(ansible_skip_tags) }}"
     apply_id: "{{ mongodb_plans[inventory_hostname].id | default('', true) | string | trim }}"
     mongodb_plan_id: "{{ apply_id }}"
   tasks:

@@ -7,9 +7,10 @@
   strategy: "{{ 'host_pinned' if ansible_play_hosts_all | length > 1 else 'linear' }}"
   # A play sees no host's variables, so the first host's stand for all.
   serial: "{{ mongodb_serial | default(hostvars[groups.mongodb | first].mongodb_serial) | default(0, true) }}"
-  vars_files: [vars/tags.yml]
+  # Only those that were asked for. If it had them all, --skip-tags users would skip everything.
   tags: ["{{ operatorless_tags.parts }}"]
   vars:
+    operatorless_tags: "{{ ansible_run_tags | operatorless.mongodb.tagged_parts(ansible_skip_tags) }}"
     ansible_pipelining: true
   tasks:
     - name: Stop if there is no cluster, or one of an earlier batch failed
@@ -25,4 +26,5 @@
       ansible.builtin.fail:
         msg: "{{ operatorless_tags.refusal }}"
       when: cluster_plan is not defined and operatorless_tags.refusal != ''
-      tags: [always]
+      # Even a task that is skipped costs a process for each cluster.
+      tags: ["{{ 'always' if operatorless_tags.refusal else 'never' }}"]

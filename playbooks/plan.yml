@@ -4,9 +4,9 @@
   connection: local
   gather_facts: false
   check_mode: true
-  vars_files: [vars/tags.yml]
   tags: ["{{ operatorless_tags.parts }}"]
   vars:
+    operatorless_tags: "{{ ansible_run_tags | operatorless.mongodb.tagged_parts(ansible_skip_tags) }}"
     ansible_pipelining: true
   tasks:
     - name: Stop if there is no cluster

@@ -59,10 +59,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._base import bounds, values
 from ..module_utils._base.errors import Failure
-from ..module_utils._cluster.spec.cluster import parse_cluster
 from ..module_utils._cluster.spec.variables import PREFIX
-from ..module_utils._percona.convert import convert
-from ..module_utils._percona.reading import documents
 from ..plugin_utils._inventory import plain
 
 _SOURCE = "from_percona"
@@ -81,6 +78,11 @@ _Dumper.add_representer(str, _text)
 
 
 def from_percona(source: Any, variables: Any = None, ignore: Any = None, as_yaml: Any = False) -> Any:
+    # Ansible loads all of a collection's filters when a playbook uses one.
+    from ..module_utils._cluster.spec.cluster import parse_cluster
+    from ..module_utils._percona.convert import convert
+    from ..module_utils._percona.reading import documents
+
     try:
         bounds.check([source, variables], _SOURCE)
         given = plain(source)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -22,27 +21,10 @@ from ..module_utils._base.errors import Failure, InputError
 from ..module_utils._base.task import Task, attempt, unmasked
 from ._caller import caller
 from ._inventory import Inventory, plain
+from ._startup import start_up
 
 _interrupted = threading.Event()
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Imports make objects that last, so looking for garbage among them only costs time, here and in every worker."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if collecting:
-            gc.enable()
-
-
-# Ansible loads actions before it forks a worker for each task, so this is paid once a run. If a library
-# is missing, the operation says so; a bastion's control host does not need them.
-with suppress(ImportError), _without_collection():
-    from ..module_utils._cluster.run import cluster, deploy  # noqa: F401
+start_up()
 
 
 class ModuleAction(ActionBase):  # type: ignore[misc]

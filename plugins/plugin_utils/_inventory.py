@@ -129,7 +129,7 @@ class Inventory:
 
 
 def _documents(path: Path) -> list[Any]:
-    # Only on use, here and above: Ansible compiles a collection's files at every start.
+    # Only on use, here and above, since every start would pay for it.
     from ..module_utils._percona import reading
 
     try:

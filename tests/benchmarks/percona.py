@@ -35,7 +35,8 @@ class Ours:
         self.site.run()
 
     def roll(self):
-        self._change(annotations={"round": secrets.token_hex(4)})
+        """The pods that it makes quiesce for as long as MongoDB's default, which the operator leaves as it is."""
+        self._change(annotations={"round": secrets.token_hex(4)}, quiesce_period=15)
 
     def scale(self):
         self._change(size=5)
@@ -49,10 +50,6 @@ class Ours:
 
     def status(self):
         return self.site.mongo("rs0", {"replSetGetStatus": 1})
-
-    def quiesce_as_long(self):
-        """As MongoDB does by default, which the operator leaves as it is."""
-        self._change(quiesce_period=15)
 
 
 class Operator:
@@ -117,7 +114,7 @@ def one_round(kind, figures):
             figures[name].append(value)
         beside_writer(contender, contender.roll, "Rollout", figures)
         if kind is Ours:
-            contender.quiesce_as_long()
+            time.sleep(_CALM_SECONDS)
             beside_writer(contender, contender.roll, "Rollout, with equal quiesce periods", figures)
         time.sleep(_CALM_SECONDS)
         beside_writer(contender, contender.scale, "3 to 5 members", figures)

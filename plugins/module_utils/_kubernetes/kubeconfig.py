@@ -10,9 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
-from kubernetes.client import Configuration
-from kubernetes.config import ConfigException
-from kubernetes.config.kube_config import KubeConfigLoader
 
 from .._base.data import Json
 from .._base.errors import Failure
@@ -21,6 +18,10 @@ from .login import Login, Pem, PlainLogin, Tls, basic, bearer
 
 _TOLD_TO_PLUGINS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
 _PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
+
+
+class _Unusable(Exception):
+    """Why a kubeconfig cannot be used. It quotes no credential."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,7 +67,7 @@ class Context:
         user, provider = self.user, self.user.fields.get("auth-provider")
         # Plain HTTP, as to `kubectl proxy`, needs no user.
         if self.missing_user and not self.cluster.text("server").startswith("http://"):
-            raise ConfigException(f"it has no user '{self.missing_user}', which its context names.")
+            raise _Unusable(f"it has no user '{self.missing_user}', which its context names.")
         if provider and (from_provider := _from_provider(provider, user.file.save if self.persist else None)):
             return PlainLogin(from_provider, tls.context())
         if user.text("token"):
@@ -75,12 +76,12 @@ class Context:
             return PlainLogin(lambda: _from_file(user.folder / user.text("tokenFile")), tls.context())
         if plugin := user.fields.get("exec"):
             if not (plugin.get("command") and plugin.get("apiVersion")):
-                raise ConfigException("its exec plugin needs a command and an apiVersion.")
+                raise _Unusable("its exec plugin needs a command and an apiVersion.")
             return ExecPlugin(plugin, user.folder, self._cluster_for_plugins(), tls)
         if user.text("username"):
             return PlainLogin(lambda: basic(user.text("username"), user.text("password")), tls.context())
         if provider and not tls.certificate:
-            raise ConfigException(f"its auth-provider '{provider.get('name')}' gives no token. Use an exec plugin.")
+            raise _Unusable(f"its auth-provider '{provider.get('name')}' gives no token. Use an exec plugin.")
         return PlainLogin(lambda: None, tls.context())
 
     def _cluster_for_plugins(self) -> Json:
@@ -114,7 +115,7 @@ def reading(options: Json) -> Iterator[Context]:
         else:
             files = [File(_parse(path.read_bytes(), str(path)), path) for path in paths]
         yield _context(files, options.get("context"), bool(options.get("persist_config")))
-    except (ConfigException, OSError) as error:
+    except (_Unusable, OSError) as error:
         raise Failure(f"Cannot use {name}: {error}") from error
     except (yaml.YAMLError, TypeError, ValueError, AttributeError, KeyError) as error:
         # These quote the text, which holds credentials.
@@ -126,20 +127,20 @@ def _parse(text: str | bytes, name: str) -> Json:
         return yaml.safe_load(text) or {}
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ConfigException(f"{name} is not well-formed YAML{line}.") from None
+        raise _Unusable(f"{name} is not well-formed YAML{line}.") from None
 
 
 def _context(files: list[File], name: str | None, persist: bool) -> Context:
     """As with kubectl, the first file that has a value or an entry decides."""
     name = name or next(filter(None, (file.content.get("current-context") for file in files)), None)
     if not name:
-        raise ConfigException("it has no current-context. Set one, or mongodb_context.")
+        raise _Unusable("it has no current-context. Set one, or mongodb_context.")
     names = _entry(files, "context", name)
     if names is None:
-        raise ConfigException(f"it has no context '{name}'.")
+        raise _Unusable(f"it has no context '{name}'.")
     cluster, user = (_entry(files, kind, names.text(kind)) for kind in ("cluster", "user"))
     if cluster is None:
-        raise ConfigException(f"it has no cluster '{names.text('cluster')}', which its context names.")
+        raise _Unusable(f"it has no cluster '{names.text('cluster')}', which its context names.")
     return Context(cluster, user or Entry(), None if user else names.text("user"), persist, str(name))
 
 
@@ -164,13 +165,21 @@ def _from_file(path: Path) -> str:
 
 def _from_provider(provider: Json, save: Callable[[], None] | None) -> Callable[[], str] | None:
     """The forerunner of exec plugins is left to the library, which is shown nothing else."""
+    # Importing it takes a tenth of a run that has nothing to change.
+    from kubernetes.client import Configuration
+    from kubernetes.config import ConfigException
+    from kubernetes.config.kube_config import KubeConfigLoader
+
     config = {
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
         "clusters": [{"name": "only", "cluster": {}}],
         "users": [{"name": "only", "user": {"auth-provider": provider}}],
     }
     settings = Configuration()
-    KubeConfigLoader(config, "only", config_persister=save).load_and_set(settings)
+    try:
+        KubeConfigLoader(config, "only", config_persister=save).load_and_set(settings)
+    except ConfigException as error:
+        raise _Unusable(error) from error
     # The key's name differs between releases of the library. Reading it renews an expired token.
     key = next(iter(settings.api_key), None)
     return (lambda: bearer(settings.get_api_key_with_prefix(key).removeprefix("Bearer "))) if key else None

@@ -24,3 +24,8 @@
     - name: Clean up after a failure
       ansible.builtin.include_tasks: failed.yml
       when: cluster_lock.lock is defined
+
+- name: Say how to connect
+  ansible.builtin.debug:
+    msg: "{{ cluster_plan.connect }}"
+  when: cluster_plan.connect | length > 0

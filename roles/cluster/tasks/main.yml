@@ -7,8 +7,3 @@
 - name: Carry out the plan
   ansible.builtin.include_tasks: locked.yml
   when: cluster_plan.todo | length > 0
-
-- name: Say how to connect
-  ansible.builtin.debug:
-    msg: "{{ cluster_plan.connect }}"
-  when: cluster_plan.connect | length > 0
