@@ -19,7 +19,7 @@ CLUSTER := lab-up
 ON_CLUSTER := eval "$$($(LAB) env)";
 endif
 
-.PHONY: test test-long lint unit integration molecule bench faults demo install lab-up lab-down lab-env
+.PHONY: test test-long lint unit integration molecule bench faults simulate demo install lab-up lab-down lab-env
 .PHONY: cores core-oldest core-newest
 .NOTPARALLEL:
 
@@ -73,7 +73,7 @@ core-newest: $(CLUSTER)
 	$(call on_core,newest,"$(NEWEST_PYTHON)",ansible-core)
 
 bench: lab-up .venv/peers
-	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 7200 python -m benchmarks.speed $(ARGS)
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 21600 python -m benchmarks.speed $(ARGS)
 
 # kubernetes.core, from the community package.
 .venv/peers: | .venv/installed
@@ -81,7 +81,10 @@ bench: lab-up .venv/peers
 	mv $@.new $@
 
 faults: lab-up
-	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 14400 python -m faults.campaign $(ARGS)
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 57600 python -m faults.campaign $(ARGS)
+
+simulate: install
+	PYTHONPATH=.:tests timeout 14400 python -m simulation $(ARGS)
 
 demo: lab-up
 	$(ON_CLUSTER) timeout 300 ansible-playbook -i examples/replset.yml operatorless.mongodb.deploy

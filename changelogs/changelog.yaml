@@ -273,13 +273,15 @@ releases:
         - In ``deploy``, ``plan`` and ``apply``, ``--tags`` and ``--skip-tags`` take the words of ``mongodb_only``.
           In a playbook that imports those, tags work as before.
         - The module ``cluster_lock`` takes ``outcome``.
+        - Runs start sooner. They keep compiled code in ``~/.ansible/operatorless-bytecode``, which may be deleted at any time.
+        - A ``deploy`` that has nothing to change no longer prints how to connect. ``cluster_plan`` still returns ``connect``.
         - The time to plan grows in step with the number of users. More than fit the record are refused.
       bugfixes:
         - With ``pbm``, a sharded backup that began within seconds of a change to the backup user's role could not be
           restored. That can be so for the backup that follows a restore, or the sharding of a replica set. Take a new one.
         - With ``pbm``, a backup that was taken right after the storage was set could fail for want of an agent.
         - A run whose host was suspended, or whose renewal of the lock was answered late, no longer writes after another
-          run has taken the lock.
+          run has taken the lock, nor restarts a member on the strength of what it saw before.
         - The removal of a stopped shard is refused. It used to begin a drain that no later run could finish.
         - The first ``deploy`` after a ``destroy`` grows the volumes that were left, where it used to take a second.
         - A lower size halfway through a move of volumes is refused with advice that works.

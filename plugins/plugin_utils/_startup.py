@@ -10,24 +10,35 @@ from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
+from types import CodeType
+
+from ansible import constants
 
 _OURS = f"{__name__.rpartition('.plugin_utils')[0]}.module_utils."
 
 
-class _Compiled:
-    """Ansible compiles a collection's files anew at every start. Python's own loader keeps them in __pycache__."""
+class _Compiled(SourceFileLoader):
+    """Ansible compiles a collection's files anew at every start. Python's own loader keeps the result."""
 
-    @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, _target: object = None) -> ModuleSpec | None:
+    @classmethod
+    def find_spec(cls, name: str, path: Sequence[str] | None, _target: object = None) -> ModuleSpec | None:
         if name.startswith(_OURS) and path and (file := Path(path[0], f"{name.rpartition('.')[2]}.py")).is_file():
-            return spec_from_file_location(name, file, loader=SourceFileLoader(name, str(file)))
+            return spec_from_file_location(name, file, loader=cls(name, str(file)))
         return None
+
+    def get_code(self, fullname: str) -> CodeType | None:
+        # A __pycache__ within the collection would fail `ansible-galaxy collection verify`.
+        before = sys.pycache_prefix
+        sys.pycache_prefix = before or str(Path(constants.ANSIBLE_HOME, "operatorless-bytecode"))
+        try:
+            return super().get_code(fullname)
+        finally:
+            sys.pycache_prefix = before
 
 
 def _warm_up() -> None:
     # If a library is missing, the operation says so. A bastion's control host does not need them.
     with suppress(ImportError):
-        import pymongo.synchronous.auth  # noqa: F401
         from cryptography.hazmat.primitives.asymmetric import ec
 
         from ..module_utils._cluster.run import cluster, deploy  # noqa: F401

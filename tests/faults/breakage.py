@@ -1,15 +1,20 @@
 """The faults. Each is a context that is entered in the middle of a run, and left once that run has ended."""
 
 import random
+import re
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from integration.api_proxy import ApiProxy
 from integration.firewall import dropping
 from integration.harness import Site, eventually, kubectl
+from integration.nodes import cut_off, powered_off
+
+_MEMBER = re.compile(r"(db-rs0|mongo)-\d+")  # Ours, or an adopted one.
 
 
 @dataclass
@@ -31,9 +36,11 @@ def killed_playbook(scene):
 
 def member(site, primary):
     """Before a set has a primary, any member stands for either."""
-    running = sorted(name for name, pod in site.all("pod").items() if "rs0" in name and pod["status"].get("podIP"))
+    running = sorted(
+        name for name, pod in site.all("pod").items() if _MEMBER.fullmatch(name) and pod["status"].get("podIP")
+    )
     try:
-        current_primary = site.primary()
+        current_primary = site.primary(site.rs0["name"])
     except Exception:
         current_primary = None
     return next((name for name in running if (name == current_primary) == primary), None) or next(iter(running), None)
@@ -66,14 +73,36 @@ def member_cut_off(scene):
     pod = eventually(lambda: member(site, scene.chance.random() < 0.5))
     address = eventually(lambda: site.all("pod").get(pod, {}).get("status", {}).get("podIP"))
 
-    def cut():
-        with dropping(f"ip saddr {address}", f"ip daddr {address}"):
-            time.sleep(18)  # Longer than an election takes to be called.
+    with _for_a_while(dropping(f"ip saddr {address}", f"ip daddr {address}"), 18):  # An election is called sooner.
+        yield
 
-    cutter = threading.Thread(target=cut)
-    cutter.start()
-    yield
-    cutter.join()
+
+@contextmanager
+def _for_a_while(trouble, seconds):
+    def last():
+        with trouble:
+            time.sleep(seconds)
+
+    with ThreadPoolExecutor() as pool:
+        ended = pool.submit(last)
+        yield
+        ended.result()
+
+
+def _node_fault(name, trouble):
+    @contextmanager
+    def fault(scene):
+        pod = eventually(lambda: member(scene.site, scene.chance.random() < 0.5))
+        node = eventually(lambda: scene.site.nodes().get(pod))
+        with _for_a_while(trouble(node), 70):  # Kubernetes gives a node up after 50 s.
+            yield
+        kubectl("wait", "--for=condition=Ready", f"node/{node}", "--timeout=120s")
+
+    fault.__name__ = name
+    return fault
+
+
+node_lost, node_cut_off = _node_fault("node_lost", powered_off), _node_fault("node_cut_off", cut_off)
 
 
 @contextmanager
@@ -123,7 +152,7 @@ def full_disk(scene):
     fill = "rm -f journal/WiredTigerPreplog.*; cat /dev/zero >ballast || true"
     site.on_volume(f"mongod-data-{pod}", fill)
     yield
-    site.on_volume(f"mongod-data-{pod}", "rm ballast")
+    site.on_volume(f"mongod-data-{pod}", "rm -f ballast")
 
 
 @contextmanager
@@ -138,15 +167,30 @@ def second_run(scene):
     assert second.returncode == 0 or "Another run is changing" in said[0], "the second run failed"
 
 
+def _killed_and_then(name, stops=False, **options):
+    @contextmanager
+    def fault(scene):
+        site = scene.site
+        scene.run.kill()
+        yield
+        site.expire_lock()
+        print(output := site.start(**options).communicate(timeout=900)[0])  # It may be refused.
+        assert "Traceback" not in output and "Unexpected" not in output, "a user would have seen a bug"
+        if stops:
+            site.finish(site.start(confirm="db"), seconds=900)
+
+    fault.__name__ = f"killed_and_then_{name}"
+    return fault
+
+
 THROUGH_PROXY = (spoilt_replies, cut_connections)
-# It would break every other case that runs at the same time.
-ALONE = (api_server_restarted,)
-FAULTS = [
-    *[killed_playbook] * 2,
-    killed_primary,
-    killed_secondary,
-    member_cut_off,
-    *THROUGH_PROXY,
-    full_disk,
-    second_run,
-]
+OF_RUNS = (killed_playbook, killed_playbook, *THROUGH_PROXY, second_run)
+OF_RUNS_AND_MEMBERS = (*OF_RUNS, killed_primary, killed_secondary, member_cut_off)
+OF_ALL_KINDS = (*OF_RUNS_AND_MEMBERS, full_disk)
+ANOTHER_PLAYBOOK = (
+    *(_killed_and_then(name, playbook=name) for name in ("restart", "switchover", "backup")),
+    *(_killed_and_then(what, playbook="rotate", rotate=what) for what in ("passwords", "keyfile")),
+    _killed_and_then("resync", playbook="resync", confirm="db", members="db-rs0-1"),
+    _killed_and_then("pause", stops=True, paused="true"),
+    _killed_and_then("destroy", stops=True, playbook="destroy", confirm="db", deletion_protection="false"),
+)

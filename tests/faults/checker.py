@@ -1,22 +1,27 @@
 """What must hold after every case. It asks Kubernetes and MongoDB, and not the collection's planners."""
 
+import json
 import re
 import threading
 from datetime import UTC, datetime, timedelta
 
 from integration.harness import eventually
 
-UNFINISHED = re.compile(r"balancer|restore(-.*)?|recovering|tls-mode-next|exporters|fencing\..*")
+UNFINISHED = re.compile(r"balancer|restore(-.*)?|recovering|tls-mode-next|exporters|volumes-moving|fencing\..*")
 
 
 class Ledger:
     """A writer beside the case, and every write of this cluster that was ever acknowledged."""
 
-    def __init__(self, site):
-        self.site, self.acknowledged, self._process = site, set(), None
+    def __init__(self, site, secret=None):
+        """`secret` is the client's, where the cluster has no user `writer`."""
+        self.site, self.secret, self.acknowledged, self._process = site, secret, set(), None
+
+    def stored(self):
+        return set(json.loads(self.site.client("keys", "writer", self.secret).communicate(timeout=120)[0]))
 
     def start(self):
-        self._process, count = self.site.client("record", "writer"), len(self.acknowledged)
+        self._process, count = self.site.client("record", "writer", self.secret), len(self.acknowledged)
         self._reader = threading.Thread(target=lambda: self.acknowledged.update(_keys(self._process)))
         self._reader.start()
         eventually(lambda: len(self.acknowledged) > count, 60)
@@ -42,13 +47,11 @@ def set_ids(site):
 
 def violations(site, ledger, earlier_ids):
     found = []
-    entrance = "mongos" if "mongos" in site.variables else "rs0"
-    stored = {document["_id"] for document in site.documents(entrance, "app", "writes")}
-    if lost := ledger.acknowledged - stored:
+    if lost := ledger.acknowledged - ledger.stored():
         found.append(f"{len(lost)} of {len(ledger.acknowledged)} acknowledged writes are lost")
     statefulsets = site.all("statefulset")
     for name, earlier in earlier_ids.items():
-        if f"db-{name}" in statefulsets:
+        if f"removed.{name}" not in site.get("configmap", "db-mongodb-record")["data"]:
             now = str(site.mongo(name, {"replSetGetConfig": 1})["config"]["settings"]["replicaSetId"])
             found += [f"the ID of {name} went from {earlier} to {now}"] if now != earlier else []
     return found + [f"left over: {thing}" for thing in leftovers(site, statefulsets)]
@@ -72,7 +75,7 @@ def leftovers(site, statefulsets):
     for name, lease in site.all("lease").items():
         renewed = datetime.fromisoformat(lease["spec"]["renewTime"])
         found += [f"Lease {name}"] if datetime.now(UTC) - renewed < timedelta(seconds=3) else []
-    if "changed-at" in str(site.get("secret", "db-mongodb-keyfile")["metadata"].get("annotations")):
+    if "changed-at" in str([one["metadata"] for name, one in site.all("secret").items() if "keyfile" in name]):
         found.append("a phase of the keyfile")
     if "mongos" in site.variables and not site.balancing():
         found.append("a stopped balancer")

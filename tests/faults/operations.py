@@ -1,24 +1,13 @@
-"""The work that is broken. Each edits the site's inventory, and returns the options of the run that does it."""
+"""The work that is broken. Each edits the site's inventory, and returns the options of the run that does it.
+
+Under `then`, it may give those of a run that follows once that one has succeeded.
+"""
 
 import secrets
 
-from integration.harness import Site, eventually, replset
-
-WRITER = {"name": "writer", "roles": ["readWrite@app"], "password": "a given one, which no rotation replaces"}
-QUICK = {"reshardingMinimumOperationDurationMillis": 1000}
-SMALL = {"storage": {"size": "400Mi"}}
-
-
-def replica_set(folder):
-    backup = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
-    backup["schedules"] = [{"name": "yearly", "schedule": "@yearly"}]
-    return Site(folder, replsets=[replset(**SMALL)], users=[WRITER], backup=backup, timeout=60)
-
-
-def sharded(folder):
-    config_server = {"size": 1, "configuration": {"setParameter": QUICK}, **SMALL}
-    shards = [replset(**SMALL)]
-    return Site(folder, replsets=shards, config_server=config_server, mongos={"size": 1}, users=[WRITER], timeout=60)
+from faults.clusters import SMALL
+from integration.adoption import adopt
+from integration.harness import IMAGE, eventually, replset
 
 
 def deploy(site, ledger):
@@ -42,7 +31,7 @@ def scaling(site, ledger):
 
 
 def growth(site, ledger):
-    site.rs0["storage"] = {"size": f"{int(site.rs0['storage']['size'].removesuffix('Mi')) + 100}Mi"}
+    site.rs0["storage"] = site.rs0["storage"] | {"size": f"{int(site.rs0['storage']['size'][:-2]) + 100}Mi"}
     return {}
 
 
@@ -78,6 +67,84 @@ def restore(site, ledger):
     return {"playbook": "restore", "restore_from": "latest", "confirm": "db"}
 
 
+def move(site, ledger):
+    site.rs0["storage"] = site.rs0["storage"] | {"class": _OTHER_CLASS[site.rs0["storage"].get("class", "standard")]}
+    return {"confirm": "db"}
+
+
+def upgrade(site, ledger):
+    site.variables |= {"image": IMAGE, "feature_compatibility_version": "8.0"}
+    return {}
+
+
+def member_auth(site, ledger):
+    site.variables["tls"] = {} if site.variables.get("tls") else {"member_auth": "x509"}
+    return {}
+
+
+def pause(site, ledger):
+    return {"paused": "true", "then": {}}
+
+
+def resume(site, ledger):
+    site.run(paused="true")
+    return {}
+
+
+def destroy(site, ledger):
+    """The volumes stay, and the next deploy must find the data."""
+    return {"playbook": "destroy", "confirm": "db", "deletion_protection": "false", "then": {}}
+
+
+def lost_majority(site, ledger):
+    """Two of three volumes are gone. The third has every write, since a recovery promises no more than that."""
+    ledger.stop()
+    site.keep(secrets.token_hex(4), w=3)
+    site.kubectl("delete", "pvc", "mongod-data-db-rs0-0", "mongod-data-db-rs0-1", "--wait=false")
+    site.kubectl("scale", "statefulset", "db-rs0", "--replicas=0")
+    eventually(lambda: not site.all("pod").keys() & {f"db-rs0-{ordinal}" for ordinal in range(3)})
+    site.kubectl("scale", "statefulset", "db-rs0", "--replicas=3")
+    eventually(lambda: "db-rs0-2" in site.ready(), 180)
+    return {"playbook": "recover", "recover": "majority", "members": "db-rs0-2", "confirm": "db", "then": {}}
+
+
+def lost_secrets(site, ledger):
+    site.kubectl("delete", "secret", "db-mongodb-keyfile", "db-admin-connection")
+    return {"playbook": "recover", "recover": "credentials", "confirm": "db", "then": {}}
+
+
+def take(site, ledger):
+    return {"playbook": "adopt", "confirm": "db"}
+
+
+def hand_back(site, ledger):
+    adopt(site)
+    return take(site, ledger) | {"adopt_step": "back", "then": take(site, ledger)}
+
+
+def finish(site, ledger):
+    adopt(site)
+    return take(site, ledger) | {"adopt_step": "finish"}
+
+
+def join(site, ledger):
+    return {}
+
+
+def move_votes(site, ledger):
+    site.run()
+    del site.rs0["votes"]
+    site.rs0["external"] = [{"host": host, "votes": 0} for host in site.variables["join"]["seeds"]]
+    return {}
+
+
+def retire(site, ledger):
+    move_votes(site, ledger)
+    site.run()
+    site.rs0["external"] = [{"host": host, "state": "absent"} for host in site.variables["join"]["seeds"]]
+    return {}
+
+
 def unsafe_rollout(site):
     """What the checker must catch: new volumes for all, with no wait for any member to refill."""
     site.kubectl("delete", "statefulset,pod,pvc", "--selector=app.kubernetes.io/replset=rs0", "--grace-period=1")
@@ -87,13 +154,10 @@ def unsafe_rollout(site):
 
 def ways(operation):
     """Some go up in one case and down in the next."""
-    return 2 if operation in (scaling, shards) else 1
+    return 2 if operation in (scaling, shards, member_auth) else 1
 
 
 # About as many as a real run prints beyond its plan.
 UNPLANNED_STEPS = {backup: 1, restore: 6}
-_ROTATIONS = [rotation(what) for what in ("passwords", "keyfile", "certificates", "ca")]
-OPERATIONS = {
-    replica_set: [deploy, rollout, rollout, scaling, scaling, growth, backup, restore, *_ROTATIONS],
-    sharded: [shards, shards, shards, shards, rollout, growth, *_ROTATIONS],
-}
+ROTATIONS = passwords, keyfile, certificates, ca = tuple(map(rotation, ("passwords", "keyfile", "certificates", "ca")))
+_OTHER_CLASS = {"standard": "offline", "offline": "standard"}

@@ -100,6 +100,11 @@ def record(uri, tls):
             print(key, flush=True)
 
 
+def keys(uri, tls):
+    """Of all that `record` has written."""
+    return [document["_id"] for document in pymongo.MongoClient(uri, **tls).app.writes.find()]
+
+
 def transfer(uri, tls):
     """Moves money between accounts in transactions, so that any consistent state has the same sum."""
     client = pymongo.MongoClient(uri, w="majority", **tls)
@@ -124,5 +129,5 @@ if __name__ == "__main__":
         print(secret.get("ca.crt"), file=ca, flush=True)
         trust = {"tlsCAFile": ca.name} if "ca.crt" in secret else {}
         trust |= {"tlsCertificateKeyFile": pem.name} if "tls.pem" in secret else {}
-        modes = {mode.__name__: mode for mode in (probe, login, set_ids, write, record, transfer)}
+        modes = {mode.__name__: mode for mode in (probe, login, set_ids, write, record, keys, transfer)}
         print(json.dumps(modes[sys.argv[1]](secret["connectionStringStandard"], trust)))

@@ -93,3 +93,21 @@ class Machines(ExitStack):
         query = "&".join(f"{key}={value}" for key, value in (options | {"tls": str(bool(self.ca)).lower()}).items())
         trust = {"ca.crt": self.ca.with_suffix(".crt").read_text()} if self.ca else {}
         return {"connectionStringStandard": f"mongodb://admin:{PASSWORD}@{','.join(hosts)}/?{query}", **trust}
+
+
+def joining(site, machines, seeds):
+    site.confined()
+    site.kubectl("create", "secret", "generic", "their-key", f"--from-file={machines.folder}/keyfile")
+    site.variables["join"] = {"seeds": seeds, "keyfile_secret_ref": {"name": "their-key", "key": "keyfile"}}
+    site.client_prefix = machines.prefix
+
+
+def advertised(machines, service, size):
+    """A group's `expose`, with names that lead to a node."""
+    machines.resolve(**{f"{service}-{ordinal}.k8s.test": NODE for ordinal in range(size)})
+    port, machines.first_node_port = machines.first_node_port, machines.first_node_port + size
+    return {"type": "NodePort", "host": "{pod}.k8s.test", "node_port": port, "advertise": True}
+
+
+def addresses(service, group):
+    return [f"{service}-{n}.k8s.test:{group['expose']['node_port'] + n}" for n in range(group["size"])]

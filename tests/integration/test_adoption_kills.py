@@ -2,7 +2,7 @@
 
 import pytest
 
-from faults.campaign import STEP, kind_of
+from faults.stream import STEP, kind_of
 from integration import lookalikes
 from integration.adoption import adopt, assert_back, assert_taken, discover, identity, objects, stop_operator
 from integration.harness import lab_only, long

@@ -6,29 +6,11 @@ import pytest
 
 from integration.harness import OLD_IMAGE, eventually, lab_only, long, replset
 from integration.lookalikes import root
-from integration.machines import NODE, Machines
+from integration.machines import NODE, Machines, addresses, advertised, joining
 
 pytestmark = [lab_only, long, pytest.mark.timeout(2400)]
 NAMES = ("rs0", "cfg", "mongos")
 CONFIG = {"replSetGetConfig": 1}
-
-
-def joining(site, machines, seeds):
-    site.confined()
-    site.kubectl("create", "secret", "generic", "their-key", f"--from-file={machines.folder}/keyfile")
-    site.variables["join"] = {"seeds": seeds, "keyfile_secret_ref": {"name": "their-key", "key": "keyfile"}}
-    site.client_prefix = machines.prefix
-
-
-def advertised(machines, service, size):
-    """A group's `expose`, with names that lead to a node."""
-    machines.resolve(**{f"{service}-{ordinal}.k8s.test": NODE for ordinal in range(size)})
-    port, machines.first_node_port = machines.first_node_port, machines.first_node_port + size
-    return {"type": "NodePort", "host": "{pod}.k8s.test", "node_port": port, "advertise": True}
-
-
-def addresses(service, group):
-    return [f"{service}-{n}.k8s.test:{group['expose']['node_port'] + n}" for n in range(group["size"])]
 
 
 def votes(machines, address):

@@ -76,11 +76,15 @@ def sources_of(pod_spec):
 class ApiServer:
     def __init__(self):
         self.now, self._version, self._kinds, self._owned, self._texts = 0, 0, {}, {}, {}
+        self.grows_offline = False  # A file system then grows only when a pod mounts it.
         self.put("namespaces", {"kind": "Namespace", "metadata": {"name": "shop"}, "status": {"phase": "Active"}})
         for name in ("standard", "fast"):
             default = {"storageclass.kubernetes.io/is-default-class": str(name == "standard").lower()}
             metadata = {"name": name, "annotations": default}
-            self.put("storageclasses", {"kind": "StorageClass", "metadata": metadata, "allowVolumeExpansion": True})
+            self.put(
+                "storageclasses",
+                {"kind": "StorageClass", "metadata": metadata, "allowVolumeExpansion": name == "standard"},
+            )
 
     def all(self, plural):
         return self._kinds.setdefault(plural, {})
@@ -171,6 +175,10 @@ class ApiServer:
         item = patched(patched(live, dropped) if "apply" in request.media else live, request.body)
         if live.get("immutable") and item.get("data") != live.get("data"):
             raise Refused(422, "data is immutable")
+        if request.plural == "persistentvolumeclaims" and item["spec"] != live["spec"]:
+            before, after = (int(one["spec"]["resources"]["requests"]["storage"][:-2]) for one in (live, item))
+            if after < before or live["spec"]["storageClassName"] != "standard":
+                raise Refused(422, "this claim cannot be given that size")
         if request.plural == "statefulsets" and any(
             item["spec"].get(key) != live["spec"].get(key) for key in _FROZEN_IN_STATEFULSETS
         ):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from simulation.api_server import is_terminating, patched
+from simulation.api_server import is_terminating, patched, stamp
 
 CLAIMS = "persistentvolumeclaims"
 
@@ -80,4 +80,15 @@ def _keep_claim(api, name, claim):
         if not any(claim_of(pod) == name and "nodeName" in pod["spec"] for pod in api.all("pods").values()):
             api.remove(CLAIMS, name)
     elif claim["status"].get("capacity") != (asked := claim["spec"]["resources"]["requests"]):
-        api.patch(CLAIMS, name, {"spec": {"volumeName": f"pv-{name}"}, "status": {"phase": "Bound", "capacity": asked}})
+        if api.grows_offline and claim["status"]["phase"] == "Bound":
+            if "conditions" not in claim["status"]:
+                pending = {"type": "FileSystemResizePending", "status": "True", "lastTransitionTime": stamp(api.now)}
+                api.patch(CLAIMS, name, {"status": {"conditions": [pending]}})
+        else:
+            api.patch(CLAIMS, name, {"spec": {"volumeName": name}, "status": {"phase": "Bound", "capacity": asked}})
+
+
+def mount(api, claim):
+    if "conditions" in claim["status"]:
+        grown = {"capacity": claim["spec"]["resources"]["requests"], "conditions": None}
+        api.patch(CLAIMS, claim["metadata"]["name"], {"status": grown})

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from simulation.rules import OLDEST_LOOK
+
 
 @dataclass
 class Weather:
@@ -17,6 +19,9 @@ class Weather:
     def refusal(self):
         """The status with which a request is turned away unread, if it is."""
         return self._strikes("refused") and self.story.chance.choice([429, 500, 503])
+
+    def way_there(self):
+        return self._strikes("late") and self.story.chance.uniform(0, 3)
 
     def delay(self):
         """A reply that is late says what was true when it was sent."""
@@ -60,28 +65,30 @@ def _spell(kind, shares):
     return fault
 
 
-def _victim(story):
+def _victim(story, unnoticed):
+    """For that many seconds, a run may be forgiven for not knowing of it."""
     boxes = [box for box in story.world.kubelet.sandboxes.values() if box.server]
     leading = [box for box in boxes if box.server.leads]
-    story.world.rules.last_mishap = story.world.now
     box = story.chance.choice((leading if story.chance.random() < 0.4 else None) or boxes or [None])
     story.note(f"the victim is {box and box.name}")
+    if box and box.disk and box.disk.config:
+        story.world.rules.excuse(box.disk.config["_id"], unnoticed)
     return box
 
 
 def crash(story, run):
-    if box := _victim(story):
+    if box := _victim(story, OLDEST_LOOK):
         story.world.kubelet.crash(box, until=story.world.now + story.chance.choice([1, 20, 80]))
 
 
 def eviction(story, run):
-    if box := _victim(story):
+    if box := _victim(story, OLDEST_LOOK):
         story.world.api.terminate("pods", box.name)
 
 
-def _ailment(name, holder):
+def _ailment(name, unnoticed, holder):
     def fault(story, run):
-        if box := _victim(story):
+        if box := _victim(story, unnoticed):
             (sufferers := holder(story.world)).add(box.name)
             story.scheduler.after(story.chance.uniform(5, 120), lambda: sufferers.discard(box.name))
 
@@ -96,23 +103,12 @@ def blind_spell(story, run):
 
 
 FAULTS = [
-    *(
-        kill,
-        kill,
-        kill,
-        freeze,
-        suspend,
-        second_run,
-        overtake,
-        overtake,
-        blind_spell,
-        blind_spell,
-        crash,
-        crash,
-        eviction,
-    ),
+    *[kill] * 3,
+    *[overtake, blind_spell, crash] * 2,
+    *(freeze, suspend, second_run, eviction),
     *(_spell("lost", [0.1, 0.5]), _spell("late", [0.05, 0.3]), _spell("refused", [0.2, 1])),
-    _ailment("cut_off", lambda world: world.network.cut_off),
-    _ailment("lag", lambda world: world.network.lagging),
-    _ailment("unreachable", lambda world: world.unreachable),
+    # Members take that much longer to miss one of them, and a rollout tolerates as much lag.
+    _ailment("cut_off", OLDEST_LOOK + 12, lambda world: world.network.cut_off),
+    _ailment("lag", OLDEST_LOOK + 12, lambda world: world.network.lagging),
+    _ailment("unreachable", 0, lambda world: world.unreachable),
 ]

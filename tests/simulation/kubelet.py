@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import yaml
 
 from simulation.api_server import is_terminating, sources_of, stamp
-from simulation.controllers import CLAIMS, claim_of
+from simulation.controllers import CLAIMS, claim_of, mount
 from simulation.replication import Disk, Mongod
 
 BROKEN_HOOK = "exit 1"
@@ -68,6 +68,8 @@ class Kubelet:
         if is_terminating(pod) or (claim_of(pod) and (not claim or is_terminating(claim))):
             return None
         disk = self.disks.setdefault(claim["metadata"]["uid"], Disk()) if claim else Disk()
+        if claim:
+            mount(self.api, claim)
         is_router = pod["spec"]["containers"][0]["name"] == "mongos"
         starts, found = now + chance.uniform(1, 4), now + chance.uniform(0, self.dns_seconds)
         self.sandboxes[name] = Sandbox(pod, None if is_router else disk, starts, found)

@@ -1,7 +1,5 @@
 """The clusters, and what their owners do. An operation edits the inventory, and names a playbook with its answers."""
 
-import re
-
 from simulation.kubelet import BROKEN_HOOK
 
 
@@ -15,6 +13,7 @@ def _cluster(*replsets, **more):
 
 
 _CONFIG_SERVER = {key: value for key, value in _replset(size=1).items() if key != "name"}
+_SHARDED = {"config_server": _CONFIG_SERVER, "mongos": {"size": 1}}
 CLUSTERS = {
     "three": _cluster(_replset()),
     "five": _cluster(_replset(size=5)),
@@ -22,7 +21,8 @@ CLUSTERS = {
     "arbiter": _cluster(_replset(size=2, arbiter={}), allow_unsafe=True),
     "hidden": _cluster(_replset(size=2, hidden={"size": 1, "votes": 1})),
     "favoured": _cluster(_replset(overrides={0: {"priority": 3}})),
-    "sharded": _cluster(_replset(), _replset("rs1", 1), config_server=_CONFIG_SERVER, mongos={"size": 1}),
+    "sharded": _cluster(_replset(), _replset("rs1", 1), **_SHARDED),
+    "sharded, with an arbiter": _cluster(_replset(size=1), _replset("rs1", 2, arbiter={}), allow_unsafe=True, **_SHARDED),
 }
 
 
@@ -117,38 +117,3 @@ OPERATIONS = [
     *(deploy, check, rollout, rollout, bad_rollout, scaling, scaling, priorities, growth, move, users, shards),
     *(pause, destroy, restart, switchover, resync, keyfile, passwords),
 ]
-
-
-def _put_storage_back(inventory, world, said):
-    (template,) = world.api.get("statefulsets", "db-rs0")["spec"]["volumeClaimTemplates"]
-    inventory["replsets"][0]["storage"]["class"] = template["spec"]["storageClassName"]
-
-
-def _keep_class_of_volumes(inventory, world, said):
-    claim = world.api.get("persistentvolumeclaims", "mongod-data-db-rs0-0")
-    inventory["replsets"][0]["storage"]["class"] = claim["spec"]["storageClassName"]
-
-
-def _raise_size(inventory, world, said):
-    inventory["replsets"][0]["size"] += 2
-
-
-def _list_shards_as(state):
-    def follow(inventory, world, said):
-        name = re.search(r"shard (rs\d) is", said)[1]
-        (shard,) = (one for one in inventory["replsets"] if one["name"] == name)
-        shard["state"] = state
-
-    return follow
-
-
-# What the last deploy may ask of its owner, who then does it and deploys again.
-ADVICE = {
-    "only once it has a primary. Deploy again then": lambda inventory, world, said: None,
-    "Only new volumes get that class": _keep_class_of_volumes,
-    "Deploy without state: absent": _list_shards_as("present"),
-    "Set state: absent to finish": _list_shards_as("absent"),
-    "Put the storage back": _put_storage_back,
-    "Deploy the lower size first": _put_storage_back,
-    "Raise the size until the move has ended": _raise_size,
-}

@@ -10,8 +10,8 @@ from simulation.controllers import CLAIMS, claim_of, has_lost_owner
 from simulation.replication import State, acknowledges, elects, pod_of, voters, writers
 from simulation.scheduler import EPOCH
 
-# A run acts on what it saw up to 15 s ago, and members take up to 12 s to notice that one of them is cut off.
-UNFORESEEN_SECONDS = 30
+# A run acts on what it saw up to 15 s ago, tries a write again for 2 s, and the request may take 3 s to arrive.
+OLDEST_LOOK = 20
 NEIGHBOUR = "db-2"
 
 
@@ -26,7 +26,7 @@ def require(condition, rule):
 
 class Rules:
     def __init__(self, world):
-        self.world, self.initiated, self.last_mishap = world, set(), -UNFORESEEN_SECONDS
+        self.world, self.initiated, self._excused_until = world, set(), {}
         self.run = None  # The one whose request is being carried out.
 
     def before_any_write(self, what):
@@ -91,9 +91,12 @@ class Rules:
         home = self.world.network.acknowledged.get(CONFIG_SERVER)
         return home is None or name == CONFIG_SERVER or name in home.data.get("config.shards", {})
 
+    def excuse(self, name, seconds):
+        self._excused_until[name] = max(self._excused_until.get(name, 0), self.world.now + seconds)
+
     def _is_foreseeable(self, name):
-        latest = max(self.last_mishap, self.world.network.unrest.get(name, -UNFORESEEN_SECONDS))
-        return self.world.now - latest > UNFORESEEN_SECONDS
+        after_election = self.world.network.unrest.get(name, -OLDEST_LOOK) + OLDEST_LOOK
+        return self.world.now > max(self._excused_until.get(name, 0), after_election)
 
     def _working(self, primary):
         """The members that vote, and those that confirm writes."""
@@ -129,6 +132,8 @@ class Rules:
             ]
             copies = [disks.get(one["metadata"]["uid"]) for one in staying]
             copies = [one for one in copies if one and one.last and one.config["_id"] == disk.config["_id"]]
+            if self._is_foreseeable(set_name := disk.config["_id"]):
+                copies = [one for one in copies if one.last.includes(self.world.network.acknowledged.get(set_name))]
             require(copies, f"a volume goes only while another has the data: {name}")
 
     def before_initiate(self, name):
@@ -200,4 +205,6 @@ class Rules:
         pods += [f"{stem}-{name}-0" for key, name in (("arbiter", "arbiter"), ("hidden", "hidden")) if key in replset]
         primary = self.world.network.primary(replset["name"])
         require(primary and {*map(pod_of, primary.disk.config["members"])} == {*pods}, f"{stem} has its members")
+        acknowledged = self.world.network.acknowledged[replset["name"]]
+        require(primary.disk.last.includes(acknowledged), f"no acknowledged write is lost: {primary.pod}")
         return set(pods)

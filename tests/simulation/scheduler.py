@@ -70,6 +70,12 @@ class Scheduler:
         if process.dead:
             raise Killed
 
+    def travel(self, seconds):
+        """For a request that is on its way, which no freeze of its sender holds up."""
+        thread = getcurrent()
+        self.after(seconds, thread.switch)
+        self._hub.switch()
+
     def wait(self, waiters):
         """Until `notify` is given the same list."""
         process = self.process

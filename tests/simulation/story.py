@@ -6,9 +6,11 @@ import random
 from dataclasses import dataclass, field
 from functools import cache
 
+from simulation.advice import ADVICE
+
 from simulation import wiring
 from simulation.faults import FAULTS, Weather
-from simulation.operations import ADVICE, CLUSTERS, OPERATIONS, deploy
+from simulation.operations import CLUSTERS, OPERATIONS, deploy
 from simulation.playbooks import Failed, Play
 from simulation.rules import NEIGHBOUR, require
 from simulation.scheduler import Process, Scheduler
@@ -54,6 +56,12 @@ class Story:
         self.world.api.now = self.scheduler.now
         self.world.rules.run = self.runs[self.scheduler.process.number]
         return self.world.rules.run
+
+    def send(self):
+        """Lets a request travel, and returns the run that has sent it."""
+        if seconds := self.weather.way_there():
+            self.scheduler.travel(seconds)
+        return self.current_run()
 
     def before_api_write(self, request, live, item):
         if request.plural not in ("leases", "events") and request.name != "db-mongodb-history":
@@ -117,6 +125,7 @@ class Story:
     def tell(self):
         chance, world = self.chance, self.world
         world.kubelet.dns_seconds, world.network.copy_seconds = chance.choice([0, 0, 5, 30]), chance.choice([2, 5, 20])
+        world.api.grows_offline = chance.random() < 0.3
         for _act in range(chance.choice([1, 1, 2, 2, 3])):
             run = self.begin(chance.choice(self.operations) if self.runs or world.network.servers else deploy)
             moment = chance.uniform(0, chance.choice([150, 400, 1000]))
@@ -127,14 +136,18 @@ class Story:
         self.scheduler.run_for(self._last_fault + _LONGEST_FAULT - self.scheduler.now)
         self.finish()
 
+    def deploy(self):
+        run = self.begin(deploy, confirm="db")
+        self.await_runs()
+        return run
+
     def finish(self):
         for _piece_of_advice in range(5):
-            last = self.begin(deploy, confirm="db")
-            self.await_runs()
+            last = self.deploy()
             said = "\n".join(last.process.output)
             if not (follow := next((ADVICE[words] for words in ADVICE if words in said), None)):
                 break
-            follow(self.inventory, self.world, said)
+            follow(self, said)
         require(last.succeeded, "one more run finishes the job")
         require(f"process {last.process.number} " not in str(self.world.api.all("leases")), "a run releases its lock")
         self.world.rules.require_deployed(self.inventory)

@@ -29,15 +29,11 @@ def _scheduler():
     return stage.story.scheduler
 
 
-def _uptime(clock=None):
-    return _scheduler().now - (0 if clock == time.CLOCK_BOOTTIME else _scheduler().process.slept)
-
-
 _TIME = SimpleNamespace(
     time=lambda: EPOCH + _scheduler().now + _scheduler().process.skew,
     sleep=lambda seconds: _scheduler().sleep(seconds),
-    monotonic=_uptime,
-    clock_gettime=_uptime,
+    monotonic=lambda: _scheduler().now - _scheduler().process.slept,
+    clock_gettime=lambda _clock: _scheduler().now,
 )
 
 
@@ -98,7 +94,7 @@ class _Pool:
 
 class _Http:
     def request(self, method, url, body, headers, **_options):
-        story, run = stage.story, stage.story.current_run()
+        story, run = stage.story, stage.story.send()
         path, _mark, query = url.partition("?")
         words = path.partition("/v1/")[2].split("/")
         plural, name, *below = [*words[2 * (words[0] == "namespaces" and len(words) > 2) :], ""]
@@ -178,7 +174,7 @@ class _MongoClient:
         return self._ask(name, not name.startswith(_READS), lambda session: session.answer(command, self._path[0]))
 
     def _ask(self, name, is_write, question):
-        story, run = stage.story, stage.story.current_run()
+        story, run = stage.story, stage.story.send()
         seconds, server = getcurrent().patience, story.world.network.servers.get(self._pod)
         if server is None or self._pod in story.world.unreachable or story.weather.refusal():
             story.scheduler.sleep(seconds if server else 0.05)

@@ -127,6 +127,16 @@ def test_a_cluster_that_is_always_slow_to_observe_gets_through_on_the_second_loo
     assert len(bench.written) == 2
 
 
+def test_a_long_stall_does_not_excuse_the_next_one():
+    bench = Bench(fresh_seconds=0.1)
+    with pytest.raises(Stale):
+        bench.execute(RESTART, bench.write, Look(None, uptime() - 3600))
+    look = Look()
+    time.sleep(0.5)
+    with pytest.raises(Stale):
+        bench.execute(RESTART, bench.write, look)
+
+
 def test_of_steps_side_by_side_none_gets_through_on_the_look_that_another_was_refused_on():
     bench, old = Bench(), Look(None, uptime() - 600)
     assert {type(failure) for failure in bench.execute_together([RESTART] * 4, bench.write, old)} == {Stale}

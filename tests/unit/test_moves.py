@@ -171,6 +171,8 @@ def test_volumes_that_a_destroy_has_left_grow_at_once_if_they_can():
     assert grown == [f"grow claim mongod-data-db-rs0-{ordinal} from 10Gi to 20Gi" for ordinal in range(3)]
     scene.namespace.add(storage_class(expands=False))
     assert planned(scene, **larger).stages["storage"] == []
+    del scene.namespace.items["StorageClass", "standard"]
+    assert planned(scene, **larger).stages["storage"] == []
 
 
 def test_volumes_that_a_destroy_has_left_are_said_to_have_another_class():

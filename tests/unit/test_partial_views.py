@@ -123,11 +123,16 @@ def test_a_run_that_leaves_the_members_out_deletes_no_service_that_exposes_them(
 
 @pytest.mark.parametrize("destroyed", [False, True], ids=["paused", "destroyed"])
 def test_a_stopped_shard_is_started_before_it_is_drained(destroyed):
-    namespace = running(**SHARDED).patch("StatefulSet", "db-rs1", {"spec": {"replicas": 0}})
+    def shards(state, draining):
+        spec = cluster(image="mongo:7.0", allow_unsafe=True, replsets=[{"name": "rs0"}, second | {"state": state}])
+        observed = Observed(namespace, NOW, defaultdict(dict), {}, Sharding({"rs0": False, "rs1": draining}))
+        return plan_cluster(spec, observed).stages["shards"]
+
+    second = {"name": "rs1", "size": 2, "arbiter": {}}  # A killed stop has left its arbiter running.
+    namespace = running(image="mongo:7.0", allow_unsafe=True, replsets=[{"name": "rs0"}, second])
+    namespace.patch("StatefulSet", "db-rs1", {"spec": {"replicas": 0}})
     if destroyed:
         del namespace.items["StatefulSet", "db-rs1"]
-    leaving = SHARDED | {"replsets": [{"name": "rs0"}, {"name": "rs1", "state": "absent"}]}
     with pytest.raises(InputError, match="shard rs1 is stopped, and must run to be drained"):
-        plan(namespace, cluster(**leaving))
-    halfway = Observed(namespace, NOW, defaultdict(dict), {}, Sharding({"rs0": False, "rs1": True}))
-    assert plan_cluster(cluster(**SHARDED), halfway).stages["shards"] == []
+        shards("absent", draining=False)
+    assert shards("present", draining=True) == []

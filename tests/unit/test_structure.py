@@ -43,7 +43,7 @@ def name_of(path):
 def is_pure(dotted):
     folder, *rest = parts(dotted)
     if folder in ("_base", "_atlas"):
-        return rest[0] not in ("task", "threads", "client", "project", "engine")
+        return rest[0] not in ("task", "threads", "clock", "client", "project", "engine")
     return folder in ("_model", *ORDER[ORDER.index("hooks") : ORDER.index("_atlas")]) and "run" not in rest
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 
-from .._base.errors import Failure, InputError, LookAgain, WindowClosed
+from .._base.errors import Failure, InputError, LookAgain, Refusal, WindowClosed
 from .._base.task import Task
 from .._kubernetes.client import ApiError
 from .._kubernetes.lock import Lock
@@ -46,7 +46,7 @@ class ClusterRun(Run):
         self.await_backups = partial(await_backups, self)
         if asked.limits.plan_id and self.bounds.approved is None and activity not in (None, Activity.DEPLOY):
             task.warnings.append("mongodb_plan_id binds only deploy, apply and atlas, so it has no effect on this run.")
-        with self.naming_rights():
+        with self.naming_rights(), self.noting_refusals():
             self.read_cluster()
         self.servers = Servers(self.kube, self.cluster)
 
@@ -74,6 +74,16 @@ class ClusterRun(Run):
                 raise
             usual = rights.to_deploy(self.cluster) if self._activity else rights.WATCHING
             raise Failure(f"{error}. {lacking(self.kube, usual)}".strip()) from error
+
+    @contextmanager
+    def noting_refusals(self) -> Iterator[None]:
+        """Before any lock is taken, in the entry that an earlier module of the play may have ended as a success."""
+        try:
+            yield
+        except (InputError, Refusal) as refusal:
+            if self._activity and not self.lock and not self.task.check_mode:
+                Trail(self, self.kube, self.cluster.name, Lock(self.kube, self.cluster.lock)).end(str(refusal))
+            raise
 
     def require_rights(self, needed: list[Write]) -> None:
         super().require_rights([*needed, *rights.lock(self.cluster)])
@@ -116,12 +126,6 @@ class ClusterRun(Run):
         self._lock_for(steps)
         if any(step.disturbs_backups for step in steps) and self.await_backups():
             raise LookAgain
-
-    def _leave_trail(self, error: str) -> None:
-        super()._leave_trail(error)
-        if error and self._activity and not self.lock and not self.task.check_mode:
-            # An earlier module of the play may have ended its entry as a success.
-            Trail(self, self.kube, self.cluster.name, Lock(self.kube, self.cluster.lock)).end(error)
 
     def _lock_for(self, steps: Sequence[Step]) -> None:
         """A module that was handed no lock takes its own, once it has something to write."""

@@ -144,6 +144,8 @@ class Executor:
         now, (refused_at, refused_age) = uptime(), self._last_stale
         # A large cluster may always take this long to observe, so the look that follows a refusal is allowed more.
         follows = 0 <= look.began - refused_at < self._fresh_seconds
-        if (age := now - look.began) > (2 * refused_age if follows else self._fresh_seconds):
+        if (age := now - look.began) > (
+            min(2 * refused_age, 4 * self._fresh_seconds) if follows else self._fresh_seconds
+        ):
             self._last_stale = (now, age)
             raise Stale(f"the decision to {step.text} rests on what was seen {age:.0f} s ago")

@@ -16,6 +16,7 @@ from urllib.parse import quote, urlencode
 import urllib3
 
 from .._base import gate
+from .._base.clock import uptime
 from .._base.data import Json, dig
 from .._base.errors import Failure, Transient, root_cause
 from .._model.kubernetes.meta import API_VERSIONS
@@ -99,7 +100,7 @@ class Kube:
         stores = method != "GET" and not rehearsed and not url.endswith(_QUESTIONS)
         url += "?" + urlencode({key: value for key, value in (query or {}).items() if value})
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
-        started, pause, renewed = time.monotonic(), 0.1, False
+        started, pause, renewed = uptime(), 0.1, False
         while True:
             credential = self.access.login.credential()
             if stores:  # After the login, which can take long.
@@ -126,11 +127,13 @@ class Kube:
                 # A list with two entries of one key is answered with 500, as if the server were at fault.
                 if response.status not in _RETRYABLE or "failed to create typed patch object" in str(problem):
                     raise problem
-            if method != "GET" and time.monotonic() - started > _WRITE_RETRY_SECONDS:
-                raise Transient(str(problem))
-            if time.monotonic() - started > (_FIRST_RETRY_SECONDS if self._clock_offset is None else _RETRY_SECONDS):
+            if method == "GET" and uptime() - started > (
+                _FIRST_RETRY_SECONDS if self._clock_offset is None else _RETRY_SECONDS
+            ):
                 raise problem
             time.sleep(pause := min(pause * 2, 2))
+            if method != "GET" and uptime() - started > _WRITE_RETRY_SECONDS:  # The sleep may have lasted longer.
+                raise Transient(str(problem))
 
     def _pool(self, tls: ssl.SSLContext) -> urllib3.PoolManager:
         """A renewed client certificate needs new connections."""

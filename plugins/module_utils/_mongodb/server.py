@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 import pymongo
+import pymongo.synchronous.auth  # Or every worker would import it anew, at its first login.
 from pymongo import errors
 
 from .._base import gate

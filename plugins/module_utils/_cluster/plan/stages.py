@@ -178,10 +178,11 @@ def shards(draft: Draft) -> list[Step]:
     if draft.steps_of("conversion"):
         found = replace(found, draining={first_shard(cluster).set_name: False})
     # One that was stopped halfway through its drain may be started.
-    stopped = {one.set_name for one in cluster.present if is_stopped(draft.objects, cluster, one)}
+    stopped = {one.set_name for one in cluster.components_of(*draft.changing) if is_stopped(draft.objects, one)}
     found = replace(found, draining=found.draining | dict.fromkeys(stopped & found.draining.keys(), False))
     steps = plan_shards(cluster, draft.record, found) if cluster.sharded and not draft.shards_wait else []
-    require_running(draft.objects, cluster, steps)
+    if observed.sharding:  # Otherwise the drain is only supposed, and the module finds out.
+        require_running(draft.objects, cluster, steps)
     if draft.gentle and (draft.shards_wait or any(map(disturbs, steps))):
         draft.waiting |= {component.name for component in cluster.components if component.absent}
     draft.plan.warnings += second_shard_warnings(draft.record, found, steps)

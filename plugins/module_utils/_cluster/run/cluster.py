@@ -46,7 +46,7 @@ def cluster_run(task: Task, activity: Activity | None) -> Iterator[ClusterRun]:
 
     run = ClusterRun(task, asked, settle, activity, await_backups)
     try:
-        with run.naming_rights(), run.holding_lock(), closing(run.servers):
+        with run.naming_rights(), run.noting_refusals(), run.holding_lock(), closing(run.servers):
             yield run
     except WindowClosed:
         run.say("stop here, because the maintenance window is closed")

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..._base.data import Json
+from ..._base.data import Json, dig
 from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
 from ..._model.component import Component, Part
 from ..._model.kubernetes.objects import Objects
-from ..._model.kubernetes.pods import component_statefulsets
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
 from ..._model.spec import Balancer
@@ -106,7 +105,7 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
 def require_running(objects: Objects, cluster: Cluster, steps: list[Step]) -> None:
     """No deploy starts a shard that is to leave, and a drain that has begun cannot be taken back."""
     for component in (cluster.component(step.component) for step in steps if isinstance(step, RemoveShard)):
-        if is_stopped(objects, cluster, component) and not component.spans:
+        if is_stopped(objects, component) and not component.spans:
             raise InputError(
                 f"{component.groups[0].path}.state",
                 f"shard {component.name} is stopped, and must run to be drained. Deploy without state: absent, which "
@@ -114,8 +113,9 @@ def require_running(objects: Objects, cluster: Cluster, steps: list[Step]) -> No
             )
 
 
-def is_stopped(objects: Objects, cluster: Cluster, component: Component) -> bool:
-    return not any(live["spec"]["replicas"] for live in component_statefulsets(objects, cluster, component).values())
+def is_stopped(objects: Objects, component: Component) -> bool:
+    """A stop begins with the members that can be the primary."""
+    return not dig(objects.get("StatefulSet", component.groups[0].statefulset), "spec", "replicas")
 
 
 def _follow_removals(cluster: Cluster, record: Record, sharding: Sharding) -> list[Step]:

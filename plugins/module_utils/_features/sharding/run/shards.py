@@ -12,16 +12,28 @@ from ...._model.steps import Step
 from ...._model.unfinished import BalancerPause
 from ...._mongodb import inspect, sharding
 from ...._mongodb.server import LoginRefused
-from ..plan import PAUSE, AddShard, RemoveShard, SetBalancer, SetWindow, plan_pause, plan_resume, plan_shards
+from ..plan import (
+    PAUSE,
+    AddShard,
+    RemoveShard,
+    SetBalancer,
+    SetWindow,
+    plan_pause,
+    plan_resume,
+    plan_shards,
+    require_running,
+)
 from .drain import drain
 
 
 def keep_shards(run: ClusterRun) -> None:
+    def plan(objects: Objects) -> list[Step]:
+        steps = plan_shards(run.cluster, run.record(objects), _sharding(run, objects))
+        require_running(objects, run.cluster, steps)
+        return steps
+
     if run.cluster.sharded:
-        run.converge(
-            lambda objects: plan_shards(run.cluster, run.record(objects), _sharding(run, objects)),
-            partial(_perform, run),
-        )
+        run.converge(plan, partial(_perform, run))
 
 
 def balancer(run: ClusterRun) -> None:

@@ -156,8 +156,11 @@ def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume
 
 def _is_left_to_grow(objects: Objects, owner: str | None, claim: Json, size: int) -> bool:
     """For a claim that a destroy has left. One that cannot grow must not keep the cluster from starting."""
-    small = is_clusters(claim, owner) and 0 < capacity(claim) < size and not is_terminating(claim)
-    return small and not objects.is_fixed_in_size(claim, size)
+    if not (is_clusters(claim, owner) and dig(claim, "status", "phase") == "Bound" and capacity(claim) < size):
+        return False
+    classes = objects.select_if_allowed("StorageClass")
+    is_known = classes is None or class_of(claim) in map(name_of, classes)
+    return is_known and not is_terminating(claim) and not objects.is_fixed_in_size(claim, size)
 
 
 def _resized(template: Json, size: str) -> Json:

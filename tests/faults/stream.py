@@ -1,0 +1,99 @@
+"""One cluster, and the cases that it goes through."""
+
+import re
+import tempfile
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from faults import breakage, operations
+from faults.checker import set_ids, violations
+from integration.api_proxy import proxied
+from integration.harness import Site
+
+MISSED = "too late to break anything"
+STEP = re.compile(r"  db: (?!plan |still |wait |nothing )(.*)")
+_LONGEST_RUN = 1500
+
+
+def kind_of(step):
+    """A step's text without its particulars."""
+    return " ".join(re.sub(r"\S*[-\d:/]\S*", "", step.partition(": ")[0]).split()[:4])
+
+
+class Stream(ExitStack):
+    """Closing it removes the cluster, and the next case makes a new one."""
+
+    def __init__(self, cluster):
+        super().__init__()
+        self.cluster, self.site, self.ledger = cluster, None, None
+        self.kinds_seen, self.killed_after, self.hunts = set(), set(), Counter()
+
+    def prepare(self):
+        if self.ledger is None:
+            self.site = Site(Path(self.enter_context(tempfile.TemporaryDirectory())))
+            self.callback(self.site.remove)
+            self.ledger = self.enter_context(self.cluster(self.site))
+            self.callback(setattr, self, "ledger", None)
+            self.callback(self.ledger.stop)
+
+    def run(self, title, options):
+        print(f"--- {title}")
+        return self.site.finish(self.site.start(**options), seconds=_LONGEST_RUN)
+
+    def case(self, operation, fault, chance):
+        """What happened, and what is wrong afterwards."""
+        self.prepare()
+        site, ledger = self.site, self.ledger
+        ledger.start()
+        options = operation(site, ledger)
+        then, ids = options.pop("then", None), set_ids(site)
+        planned = len(STEP.findall(site.run("--check", **options).output.replace(": would ", ": ")))
+        chosen = chance.randint(1, max(1, planned + operations.UNPLANNED_STEPS.get(operation, 0)))
+        hunting = fault is breakage.killed_playbook and self.hunts[operation] < operations.ways(operation)
+        self.hunts[operation] += hunting
+        moment, status = self.broken_run(options, fault, chance, chosen, hunting)
+        kills = 1
+        while hunting:
+            site.expire_lock()
+            hunting = bool(self.broken_run(options, fault, chance, None, hunting)[0])
+            kills += hunting
+        ids = set_ids(site) | ids
+        self.kinds_seen.update(map(kind_of, STEP.findall(self.run("one more run", options).output)))
+        if then is not None:
+            self.run("the run that follows it", then)
+        found = ["a deploy after the converging run changed something"] if self.run("a deploy", {}).changed else []
+        ledger.stop()
+        ending = f"killed {kills} times" if status < 0 else "failed" if status else "passed"
+        return f"{f'at {moment!r}' if moment else MISSED}, run {ending}", violations(site, ledger, ids) + found
+
+    def broken_run(self, options, fault, chance, chosen, hunting):
+        with ExitStack() as stack:
+            proxy, env = None, None
+            if fault in breakage.THROUGH_PROXY:
+                proxy, env = stack.enter_context(proxied(self.site.folder, lambda method, path: (None, True)))
+            run = self.site.start(env=env, **options)
+            stack.callback(run.kill)
+            moment = self.await_moment(run, chosen, hunting)
+            print(f"--- {fault.__name__}")
+            with fault(breakage.Scene(self.site, run, options, proxy, chance)):
+                output = run.communicate(timeout=_LONGEST_RUN)[0]
+                print(output)
+            assert "Traceback" not in output and "Unexpected" not in output, "a user would have seen a bug"
+        return moment, run.returncode
+
+    def await_moment(self, run, chosen, hunting):
+        """Reads up to the step of that number. A hunt ends sooner, after a kind of step that no kill has followed."""
+        kinds = []
+        for line in run.stdout:
+            print(line, end="")
+            # A step is printed as it begins, so the next line shows that it has ended.
+            if hunting and kinds and line.strip() and kinds[-1] not in self.killed_after:
+                self.killed_after.add(kinds[-1])
+                return kinds[-1]
+            if step := STEP.fullmatch(line.rstrip()):
+                kinds.append(kind_of(step[1]))
+                self.kinds_seen.add(kinds[-1])
+                if len(kinds) == chosen:
+                    return kinds[-1]
+        return None

@@ -1,0 +1,55 @@
+"""What the last deploy may ask of its owner, who then does as it says and deploys again."""
+
+import re
+
+from simulation.controllers import CLAIMS
+from simulation.rules import require
+
+
+def _first(story):
+    return story.inventory["replsets"][0]
+
+
+def _put_storage_back(story, said):
+    (template,) = story.world.api.get("statefulsets", "db-rs0")["spec"]["volumeClaimTemplates"]
+    spec = template["spec"]
+    _first(story)["storage"] = {"size": spec["resources"]["requests"]["storage"], "class": spec["storageClassName"]}
+
+
+def _keep_the_class(story, said):
+    require("destroy" in story.happened, "only a destroy leaves volumes of another class")
+    claim = story.world.api.get(CLAIMS, re.search(r"but the volumes of ([\w-]+)", said).expand(r"mongod-data-\1"))
+    _first(story)["storage"]["class"] = claim["spec"]["storageClassName"]
+
+
+def _lower_the_size_first(story, said):
+    wanted = _first(story)["storage"]
+    _put_storage_back(story, said)
+    require(story.deploy().succeeded, "advice works: the lower size is deployed")
+    for name in re.search("delete pvc (.*)", said)[1].split():
+        story.world.api.terminate(CLAIMS, name)
+    story.scheduler.run_for(30)
+    _first(story)["storage"] = wanted
+
+
+def _raise_the_size(story, said):
+    _first(story)["size"] += 2
+
+
+def _list_the_shard_as(state):
+    def follow(story, said):
+        (shard,) = (one for one in story.inventory["replsets"] if f"shard {one['name']} is" in said)
+        shard["state"] = state
+
+    return follow
+
+
+ADVICE = {
+    "only once it has a primary. Deploy again then": lambda story, said: None,
+    "Deploy without state: absent": _list_the_shard_as("present"),
+    "Set state: absent to finish": _list_the_shard_as("absent"),
+    "Put the storage back": _put_storage_back,
+    "Deploy the lower size first": _lower_the_size_first,
+    "Raise the size until the move has ended": _raise_the_size,
+    "Only new volumes get that class": _keep_the_class,
+}
