@@ -40,7 +40,7 @@ OPTIONS = {
 
 def operate(task: Task) -> None:
     from ..module_utils._cluster.run.cluster import on_cluster
-    from ..module_utils._features.members.run.compatibility import keep_compatibility
+    from ..module_utils._features.versions.run import keep_compatibility
 
     on_cluster(task, keep_compatibility)
 

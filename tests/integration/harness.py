@@ -18,7 +18,7 @@ import pytest
 import yaml
 
 from plugins.module_utils._base import gate
-from plugins.module_utils._cluster.plan.identity import discover
+from plugins.module_utils._cluster.plan.live import live_cluster
 from plugins.module_utils._kubernetes.access import resolve
 from plugins.module_utils._kubernetes.client import Kube, plural
 from plugins.module_utils._kubernetes.snapshot import Snapshot
@@ -291,7 +291,7 @@ class Site:
     def servers(self):
         kube = Kube(resolve({"kubeconfig": self.kubeconfig}), self.namespace)
         objects = Snapshot(kube, self.name)
-        cluster = discover(objects, self.name, self.namespace)
+        cluster = live_cluster(objects, self.name, self.namespace)
         with closing(Servers(kube, cluster)) as servers, gate.opened(lambda: None):  # As a user's own shell may.
             yield servers, cluster, objects
 

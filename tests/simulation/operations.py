@@ -22,7 +22,9 @@ CLUSTERS = {
     "hidden": _cluster(_replset(size=2, hidden={"size": 1, "votes": 1})),
     "favoured": _cluster(_replset(overrides={0: {"priority": 3}})),
     "sharded": _cluster(_replset(), _replset("rs1", 1), **_SHARDED),
-    "sharded, with an arbiter": _cluster(_replset(size=1), _replset("rs1", 2, arbiter={}), allow_unsafe=True, **_SHARDED),
+    "sharded, with an arbiter": _cluster(
+        _replset(size=1), _replset("rs1", 2, arbiter={}), allow_unsafe=True, **_SHARDED
+    ),
 }
 
 

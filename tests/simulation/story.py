@@ -6,9 +6,8 @@ import random
 from dataclasses import dataclass, field
 from functools import cache
 
-from simulation.advice import ADVICE
-
 from simulation import wiring
+from simulation.advice import ADVICE
 from simulation.faults import FAULTS, Weather
 from simulation.operations import CLUSTERS, OPERATIONS, deploy
 from simulation.playbooks import Failed, Play

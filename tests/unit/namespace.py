@@ -15,7 +15,8 @@ from plugins.module_utils._cluster.plan.generations import workload
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.statefulsets.plan import plan_workloads
-from plugins.module_utils._features.volumes.plan.growth import Grow, Recreate
+from plugins.module_utils._features.volumes.plan.growth import Grow
+from plugins.module_utils._features.volumes.plan.recreation import Recreate
 from plugins.module_utils._model.kubernetes.objects import Objects, matches
 from plugins.module_utils._model.reports import Observed, Report, State
 from plugins.module_utils._model.steps import Apply, Delete, Patch

@@ -18,7 +18,7 @@ from plugins.module_utils._features.encryption.plan.key import plan_key, require
 from plugins.module_utils._features.encryption.plan.refills import Refill, require_confirmed
 from plugins.module_utils._features.members.manifests.files import group_files
 from plugins.module_utils._features.members.manifests.passwords import FILL_PASSWORDS, split_passwords
-from plugins.module_utils._features.members.plan.edition import check_edition
+from plugins.module_utils._features.versions.plan.edition import check_edition
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
 from plugins.module_utils._model.plan import plan_id

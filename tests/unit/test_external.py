@@ -8,9 +8,9 @@ from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._cluster.spec.variables import reject_near_misses
 from plugins.module_utils._features.members.plan import replset as planner
-from plugins.module_utils._features.members.plan.fitness import require_fit
 from plugins.module_utils._features.members.plan.steps import Initiate, Reconfigure, StepDown
 from plugins.module_utils._features.members.plan.survey import Request, goal_of, plan_members
+from plugins.module_utils._features.storage.plan.fitness import require_fit
 from plugins.module_utils._model.member import MemberConfig, is_external
 from plugins.module_utils._model.reports import Peer, Report, State, Stock
 from plugins.module_utils._model.steps import Wait

@@ -12,9 +12,9 @@ from plugins.module_utils._features.accounts.plan.credentials import plan_creden
 from plugins.module_utils._features.accounts.plan.rotation import check_rotation
 from plugins.module_utils._features.backups.manifests.agent import JobLogin
 from plugins.module_utils._features.members.manifests.files import group_files
-from plugins.module_utils._features.members.plan.auth_mode import modes_ahead
 from plugins.module_utils._features.tls.manifests.certificates import certificate_request, new_ca, new_server_pair
 from plugins.module_utils._features.tls.manifests.subjects import membership, subject_of
+from plugins.module_utils._features.tls.plan.auth_mode import modes_ahead
 from plugins.module_utils._features.tls.plan.certificates import Material
 from plugins.module_utils._features.tls.plan.issuing import wanted_certificate
 from plugins.module_utils._model.kubernetes.objects import creation

@@ -7,7 +7,7 @@ import pytest
 from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._cluster.plan.deploy import plan_cluster
 from plugins.module_utils._cluster.plan.identity import as_recorded
-from plugins.module_utils._features.volumes.plan.growth import Recreate
+from plugins.module_utils._features.volumes.plan.recreation import Recreate
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.reports import Observed, Report, State, Stock
 from plugins.module_utils._model.steps import Restart, Wait

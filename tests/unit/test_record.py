@@ -8,7 +8,8 @@ import pytest
 from plugins.module_utils._base.data import merged, without_nulls
 from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._cluster.plan.deploy import plan_cluster
-from plugins.module_utils._cluster.plan.identity import as_recorded, discover
+from plugins.module_utils._cluster.plan.identity import as_recorded
+from plugins.module_utils._cluster.plan.live import live_cluster
 from plugins.module_utils._cluster.plan.teardown import plan_destroy
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._features.members.manifests.fence import fence_in
@@ -145,7 +146,7 @@ def test_names_labels_claim_data_path_and_login_follow_a_recorded_layout():
     assert read_record(namespace, spec).layout == OTHER
     written = json.dumps([item for item in namespace.items.values() if item["kind"] != "Secret"])
     assert [name for name in ("mongod-data", "/data/db", "db-mongodb-keyfile") if name in written] == []
-    assert discover(namespace, "db", "mongodb").home.seeds == spec.home.seeds
+    assert live_cluster(namespace, "db", "mongodb").home.seeds == spec.home.seeds
 
 
 def test_a_member_is_found_by_its_whole_address():

@@ -14,7 +14,8 @@ SOURCES = sorted((ROOT / "plugins").rglob("*.py"))
 ORDER = [
     *("_base", "_model", "_kubernetes", "_mongodb", "_engine"),
     *("hooks", "volumes", "statefulsets", "revisions"),
-    *("tls", "exposure", "encryption", "windows", "members", "settings", "sharding", "monitoring", "network_policy"),
+    *("tls", "exposure", "encryption", "versions", "windows", "storage", "members", "settings"),
+    *("sharding", "monitoring", "network_policy"),
     *("accounts", "conversion", "sites", "backups", "recovery", "adoption", "commands", "status", "diagnosis"),
     *("_cluster", "_percona", "_atlas", "doc_fragments", "modules", "plugin_utils", "action", "filter"),
 ]

@@ -9,7 +9,7 @@ from plugins.module_utils._base.errors import InputError, Refusal
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._features.backups.plan.backups import require_deployed
 from plugins.module_utils._features.backups.plan.volume import ProveVolume, plan_backup_volume
-from plugins.module_utils._features.volumes.plan.growth import Recreate
+from plugins.module_utils._features.volumes.plan.recreation import Recreate
 from plugins.module_utils._features.volumes.plan.unbound import DropClaim
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.kubernetes.claims import resize_error

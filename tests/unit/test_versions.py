@@ -1,7 +1,7 @@
 import pytest
 
 from plugins.module_utils._base.errors import InputError
-from plugins.module_utils._features.members.plan.compatibility import check_image, plan_compatibility
+from plugins.module_utils._features.versions.plan.compatibility import check_image, plan_compatibility
 from plugins.module_utils._model.reports import Report, State
 from plugins.module_utils._model.versions import image_series
 from unit.namespace import cluster

@@ -7,14 +7,8 @@ import pytest
 
 from plugins.module_utils._base.data import merged
 from plugins.module_utils._base.errors import InputError, Refusal
-from plugins.module_utils._features.volumes.plan.growth import (
-    SAVED_KEY,
-    AwaitCapacity,
-    Grow,
-    Recreate,
-    Volume,
-    plan_volumes,
-)
+from plugins.module_utils._features.volumes.plan.growth import AwaitCapacity, Grow, Volume, plan_volumes
+from plugins.module_utils._features.volumes.plan.recreation import SAVED_KEY, Recreate
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.kubernetes.claims import capacity, requested
 from plugins.module_utils._model.reports import Report

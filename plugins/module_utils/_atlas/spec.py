@@ -8,7 +8,7 @@ from .._base import values
 from .._base.data import Json, merged
 from .._base.errors import InputError
 from .._cluster.spec.variables import ATLAS_VARIABLES, PREFIX
-from .._features.accounts.spec import password, password_reference, referenced, secret_name
+from .._features.accounts.spec import password, referenced, secret_name
 from .._model.spec import DEFAULT_NAMESPACE, DISRUPTIONS, Account
 from . import fields, limits
 from .definition import read_definition
@@ -29,7 +29,7 @@ _connection = values.options(
     {
         "username": values.matching(r"[^\x00-\x1f]+", 1024, "characters, none of them a control character"),
         "password": password,
-        "password_secret_ref": password_reference,
+        "password_secret_ref": values.key_reference,
         "secret_name": values.dns_name,
     },
     required=["username"],

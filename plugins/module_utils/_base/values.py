@@ -314,6 +314,7 @@ def options(
 
 
 _named = options({"name": dns_name}, ["name"])
+key_reference = options({"name": dns_name, "key": text}, ["name"])
 
 
 @accepts(either=(_named, dns_name))

@@ -13,7 +13,7 @@ from .._kubernetes.client import ApiError
 from .._kubernetes.lock import Lock
 from .._kubernetes.permissions import lacking
 from .._model import rights
-from .._model.cluster import Cluster
+from .._model.cluster import Cluster, no_such_cluster
 from .._model.kubernetes.objects import Objects
 from .._model.plan import disturbs
 from .._model.record import Record, read_record, require_clear
@@ -94,7 +94,7 @@ class ClusterRun(Run):
         if cluster.paused:
             raise InputError("mongodb_paused", f"cluster {cluster.name} is paused. Set it to false, and deploy.")
         if not self.look().owned("StatefulSet", cluster.name):
-            raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
+            raise no_such_cluster(cluster.name, cluster.namespace)
 
     def forecast(self, plan: Planner, lock: bool = True) -> list[Step]:
         """For work whose steps are chosen one by one. The whole is vetted first, and once more under the lock.

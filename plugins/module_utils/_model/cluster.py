@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._base.data import Json
+from .._base.errors import InputError
 from .component import Component, Group, Kind
 from .images import DEFAULT_IMAGES
 from .layout import DEFAULT_LAYOUT, Layout
@@ -128,7 +129,11 @@ class Cluster(Spec):
 
     @property
     def oplog_check(self) -> str:
-        return f"{self.name[:40].rstrip('-')}-oplog-check"
+        return self.job_name("oplog-check")
+
+    def job_name(self, task: str) -> str:
+        """Short enough for the label that its pods get."""
+        return f"{self.name[:40].rstrip('-')}-{task}"
 
     @property
     def plain_name(self) -> str:
@@ -179,3 +184,7 @@ class Cluster(Spec):
 
 def record_name(cluster: str) -> str:
     return f"{cluster}-mongodb-record"
+
+
+def no_such_cluster(name: str, namespace: str) -> InputError:
+    return InputError("mongodb_name", f"there is no cluster {name} in namespace {namespace}.")

@@ -61,6 +61,14 @@ def write_majority(configs: Collection[MemberConfig]) -> int:
     return min(majority(sum(config.votes for config in configs)), sum(s.votes for s in configs if not s.arbiter))
 
 
+def needs_every_writer(configs: Collection[MemberConfig]) -> bool:
+    return sum(config.votes for config in configs if not config.arbiter) <= write_majority(configs)
+
+
+def count_electable(configs: Collection[MemberConfig]) -> int:
+    return sum(config.priority > 0 for config in configs)
+
+
 class Place(NamedTuple):
     """Where in Kubernetes a server runs."""
 

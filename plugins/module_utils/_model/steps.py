@@ -184,3 +184,7 @@ def changes(steps: Iterable[Step]) -> list[Step]:
 def _decoded(kind: str, body: Json) -> Json:
     data = body.get("data", {}) if kind == "Secret" else {}
     return merged(body, {"data": {key: base64.b64decode(data[key]).decode() for key in data}}) if data else body
+
+
+def stepping_down(component: str) -> Write:
+    return Write("run", "StepDown", component)

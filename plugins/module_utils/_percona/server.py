@@ -8,11 +8,11 @@ from typing import Any
 from .._base import values
 from .._base.data import Json, dig, merged, without_nulls
 from .._base.values import is_on
+from .._features.encryption.spec import ENCRYPTION_SETTINGS
 from .._features.members.spec.configuration import MANAGED, nested, parse_configuration
 from .reading import documents
 from .rules import Place, into, refused, section, to, under, warned
 
-_ENCRYPTION = ("enableEncryption", "encryptionKeyFile", "encryptionCipherMode", "vault", "kmip")
 _PERCONA_ONLY = ("auditLog", "security.ldap", "security.redactClientLogData", "operationProfiling.rateLimit")
 _PASSWORDS = (
     "security.ldap.bind.queryPassword",
@@ -29,7 +29,7 @@ def configuration(value: Any, at: Place) -> Json:
         value = next(iter(documents(value.encode(errors="replace"), at.path)), {})
     given = nested(values.native_mapping(value, at.path), at.path)
     encryption = dig(given, "security", "enableEncryption")
-    dropped = [f"security.{key}" for key in _ENCRYPTION]
+    dropped = [f"security.{key}" for key in ENCRYPTION_SETTINGS]
     for setting in _PASSWORDS:
         if dig(given, *setting.split(".")):
             dropped.append(setting)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from ..._features.backups.plan.restore import plan_restore_end
-from ..._features.volumes.plan.growth import after
+from ..._features.volumes.plan.recreation import after
 from ..._model.cluster import Cluster
 from ..._model.component import WORKLOAD_PARTS, Part
 from ..._model.kubernetes.objects import Objects, foresee

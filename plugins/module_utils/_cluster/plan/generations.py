@@ -9,10 +9,10 @@ from ..._base.errors import InputError, Refusal
 from ..._features.backups.plan.backups import backup_hook
 from ..._features.hooks.plan import hook_digest
 from ..._features.members.manifests.passwords import split_passwords
-from ..._features.members.plan.auth_mode import modes_ahead
 from ..._features.members.plan.passwords import next_version
 from ..._features.statefulsets.manifests import Workload, build_workload
 from ..._features.statefulsets.plan import plan_workloads
+from ..._features.tls.plan.auth_mode import modes_ahead
 from ..._model.cluster import Cluster
 from ..._model.component import Component, Group
 from ..._model.kubernetes import meta, pods

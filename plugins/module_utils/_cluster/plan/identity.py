@@ -5,26 +5,24 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from ..._base.data import by_name, dig, label
+from ..._base.data import dig, label
 from ..._base.errors import InputError, Refusal
 from ..._features.accounts.spec import secret_name
 from ..._features.conversion.plan import check_inventory
 from ..._features.encryption.spec import encrypts_by_configuration
-from ..._features.members.plan.auth_mode import present_auth_mode
-from ..._features.members.spec.group import build_group
 from ..._features.settings.plan import with_overlays
 from ..._features.sites.plan.joining import as_joined
+from ..._features.tls.plan.auth_mode import present_auth_mode
 from ..._model.cluster import Cluster
-from ..._model.component import Component, Kind, Part
+from ..._model.component import Part
 from ..._model.images import DEFAULT_IMAGES, FORMER_DEFAULTS
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects
 from ..._model.kubernetes.pods import server_container
 from ..._model.kubernetes.secrets import secret_value
 from ..._model.record import Record, read_record
-from ..._model.spec import CONFIG_REPLSET, TLS_MODES, User
+from ..._model.spec import TLS_MODES, User
 from ..._model.unfinished import Conversion, TlsMove
-from ..spec.cluster import parse_cluster
 from .generations import with_generations, with_password_versions
 
 
@@ -186,28 +184,3 @@ def _check_replsets(objects: Objects, cluster: Cluster, record: Record) -> None:
                 f"{component.groups[0].path}.name",
                 f"shard '{component.name}' was removed, and its claims may hold its old state. Use a new name.",
             )
-
-
-def discover(objects: Objects, name: str, namespace: str) -> Cluster | None:
-    """From what is in the namespace alone, with no inventory."""
-    blank = parse_cluster({"name": name, "namespace": namespace})
-    record, statefulsets = read_record(objects, blank), by_name(objects.owned("StatefulSet", name))
-    parts = {CONFIG_REPLSET: Part.CONFIG_SERVER, "mongos": Part.MONGOS} if record.topology == "sharded" else {}
-    layout, components = record.layout, []
-    for component, port in sorted(record.ports.items()):
-        service, part = layout.service_name(name, component), parts.get(component, Part.REPLSETS)
-        kind = Kind.MONGOS if part is Part.MONGOS else Kind.DATA
-        if live := statefulsets.get(layout.statefulset_name(service, kind)):
-            group = build_group(kind, service, layout, "", {}, {}, {"size": live["spec"]["replicas"]})
-            domain = layout.domain(service, namespace, record.cluster_domain)
-            set_name = record.set_names.get(component, "")
-            one = Component(component, part, service, domain, port, (group,), False, layout, set_name)
-            components.append(
-                replace(one, admits_others=record.spans and one.is_replset, once_advertised=record.advertised)
-            )
-    if not components:
-        return None
-    components.sort(key=lambda component: list(Part).index(component.part))
-    moving = (move.phase,) if (move := record.find(TlsMove)) else ()
-    found = replace(blank, tls=replace(blank.tls, mode=record.tls_mode), components=tuple(components))
-    return found.having(layout=layout, tls_secret=record.tls_secret, former_tls_modes=moving)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from ..._base.data import counted, name_of
 from ..._base.errors import Refusal
 from ..._features.encryption.plan.refills import forecast_refills, plan_change_end
-from ..._features.members.plan.auth_mode import modes_ahead
 from ..._features.statefulsets.plan import plan_workloads
+from ..._features.tls.plan.auth_mode import modes_ahead
 from ..._model.cluster import Cluster
 from ..._model.component import Component
 from ..._model.kubernetes.objects import Objects
@@ -16,7 +16,7 @@ from ..._model.kubernetes.pods import component_statefulsets
 from ..._model.record import read_record
 from ..._model.reports import Reports
 from ..._model.rights import on
-from ..._model.steps import Expected, Step, Write
+from ..._model.steps import Expected, Step, Write, stepping_down
 from ..manifests.group import config_maps
 from .generations import unchanged_statefulsets, workload
 
@@ -40,7 +40,7 @@ def _rollout(cluster: Cluster, components: Sequence[Component], text: str) -> St
     """As one step, since its own rest on those of the rollout before it."""
     writes: list[Write] = []
     for component in components:
-        writes.append(Write("run", "StepDown", component.name))
+        writes.append(stepping_down(component.name))
         for group in component.groups:
             writes += [on("ConfigMap", "create", files["name"])[0] for files in config_maps(cluster, component, group)]
             writes += on("StatefulSet", "patch", group.statefulset)

@@ -17,8 +17,6 @@ from ..._features.encryption.plan.refills import spare_claims
 from ..._features.exposure.plan import plan_exposure, require_ways_kept
 from ..._features.hooks.manifests import hook_entry
 from ..._features.hooks.plan import plan_hooks
-from ..._features.members.plan.compatibility import check_image, check_order, plan_compatibility, require_all_upgraded
-from ..._features.members.plan.edition import check_edition
 from ..._features.members.plan.passwords import password_warnings, plan_configured_passwords
 from ..._features.monitoring.plan.prometheus import plan_monitoring, require_exporters
 from ..._features.network_policy.plan import plan_network_policy, policy_warnings
@@ -39,6 +37,8 @@ from ..._features.sites.plan.joining import plan_joined, plan_scout
 from ..._features.tls.plan.certificates import Reload
 from ..._features.tls.plan.checks import unloaded
 from ..._features.tls.plan.issuing import duration_warnings
+from ..._features.versions.plan.compatibility import check_image, check_order, plan_compatibility, require_all_upgraded
+from ..._features.versions.plan.edition import check_edition
 from ..._model.cluster import Cluster
 from ..._model.component import Part
 from ..._model.kubernetes.objects import foresee, require_owned, title

@@ -7,14 +7,14 @@ from dataclasses import replace
 from ..._base.data import name_of
 from ..._features.hooks.manifests import hook_entry
 from ..._features.hooks.plan import plan_hooks
-from ..._features.members.plan import storage
-from ..._features.members.plan.moves import due_claims, moves_of
 from ..._features.members.plan.requests import retries
 from ..._features.members.plan.survey import Request
 from ..._features.members.plan.whole import plan_rollout
 from ..._features.settings.plan import plan_returning, plan_settings, restart_note, with_overlays
 from ..._features.statefulsets.manifests import Workload, build_workload
 from ..._features.statefulsets.plan import plan_workloads
+from ..._features.storage.plan import growth as storage
+from ..._features.storage.plan.moves import due_claims, moves_of
 from ..._features.volumes.plan.growth import Grow
 from ..._model.cluster import Cluster
 from ..._model.component import Component, Group, Part

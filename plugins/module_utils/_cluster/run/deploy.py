@@ -12,10 +12,10 @@ from ..._features.accounts.run.users import read_accounts
 from ..._features.backups.run.drivers import driver_of
 from ..._features.conversion.plan import first_shard
 from ..._features.encryption.plan.refills import require_confirmed
-from ..._features.members.run.moves import observe_stocks
 from ..._features.members.spec.votes import vote_warnings
 from ..._features.settings.run import observe_settings
 from ..._features.sites.run.holdings import read_holdings
+from ..._features.storage.run import observe_stocks
 from ..._model.cluster import Cluster
 from ..._model.component import WORKLOAD_PARTS, Part
 from ..._model.kubernetes.objects import Objects

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ..._base import values
-from ..._base.errors import Failure, InputError
+from ..._base.errors import Failure
 from ..._base.task import Task
 from ..._engine.executor import Bounds
 from ..._engine.run import Run
 from ..._features.diagnosis.run import Bundle
-from ..._model.cluster import Cluster
+from ..._model.cluster import Cluster, no_such_cluster
 from ..._model.spec import DEFAULT_NAMESPACE
-from ..plan.identity import discover
+from ..plan.live import live_cluster
 from ..plan.teardown import secret_names
 from ..spec.cluster import parse_cluster
 from .status import status_of
@@ -22,7 +22,7 @@ def diagnose(task: Task) -> None:
     run = Run(task, namespace, Bounds(name))
     bundle, cluster, live = Bundle(run, name), parse_cluster({"name": name, "namespace": namespace}), None
     if not any(bundle.objects.owned(kind, name) for kind in ("ConfigMap", "StatefulSet", "PersistentVolumeClaim")):
-        raise InputError("mongodb_name", f"there is no cluster {name} in namespace {namespace}.")
+        raise no_such_cluster(name, namespace)
     with bundle.trying("the inventory, and so the Secrets that only it names were not looked for in the logs"):
         if not task.options["spec"]:
             raise Failure("Ansible cannot read the host's variables. The status playbook says why.")
@@ -33,7 +33,7 @@ def diagnose(task: Task) -> None:
     named += [("NetworkPolicy", cluster.plain_name)] * (cluster.network_policy is not None)
     with bundle.trying("the cluster's record, and so its users' Secrets may not have been looked for in the logs"):
         named += [("Secret", secret) for secret in secret_names(bundle.objects, cluster)]
-        live = discover(bundle.objects, name, namespace)
+        live = live_cluster(bundle.objects, name, namespace)
         named += [("Secret", secret) for secret in secret_names(bundle.objects, live or cluster)]
     bundle.add_objects(named)
     bundle.add_trail()

@@ -14,7 +14,7 @@ from ..._model.component import Part
 from ..._model.reports import current_primary
 from ..._mongodb import inspect
 from ..._mongodb.servers import Servers
-from ..plan.identity import discover
+from ..plan.live import live_cluster
 
 
 def cluster_info(task: Task) -> None:
@@ -22,7 +22,7 @@ def cluster_info(task: Task) -> None:
     namespace = values.dns_label(task.options["namespace"], "namespace")
     run = Run(task, namespace, Bounds(name))
     objects = run.look()
-    cluster = discover(objects, name, namespace)
+    cluster = live_cluster(objects, name, namespace)
     task.result = {"changed": False, "name": name, "namespace": namespace, "exists": bool(cluster), "healthy": False}
     if cluster is None:
         return

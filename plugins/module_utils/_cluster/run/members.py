@@ -8,15 +8,15 @@ from ..._base import values
 from ..._base.errors import WindowClosed
 from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
-from ..._features.members.plan.compatibility import check_image
 from ..._features.members.plan.requests import request_for, retries
 from ..._features.members.plan.survey import Request, plan_members, survey
 from ..._features.members.plan.whole import plan_rollout
-from ..._features.members.run.moves import begin_moves, end_moves, observe_stocks
 from ..._features.members.run.supervisor import Supervisor
 from ..._features.sharding.plan import PAUSE, ROLLOUT_PAUSE, plan_resume
 from ..._features.sharding.run.rollout import balancer_at_rest
 from ..._features.sharding.run.shards import pause_steps
+from ..._features.storage.run import begin_moves, end_moves, observe_stocks
+from ..._features.versions.plan.compatibility import check_image
 from ..._features.volumes.run import finish_recreating
 from ..._model.component import Component, Part
 from ..._model.kubernetes.objects import Objects

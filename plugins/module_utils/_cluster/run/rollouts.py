@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 
 from ..._base.errors import Failure
 from ..._engine.cluster_run import ClusterRun
 from ..._features.encryption.plan.refills import plan_change_end, require_confirmed, unlike
-from ..._features.members.plan.auth_mode import modes_ahead
-from ..._features.members.plan.requests import retries
-from ..._features.members.plan.storage import require_deployed_storage
 from ..._features.members.plan.survey import Request
-from ..._features.members.run.supervisor import Supervisor
+from ..._features.members.run.supervisor import Supervisor, roll_out
 from ..._features.sharding.run.rollout import balancer_at_rest
+from ..._features.storage.plan.growth import require_deployed_storage
+from ..._features.tls.plan.auth_mode import modes_ahead
 from ..._model.component import WORKLOAD_PARTS, Component
 from ..._model.kubernetes.claims import claims_of
 from ..._model.kubernetes.objects import Objects
@@ -62,7 +60,7 @@ def _roll(run: ClusterRun) -> None:
     for components in filter(None, map(run.cluster.components_of, WORKLOAD_PARTS)):
         templates = partial(plan_templates, cluster=run.cluster, components=components)
         run.converge(templates)
-        Supervisor(run, components, replace(retries(run.look(), run.cluster), reshape=False)).supervise()
+        roll_out(run, components)
         run.converge(templates)  # Now no pod uses the earlier files.
 
 

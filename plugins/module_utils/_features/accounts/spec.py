@@ -138,10 +138,14 @@ _ACCOUNT: dict[str, values.Parser] = {
     "authentication_restrictions": values.list_of(_restriction),
 }
 _privilege = values.options({"resource": _resource, "actions": values.words(values.text)}, ("resource", "actions"))
-password_reference = values.options({"name": values.dns_name, "key": values.text}, required=["name"])
 role_options = values.options({**_ACCOUNT, "privileges": values.list_of(_privilege)}, required=["name"])
 _user = values.options(
-    {**_ACCOUNT, "password": password, "password_secret_ref": password_reference, "client_certificate": values.boolean},
+    {
+        **_ACCOUNT,
+        "password": password,
+        "password_secret_ref": values.key_reference,
+        "client_certificate": values.boolean,
+    },
     required=["name"],
 )
 

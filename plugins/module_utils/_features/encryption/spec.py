@@ -8,20 +8,19 @@ from ..._base.errors import InputError
 from ..._model.cluster import Cluster
 from ..._model.spec import KeySource
 
-_OWN_SETTINGS = ("enableEncryption", "encryptionKeyFile", "encryptionCipherMode", "vault", "kmip")
+ENCRYPTION_SETTINGS = ("enableEncryption", "encryptionKeyFile", "encryptionCipherMode", "vault", "kmip")
 
-_reference = values.options({"name": values.dns_name, "key": values.text}, required=["name"])
 _vault = values.options(
     {
         "server_name": values.matching(r"[A-Za-z0-9][-A-Za-z0-9.]*", 253, "characters of a host's name, with no port"),
         "port": values.integer(1, 65535),
         "secret": values.matching(r"[-\w.]+(/[-\w.]+)*/data(/[-\w.]+)+/?", 512, "characters, as in secret/data/orders"),
-        "token_secret_ref": _reference,
-        "ca_secret_ref": _reference,
+        "token_secret_ref": values.key_reference,
+        "ca_secret_ref": values.key_reference,
     },
     required=["server_name", "secret", "token_secret_ref"],
 )
-encryption_options = values.switch({"key_secret_ref": _reference, "vault": _vault})
+encryption_options = values.switch({"key_secret_ref": values.key_reference, "vault": _vault})
 
 
 def generated_key(cluster: str) -> KeySource:
@@ -35,7 +34,7 @@ def encrypts_by_configuration(cluster: Cluster) -> bool:
 
 def build_encryption(cluster: Cluster, options: Json) -> KeySource:
     for group in (group for component in cluster.replsets for group in component.groups):
-        for setting in _OWN_SETTINGS:
+        for setting in ENCRYPTION_SETTINGS:
             if dig(group.configuration, "security", setting) is not None:
                 raise InputError(f"{group.path}.configuration.security.{setting}", "mongodb_encryption decides this.")
     if len(options) > 1:

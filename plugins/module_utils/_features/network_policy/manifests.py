@@ -19,12 +19,12 @@ def policy_names(cluster: Cluster) -> tuple[str, str]:
 
 def network_policies(cluster: Cluster, options: Json) -> list[Json]:
     """Policies add up. The clients' comes first, so that they are never shut out in between."""
-    servers = _ours(cluster, *Kind)
-    members = [{"podSelector": _ours(cluster, *Kind, "backup")}, *options.get("members", [])]
+    servers = meta.kinds_selector(cluster, *Kind)
+    members = [{"podSelector": meta.kinds_selector(cluster, *Kind, "backup")}, *options.get("members", [])]
     rules = [_rule(members, *(one.port for one in cluster.components))]
     if cluster.monitoring and (scrapers := options.get("prometheus", _PROMETHEUS)):
         rules.append(_rule(scrapers, EXPORTER_PORT, *[RELOADER_PORT] * (cluster.tls.auto_reload is not None)))
-    clients = [{"podSelector": _ours(cluster, "addon")}, *options.get("clients", [])]
+    clients = [{"podSelector": meta.kinds_selector(cluster, "addon")}, *options.get("clients", [])]
     inner, outer = policy_names(cluster)
     return [
         _policy(cluster, outer, _entrance(cluster, cluster.entrance), [_rule(clients, cluster.entrance.port)]),
@@ -34,11 +34,6 @@ def network_policies(cluster: Cluster, options: Json) -> list[Json]:
 
 def _entrance(cluster: Cluster, component: Component) -> Json:
     return {"matchLabels": meta.component_selector(cluster, component)}
-
-
-def _ours(cluster: Cluster, *kinds: str) -> Json:
-    among = {"key": meta.COMPONENT, "operator": "In", "values": list(map(str, kinds))}
-    return {"matchLabels": meta.owner_labels(cluster.name), "matchExpressions": [among]}
 
 
 def _rule(peers: list[Json], *ports: int) -> Json:

@@ -16,7 +16,7 @@ from ..._model.reports import Reports, Settings, State
 from ..._model.steps import Step
 from ..._mongodb import inspect
 from ..._mongodb.server import CommandError, LoginRefused, Server
-from ..members.plan.moves import due_claims, moves_of
+from ..storage.plan.moves import due_claims, moves_of
 from .manifests import log_levels
 from .plan import SetLive, names_to_ask, plan_settings
 from .spec import (

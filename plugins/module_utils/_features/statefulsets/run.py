@@ -8,7 +8,8 @@ from ..._base.task import Task
 from ..._engine.run import general_run, with_namespace
 from ..._model.kubernetes.objects import Objects
 from ..._model.steps import Apply, Step
-from ..volumes.plan.growth import after, as_grown, plan_unfinished
+from ..volumes.plan.growth import as_grown
+from ..volumes.plan.recreation import after, plan_unfinished
 from ..volumes.run import Expansion
 from .manifests import build_workload
 from .plan import plan_workloads

@@ -19,16 +19,8 @@ from ..._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, capacity, r
 from ..._model.kubernetes.objects import Objects
 from ..._model.member import Place
 from ..._model.steps import Step
-from .plan.growth import (
-    SAVED_KEY,
-    AwaitCapacity,
-    FinishRecreate,
-    Recreate,
-    Volume,
-    after,
-    plan_unfinished,
-    plan_volumes,
-)
+from .plan.growth import AwaitCapacity, Volume, plan_volumes
+from .plan.recreation import SAVED_KEY, FinishRecreate, Recreate, after, plan_unfinished
 from .plan.unbound import DropClaim
 
 _CLAIM = "PersistentVolumeClaim"

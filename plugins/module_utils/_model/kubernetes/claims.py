@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ..._base.data import Json, condition, dig, name_of
 from ..._base.quantity import to_bytes
 from ..component import Component
@@ -54,6 +56,12 @@ def capacity(claim: Json) -> int:
 
 def class_of(claim: Json) -> str:
     return str(dig(claim, "spec", "storageClassName", default=""))
+
+
+def other_classes(template: Json, claims: Collection[Json], wanted: str | None) -> str:
+    """In words, or nothing. The claims tell only where the template names no class."""
+    classes = {class_of(template)} if class_of(template) else set(map(class_of, claims))
+    return (", ".join(sorted(others)) or "(none)") if wanted and (others := classes - {wanted}) else ""
 
 
 def awaits_node(claim: Json) -> bool:

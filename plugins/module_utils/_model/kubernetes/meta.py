@@ -71,6 +71,11 @@ def is_owned(live: Json, owner: str) -> bool:
     return not controlled and all(label(live, key) == value for key, value in owner_labels(owner).items())
 
 
+def kinds_selector(cluster: Cluster, *kinds: str) -> Json:
+    among = {"key": COMPONENT, "operator": "In", "values": list(map(str, kinds))}
+    return {"matchLabels": owner_labels(cluster.name), "matchExpressions": [among]}
+
+
 def component_selector(cluster: Cluster, component: Component) -> dict[str, str]:
     return owner_labels(cluster.name) | ({REPLSET: component.name} if component.is_replset else {COMPONENT: "mongos"})
 

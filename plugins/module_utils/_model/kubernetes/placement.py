@@ -41,8 +41,7 @@ def affinity(cluster: Cluster, component: Component, group: Group) -> Json:
 
 def beside(cluster: Cluster, components: list[str]) -> Json:
     """On the node of one of these pods. A pod that is itself of their kind may go anywhere while there is none."""
-    among = {"key": meta.COMPONENT, "operator": "In", "values": components}
-    selector = {"matchLabels": meta.owner_labels(cluster.name), "matchExpressions": [among]}
+    selector = meta.kinds_selector(cluster, *components)
     return {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [_term(selector, NODE)]}}
 
 

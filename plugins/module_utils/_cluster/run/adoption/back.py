@@ -17,8 +17,7 @@ from ...._features.adoption.plan.sequence import Sequence
 from ...._features.adoption.plan.steps import RunOnce
 from ...._features.adoption.run.actions import carry_out
 from ...._features.adoption.run.phases import entering, phase_of
-from ...._features.members.plan.requests import retries
-from ...._features.members.run.supervisor import Supervisor
+from ...._features.members.run.supervisor import roll_out
 from ...._features.sharding.run.rollout import balancer_at_rest
 from ...._features.volumes.run import finish_recreating
 from ...._model.component import WORKLOAD_PARTS
@@ -84,7 +83,7 @@ def _return(run: ClusterRun, former: Former) -> None:
         for components in filter(None, map(run.cluster.components_of, WORKLOAD_PARTS)):
             names = {name for component in components for name in component.statefulsets}  # Listed or not.
             carry_out(run, partial(plan_former_templates, former=former, names=names))
-            Supervisor(run, components, replace(retries(run.look(), run.cluster), reshape=False)).supervise()
+            roll_out(run, components)
     running = [pod for one in run.cluster.present for pod in component_pods(run.look(), run.cluster, one).values()]
     if left := [pod["metadata"]["name"] for pod in running if not pods.former(pod)]:
         raise Failure(f"{', '.join(left)} did not go back. See that the inventory lists all members, and run again.")

@@ -10,7 +10,7 @@ from ...._model.kubernetes.objects import Objects, matches, title
 from ...._model.kubernetes.usage import config_maps_in_use
 from ...._model.record import read_record
 from ...._model.steps import Step
-from ...volumes.plan.growth import Recreate, with_templates
+from ...volumes.plan.recreation import Recreate, with_templates
 from . import helm
 from .back import spare_revisions
 from .former import Former

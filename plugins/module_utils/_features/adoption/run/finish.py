@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...._base.errors import InputError, Refusal
+from ...._base.errors import Refusal
 from ...._engine.cluster_run import ClusterRun
+from ...._model.cluster import no_such_cluster
 from ...._model.kubernetes.objects import Objects, remove
 from ...._model.steps import Step
 from ...._model.unfinished import Adoption
@@ -19,7 +20,7 @@ from .phases import entering, phase_of
 def finish(run: ClusterRun) -> None:
     cluster, phase = run.cluster, phase_of(run)
     if not run.record().format:
-        raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
+        raise no_such_cluster(cluster.name, cluster.namespace)
     if not phase:
         return
     if phase not in ("taken", "finishing"):

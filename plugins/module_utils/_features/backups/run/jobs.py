@@ -36,7 +36,7 @@ class Jobs:
         self._run, self._kube, self._backup = run, run.kube, backup
 
     def new_name(self, task: str) -> str:
-        return f"{self._run.cluster.name[:40].rstrip('-')}-{task.partition('_')[0]}-{secrets.token_hex(3)}"
+        return self._run.cluster.job_name(f"{task.partition('_')[0]}-{secrets.token_hex(3)}")
 
     def run(
         self, *arguments: str, source: Store | None = None, config: Json | None = None, gauge: Gauge | None = None

@@ -11,11 +11,11 @@ from ...._model.cluster import Cluster
 from ...._model.component import Component
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.objects import Objects
-from ...._model.member import Place
+from ...._model.member import Place, count_electable
 from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports
 from ...._model.rights import on
-from ...._model.steps import Expected, Step, Write
+from ...._model.steps import Expected, Step, stepping_down
 from ...._model.unfinished import EncryptionChange
 
 _PATH = "mongodb_encryption"
@@ -56,7 +56,7 @@ def forecast_refills(objects: Objects, cluster: Cluster, reports: dict[str, Repo
     steps: list[Step] = []
     for component in cluster.replsets:
         due = unlike(objects, cluster, component, reports[component.name])
-        if due and sum(bool(config.priority) for config in component.configs.values()) < 2:
+        if due and count_electable(component.configs.values()) < 2:
             raise InputError(
                 _PATH, f"{component.service} has no second member to refill its primary from. Raise its size first."
             )
@@ -67,7 +67,7 @@ def forecast_refills(objects: Objects, cluster: Cluster, reports: dict[str, Repo
                 Refill(text if sure else f"{text}, unless it is already", writes, restarts=1, irreversible=True)
             )
         if due:
-            hand_over = [Write("run", "StepDown", component.name)]
+            hand_over = [stepping_down(component.name)]
             steps.append(Expected(f"step the primary of {component.service} down for that", hand_over, elections=1))
     return steps
 

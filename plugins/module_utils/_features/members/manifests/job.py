@@ -27,4 +27,4 @@ def member_job(cluster: Cluster, name: str, task: str, arguments: list[str], mor
     }
     labels = meta.cluster_labels(cluster) | {meta.TASK: task}
     spec = {"backoffLimit": 0, "template": {"metadata": {"labels": labels}, "spec": without_nulls(pod)}}
-    return meta.resource("Job", f"{cluster.name[:40].rstrip('-')}-{name}", labels, spec=spec)
+    return meta.resource("Job", cluster.job_name(name), labels, spec=spec)

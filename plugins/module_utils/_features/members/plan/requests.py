@@ -10,7 +10,7 @@ from itertools import product
 from ...._base import values
 from ...._base.data import Json, annotation, dig, is_terminating
 from ...._base.errors import InputError, Refusal
-from ...._model.cluster import Cluster
+from ...._model.cluster import Cluster, no_such_cluster
 from ...._model.component import Component
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.claims import claims_of
@@ -20,8 +20,8 @@ from ...._model.kubernetes.pods import component_pods, component_statefulsets
 from ...._model.record import read_record
 from ...._model.reports import Report, Reports, State, all_of, current_primary, newest_config
 from ...._model.unfinished import WAY_BACK_OPEN, Adoption
-from .moves import Move, due_claims
-from .storage import require_deployed_storage
+from ...storage.plan.growth import require_deployed_storage
+from ...storage.plan.moves import Move, due_claims
 from .survey import Request
 
 
@@ -50,7 +50,7 @@ def request_for(
     """For any action but `converge`."""
     action = options["action"]
     if not any(component_statefulsets(objects, cluster, component) for component in components):
-        raise InputError("mongodb_name", f"there is no cluster {cluster.name} in namespace {cluster.namespace}.")
+        raise no_such_cluster(cluster.name, cluster.namespace)
     named = values.words(values.text)(options["pods"] or [], "mongodb_members")
     request = Request(reshape=False, rolls=False, named=frozenset(named))
     if action == "restart":

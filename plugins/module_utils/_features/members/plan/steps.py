@@ -10,7 +10,7 @@ from ...._base.errors import Failure, Refusal
 from ...._model.member import MemberConfig, is_external
 from ...._model.reports import State, horizon
 from ...._model.rights import TUNNEL, on
-from ...._model.steps import Restart, Scale, Step, Wait, Write
+from ...._model.steps import Restart, Scale, Step, Wait, Write, stepping_down
 from .view import Goal, MemberState, View
 
 FORESEEN_ID = "(new)"
@@ -65,6 +65,10 @@ class StepDown(Step):
     pod: str
     successors: tuple[str, ...]
 
+    @property
+    def writes(self) -> list[Write]:
+        return [stepping_down(self.component)]
+
 
 @dataclass(frozen=True)
 class PinWriteConcern(Step):
@@ -76,7 +80,7 @@ class AwaitPrimary(Wait):
     @property
     def allows(self) -> list[Write]:
         """The one that is elected may have to hand over to one of a higher priority."""
-        return StepDown("", "", (), component=self.component).writes
+        return [stepping_down(self.component)]
 
 
 def restart(member: MemberState) -> Restart:

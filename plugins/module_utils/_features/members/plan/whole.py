@@ -11,8 +11,8 @@ from ...._model.plan import undisturbing
 from ...._model.record import read_record
 from ...._model.reports import Observed, all_of, current_primary
 from ...._model.steps import Apply, Restart, Step
+from ...storage.plan.moves import check_move, moves_of, plan_beginning, plan_end
 from .external import retirement_warnings
-from .moves import check_move, moves_of, plan_beginning, plan_end
 from .requests import moving
 from .survey import Request, plan_members, survey
 

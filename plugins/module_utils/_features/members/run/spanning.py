@@ -15,7 +15,7 @@ from ...._model.member import is_external, resync_advice
 from ...._model.reports import Report, Reports, State, current_primary
 from ...._model.steps import Restart, Step
 from ...._mongodb import inspect, sites
-from ..plan.fitness import require_fit
+from ...storage.plan.fitness import require_fit
 from ..plan.rollout import holds_majorities
 from ..plan.steps import Readdress, Reconfigure, StepDown
 from ..plan.view import View

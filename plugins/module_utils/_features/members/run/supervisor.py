@@ -15,6 +15,7 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.plan import disturbs
 from ...._model.reports import Reports
 from ...._model.steps import Restart, Step, Wait
+from ..plan.requests import retries
 from ..plan.survey import Request, goal_of, next_step, survey
 from ..plan.undo import earlier_revisions, good_revisions, plan_undo
 from ..plan.view import Goal, View
@@ -169,3 +170,8 @@ class Supervisor:
             if error and not isinstance(error, Transient):
                 raise error
         return None in errors
+
+
+def roll_out(run: ClusterRun, components: list[Component]) -> None:
+    """Replaces the outdated pods, and leaves the members as they are."""
+    Supervisor(run, components, replace(retries(run.look(), run.cluster), reshape=False)).supervise()

@@ -7,7 +7,13 @@ from collections.abc import Collection
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
 from ...._model.component import Component, Part
-from ...._model.member import MOST_MEMBERS, MOST_VOTERS, MemberConfig, write_majority
+from ...._model.member import (
+    MOST_MEMBERS,
+    MOST_VOTERS,
+    MemberConfig,
+    count_electable,
+    needs_every_writer,
+)
 from .configuration import port
 
 
@@ -58,8 +64,8 @@ def _risk(configs: Collection[MemberConfig]) -> str | None:
     voters = sum(config.votes for config in configs)
     if voters % 2 == 0:
         return f"{voters} voters is an even number, so a split down the middle leaves no primary."
-    if voters > 1 and sum(config.votes for config in configs if not config.arbiter) <= write_majority(configs):
+    if voters > 1 and needs_every_writer(configs):
         return "with one data member down, too few are left to acknowledge a majority write."
-    if voters > 1 and sum(config.priority > 0 for config in configs) == 1:
+    if voters > 1 and count_electable(configs) == 1:
         return "only one member can become primary, so with it down no write is acknowledged."
     return None

@@ -27,7 +27,7 @@ from ...._mongodb.external import ask_external
 from ...._mongodb.server import CommandError, Disconnected, Login, LoginRefused, Server
 from ...._mongodb.servers import present, trusting
 from ...members.manifests.job import JOB_CONTAINER
-from ...members.plan.fitness import require_fit
+from ...storage.plan.fitness import require_fit
 from ..manifests import VERSION, scout_job
 from ..plan.joining import KEY_PATH, Sighting, given_keyfile, sight, trust_secret, unjoined
 

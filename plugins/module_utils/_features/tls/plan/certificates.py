@@ -16,7 +16,7 @@ from ...._base.data import Json, dig
 from ...._base.errors import InputError
 from ...._model.cluster import Cluster
 from ...._model.kubernetes import pods
-from ...._model.kubernetes.objects import Objects, ensure, foresee
+from ...._model.kubernetes.objects import Objects, ensure, foresee, require_secret
 from ...._model.kubernetes.pods import component_pods
 from ...._model.kubernetes.secrets import encoded, secret, secret_value
 from ...._model.record import read_record
@@ -120,13 +120,7 @@ def own_goal(objects: Objects, cluster: Cluster, ca: KeyPair, now: datetime, ren
 
 def users_goal(objects: Objects, cluster: Cluster, now: datetime) -> Material:
     path, name = "mongodb_tls.issuer_ref" if cluster.tls.issuer else "mongodb_tls.secret_name", cluster.tls.secret_name
-    live = objects.get("Secret", name or "")
-    if live is None:
-        raise InputError(path, f"there is no Secret {name} in namespace {cluster.namespace}. Create it first.")
-    goal = Material.of(live)
-    for key, value in goal.values.items():
-        if not value:
-            raise InputError(path, f"Secret {name} has no key {key}.")
+    goal = Material.of(require_secret(objects, name or "", ("tls.crt", "tls.key", "ca.crt"), path))
     if problem := defect(goal.pair, goal.trust, member_names(cluster), now):
         raise InputError(path, f"the certificate in Secret {name} cannot be used: {problem}.")
     return goal

@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from ...._base.data import MANAGER, Json, by_name, dig, is_terminating, label, merged, name_of, without_nulls
+from ...._base.data import Json, by_name, dig, is_terminating, label, merged, name_of, without_nulls
 from ...._base.errors import InputError, Refusal
 from ...._base.quantity import from_bytes, to_bytes
-from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import (
     awaits_node,
     capacity,
     claims_by_pod,
     class_of,
     mounted_claim,
+    other_classes,
     requested,
     resize_error,
 )
-from ...._model.kubernetes.objects import Foreseen, Objects, require_owned
-from ...._model.rights import on
-from ...._model.steps import Apply, Delete, Patch, Step, Wait, Write
+from ...._model.kubernetes.objects import Objects, require_owned
+from ...._model.steps import Patch, Step, Wait
+from .recreation import Recreate, recreate
 from .unbound import is_clusters, is_replaceable, plan_replacement
-
-SAVED_KEY = "statefulset.json"
 
 
 @dataclass(frozen=True)
@@ -51,65 +48,6 @@ class Grow(Patch):
 class AwaitCapacity(Wait):
     claim: Json
     size: int
-
-
-@dataclass(frozen=True)
-class Recreate(Step):
-    """Orphan-deletes `live` and creates `wanted`, the only way to change a claim template."""
-
-    live: Json = field(compare=False)
-    wanted: Json
-    rights = on("ConfigMap", "create delete")
-
-    @property
-    def writes(self) -> list[Write]:
-        return on("StatefulSet", "delete create", name_of(self.wanted))
-
-    @property
-    def content(self) -> Json:
-        """Kubernetes stamps the fields' managers with the time."""
-        return merged(self.wanted, {"metadata": {"managedFields": None}})
-
-    @property
-    def rehearsals(self) -> list[Step]:
-        # "Already exists" comes only after authorisation, validation and admission.
-        return [Delete(self.text, self.live, "Orphan"), Apply(self.text, self.wanted, None)]
-
-
-@dataclass(frozen=True)
-class FinishRecreate(Step):
-    """`saved` is the ConfigMap that a Recreate left behind."""
-
-    saved: Json = field(compare=False)
-    wanted: Json
-    routine = True
-    rights = on("ConfigMap", "delete")
-
-    @property
-    def writes(self) -> list[Write]:
-        return on("StatefulSet", "create", name_of(self.wanted))
-
-
-def plan_unfinished(objects: Objects, owner: str | None, names: Collection[str]) -> list[FinishRecreate]:
-    steps = []
-    for saved in objects.select("ConfigMap", {meta.SAVED: "true", meta.MANAGED_BY: MANAGER}):
-        wanted = json.loads(saved["data"][SAVED_KEY])
-        if name_of(wanted) in names or (owner and meta.is_owned(wanted, owner)):
-            steps.append(FinishRecreate(f"finish recreating StatefulSet {name_of(wanted)}", saved, wanted))
-    return steps
-
-
-def after(objects: Objects, steps: Collection[Step]) -> Objects:
-    """The namespace once these steps have put their StatefulSets in place."""
-    placed = []
-    for step in steps:
-        if isinstance(step, Recreate):
-            placed.append(step.live | {"spec": step.wanted["spec"]})
-        elif isinstance(step, FinishRecreate):
-            live = objects.get("StatefulSet", name_of(step.wanted))
-            if live is None or is_terminating(live):
-                placed.append(step.wanted)
-    return Foreseen(objects, placed)
 
 
 def plan_volumes(objects: Objects, owner: str | None, volumes: Collection[Volume]) -> list[Step]:
@@ -187,9 +125,7 @@ def _check_request(volume: Volume, template: Json, claims: Collection[Json]) -> 
             f"the volumes of {volume.statefulset} have {present} and cannot shrink to {volume.size}. "
             f"Set {present} again, or copy the data to a new workload with smaller volumes.",
         )
-    classes = {class_of(template)} if class_of(template) else {class_of(claim) for claim in claims}
-    if volume.storage_class and classes - {volume.storage_class}:
-        present = ", ".join(sorted(classes - {volume.storage_class})) or "(none)"
+    if present := other_classes(template, claims, volume.storage_class):
         raise InputError(
             volume.path,
             f"the volumes of {volume.statefulset} have the class {present} and cannot move to "
@@ -282,24 +218,6 @@ def check_limit_ranges(objects: Objects, claim: str, size: int) -> None:
                     f"LimitRange {name_of(limit_range)} allows a claim {most}, and {claim} would have "
                     f"{from_bytes(size)}. Raise the limit, or ask for less."
                 )
-
-
-def with_templates(live: Json, templates: list[Json]) -> Json:
-    kept = ("name", "labels", "annotations", "ownerReferences", "finalizers", "managedFields")
-    metadata = {key: value for key, value in live["metadata"].items() if key in kept}
-    spec = live["spec"] | {"volumeClaimTemplates": templates}
-    return {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata, "spec": spec}
-
-
-def recreate(live: Json, templates: list[Json]) -> Recreate:
-    before = by_name(live["spec"]["volumeClaimTemplates"])
-    wanted = with_templates(live, list((before | by_name(templates)).values()))
-    new = " and ".join(
-        item["spec"]["resources"]["requests"]["storage"]
-        + ("" if class_of(item) == class_of(before[name_of(item)]) else f" of class {class_of(item) or '(default)'}")
-        for item in templates
-    )
-    return Recreate(f"recreate StatefulSet {name_of(live)} to claim {new}, keeping its pods", live, wanted)
 
 
 def as_grown(objects: Objects, statefulsets: Iterable[Json]) -> list[Recreate]:

@@ -62,8 +62,9 @@ class PbmDriver(Driver):
         else:
             collections.forget(self._primary(), "pbmConfig", "pbmBackups", "pbmPITRChunks")
 
-    def require_ready(self, objects: Objects, backup: Backup) -> None:
-        if not is_configured(objects, backup, self.run.record(objects), self.observe(self._primary)):
+    def require_ready(self, objects: Objects, backup: Backup, storage_only: bool = False) -> None:
+        seen = self.observe(self._primary)
+        if not is_configured(objects, backup, self.run.record(objects), seen, storage_only=storage_only):
             raise Refusal("PBM's settings are not the inventory's. Run deploy first.")
 
     def running(self, objects: Objects) -> str:
@@ -128,17 +129,12 @@ class PbmDriver(Driver):
         if store.is_volume or (request.time and request.source):
             resynced(self.run, lambda: throwaway.run("open_as_main"), lambda: home)
         elif request.time:  # A resync would rewrite PBM's marker in the storage.
-            self._require_storage(backup)
+            self.require_ready(self.run.look(), backup, storage_only=True)
             self._ask(lambda primary: collections.copy_catalog(primary, home))
         else:
             resynced(self.run, lambda: throwaway.run("use_empty_storage"), lambda: home)
             resynced(self.run, lambda: throwaway.run("open_as_profile"), lambda: home)
         return collections.catalog(home, None if store.is_volume or request.time else "source")
-
-    def _require_storage(self, backup: Backup) -> None:
-        run = self.run
-        if not is_configured(run.look(), backup, run.record(), self.observe(self._primary), storage_only=True):
-            raise Refusal("PBM's settings are not the inventory's. Run deploy first.")
 
     def selects(self, request: Restore) -> list[str]:
         """Among shards, PBM would not follow a collection that was sharded after the backup."""

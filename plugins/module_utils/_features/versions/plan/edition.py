@@ -11,11 +11,9 @@ from ...._model.component import Group
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, runs_image, server_container
 from ...._model.reports import Reports
+from ...encryption.spec import ENCRYPTION_SETTINGS
 
-_SECURITY = (
-    *("enableEncryption", "encryptionKeyFile", "encryptionCipherMode", "kmip", "vault"),
-    *("ldap", "redactClientLogData"),
-)
+_SECURITY = (*ENCRYPTION_SETTINGS, "ldap", "redactClientLogData")
 _PARAMETERS = ("audit", "ldap", "oidc")  # By the start of their names.
 _COMMUNITY_IMAGES = ("mongo", "mongodb-community-server")
 

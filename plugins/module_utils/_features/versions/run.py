@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ...._engine.cluster_run import ClusterRun
-from ...._model.kubernetes.objects import Objects
-from ...._model.steps import Step
-from ...._mongodb import replset
-from ..plan.compatibility import RaiseCompatibility, check_order, plan_compatibility, require_all_upgraded
+from ..._engine.cluster_run import ClusterRun
+from ..._model.kubernetes.objects import Objects
+from ..._model.steps import Step
+from ..._mongodb import replset
+from .plan.compatibility import RaiseCompatibility, check_order, plan_compatibility, require_all_upgraded
 
 
 def keep_compatibility(run: ClusterRun) -> None:

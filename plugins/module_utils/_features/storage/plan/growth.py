@@ -10,23 +10,17 @@ from ...._base.errors import InputError
 from ...._base.quantity import from_bytes, to_bytes
 from ...._model.cluster import Cluster
 from ...._model.component import Group, Part, Storage
-from ...._model.kubernetes.claims import (
-    ONLINE_SECONDS,
-    awaits_node,
-    class_of,
-    group_claims,
-    requested,
-)
+from ...._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, class_of, group_claims, requested
 from ...._model.kubernetes.classes import default_class, require_class
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import is_struggling
 from ...._model.reports import Reports, all_of, current_primary
-from ...._model.steps import Expected, Step, Write
-from ...volumes.plan.growth import AwaitCapacity, Volume, after, plan_unfinished, plan_volumes
+from ...._model.steps import Expected, Step, Write, stepping_down
+from ...volumes.plan.growth import AwaitCapacity, Volume, plan_volumes
+from ...volumes.plan.recreation import after, plan_unfinished
 from ...volumes.plan.unbound import is_replaceable
 from .moves import moves_of, stray_volumes
 from .sizes import scaled
-from .steps import StepDown
 
 
 @dataclass(frozen=True)
@@ -80,7 +74,7 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
     for component in cluster.replsets:
         for pod in filter(component.has, dict.fromkeys(stalled + failing)):
             leads = pod == current_primary(reports[component.name])
-            writes = [Write("delete", "Pod", pod), *StepDown("", pod, (), component=component.name).writes]
+            writes = [Write("delete", "Pod", pod), stepping_down(component.name)]
             restarts.append(Expected(f"restart {pod}: its volume has grown", writes, restarts=1, elections=int(leads)))
     inputs = {
         "volumes": entries,

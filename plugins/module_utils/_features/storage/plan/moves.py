@@ -11,16 +11,17 @@ from ...._base.errors import InputError, Refusal
 from ...._base.quantity import from_bytes, to_bytes
 from ...._model.cluster import Cluster
 from ...._model.component import Component, Group, Kind, Storage
-from ...._model.kubernetes.claims import capacity, class_of, group_claims, requested
+from ...._model.kubernetes.claims import capacity, class_of, group_claims, other_classes, requested
 from ...._model.kubernetes.classes import require_class
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_statefulsets
-from ...._model.member import write_majority
+from ...._model.member import count_electable, needs_every_writer
 from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports, Stock, current_primary, newest_config
 from ...._model.steps import Step
 from ...._model.unfinished import WAY_BACK_OPEN, Adoption, VolumeMove
-from ...volumes.plan.growth import check_limit_ranges, check_storage_quotas, quota_keys, recreate
+from ...volumes.plan.growth import check_limit_ranges, check_storage_quotas, quota_keys
+from ...volumes.plan.recreation import recreate
 from ...volumes.plan.unbound import is_replaceable
 from .fitness import require_lasting_oplog, require_room
 from .sizes import scaled
@@ -72,11 +73,9 @@ def _template(cluster: Cluster, statefulset: Json | None) -> Json | None:
 
 def _reason(objects: Objects, storage: Storage, template: Json, claims: list[Json]) -> str:
     size = to_bytes(storage.size)
-    classes = {class_of(template)} if class_of(template) else set(map(class_of, claims))
     if size < requested(template):
         return f"have {from_bytes(requested(template))} and cannot shrink to {storage.size} in place"
-    if storage.storage_class and (others := classes - {storage.storage_class}):
-        present = ", ".join(sorted(others)) or "(none)"
+    if present := other_classes(template, claims, storage.storage_class):
         return f"have the class {present} and cannot move to {storage.storage_class} in place"
     for claim in claims:
         if max(requested(claim), capacity(claim)) < size and objects.is_fixed_in_size(claim, size):
@@ -116,7 +115,7 @@ def check_move(objects: Objects, cluster: Cluster, move: Move, reports: Reports,
     if read_record(objects, cluster).find(Adoption):
         raise Refusal(WAY_BACK_OPEN.format("A move of volumes"))
     electable = sum(bool(member["priority"]) for member in dig(newest_config(reports), "members", default=[]))
-    if (electable if stock else sum(bool(config.priority) for config in component.configs.values())) < 2:
+    if (electable if stock else count_electable(component.configs.values())) < 2:
         raise InputError(
             move.path,
             f"{problem} A move refills each member from another, and {component.service} has no second member that "
@@ -161,8 +160,7 @@ def _warnings(move: Move) -> list[str]:
     configs, found = move.component.configs.values(), []
     if move.group.is_delayed:
         found.append(f"A refilled member of {move.group.statefulset} has today's data, until its delay has passed.")
-    writers = sum(config.votes for config in configs if not config.arbiter)
-    if move.group.kind is Kind.DATA and not move.component.spans and writers <= write_majority(configs):
+    if move.group.kind is Kind.DATA and not move.component.spans and needs_every_writer(configs):
         found.append(f"While a member of {move.component.service} is refilled, no majority write is acknowledged.")
     return found
 

@@ -11,7 +11,7 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import cluster_auth_mode, component_pods, component_statefulsets
 from ...._model.record import read_record
 from ...._model.spec import CLUSTER_AUTH_MODES
-from ...tls.spec import MODES_FOR_X509
+from ..spec import MODES_FOR_X509
 
 
 def present_auth_mode(objects: Objects, cluster: Cluster) -> str:

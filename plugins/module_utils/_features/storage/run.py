@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ...._engine.cluster_run import ClusterRun
-from ...._model.component import Component
-from ...._model.kubernetes.objects import Objects
-from ...._model.reports import Reports, Stock, all_of, current_primary
-from ...._model.steps import Step
-from ...._mongodb import inspect
-from ...volumes.plan.growth import after, plan_unfinished
-from ...volumes.run import Expansion
-from ..plan.moves import moves_of, plan_beginning, plan_end
+from ..._engine.cluster_run import ClusterRun
+from ..._model.component import Component
+from ..._model.kubernetes.objects import Objects
+from ..._model.reports import Reports, Stock, all_of, current_primary
+from ..._model.steps import Step
+from ..._mongodb import inspect
+from ..volumes.plan.recreation import after, plan_unfinished
+from ..volumes.run import Expansion
+from .plan.moves import moves_of, plan_beginning, plan_end
 
 
 def observe_stocks(run: ClusterRun, objects: Objects, reports: dict[str, Reports]) -> dict[str, Stock]:
