@@ -35,7 +35,7 @@ def sharded(site):
 @contextmanager
 def with_pbm(site):
     backup = {"image": "lab.invalid/pbm:2", "storage": {"volume": {"size": "1Gi", "class": "shared"}}}
-    yield _deployed(site, backup=backup, timeout=120)
+    yield _deployed(site, backup=backup, replsets=[replset(storage={"size": "2000Mi"})], timeout=120)
 
 
 @contextmanager

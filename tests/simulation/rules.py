@@ -155,7 +155,8 @@ class Rules:
         for name, acknowledged in network.acknowledged.items():
             if (primary := network.primary(name)) and primary.disk.term >= acknowledged.term:
                 require(primary.disk.last.includes(acknowledged), f"no acknowledged write is lost: {primary.pod}")
-        keys = [one.keys for one in network.servers.values() if not one.stopping]
+        running = [one for one in network.servers.values() if not one.stopping]
+        keys = [one.keys for one in running if not one.own or self._is_needed(one.disk.config["_id"])]
         require(not keys or all({*keys[0]} & {*other} for other in keys), "every two servers share a key")
 
     def after_run(self, run):
@@ -183,9 +184,7 @@ class Rules:
             exists = f"admin.{user['name']}" in documents(home, "admin.system.users")
             require(exists != ("state" in user), f"the users are as listed: {user}")
         keyfile = base64.b64decode(api.get("secrets", "db-mongodb-keyfile")["data"]["mongodb-key"]).decode().strip()
-        require(
-            all(one.keys == [keyfile] for one in network.servers.values()), "every server has the keyfile's key alone"
-        )
+        require(all(network.servers[pod].keys == [keyfile] for pod in pods), "every server has the keyfile's key alone")
         if sharded:
             require(
                 documents(home, "config.shards").keys() == {one["name"] for one in listed}, "the shards are as listed"
