@@ -282,6 +282,7 @@ releases:
         - With ``pbm``, a backup that was taken right after the storage was set could fail for want of an agent.
         - A run whose host was suspended, or whose renewal of the lock was answered late, no longer writes after another
           run has taken the lock, nor restarts a member on the strength of what it saw before.
+        - A sharded cluster that was paused or destroyed after a killed ``restart`` could not be deployed again.
         - The removal of a stopped shard is refused. It used to begin a drain that no later run could finish.
         - The first ``deploy`` after a ``destroy`` grows the volumes that were left, where it used to take a second.
         - A lower size halfway through a move of volumes is refused with advice that works.

@@ -89,6 +89,15 @@ def test_restart_pauses_the_balancer_and_one_more_run_starts_it_after_a_kill(sit
     assert site.balancing()
 
 
+def test_a_cluster_that_was_paused_after_a_killed_restart_starts_again(site):
+    site.deploy_once()
+    site.kill_at("restart db-", playbook="restart")
+    site.expire_lock()
+    site.run(paused="true")
+    site.run()
+    assert site.balancing()
+
+
 def test_a_shard_is_added_and_another_is_drained_without_losing_a_document(site):
     with site.server("mongos") as router:
         router.run({"enableSharding": "shop", "primaryShard": "rs1"}, seconds=60)

@@ -54,6 +54,8 @@ def main():
     with ProcessPoolExecutor(arguments.processes, get_context("fork")) as pool:
         for seed, problem, happened, _lines in pool.map(outcome_of, seeds):
             counts.update(happened)
+            if (seed + 1) % 1000 == 0:
+                print(f"Up to seed {seed}, {failures} failed.", flush=True)
             if problem:
                 failures += 1
                 print(f"Seed {seed}: {problem}", flush=True)

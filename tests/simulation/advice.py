@@ -3,6 +3,7 @@
 import re
 
 from simulation.controllers import CLAIMS
+from simulation.operations import resync
 from simulation.rules import require
 
 
@@ -36,6 +37,11 @@ def _raise_the_size(story, said):
     _first(story)["size"] += 2
 
 
+def _resync(story, said):
+    story.begin(resync, members=re.search(r"mongodb_members=([\w-]+)", said)[1])
+    story.await_runs()
+
+
 def _list_the_shard_as(state):
     def follow(story, said):
         (shard,) = (one for one in story.inventory["replsets"] if f"shard {one['name']} is" in said)
@@ -51,5 +57,6 @@ ADVICE = {
     "Put the storage back": _put_storage_back,
     "Deploy the lower size first": _lower_the_size_first,
     "Raise the size until the move has ended": _raise_the_size,
+    "would lose its data. If the other members are whole, run the resync playbook": _resync,
     "Only new volumes get that class": _keep_the_class,
 }

@@ -89,7 +89,7 @@ class Story:
         fault(self, run)
 
     def begin(self, operation, **answers):
-        answers |= operation(self.inventory, self.chance)
+        answers = operation(self.inventory, self.chance) | answers
         playbook, check = answers.pop("playbook", "deploy"), answers.pop("check", False)
         process = Process(len(self.runs), skew=self.chance.choice([0, 0, -40, 90]))
         run = Run(process, check, playbook == "destroy" or "paused" in answers, "confirm" in answers)

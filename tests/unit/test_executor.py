@@ -99,7 +99,7 @@ def test_no_voter_goes_down_on_an_old_observation():
     assert bench.run(PATCH, age=600).run(RESTART).written == ["edit it", "restart db-0"]
 
 
-def test_time_that_passes_within_the_step_before_its_first_write_counts_and_later_time_does_not():
+def test_time_that_passes_within_the_step_before_its_first_write_counts_and_later_time_only_for_a_restart():
     def slowly(pauses):
         def perform(step):
             for pause in pauses:
@@ -109,7 +109,10 @@ def test_time_that_passes_within_the_step_before_its_first_write_counts_and_late
         return perform
 
     bench = Bench()
-    assert len(bench.run(WIPE, age=13, perform=slowly([0, 2.1])).written) == 2
+    assert len(bench.run(Step("drain it", irreversible=True), age=13, perform=slowly([0, 2.1])).written) == 2
+    with pytest.raises(Stale):  # Between its claim and its pod.
+        bench.run(WIPE, age=13, perform=slowly([0, 2.1]))
+    assert bench.written == ["drain it", "drain it", WIPE.text]
     bench.refuses(RESTART, age=14.9, error=Stale, perform=slowly([0.2]))
 
 

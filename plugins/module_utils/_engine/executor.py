@@ -16,7 +16,7 @@ from .._base.threads import side_by_side
 from .._kubernetes.lock import LEASE_SECONDS, Lock
 from .._model.kubernetes.objects import Objects, require_not_anothers, require_owned
 from .._model.plan import check_approval, check_disruption
-from .._model.steps import Aside, Step, Wait
+from .._model.steps import Aside, Restart, Step, Wait
 from .._model.windows import Window
 from .diff import render
 
@@ -134,7 +134,8 @@ class Executor:
                 self.lock.require()
             if perishable:
                 self._require_fresh(step, look)
-            perishable = False  # A step that has begun is seen through.
+            # A step that has begun is seen through, unless a pod is still to go, which may by now be the primary.
+            perishable = isinstance(step, Restart)
 
         if not self.task.check_mode:
             with gate.opened(None if isinstance(step, Wait) else check):

@@ -22,7 +22,9 @@ def balancer_at_rest(run: ClusterRun, needed: bool) -> Iterator[None]:
     """It ends only a rollout's own pause, also one that a killed run left."""
 
     def resume() -> None:
-        if run.cluster.sharded and run.record().find(BalancerPause) == ROLLOUT_PAUSE:
+        is_due = run.cluster.sharded and run.record().find(BalancerPause) == ROLLOUT_PAUSE
+        # A deploy of a stopped cluster starts its routers last, and ends the pause after that.
+        if is_due and run.servers.running(run.look(), run.cluster.entrance):
             resume_balancer(run)
 
     if needed:
