@@ -56,6 +56,7 @@ def start_up() -> None:
     try:
         _warm_up()
     finally:
+        sys.meta_path.remove(_Compiled)  # Ansible's importer is to be left as it was found.
         gc.freeze()
         if collecting:
             gc.enable()

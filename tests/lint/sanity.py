@@ -32,7 +32,6 @@ IGNORED = [
     ("module_utils/_features/sharding/plan.py", "pylint:redundant-keyword-arg", "pylint misses inherited kw_only."),
     ("module_utils/_kubernetes/login.py", "pylint:unsupported-binary-operation", "pylint assumes Python 3.8."),
     ("module_utils/_kubernetes/tunnel.py", "pylint:using-constant-test", "MemoryBIO.pending is no method."),
-    ("plugin_utils/_action.py", "pylint:unused-import", "They are loaded once, before Ansible forks its workers."),
 ]
 
 # Stands in for the get-pip.py that ansible-test would download, which no package index has.

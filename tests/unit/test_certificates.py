@@ -303,7 +303,9 @@ def test_a_certificate_with_no_duration_is_left_so_and_its_first_one_is_said_to_
 def test_a_failed_attempt_and_an_unusable_secret_are_told():
     spec, failed = cluster(tls=ISSUER), {"type": "Issuing", "status": "False", "message": "The request was denied."}
     assert unissued(judged(issued(), failed, status="False"), spec, NOW).endswith("The request was denied")
-    assert unissued(issued().patch("Secret", "own", {"data": {"ca.crt": None}}), spec, NOW).endswith("no key ca.crt")
+    assert unissued(issued().patch("Secret", "own", {"data": {"ca.crt": None}}), spec, NOW).endswith(
+        "no key ca.crt. Its keys: tls.crt, tls.key"
+    )
 
 
 def test_the_advice_quotes_the_pending_request_only_if_it_may_be_read():
