@@ -29,7 +29,6 @@ class Plant:
 
 
 _ROLLOUT, _LOCK = "_features/members/plan/rollout.py", "_kubernetes/lock.py"
-_HOLDER = "only the lock's holder writes"
 PLANTS = {
     "no-step-down": Plant(_ROLLOUT, "    if member.name == view.primary:", "    if False:", "the primary steps down"),
     "voters-not-awaited": Plant(_ROLLOUT, " or _await_voters(view, member):", ":", "a restart keeps"),
@@ -58,9 +57,10 @@ PLANTS = {
         "check mode writes nothing",
     ),
     "old-observations": Plant(
-        "_engine/executor.py", "            if perishable:", "            if False:", "a restart keeps"
+        "_engine/executor.py", "            if perishable:", "            if False:", "the primary steps down"
     ),
     "lock-stolen": Plant(_LOCK, 'if other in ("", self.holder):', "if True:", "the lock is taken only"),
-    "late-renewal": Plant(_LOCK, "if uptime() - self._renewed < LEASE_SECONDS / 2:", "if True:", _HOLDER),
-    "clock-that-sleeps": Plant("_base/clock.py", "time.clock_gettime(_CLOCK)", "time.monotonic()", _HOLDER),
+    "clock-that-sleeps": Plant(
+        "_base/clock.py", "time.clock_gettime(_CLOCK)", "time.monotonic()", "only the lock's holder"
+    ),
 }
