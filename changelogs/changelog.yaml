@@ -291,3 +291,20 @@ releases:
         - The playbook ``resync`` needs no confirmation for ``--check``.
         - A plan that waits for a pod no longer says that there is nothing to change.
         - The settings ``slowms``, ``sampleRate`` and ``level`` under ``operationProfiling`` are refused with their right names.
+  0.10.1:
+    release_date: "2026-12-31"
+    changes:
+      release_summary: Corrects results and messages. Upgrading restarts nothing.
+      bugfixes:
+        - Compiled code that a full disk cut short is made anew. It used to fail every playbook.
+        - A ``deploy`` with ``--skip-tags untagged``, which runs nothing, fails again.
+        - A ``restart`` or ``resync`` waits for a router that went away meanwhile, and no longer leaves the balancer paused.
+        - A growth ends only once Kubernetes has taken in the recreated StatefulSet.
+        - A run that fails after it has lost its lock says so, and does not blame what the other run did.
+        - A Lease that cannot be written is reported with the cause.
+        - A claim that was deleted is among the result's steps, even if its pod could not be restarted.
+        - A ``switchover`` names the replica set that has no second member to become primary.
+        - A warning from a container's shell no longer spoils what ``discover`` and ``adopt`` read there.
+        - A node that does not answer no longer delays a failure's message by 90 s for each container.
+        - A password for the Kubernetes API or its proxy is sent as UTF-8, as ``kubectl`` sends it.
+        - An Atlas file is read as a Percona file is. A repeated key is refused, and an unquoted date is text.

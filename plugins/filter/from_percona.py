@@ -79,9 +79,9 @@ _Dumper.add_representer(str, _text)
 
 def from_percona(source: Any, variables: Any = None, ignore: Any = None, as_yaml: Any = False) -> Any:
     # Ansible loads all of a collection's filters when a playbook uses one.
+    from ..module_utils._base.documents import documents
     from ..module_utils._cluster.spec.cluster import parse_cluster
     from ..module_utils._percona.convert import convert
-    from ..module_utils._percona.reading import documents
 
     try:
         bounds.check([source, variables], _SOURCE)

@@ -50,7 +50,7 @@ def tagged_parts(tags: Collection[str], skipped: Collection[str]) -> Json:
     asked = own_tags(tags)
     refusal = f"No tag names a part of the cluster, so nothing was deployed. The parts are {', '.join(Part)}."
     parts = [str(part) for part in Part if part in asked and part not in skipped]
-    return {"parts": parts, "refusal": refusal if asked and "all" not in asked else ""}
+    return {"parts": parts, "refusal": refusal if asked and (skipped or "all" not in asked) else ""}
 
 
 class FilterModule:

@@ -130,10 +130,10 @@ class Inventory:
 
 def _documents(path: Path) -> list[Any]:
     # Only on use, here and above, since every start would pay for it.
-    from ..module_utils._percona import reading
+    from ..module_utils._base.documents import MOST_BYTES, documents
 
     try:
         with path.open("rb") as file:
-            return reading.documents(file.read(reading.MOST_BYTES + 1), str(path))
+            return documents(file.read(MOST_BYTES + 1), str(path))
     except OSError as error:
         raise InputError(_PERCONA_CR, f"{path} cannot be read: {error.strerror}.") from None

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import spec_from_file_location
+from importlib.util import cache_from_source, spec_from_file_location
 from pathlib import Path
 from types import CodeType
 
@@ -32,6 +32,10 @@ class _Compiled(SourceFileLoader):
         sys.pycache_prefix = before or str(Path(constants.ANSIBLE_HOME, "operatorless-bytecode"))
         try:
             return super().get_code(fullname)
+        except (EOFError, ValueError, TypeError, ImportError):  # A full disk has left half a file.
+            with suppress(OSError):
+                Path(cache_from_source(self.path)).unlink()
+            return self.source_to_code(self.get_data(self.path), self.path)
         finally:
             sys.pycache_prefix = before
 

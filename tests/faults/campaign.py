@@ -10,13 +10,15 @@ import time
 import traceback
 from contextlib import redirect_stdout
 
+import pytest
+
 from faults import clusters, operations
 from faults.checker import set_ids, violations
 from faults.parts import PARTS
 from faults.stream import Stream
 from lab.paths import HOME
 
-PROOF, _SIDE_BY_SIDE = "proof", 3
+PROOF = "proof"
 
 
 def run_case(stream, name, operation, fault, seed, log):
@@ -24,7 +26,7 @@ def run_case(stream, name, operation, fault, seed, log):
     with log.open("w", buffering=1) as file, redirect_stdout(file):
         try:
             account, found = stream.case(operation, fault, random.Random(f"{seed} {name}"))
-        except BaseException as error:  # pytest's failures are no Exceptions.
+        except (Exception, pytest.fail.Exception) as error:
             traceback.print_exc(file=file)
             account, found = (
                 "stopped",
@@ -43,7 +45,7 @@ def run_case(stream, name, operation, fault, seed, log):
 def run_part(name, due, seed, folder):
     if name == PROOF:
         return prove_checker(folder)
-    with Stream((part := PARTS[name]).cluster) as stream:
+    with Stream(name, (part := PARTS[name]).cluster) as stream:
         for number, (operation, fault) in enumerate(part.deal(f"{seed} {name}"), 1):
             if (case := f"{name}.{number}") in due:
                 passed = run_case(stream, case, operation, fault, seed, folder / f"{case}.log")
@@ -56,7 +58,7 @@ def run_part(name, due, seed, folder):
 
 def prove_checker(folder):
     """It must find both the lost writes and the new ID after an unsafe rollout."""
-    with (folder / "proof.1.log").open("w") as log, redirect_stdout(log), Stream(clusters.replica_set) as stream:
+    with (folder / "proof.1.log").open("w") as log, redirect_stdout(log), Stream(PROOF, clusters.replica_set) as stream:
         stream.prepare()
         stream.ledger.start()
         ids = set_ids(stream.site)
@@ -73,6 +75,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("chosen", nargs="*", metavar="PART[.CASE]", help=f"by default all: {', '.join(PARTS)}, {PROOF}")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--at-once", type=int, default=3, help="how many parts")
     arguments = parser.parse_args()
     cases = {f"{name}.{number + 1}": name for name, part in PARTS.items() for number in range(part.cases)}
     cases[f"{PROOF}.1"] = PROOF
@@ -94,7 +97,7 @@ def main():
     due = asked - passed()
     names = [name for name in (*PARTS, PROOF) if name in map(cases.get, due)]
     alone = [name for name in names if name != PROOF and PARTS[name].alone]
-    with multiprocessing.Pool(_SIDE_BY_SIDE) as pool:
+    with multiprocessing.Pool(arguments.at_once) as pool:
         pool.starmap(run_part, [(name, due, arguments.seed, folder) for name in names if name not in alone], 1)
     for name in alone:
         run_part(name, due, arguments.seed, folder)

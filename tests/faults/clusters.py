@@ -10,6 +10,7 @@ from integration.machines import Machines, addresses, advertised, joining
 
 WRITER = {"name": "writer", "roles": ["readWrite@app"], "password": "a given one, which no rotation replaces"}
 QUICK = {"reshardingMinimumOperationDurationMillis": 1000}
+_THRIFTY = {"diagnosticDataCollectionEnabled": False}  # It takes a tenth of the campaign's CPU.
 SMALL = {"storage": {"size": "400Mi"}}
 DUMPS = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
 DUMPS["schedules"] = [{"name": "yearly", "schedule": "@yearly"}]
@@ -17,6 +18,7 @@ DUMPS["schedules"] = [{"name": "yearly", "schedule": "@yearly"}]
 
 def _deployed(site, **variables):
     site.variables |= {"replsets": [replset(**SMALL)], "users": [WRITER], "timeout": 60, **variables}
+    site.variables["member_defaults"] = {"configuration": {"setParameter": _THRIFTY}}
     site.run()
     return Ledger(site)
 

@@ -10,12 +10,16 @@ from integration.adoption import adopt
 from integration.harness import IMAGE, eventually, replset
 
 
+def renamed(site, prefix):
+    site.namespace = site.variables["namespace"] = prefix + secrets.token_hex(4)
+
+
 def deploy(site, ledger):
     """A first one, in a namespace that is new."""
     ledger.stop()
     ledger.acknowledged.clear()
     site.remove()
-    site.namespace = site.variables["namespace"] = f"test-{secrets.token_hex(4)}"
+    renamed(site, site.namespace.rpartition("-")[0] + "-")
     site.rs0 = replset(**SMALL)
     return {}
 

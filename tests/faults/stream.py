@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from faults import breakage, operations
 from faults.checker import set_ids, violations
 from integration.api_proxy import proxied
-from integration.harness import Site
+from integration.harness import Site, kubectl
 
 MISSED = "too late to break anything"
 STEP = re.compile(r"  db: (?!plan |still |wait |nothing )(.*)")
@@ -21,30 +22,42 @@ def kind_of(step):
     return " ".join(re.sub(r"\S*[-\d:/]\S*", "", step.partition(": ")[0]).split()[:4])
 
 
+def heading(title):
+    print(f"--- {time.strftime('%X')} {title}")
+
+
 class Stream(ExitStack):
     """Closing it removes the cluster, and the next case makes a new one."""
 
-    def __init__(self, cluster):
+    def __init__(self, part, cluster):
         super().__init__()
-        self.cluster, self.site, self.ledger = cluster, None, None
+        self.part, self.cluster, self.site, self.ledger = part, cluster, None, None
         self.kinds_seen, self.killed_after, self.hunts = set(), set(), Counter()
 
     def prepare(self):
         if self.ledger is None:
             self.site = Site(Path(self.enter_context(tempfile.TemporaryDirectory())))
+            prefix = f"faults-{self.part}-"
+            for left in re.findall(
+                f"{prefix}\\w+", kubectl("get", "namespace", "-o", "name")
+            ):  # By a stopped campaign.
+                self.site.namespace = left
+                self.site.remove()
+            operations.renamed(self.site, prefix)
             self.callback(self.site.remove)
             self.ledger = self.enter_context(self.cluster(self.site))
             self.callback(setattr, self, "ledger", None)
             self.callback(self.ledger.stop)
 
     def run(self, title, options):
-        print(f"--- {title}")
+        heading(title)
         return self.site.finish(self.site.start(**options), seconds=_LONGEST_RUN)
 
     def case(self, operation, fault, chance):
         """What happened, and what is wrong afterwards."""
         self.prepare()
         site, ledger = self.site, self.ledger
+        heading(operation.__name__)
         ledger.start()
         options = operation(site, ledger)
         then, ids = options.pop("then", None), set_ids(site)
@@ -54,10 +67,13 @@ class Stream(ExitStack):
         self.hunts[operation] += hunting
         moment, status = self.broken_run(options, fault, chance, chosen, hunting)
         kills = 1
-        while hunting:
+        last = status
+        while hunting and last:
             site.expire_lock()
-            hunting = bool(self.broken_run(options, fault, chance, None, hunting)[0])
-            kills += hunting
+            hunting, last = self.broken_run(options, fault, chance, None, hunting=True)
+            kills += bool(hunting)
+        if last == 0 and options.get("playbook") == "rotate":  # One more would only begin another rotation.
+            options = {}
         ids = set_ids(site) | ids
         self.kinds_seen.update(map(kind_of, STEP.findall(self.run("one more run", options).output)))
         if then is not None:
@@ -75,7 +91,7 @@ class Stream(ExitStack):
             run = self.site.start(env=env, **options)
             stack.callback(run.kill)
             moment = self.await_moment(run, chosen, hunting)
-            print(f"--- {fault.__name__}")
+            heading(fault.__name__)
             with fault(breakage.Scene(self.site, run, options, proxy, chance)):
                 output = run.communicate(timeout=_LONGEST_RUN)[0]
                 print(output)

@@ -42,18 +42,25 @@ def _resync(story, said):
     story.await_runs()
 
 
-def _list_the_shard_as(state):
-    def follow(story, said):
-        (shard,) = (one for one in story.inventory["replsets"] if f"shard {one['name']} is" in said)
-        shard["state"] = state
+def _shard(story, said):
+    (shard,) = (one for one in story.inventory["replsets"] if f"shard {one['name']} is" in said)
+    return shard
 
-    return follow
+
+def _start_the_shard_first(story, said):
+    _shard(story, said)["state"] = "present"
+    require(story.deploy().succeeded, "advice works: the shard is started")
+    _finish_the_drain(story, said)
+
+
+def _finish_the_drain(story, said):
+    _shard(story, said)["state"] = "absent"
 
 
 ADVICE = {
     "only once it has a primary. Deploy again then": lambda story, said: None,
-    "Deploy without state: absent": _list_the_shard_as("present"),
-    "Set state: absent to finish": _list_the_shard_as("absent"),
+    "Deploy without state: absent": _start_the_shard_first,
+    "Set state: absent to finish": _finish_the_drain,
     "Put the storage back": _put_storage_back,
     "Deploy the lower size first": _lower_the_size_first,
     "Raise the size until the move has ended": _raise_the_size,

@@ -56,8 +56,8 @@ class _Api(BaseHTTPRequestHandler):
         elif key := self.headers["Sec-WebSocket-Key"]:
             proof = base64.b64encode(hashlib.sha1((key + _WEBSOCKET_GUID).encode()).digest()).decode()
             headers = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Accept": proof}
-            status = b'\x03{"status": "Success"}'
-            frames = bytes([0x82, len(status)]) + status + b"\x88\x00"
+            said = (b"\x02bash: warning: setlocale\n", b"\x01/data", b"\x01/db", b'\x03{"status": "Success"}')
+            frames = b"".join(bytes([0x82, len(part)]) + part for part in said) + b"\x88\x00"
             self.answer(101, headers | {"Sec-WebSocket-Protocol": "v4.channel.k8s.io"}, frames)
             self.connection.recv(64)
             self.close_connection = True

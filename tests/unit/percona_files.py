@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from plugins.module_utils._base.data import merged
+from plugins.module_utils._base.documents import documents
 from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
 from plugins.module_utils._percona.convert import convert
-from plugins.module_utils._percona.reading import documents
 
 ROOT = Path(__file__).parents[2]
 PLAIN = "security:\n  enableEncryption: false\n"

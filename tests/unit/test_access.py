@@ -13,6 +13,7 @@ import yaml
 from plugins.module_utils._base import gate
 from plugins.module_utils._base.errors import Failure, Transient
 from plugins.module_utils._kubernetes import exec_plugin
+from plugins.module_utils._kubernetes.streams import read_in
 from unit.loopback import AUTHORITY, api_server, connect, encoded, kubeconfig, new_pair, request, websocket
 
 VERSION = "client.authentication.k8s.io/v1"
@@ -218,12 +219,12 @@ def test_a_password_a_provider_and_certificates_log_in(api, tmp_path):
     pair, id_token = new_pair(), "e30.e30.c2ln"
     (tmp_path / "me.crt").write_text(pair.certificate)
     for user in (
-        {"username": "u", "password": "p"},
+        {"username": "u", "password": "p€"},
         {"auth-provider": {"name": "oidc", "config": {"id-token": id_token}}},
         {"client-certificate": "me.crt", "client-key-data": encoded(pair.key)},
     ):
         request(connect(saved(tmp_path, kubeconfig(api.url, user))))
-    assert tokens(api) == [f"Basic {encoded('u:p')}", id_token, ""]
+    assert tokens(api) == [f"Basic {encoded('u:p€')}", id_token, ""]
     assert [headers.certificate for headers in api.seen] == [None, None, pair.certificate]
 
 
@@ -327,3 +328,7 @@ def test_the_gate_is_asked_after_a_renewal_however_slow(api, plugin, tmp_path):
     with gate.opened(check), pytest.raises(Transient, match="2 times"):
         kube.call("DELETE", kube.url("Pod", "db-0"))
     assert tokens(api) == []
+
+
+def test_a_commands_warnings_are_no_part_of_its_output(api):
+    assert read_in(connect(kubeconfig(api.url, {"token": "t"})), "db-0", "mongod", ["pwd"]) == "/data/db"

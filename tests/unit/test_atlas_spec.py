@@ -111,8 +111,15 @@ def test_a_file_means_the_same_as_variables_and_variables_win():
         ("  backupRef:", "  flexSpec: {}\n  backupRef:", "exactly one of"),
         ("kind: AtlasDeployment", "kind: Deployment", "holds no AtlasDeployment"),
         ("kind: AtlasBackupPolicy", "kind: AtlasDeployment", "holds 2 AtlasDeployments"),
-        ("diskSizeGB: 40", "diskSizeGB: 40: 1", "not valid YAML, at line 27"),
-        ("diskSizeGB: 40", "labels: &loop [*loop]", "an alias holds itself"),
+        ("diskSizeGB: 40", "diskSizeGB: 40: 1", "not YAML at line 27"),
+        ("diskSizeGB: 40", "labels: &loop [*loop]", "the alias at line 27 has no complete anchor"),
+        ("diskSizeGB: 40", "diskSizeGB: 40\n    diskSizeGB: 10", "line 28 repeats the key 'diskSizeGB'"),
+        ("diskSizeGB: 40", "paused: !!bool a", "a value has a tag"),
+        (
+            "  backupRef:",
+            "  connectionSecret: {name: keys, namespace: Bad NS}\n  backupRef:",
+            "Secret.namespace",
+        ),
         ("diskSizeGB: 40", "searchNodes: [{}]", "does not manage this"),
     ],
 )

@@ -5,9 +5,12 @@ from contextlib import suppress
 
 import pytest
 
-from plugins.module_utils._base.errors import Failure, Refusal
+from plugins.module_utils._base.errors import Failure, Refusal, Transient
+from plugins.module_utils._base.task import Task
 from plugins.module_utils._base.threads import side_by_side
 from plugins.module_utils._engine.deadlines import Deadline
+from plugins.module_utils._engine.diagnosis import container_log
+from plugins.module_utils._engine.run import general_run
 from plugins.module_utils._kubernetes import lock as locking
 from plugins.module_utils._kubernetes.lock import Lock
 from unit.leases import lease_server
@@ -19,7 +22,7 @@ def api(monkeypatch):
     monkeypatch.setattr(locking, "LEASE_SECONDS", 1)
     monkeypatch.setattr(locking, "_RENEW_SECONDS", 0)
     with lease_server() as (server, kube):
-        server.lock = lambda holder: Lock(kube, "db-lock", holder)
+        server.kube, server.lock = kube, lambda holder: Lock(kube, "db-lock", holder)
         yield server
 
 
@@ -116,3 +119,35 @@ def test_a_renewal_that_is_answered_after_the_lease_has_gone_to_another_does_not
     monkeypatch.setattr(locking.writes, "patch", answer_late)
     with pytest.raises(Failure, match="lost its lock"):
         first.require()
+
+
+def test_a_lease_that_cannot_be_written_is_not_blamed_on_another_run(api, monkeypatch):
+    def refuse(*_arguments):
+        raise Transient("a webhook is down")
+
+    first = held(api, "first")
+    monkeypatch.setattr(locking.writes, "patch", refuse)
+    with pytest.raises(Failure, match="Cannot take the lock, Lease db-lock: a webhook is down"):
+        held(api, "second")
+    with pytest.raises(Failure, match="It could not be renewed: a webhook is down"):
+        first.require()
+
+
+def test_a_failure_after_the_lock_has_gone_is_told_as_the_loss_of_the_lock(api):
+    options = {"host": f"http://127.0.0.1:{api.port}", "api_key": "token", "owner": "db", "namespace": "default"}
+    task = Task(
+        options | {"lock": {"name": "db-lock", "holder": "first"}}, check_mode=False, diff_mode=False, say=print
+    )
+    held(api, "first")
+    with pytest.raises(Refusal, match="the data is lost"), general_run(task):
+        raise Refusal("the data is lost")
+    with pytest.raises(Failure, match="lost its lock"), general_run(task):
+        api.lease["spec"]["holderIdentity"] = "second"
+        time.sleep(2)
+        raise Refusal("the data is lost")
+
+
+def test_a_log_that_is_only_wanted_for_a_message_is_asked_for_once(api):
+    api.failures += [500] * 3
+    assert container_log(api.kube, "db-0", "mongod") == ""
+    assert api.seen == ["GET"]

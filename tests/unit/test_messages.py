@@ -119,6 +119,7 @@ def test_tags_that_leave_nothing_are_an_error():
 def test_a_tag_that_names_no_part_is_told_and_one_that_does_reaches_the_guard_of_apply(tmp_path):
     output = output_of(tmp_path, ORDERS, "deploy", "--tags", "usres").stdout
     assert "No tag names a part" in output and ", ".join(Part) in output
+    assert "nothing was deployed" in output_of(tmp_path, ORDERS, "deploy", "--skip-tags", "untagged").stdout
     assert "holds no plan for orders" in output_of(tmp_path, ORDERS, "apply", "--tags", "users").stdout
 
 
@@ -128,6 +129,16 @@ def test_the_tags_of_a_playbook_that_imports_ours_stay_its_own(tmp_path):
     assert skipped.returncode == 0 and "cluster : Plan" not in skipped.stdout
     for arguments in (["--tags=users,storage", "--skip-tags=users"], ["--skip-tags=users"]):
         assert "There is no kubeconfig" in output_of(tmp_path, ORDERS, "deploy", *arguments).stdout
+
+
+def test_compiled_code_that_was_cut_short_is_made_anew(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANSIBLE_HOME", str(tmp_path))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    failure(tmp_path, ORDERS)
+    (compiled,) = tmp_path.rglob("executor*.pyc")
+    compiled.write_bytes((whole := compiled.read_bytes())[:100])
+    assert all("There is no kubeconfig" in failure(tmp_path, ORDERS) for _run in range(2))
+    assert compiled.stat().st_size == len(whole)
 
 
 def calls_to_plan(count):

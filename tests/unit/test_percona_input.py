@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from plugins.module_utils._base.bounds import DEEPEST
+from plugins.module_utils._base.documents import MOST_BYTES, documents
 from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._cluster.spec.cluster import parse_cluster
-from plugins.module_utils._percona.reading import MOST_BYTES, MOST_LEVELS, documents
 from plugins.plugin_utils._action import _is_for_others
 from plugins.plugin_utils._inventory import Inventory
 from unit.percona_files import ROOT, converted, groups, imported, refusal, resource, rich, script, text
@@ -80,7 +81,7 @@ UNREADABLE = {
     "line 1 has a tag": "password: !hunter2",
     "no complete anchor": "a: &a [*a]",
     "larger than 4 MiB": "#" * (MOST_BYTES + 1),
-    "line 1 is nested more than 40": "[" * (MOST_LEVELS + 1),
+    "line 1 is nested more than 40": "[" * (DEEPEST + 1),
     "line 40 is nested more than 40": doubling("[]", "[@]"),
     "more than 100000 keys and values": doubling("{x: 1}", "{<<: [@, @]}"),
     "more than 4 MiB, with its aliases": doubling("x" * 10_000, "[@, @]"),
@@ -97,7 +98,7 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause_and_none_of_its_se
 
 
 def test_the_deepest_nesting_that_is_stated_is_read():
-    assert len(documents(b"[" * MOST_LEVELS + b"]" * MOST_LEVELS, "f")) == 1
+    assert len(documents(b"[" * DEEPEST + b"]" * DEEPEST, "f")) == 1
 
 
 def test_other_objects_are_named_and_one_of_several_clusters_is_picked_by_name():

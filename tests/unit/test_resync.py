@@ -1,4 +1,4 @@
-"""Which volumes a resync wipes."""
+"""Which volumes a resync wipes, and which members a switchover may choose."""
 
 import pytest
 
@@ -53,3 +53,9 @@ def test_an_unfinished_resync_of_all_goes_on_with_the_members_that_it_has_not_re
     scene.namespace.add(claim("mongod-data-db-rs0-2"))
     scene.report(PODS[2], state=state)
     assert [text.split()[4] for text in resync(scene, None) if text.startswith("delete")] == ["db-rs0-1", "db-rs0-0"]
+
+
+def test_a_switchover_with_no_member_to_go_to_says_so(scene):
+    spec, options = cluster(**replset(size=1)), {"action": "switchover", "pods": None}
+    with pytest.raises(InputError, match=r"db-rs0 has no second member that can become primary\.$"):
+        request_for(scene.namespace, spec, spec.replsets, scene.reports, options)

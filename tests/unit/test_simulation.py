@@ -26,6 +26,11 @@ def test_the_rules_hold(first):
     assert done.stdout.endswith("100 of 100 seeds passed.\n") and done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("seed", [2430, 3138])
+def test_a_seed_that_once_broke_a_rule_holds(seed):
+    assert simulate(f"--replay={seed}").stdout.endswith("Every rule held.\n")
+
+
 def test_every_plant_fits_the_source():
     assert all(plant.wrong in plant.source for plant in PLANTS.values())
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import yaml
-
-from .._base import bounds, values
+from .._base import values
 from .._base.data import Json, annotation, dig, merged
+from .._base.documents import documents as parse_documents
 from .._base.errors import InputError
 from . import fields
 from .forms import Warn
@@ -16,7 +15,7 @@ PATH = "mongodb_atlas_file"
 
 _FORMS = ("deploymentSpec", "advancedDeploymentSpec", "serverlessSpec", "flexSpec")
 _KINDS = ("AtlasDeployment", "AtlasProject", "AtlasBackupSchedule", "AtlasBackupPolicy")
-_reference = fields.fields({"name": values.text, "namespace": values.text}, ["name"])
+_reference = fields.fields({"name": values.text, "namespace": values.dns_label}, ["name"])
 _spec = fields.fields(
     {
         **dict.fromkeys(_FORMS, fields.deployment),
@@ -54,14 +53,7 @@ def read_definition(source: Any, given: Json, warn: Warn) -> Json:
 
 def _documents(source: Any) -> list[Json]:
     if isinstance(source, str):
-        try:
-            # Before it is loaded, which writes out the aliases of merge keys.
-            bounds.check(list(yaml.compose_all(source, yaml.SafeLoader)), PATH)
-            source = [item for item in yaml.safe_load_all(source) if item is not None]
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            # The error quotes the text, and a Secret may be in it.
-            mark = getattr(error, "problem_mark", None)
-            raise InputError(PATH, "it is not valid YAML" + (f", at line {mark.line + 1}." if mark else ".")) from None
+        source = parse_documents(source.encode(), PATH)
     documents = values.list_of(values.native_mapping)(source if isinstance(source, list) else [source], PATH)
     listed = (item.get("items") if item.get("kind") == "List" else [item] for item in documents)
     return [entry for entries in listed for entry in values.list_of(values.native_mapping)(entries, PATH)]

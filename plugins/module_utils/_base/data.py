@@ -71,6 +71,11 @@ def annotation(resource: Json | None, key: str) -> str:
     return str(dig(resource, "metadata", "annotations", key, default=""))
 
 
+def is_taken_in(workload: Json) -> bool:
+    """Whether its controller has seen its latest spec."""
+    return bool(dig(workload, "status", "observedGeneration") == workload["metadata"].get("generation"))
+
+
 def is_terminating(resource: Json | None) -> bool:
     return dig(resource, "metadata", "deletionTimestamp") is not None
 

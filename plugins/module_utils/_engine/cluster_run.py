@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 
 from .._base.errors import Failure, InputError, LookAgain, Refusal, WindowClosed
@@ -59,7 +59,7 @@ class ClusterRun(Run):
         return read_record(objects or self.look(), self.cluster)
 
     def now(self) -> datetime:
-        return datetime.fromtimestamp(self.kube.now(), UTC)
+        return self.kube.now()
 
     def is_outside_window(self) -> bool:
         return bool(self.bounds.windows) and is_closed(self.bounds.windows, self.now())

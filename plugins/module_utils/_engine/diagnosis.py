@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
 
 from .._base.data import Json, dig, name_of
 from .._kubernetes.client import ApiError, Kube
@@ -37,7 +36,7 @@ def _time(event: Json) -> str:
 
 def event_time(kube: Kube) -> str:
     """The present, for `since`."""
-    return f"{datetime.fromtimestamp(kube.now(), UTC):%Y-%m-%dT%H:%M:%S}"
+    return f"{kube.now():%Y-%m-%dT%H:%M:%S}"
 
 
 def claim_warnings(kube: Kube, pod: Json | None, since: str = "") -> list[str]:
@@ -79,15 +78,10 @@ def _ended(status: Json) -> Json:
     return ended if ended.get("exitCode") else {}
 
 
-def read_log(kube: Kube, pod: str, container: str, lines: int, previous: bool = False) -> str:
-    query = {"container": container, "tailLines": lines} | ({"previous": "true"} if previous else {})
-    return kube.send("GET", f"{kube.url('Pod', pod)}/log", query).decode(errors="replace")
-
-
 def container_log(kube: Kube, pod: str, container: str, previous: bool = False) -> str:
     """Its end, or nothing if that cannot be had."""
     with suppress(ApiError):
-        log = read_log(kube, pod, container, 400, previous)
+        log = kube.log(pod, container, 400, previous, patient=False)
         return "" if log.startswith("unable to retrieve container logs") else log
     return ""
 

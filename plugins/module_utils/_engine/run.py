@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from http import HTTPStatus
 from typing import TypeVar
 
 from .._base import values
@@ -15,8 +14,8 @@ from .._base.errors import Failure, LookAgain, Stale, Transient, WindowClosed
 from .._base.task import Task
 from .._kubernetes import writes
 from .._kubernetes.access import resolve
-from .._kubernetes.client import ApiError, Kube
-from .._kubernetes.lock import Lock
+from .._kubernetes.client import Kube
+from .._kubernetes.lock import Lock, LockLost
 from .._kubernetes.permissions import lacking
 from .._kubernetes.snapshot import Snapshot
 from .._model import rights
@@ -148,7 +147,12 @@ class Run(Executor):
             case Restart():
                 if step.wipe:
                     writes.delete(self.kube, "PersistentVolumeClaim", step.claim, {"uid": step.wipe})
-                writes.delete(self.kube, "Pod", step.pod, {"uid": step.uid})
+                try:
+                    writes.delete(self.kube, "Pod", step.pod, {"uid": step.uid})
+                except Stale:
+                    if step.wipe:  # That much was written, whether or not the rest follows.
+                        self.report(Step(f"delete claim {step.claim}, which goes when {step.pod} next stops"))
+                    raise
             case _:
                 raise TypeError(f"not a step on objects: {step.text}")
 
@@ -158,12 +162,9 @@ class Run(Executor):
     def namespace_steps(self) -> list[Step]:
         """An account that may not ask was given its namespace by someone who may."""
         name = self.kube.namespace
-        try:
-            live = self.kube.get("Namespace", name)
-        except ApiError as error:
-            if error.status == HTTPStatus.FORBIDDEN:
-                return []
-            raise
+        if not (objects := self.look()).may_read("Namespace", name):
+            return []
+        live = objects.get("Namespace", name)
         if live and live["status"]["phase"] == "Terminating":
             raise Failure(f"Namespace {name} is being deleted. Run again once it is gone.")
         return [] if live else [Apply(f"create Namespace {name}", meta.resource("Namespace", name, {}), None)]
@@ -180,6 +181,9 @@ class Run(Executor):
                 self.lock.release()
             raise
         except Exception as error:
+            # What it ran into may be another run's work, such as the volumes that a destroy took.
+            if isinstance(error, Failure) and self.lock and self.lock.is_gone:
+                raise LockLost(self.lock.name) from error
             told = str(error) if isinstance(error, Failure) else f"Unexpected {type(error).__name__}"
             self._leave_trail("" if isinstance(error, WindowClosed) else told)
             raise

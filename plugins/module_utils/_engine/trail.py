@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
 
 from .._base.data import MANAGER, Json, dig, stamp, without_nulls
 from .._base.errors import Failure, Refusal
@@ -140,4 +139,4 @@ class Trail:
                 self._executor.task.warnings.append(warning)
 
     def _now(self) -> str:
-        return stamp(datetime.fromtimestamp(self._kube.now(), UTC))
+        return stamp(self._kube.now())

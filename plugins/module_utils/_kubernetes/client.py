@@ -8,6 +8,7 @@ import ssl
 import sys
 import time
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any
@@ -52,9 +53,9 @@ class Kube:
         self._clock_offset: float | None = None
         self._pools: dict[ssl.SSLContext, urllib3.PoolManager] = {}
 
-    def now(self) -> float:
+    def now(self) -> datetime:
         """The API server's clock, which all control hosts share."""
-        return time.time() + (self._clock_offset or 0)
+        return datetime.fromtimestamp(time.time() + (self._clock_offset or 0), UTC)
 
     def url(self, kind: str, name: str = "", namespace: str | None = None) -> str:
         version = API_VERSIONS[kind]
@@ -85,6 +86,12 @@ class Kube:
             raise
         return listing["items"] or []
 
+    def log(self, pod: str, container: str, lines: int, previous: bool = False, patient: bool = True) -> str:
+        """Its end. A kubelet that does not answer causes a 500, which only the patient sit out."""
+        query = {"container": container, "tailLines": lines} | ({"previous": "true"} if previous else {})
+        retried = _RETRYABLE if patient else (HTTPStatus.TOO_MANY_REQUESTS,)
+        return self.send("GET", f"{self.url('Pod', pod)}/log", query, retried=retried).decode(errors="replace")
+
     def call(
         self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "application/json"
     ) -> Json:
@@ -95,7 +102,15 @@ class Kube:
             raise Failure(f"{self.access.server} does not answer as a Kubernetes API server does.") from error
         return parsed
 
-    def send(self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "") -> bytes:
+    def send(
+        self,
+        method: str,
+        url: str,
+        query: Json | None = None,
+        body: Any = None,
+        media: str = "",
+        retried: tuple[int, ...] = _RETRYABLE,
+    ) -> bytes:
         rehearsed = (query or {}).get("dryRun") or dig(body, "dryRun")
         stores = method != "GET" and not rehearsed and not url.endswith(_QUESTIONS)
         url += "?" + urlencode({key: value for key, value in (query or {}).items() if value})
@@ -125,7 +140,7 @@ class Kube:
                     continue
                 problem = self._refusal(response.status, response.data)
                 # A list with two entries of one key is answered with 500, as if the server were at fault.
-                if response.status not in _RETRYABLE or "failed to create typed patch object" in str(problem):
+                if response.status not in retried or "failed to create typed patch object" in str(problem):
                     raise problem
             if method == "GET" and uptime() - started > (
                 _FIRST_RETRY_SECONDS if self._clock_offset is None else _RETRY_SECONDS

@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from datetime import UTC, datetime
 
 from .._base import gate
 from .._base.clock import uptime
@@ -25,11 +24,17 @@ LEASE_SECONDS = 15
 _RENEW_SECONDS = 3
 
 
+class LockLost(Failure):
+    def __init__(self, lease: str, cause: str = "") -> None:
+        super().__init__(f"This run lost its lock, Lease {lease}, and has stopped writing. Run it again.{cause}")
+
+
 class Lock:
     def __init__(self, kube: Kube, name: str, holder: str | None = None) -> None:
         self._kube, self.name = kube, name
         self.holder = holder or f"process {os.getppid()} on {socket.gethostname()}, run {secrets.token_hex(3)}"
         self._renewed = -float(LEASE_SECONDS)
+        self.is_gone = False  # Whether a renewal has found it taken or deleted.
         self._renewing = threading.Lock()
         self._stopped = threading.Event()
 
@@ -39,19 +44,22 @@ class Lock:
             live = self._kube.get("Lease", self.name)
             if live:
                 require_owned(live, owner)
-            other = holder_of(live, datetime.fromtimestamp(self._kube.now(), UTC))
+            other = holder_of(live, self._kube.now())
+            problem = (
+                f"Another run is changing cluster {owner}: {other} holds Lease {self.name}. Run again when it "
+                f"has finished. The lock of a killed run expires after {LEASE_SECONDS} s."
+            )
             if other in ("", self.holder):
-                with suppress(Transient):
+                try:
                     return self._write(live, owner)
+                except Transient as error:
+                    problem = f"Cannot take the lock, Lease {self.name}: {error}"
             elif other != announced:
                 say(f"wait for the lock, which is held by {other}")
                 announced = other
             # A dead holder's lease is always waited out, however short the timeout.
             if time.monotonic() - started > max(timeout, LEASE_SECONDS + 2):
-                raise Failure(
-                    f"Another run is changing cluster {owner}: {other} holds Lease {self.name}. Run again when it "
-                    f"has finished. The lock of a killed run expires after {LEASE_SECONDS} s."
-                )
+                raise Failure(problem)
             time.sleep(0.5)
 
     def keep(self) -> None:
@@ -61,18 +69,22 @@ class Lock:
 
     def require(self) -> None:
         """Raises unless the lock is still ours, and has been renewed in the last few seconds."""
+        cause = ""
         with self._renewing:
             for _attempt in range(3):
                 if uptime() - self._renewed < _RENEW_SECONDS:
                     return
                 live = self._kube.get("Lease", self.name)
                 if live is None or dig(live, "spec", "holderIdentity") != self.holder:
-                    break
-                with suppress(Transient):
+                    self.is_gone = True
+                    raise LockLost(self.name)
+                try:
                     self._write(live)
+                except Transient as error:
+                    cause = f" It could not be renewed: {error}"
                 if uptime() - self._renewed < LEASE_SECONDS / 2:  # The answer may have come after the lease's end.
                     return
-        raise Failure(f"This run lost its lock, Lease {self.name}, and has stopped writing. Run it again.")
+        raise LockLost(self.name, cause)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -92,7 +104,7 @@ class Lock:
 
     def _write(self, live: Json | None, owner: str = "") -> None:
         started = uptime()
-        now = f"{datetime.fromtimestamp(self._kube.now(), UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+        now = f"{self._kube.now():%Y-%m-%dT%H:%M:%S.%fZ}"
         spec = {"holderIdentity": self.holder, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now}
         with _own_write():
             if live is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 import ssl
 import tempfile
@@ -9,8 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
-
-import urllib3
 
 from .._base.errors import Failure
 
@@ -87,4 +86,4 @@ def bearer(token: str) -> str:
 
 
 def basic(username: str, password: str) -> str:
-    return urllib3.make_headers(basic_auth=f"{username}:{password}")["authorization"]
+    return "Basic " + base64.b64encode(f"{username}:{password}".encode()).decode()

@@ -15,6 +15,7 @@ import urllib3
 
 from .._base.data import Json
 from .._base.errors import Failure
+from .login import basic
 
 _PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
@@ -120,7 +121,7 @@ def _parse(url: str, source: str, headers: dict[str, str]) -> Proxy:
     if parts.scheme.startswith("socks") and find_spec("socks") is None:
         raise Failure(f"Cannot use {source}: a SOCKS proxy needs the Python library PySocks. Install it with pip.")
     username, password = (part and unquote(part) for part in (parts.username, parts.password))
-    login = urllib3.make_headers(proxy_basic_auth=f"{username}:{password or ''}") if username else {}
+    login = {"proxy-authorization": basic(username, password or "")} if username else {}
     return Proxy(parts.scheme, host, port, username, password, login | headers)
 
 

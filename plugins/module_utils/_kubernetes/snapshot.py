@@ -77,9 +77,8 @@ class Snapshot(Frozen):
         return False
 
     def kubelet_answers(self, pod: Json) -> bool:
-        query = {"container": pod["spec"]["containers"][0]["name"], "tailLines": 1}
         try:
-            self._kube.send("GET", f"{self._kube.url('Pod', name_of(pod))}/log", query)
+            self._kube.log(name_of(pod), pod["spec"]["containers"][0]["name"], 1)
         except Failure as error:
             return isinstance(error, ApiError) and error.status < HTTPStatus.INTERNAL_SERVER_ERROR
         return True

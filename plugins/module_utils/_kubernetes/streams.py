@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import socket
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http import HTTPStatus
@@ -20,11 +21,11 @@ from .proxies import endpoint
 
 BROKEN = (OSError, websocket.WebSocketException)
 _TIMEOUT = 5
-_STATUS = 3
+_STDOUT, _STDERR, _STATUS = 1, 2, 3
 
 
 def execute(kube: Kube, pod: str, container: str, command: list[str]) -> str:
-    """The output of a command that ends within seconds. If it fails, that is taken to pass."""
+    """The standard output of a command that ends within seconds. Raises Transient if it fails."""
     gate.before_write()
     return read_in(kube, pod, container, command)
 
@@ -32,13 +33,13 @@ def execute(kube: Kube, pod: str, container: str, command: list[str]) -> str:
 def read_in(kube: Kube, pod: str, container: str, command: list[str]) -> str:
     """The same, for a command that changes nothing."""
     query = urlencode({"container": container, "command": command, "stdout": "true", "stderr": "true"}, doseq=True)
-    output, status = b"", b""
+    said = defaultdict[int, bytes](bytes)
     with explaining(kube, pod, "exec"), closing(open_websocket(kube, pod, f"exec?{query}")) as link:
-        while not status and (frame := link.recv()) and isinstance(frame, bytes):
-            output, status = (output, frame[1:]) if frame[0] == _STATUS else (output + frame[1:], b"")
-    if not status or json.loads(status)["status"] != "Success":
-        raise Transient(f"{pod}: {(output or status).decode(errors='replace').strip()}")
-    return output.decode(errors="replace")
+        while not said[_STATUS] and (frame := link.recv()) and isinstance(frame, bytes):
+            said[frame[0]] += frame[1:]
+    if not (status := said[_STATUS]) or json.loads(status)["status"] != "Success":
+        raise Transient(f"{pod}: {(said[_STDOUT] + said[_STDERR] or status).decode(errors='replace').strip()}")
+    return said[_STDOUT].decode(errors="replace")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Writes objects. Each write names what it saw, so that a race ends in a fresh look and not in a guess."""
+"""Writes objects. Where a write names the version that it saw, a race ends in a fresh look."""
 
 from __future__ import annotations
 

@@ -255,6 +255,11 @@ class Spec:
         """Those that should exist."""
         return [component for component in self.components if component.part in parts and not component.absent]
 
+    @property
+    def shards(self) -> list[Component]:
+        """Those that should exist, or else the one replica set."""
+        return self.components_of(Part.REPLSETS)
+
     def component(self, name: str) -> Component:
         return next(component for component in self.components if component.name == name)
 

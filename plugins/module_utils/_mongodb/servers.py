@@ -272,7 +272,7 @@ class Servers:
             return self._secret(own, "tls.key")
         deployed = self._secret(pods.tls_secret(pod), "tls.key")
         end = x509.load_pem_x509_certificate(secret_value(deployed, "tls.crt").encode()).not_valid_after_utc
-        renewed = pods.tls_secret(pod, "mongodb-renewed") if end.timestamp() < self._kube.now() + 60 else ""
+        renewed = pods.tls_secret(pod, "mongodb-renewed") if (end - self._kube.now()).total_seconds() < 60 else ""
         return self._secret(renewed, "tls.key") if renewed else deployed
 
     def _monitors_pair(self, secret: str) -> Json:

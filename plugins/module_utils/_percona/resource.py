@@ -169,7 +169,7 @@ SPEC: dict[str, Rule] = {
     "pmm": if_enabled(warned("there is no PMM client. Set mongodb_monitoring for a Prometheus exporter.")),
     "logcollector": if_enabled(warned("there is no log collector. Servers log to standard output.")),
     "search": if_enabled(refused("there is no mongot, so there would be no search indexes.")),
-    "multiCluster": if_enabled(refused("a cluster lies in one Kubernetes cluster.")),
+    "multiCluster": if_enabled(refused("it is not converted. See mongodb_sites.")),
     "unmanaged": refused(
         "this would become a replica set of its own, not a part of another site's. See mongodb_sites."
     ),

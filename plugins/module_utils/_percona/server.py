@@ -7,10 +7,10 @@ from typing import Any
 
 from .._base import values
 from .._base.data import Json, dig, merged, without_nulls
+from .._base.documents import documents
 from .._base.values import is_on
 from .._features.encryption.spec import ENCRYPTION_SETTINGS
 from .._features.members.spec.configuration import MANAGED, nested, parse_configuration
-from .reading import documents
 from .rules import Place, into, refused, section, to, under, warned
 
 _PERCONA_ONLY = ("auditLog", "security.ldap", "security.redactClientLogData", "operationProfiling.rateLimit")

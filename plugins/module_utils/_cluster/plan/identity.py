@@ -14,7 +14,6 @@ from ..._features.settings.plan import with_overlays
 from ..._features.sites.plan.joining import as_joined
 from ..._features.tls.plan.auth_mode import present_auth_mode
 from ..._model.cluster import Cluster
-from ..._model.component import Part
 from ..._model.images import DEFAULT_IMAGES, FORMER_DEFAULTS
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects
@@ -178,7 +177,7 @@ def _check_replsets(objects: Objects, cluster: Cluster, record: Record) -> None:
         if name in running or name not in record.removed:
             way_out = "To remove a shard, list it with state: absent." if was_sharded else "It cannot be renamed."
             raise InputError("mongodb_replsets", f"the cluster has a replset '{name}' that is not listed. {way_out}")
-    for component in cluster.components_of(Part.REPLSETS):
+    for component in cluster.shards:
         if component.name in record.removed:
             raise InputError(
                 f"{component.groups[0].path}.name",

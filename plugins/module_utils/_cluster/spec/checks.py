@@ -78,7 +78,7 @@ def _check_exposures(cluster: Cluster) -> None:
 
 def _check_write_concern(cluster: Cluster) -> None:
     wanted = dig(cluster.default_write_concern, "w")
-    for component in (one for one in cluster.components_of(Part.REPLSETS) if not one.spans):
+    for component in (one for one in cluster.shards if not one.spans):
         holders = sum(not (config.arbiter or config.delay) for config in component.configs.values())
         if isinstance(wanted, int) and wanted > holders:
             raise InputError(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
 from typing import Any
 
 from bson import json_util
@@ -13,7 +12,6 @@ from bson import json_util
 from ..._base.data import Json, dig, name_of
 from ..._base.errors import Failure
 from ..._base.threads import side_by_side
-from ..._engine.diagnosis import read_log
 from ..._engine.run import Run
 from ..._model.cluster import Cluster
 from ..._model.component import Part
@@ -70,7 +68,7 @@ class Bundle:
 
     def add_trail(self) -> None:
         with self.trying("the history"):
-            now = datetime.fromtimestamp(self._run.kube.now(), UTC)
+            now = self._run.kube.now()
             self.add("history.json", read_history(self.objects, self._name, now))
         with self.trying("Events"):
             events = [one for one in self._run.kube.select("Event") if concerns(one, self._found, self._name)]
@@ -82,7 +80,7 @@ class Bundle:
             pod, container, previous = place
             with self.trying(f"the {'previous ' * previous}log of {container} in {pod}"):
                 path = f"logs/{pod}/{container}{'.previous' * previous}.log"
-                self._logs[path] = read_log(self._run.kube, pod, container, lines, previous)
+                self._logs[path] = self._run.kube.log(pod, container, lines, previous)
 
         places = []
         for pod in self._of("Pod"):

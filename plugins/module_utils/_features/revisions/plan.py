@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..._base import values
-from ..._base.data import Json, annotation, condition, dig, digest, label, name_of
+from ..._base.data import Json, annotation, condition, dig, digest, is_taken_in, label, name_of
 from ..._base.errors import InputError, Refusal
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.objects import Objects, ensure, matches, remove, require_owned, require_secret, title
@@ -98,7 +98,7 @@ def unavailable(live: Json | None) -> str:
     if live is None:
         return "there is no such Deployment"
     status = live.get("status", {})
-    if status.get("observedGeneration") != live["metadata"].get("generation"):
+    if not is_taken_in(live):
         return "Kubernetes has yet to take it in"
     counts = {status.get(key, 0) for key in ("replicas", "updatedReplicas", "availableReplicas")}
     if condition(live, "Available") and counts == {live["spec"]["replicas"]}:

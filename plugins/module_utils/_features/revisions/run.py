@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._base import values
-from ..._base.data import Json, annotation, dig, name_of
+from ..._base.data import Json, annotation, is_taken_in, name_of
 from ..._base.errors import Failure
 from ..._base.task import Task
 from ..._engine.diagnosis import explain_pod
@@ -44,8 +44,7 @@ def _await(run: Run, name: str) -> None:
             found, template = run.kube.select("Pod", live["spec"]["selector"]["matchLabels"]), live["spec"]["template"]
             current = [pod for pod in found if _stamps(pod) == _stamps(template) and not pods.is_ready(pod)]
             waiting[:] = sorted(current, key=pods.is_failing, reverse=True)
-            taken_in = dig(live, "status", "observedGeneration") == live["metadata"]["generation"]
-            if taken_in and any(map(pods.is_failing, waiting)):
+            if is_taken_in(live) and any(map(pods.is_failing, waiting)):
                 raise Failure(f"Deployment {name} is not available: {reason}.\n{advice()}")
         return reason
 

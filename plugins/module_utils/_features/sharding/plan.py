@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..._base.data import Json, dig
 from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
-from ..._model.component import Component, Part
+from ..._model.component import Component
 from ..._model.kubernetes.objects import Objects
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
@@ -74,7 +74,7 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
         )
     declared = cluster.balancer or Balancer()
     steps = _plan_balancer(declared, record, sharding)
-    for component in cluster.components_of(Part.REPLSETS):
+    for component in cluster.shards:
         if component.set_name not in sharding.draining:
             steps.append(add_shard(component))
         elif sharding.draining[component.set_name]:

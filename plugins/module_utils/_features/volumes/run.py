@@ -6,7 +6,7 @@ import json
 import time
 
 from ..._base import values
-from ..._base.data import MANAGER, Json, by_name, dig, is_terminating, name_of
+from ..._base.data import MANAGER, Json, by_name, dig, is_taken_in, is_terminating, name_of
 from ..._base.errors import Failure, LookAgain
 from ..._base.quantity import from_bytes
 from ..._base.task import Task
@@ -163,6 +163,9 @@ class Expansion:
         if live is None:
             writes.create(self._kube, wanted)
         writes.delete(self._kube, "ConfigMap", name_of(saved), {"uid": saved["metadata"]["uid"]})
+        # Until then its pods have no owner, and the next run would have to wait.
+        while (live := self._kube.get("StatefulSet", name_of(wanted))) and not (is_taken_in(live) or deadline.expired):
+            time.sleep(0.05)
 
 
 def finish_recreating(run: Run) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
-
 from ...._base import values
 from ...._base.task import Task
 from ...._engine.executor import Bounds
@@ -37,4 +35,4 @@ def discover(task: Task) -> None:
 def look_at(run: Run, objects: Objects, source: Source, name: str) -> adoption.Description:
     survey = survey_of(run, objects, source)
     deployments = run.kube.everywhere("Deployment") if survey.resource else None
-    return adoption.description(objects, survey, name, deployments, datetime.fromtimestamp(run.kube.now(), UTC))
+    return adoption.description(objects, survey, name, deployments, run.kube.now())

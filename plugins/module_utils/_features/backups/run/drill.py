@@ -8,7 +8,6 @@ from ...._base.data import Json, counted, stamp, utc_time
 from ...._base.errors import Failure, InputError, Transient
 from ...._engine.cluster_run import ClusterRun
 from ...._kubernetes.lock import Lock
-from ...._model.component import Part
 from ...._model.spec import Backup
 from ...._mongodb import contents
 from ..manifests.throwaway import DRILL
@@ -101,7 +100,7 @@ def _problems(run: ClusterRun, backup: Backup, tried: Trial, compares: bool) -> 
 
 def _unfit(run: ClusterRun, tried: Trial) -> list[str]:
     """A backup is of little use if a restore would refuse it."""
-    needed = loads(tried.found, [component.name for component in run.cluster.components_of(Part.REPLSETS)], 0)
+    needed = loads(tried.found, [component.name for component in run.cluster.shards], 0)
     with suppress(Transient):
         disks = [disk for disk in member_disks(run, needed, None)[0] if disk.lacks(needed[disk.replset]) > disk.pending]
         return [f"A restore would not fit: {line}" for line in shortages(disks, needed)]

@@ -11,7 +11,6 @@ from ...._base.quantity import rounded
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
 from ...._engine.diagnosis import last_words
-from ...._model.component import Part
 from ...._model.member import is_external
 from ...._model.progress import how_far
 from ...._model.reports import State
@@ -30,7 +29,7 @@ def news(gauge: Gauge | None, output: str) -> str:
 
 def shard_primaries(run: ClusterRun) -> list[Server]:
     objects = run.look()
-    return [run.servers.primary(objects, component) for component in run.cluster.components_of(Part.REPLSETS)]
+    return [run.servers.primary(objects, component) for component in run.cluster.shards]
 
 
 def restore_gauge(measure: Callable[[], int], total: int) -> Gauge:
@@ -81,7 +80,7 @@ class BackupGauge:
         return ""
 
     def _collections(self) -> Iterator[tuple[str, str, int, int]]:
-        shards = self._run.cluster.components_of(Part.REPLSETS)
+        shards = self._run.cluster.shards
         for shard, primary in zip(shards, shard_primaries(self._run), strict=True):
             yield from ((shard.set_name, *found) for found in contents.collection_sizes(primary))
 
@@ -99,7 +98,7 @@ class BackupGauge:
         return True
 
     def _look(self, output: str) -> None:
-        run, shards = self._run, self._run.cluster.components_of(Part.REPLSETS)
+        run, shards = self._run, self._run.cluster.shards
         reports = run.servers.reports(run.look(), shards)
         for shard in shards:
             for pod, report in reports[shard.name].items():

@@ -16,7 +16,6 @@ from ...._engine.diagnosis import (
     container_log,
     is_never_provisioned,
     last_words,
-    read_log,
     warnings_about,
 )
 from ...._kubernetes import writes
@@ -95,7 +94,7 @@ class Jobs:
                     self._run.say(line)
             if pod and dig(state, "terminated", "exitCode") == 0:
                 self._await_contents(name_of(pod))
-                return marked(read_log(self._kube, name_of(pod), AGENT_CONTAINER, _MOST_RESULTS), "result: ")
+                return marked(self._kube.log(name_of(pod), AGENT_CONTAINER, _MOST_RESULTS), "result: ")
             if condition(live, "Complete"):  # Long ago, and its pod has been cleared away.
                 return []
             if live is None or "terminated" in state or condition(live, "Failed") or condition(live, "FailureTarget"):

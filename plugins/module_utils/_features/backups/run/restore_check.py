@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from ...._base.errors import Refusal, Transient
 from ...._engine.cluster_run import ClusterRun
-from ...._model.component import Part
 from ...._model.reports import current_primary
 from ...._model.spec import Backup
 from ...._model.versions import series
@@ -64,7 +63,7 @@ def check(run: ClusterRun, backup: Backup, request: Restore) -> Checked:
 def _fitting(run: ClusterRun, request: Restore, entry: Entry, contents: Contents | None) -> dict[str, Load]:
     if "room" in request.skip:
         return {}
-    needed = loads(contents, [component.name for component in run.cluster.components_of(Part.REPLSETS)], entry.size)
+    needed = loads(contents, [component.name for component in run.cluster.shards], entry.size)
     require_room(run, needed, None)
     return needed
 

@@ -12,7 +12,6 @@ from functools import partial
 from ...._base.data import Json
 from ...._base.errors import Failure, InputError
 from ...._engine.cluster_run import ClusterRun
-from ...._model.component import Part
 from ...._model.kubernetes.objects import Objects
 from ...._model.spec import Backup
 from ...._model.steps import Step
@@ -128,7 +127,7 @@ class PartRestorer:
         part = tried.found.of_part(self._request.moves, restored_title(entry.name, self._request))
         require_compatible(run, entry.name, entry.compatibility or (tried.recorded or part).compatibility)
         # It arrives on one shard, and which is MongoDB's choice.
-        shards = [] if "room" in self._request.skip else run.cluster.components_of(Part.REPLSETS)
+        shards = [] if "room" in self._request.skip else run.cluster.shards
         loads = {component.name: load_of(part.collections) for component in shards}
         require_room(run, loads, self._targets)
         return part, loads

@@ -18,7 +18,6 @@ from ...._engine.diagnosis import claim_warnings, explain_pod, is_never_provisio
 from ...._kubernetes.routes import PortForward
 from ...._kubernetes.streams import execute
 from ...._kubernetes.tunnel import Tunnel
-from ...._model.component import Part
 from ...._model.kubernetes import meta, pods
 from ...._model.kubernetes.objects import Objects, remove
 from ...._model.spec import Backup, Store
@@ -61,7 +60,7 @@ class Throwaway:
             run.wait(partial(self._initiate, name, port), "the throwaway cluster to start")
         if run.cluster.sharded:
             router = self.router()
-            for shard in run.cluster.components_of(Part.REPLSETS):
+            for shard in run.cluster.shards:
                 run.persist(sharding.add_shard, router, shard.set_name, [f"localhost:{ports(run.cluster)[shard.name]}"])
 
     def router(self) -> Server:
@@ -79,7 +78,7 @@ class Throwaway:
         run, quiet = self._run, Deadline(self._run.timeout)
         before: tuple[list[int | None], int, float] = ([], 0, 0)
 
-        shards = [self.members[component.name] for component in run.cluster.components_of(Part.REPLSETS)]
+        shards = [self.members[component.name] for component in run.cluster.shards]
         gauge = restore_gauge(data_in(lambda: shards), size)
 
         def watch(output: str) -> str:

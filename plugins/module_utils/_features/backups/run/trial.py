@@ -10,7 +10,6 @@ from functools import partial
 
 from ...._base.errors import Refusal
 from ...._engine.cluster_run import ClusterRun
-from ...._model.component import Part
 from ...._model.spec import Backup, Store
 from ...._model.steps import Step
 from ...._mongodb import contents, inspect
@@ -82,7 +81,7 @@ def trial(run: ClusterRun, backup: Backup, request: Restore, task: str) -> Itera
 
 
 def _require_room(run: ClusterRun, throwaway: Throwaway, entry: Entry, recorded: Contents | None) -> None:
-    shards = [component.name for component in run.cluster.components_of(Part.REPLSETS)]
+    shards = [component.name for component in run.cluster.shards]
     disks = [run.persist(disk_of, throwaway.members[name], f"Its replset {name}", name, ()) for name in shards]
     if short := shortages(disks, loads(recorded, shards, entry.size)):
         advice = "Its volumes are as large as the members' own, or as mongodb_backup.throwaway.size."
@@ -91,7 +90,7 @@ def _require_room(run: ClusterRun, throwaway: Throwaway, entry: Entry, recorded:
 
 def _measure(run: ClusterRun, throwaway: Throwaway) -> Contents:
     found = []
-    for component in run.cluster.components_of(Part.REPLSETS):
+    for component in run.cluster.shards:
         member = throwaway.members[component.name]
         member.run({"fsync": 1}, seconds=600)  # Sizes on disk are those of the last checkpoint.
         for database in inspect.databases(member):

@@ -132,6 +132,9 @@ def _primaries(
         wanted += able
     chosen, primaries = _chosen(electable, wanted, "electable member"), {}
     for component in replsets:
+        if not named and list(chosen.values()).count(component.name) < 2:
+            problem = f"{component.service} has no second member that can become primary."
+            raise InputError("mongodb_members", problem + " Name members of the others." * (len(replsets) > 1))
         if candidates := frozenset(pod for pod, owner in chosen.items() if owner == component.name):
             primaries[component.name] = candidates if named else candidates - {current_primary(reports[component.name])}
     return primaries

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from ...._base.data import Json, annotation, dig, is_terminating, name_of
+from ...._base.data import Json, annotation, dig, is_taken_in, is_terminating, name_of
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
 from ...._model.component import Component
@@ -112,9 +112,7 @@ def survey(
         claims={pod: annotation(claim, meta.SET_ID) for pod, claim in holding.items()},
         layout=component.layout,
         write_concern=reports[primary].write_concern if primary else None,
-        settled=all(
-            dig(item, "status", "observedGeneration") == item["metadata"].get("generation") for item in live.values()
-        ),
+        settled=all(map(is_taken_in, live.values())),
     )
     # A killed run's canary is known by its outdated siblings.
     rolling = {Place.of(pod).statefulset for pod in outdated}

@@ -10,7 +10,6 @@ from ...._base.errors import Failure, Stale, Transient
 from ...._base.quantity import duration
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
-from ...._model.component import Part
 from ...._model.progress import how_far
 from ...._mongodb import contents, sharding
 from ...._mongodb.server import Server
@@ -82,7 +81,7 @@ def _move_next(run: ClusterRun, router: Server, status: Json, targets: dict[str,
 
 
 def _emptiest(run: ClusterRun, router: Server) -> str:
-    sizes = {component.set_name: 0 for component in run.cluster.components_of(Part.REPLSETS)}
+    sizes = {component.set_name: 0 for component in run.cluster.shards}
     for database in router.run({"listDatabases": 1}, seconds=60)["databases"]:
         for shard in sizes.keys() & database["shards"].keys():
             sizes[shard] += database["shards"][shard]

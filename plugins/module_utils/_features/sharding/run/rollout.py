@@ -21,12 +21,15 @@ from .shards import pause_balancer, resume_balancer
 def balancer_at_rest(run: ClusterRun, needed: bool) -> Iterator[None]:
     """It ends only a rollout's own pause, also one that a killed run left."""
 
+    def is_routed() -> bool:
+        return run.cluster.sharded and bool(run.servers.running(run.look(), run.cluster.entrance))
+
     def resume() -> None:
-        is_due = run.cluster.sharded and run.record().find(BalancerPause) == ROLLOUT_PAUSE
         # A deploy of a stopped cluster starts its routers last, and ends the pause after that.
-        if is_due and run.servers.running(run.look(), run.cluster.entrance):
+        if run.cluster.sharded and run.record().find(BalancerPause) == ROLLOUT_PAUSE and (was_routed or is_routed()):
             resume_balancer(run)
 
+    was_routed = is_routed()
     if needed:
         pause_balancer(run, ROLLOUT_PAUSE)
     try:

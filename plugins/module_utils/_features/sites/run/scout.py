@@ -49,7 +49,7 @@ def scout(run: ClusterRun, join: Join) -> dict[str, Sighting]:
                 require_fit(cluster, component, inspect.stock(primary), version[1])
             if component.part is Part.CONFIG_SERVER:
                 shards = inspect.shard_seeds(primary)
-                if shards.keys() != {one.set_name for one in cluster.components_of(Part.REPLSETS)}:
+                if shards.keys() != {one.set_name for one in cluster.shards}:
                     raise InputError(
                         "mongodb_replsets", f"list the shards that there are, by name or set_name: {', '.join(shards)}."
                     )

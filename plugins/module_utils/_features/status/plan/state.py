@@ -30,9 +30,7 @@ def describe(objects: Objects, cluster: Cluster, reports: dict[str, Reports], sh
     sharded = cluster.home.part is Part.CONFIG_SERVER
     shards = sorted(sharding.draining) if sharding else []
     home = reports[cluster.home.name].get(replsets[cluster.home.name]["primary"], Report())
-    joined = not sharded or bool(
-        routers and shards == [component.name for component in cluster.components_of(Part.REPLSETS)]
-    )
+    joined = not sharded or bool(routers and shards == [component.name for component in cluster.shards])
     return {
         "sharded": sharded,
         "healthy": joined and all(item["healthy"] for item in replsets.values()) and all(r["ready"] for r in routers),
