@@ -37,10 +37,9 @@ class Stream(ExitStack):
     def prepare(self):
         if self.ledger is None:
             self.site = Site(Path(self.enter_context(tempfile.TemporaryDirectory())))
-            prefix = f"faults-{self.part}-"
-            for left in re.findall(
-                f"{prefix}\\w+", kubectl("get", "namespace", "-o", "name")
-            ):  # By a stopped campaign.
+            self.site.env["ANSIBLE_CONFIG"] = str(Path(__file__).with_name("ansible.cfg"))
+            prefix, namespaces = f"faults-{self.part}-", kubectl("get", "namespace", "-o", "name")
+            for left in re.findall(rf"{prefix}\w+", namespaces):  # By a stopped campaign.
                 self.site.namespace = left
                 self.site.remove()
             operations.renamed(self.site, prefix)
