@@ -296,6 +296,13 @@ releases:
     changes:
       release_summary: Corrects results and messages. Upgrading restarts nothing.
       bugfixes:
+        - After a ``resync`` or a move of volumes was interrupted between deleting a claim and its pod, that member is
+          refilled first. Another member's volume could go while the only other copy lay on the deleted claim.
+        - A ``deploy`` starts a half-stopped cluster that has an unfinished keyfile rotation, where it used to refuse.
+        - A ``restart`` or a new keyfile on a stopped replica set is refused before any write, with advice to deploy. The
+          message used to say that the data was lost.
+        - A ``deploy`` warns that volumes have not moved also if the primary was lost after the plan was made.
+        - A move of volumes no longer ends in an unexpected error when one member is down and another has yet to join.
         - Compiled code that a full disk cut short is made anew. It used to fail every playbook.
         - A ``deploy`` with ``--skip-tags untagged``, which runs nothing, fails again.
         - A ``restart`` or ``resync`` waits for a router that went away meanwhile, and no longer leaves the balancer paused.

@@ -257,6 +257,19 @@ def test_a_resync_that_timed_out_goes_on_with_the_same_volume(fresh):
 
 
 @long
+def test_a_resync_tells_of_a_deleted_claim_although_its_pod_could_not_be_deleted(fresh):
+    def judge(method, path):
+        return (conflicts.pop(), False) if method == "DELETE" and "/pods/" in path and conflicts else (None, True)
+
+    fresh.run()
+    pod, conflicts = min({"db-rs0-1", "db-rs0-2"} - {fresh.primary()}), [409]
+    with proxied(fresh.folder, judge) as (_proxy, env):
+        steps = fresh.run(playbook="resync", members=pod, confirm="db", env=env).steps
+    assert f"delete claim mongod-data-{pod}, which goes when {pod} next stops" in steps
+    assert len(fresh.ready()) == 3
+
+
+@long
 def test_a_cluster_runs_and_restarts_under_the_names_of_a_recorded_layout(fresh):
     layout = Layout("{cluster}-{component}-all", {"mongod": "{service}-data"}, {"app": "theirs"}, "datadir", "/theirs")
     layout = asdict(layout) | {"keyfile_secret": "{cluster}-login", "keyfile_key": "key"}

@@ -1,9 +1,11 @@
 """A sharded cluster through its life."""
 
+import time
+
 import pytest
 
 from integration.commands import run_examples
-from integration.harness import eventually, lab_only, replset
+from integration.harness import eventually, lab_only, long, replset
 
 QUICK_MOVES = {"reshardingMinimumOperationDurationMillis": 1000}
 
@@ -86,6 +88,20 @@ def test_restart_pauses_the_balancer_and_one_more_run_starts_it_after_a_kill(sit
     assert not site.balancing()
     eventually(lambda: "db-mongos-1" in site.ready())
     assert site.run(**restart).steps[-2] == "start the balancer again"
+    assert site.balancing()
+
+
+@long
+def test_a_restart_waits_for_routers_that_left_and_then_starts_the_balancer(site):
+    site.deploy_once()
+    pod, uids = min({"db-rs0-1", "db-rs0-2"} - {site.primary()}), site.uids()
+    with site.start(playbook="restart", members=pod) as process:
+        next(line for line in process.stdout if f"restart {pod}" in line)
+        site.kubectl("scale", "statefulset", "db-mongos", "--replicas=0")
+        eventually(lambda: pod in site.replaced_since(uids) & site.ready())
+        time.sleep(15)  # For the run to reach its end, and find no router.
+        site.kubectl("scale", "statefulset", "db-mongos", "--replicas=2")
+        site.finish(process)
     assert site.balancing()
 
 

@@ -150,7 +150,8 @@ class ApiServer:
         key = (plural, item["metadata"]["name"])
         if "json-patch" not in request.media:
             self._owned[key] = patched({} if "apply" in request.media else self._owned.get(key), request.body)
-            self._owned[key].get("metadata", {}).pop("resourceVersion", None)
+            for precondition in ("resourceVersion", "uid"):
+                self._owned[key].get("metadata", {}).pop(precondition, None)
         self.put(plural, item)
         return self._text(*key)
 

@@ -79,16 +79,23 @@ def _keep_claim(api, name, claim):
     if is_terminating(claim):
         if not any(claim_of(pod) == name and "nodeName" in pod["spec"] for pod in api.all("pods").values()):
             api.remove(CLAIMS, name)
-    elif claim["status"].get("capacity") != (asked := claim["spec"]["resources"]["requests"]):
+    elif claim["status"].get("capacity") != claim["spec"]["resources"]["requests"]:
         if api.grows_offline and claim["status"]["phase"] == "Bound":
             if "conditions" not in claim["status"]:
                 pending = {"type": "FileSystemResizePending", "status": "True", "lastTransitionTime": stamp(api.now)}
                 api.patch(CLAIMS, name, {"status": {"conditions": [pending]}})
         else:
-            api.patch(CLAIMS, name, {"spec": {"volumeName": name}, "status": {"phase": "Bound", "capacity": asked}})
+            _bind(api, claim)
+
+
+def _bind(api, claim):
+    name, asked = claim["metadata"]["name"], claim["spec"]["resources"]["requests"]
+    api.patch(CLAIMS, name, {"spec": {"volumeName": name}, "status": {"phase": "Bound", "capacity": asked}})
 
 
 def mount(api, claim):
+    if claim["status"]["phase"] == "Pending":  # No pod runs on one that is not bound.
+        _bind(api, claim)
     if "conditions" in claim["status"]:
         grown = {"capacity": claim["spec"]["resources"]["requests"], "conditions": None}
         api.patch(CLAIMS, claim["metadata"]["name"], {"status": grown})

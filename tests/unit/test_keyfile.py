@@ -8,9 +8,11 @@ import pytest
 import yaml
 
 from plugins.module_utils._base.data import name_of
+from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._features.accounts.plan.credentials import plan_credentials
 from plugins.module_utils._features.accounts.plan.keyfile import changed_at, next_phase, plan_phase, stale_pods
-from plugins.module_utils._features.accounts.plan.rotation import forecast_keyfile, stale_restarts
+from plugins.module_utils._features.accounts.plan.rotation import check_rotation, forecast_keyfile, stale_restarts
+from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
 from plugins.module_utils._model.kubernetes.secrets import keys_of, secret, secret_value
 from plugins.module_utils._model.steps import Patch
 from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, resource, running, start, texts
@@ -93,6 +95,26 @@ def test_the_forecast_restarts_every_member_twice_and_resumes_where_a_run_was_ki
     assert forecast(begin=True) == [PHASES[0], 1, 1, 1, PHASES[1], 1, 1, 1, PHASES[2]]
     start(namespace.carry_out([next_phase(namespace, spec, NOW + MINUTE)]), "db-rs0-2", NOW + 2 * MINUTE)
     assert forecast(begin=False) == forecast(begin=True) == [1, 1, PHASES[1], 1, 1, 1, PHASES[2]]
+
+
+def test_a_stopped_shard_gets_no_new_key_and_does_not_hold_up_the_deploy_that_starts_it():
+    options = {"replsets": [{"name": "rs0"}, {"name": "rs1"}]}
+    spec, namespace = cluster(**options), running(**options)
+    shard = spec.component("rs1")
+    namespace.patch("StatefulSet", "db-rs1", {"spec": {"replicas": 0}})
+    namespace.patch("ConfigMap", "db-mongodb-record", {"data": {"id.rs1": "an ID"}})
+    for pod in shard.configs:
+        del namespace.items["Pod", pod]
+    with pytest.raises(Refusal, match="db-rs1 is stopped. Run the deploy playbook first"):
+        check_rotation(namespace, spec, {"keyfile"})
+    restart = Request(reshape=False)
+    with pytest.raises(Refusal, match="db-rs1 is stopped. Run the deploy playbook first"):
+        plan_members(spec, shard, survey(namespace, spec, shard, {}, restart, []), restart)
+
+    namespace.carry_out([next_phase(namespace, spec, NOW + MINUTE)])
+    reports = {one.name: answering(one, one.configs, primary=f"{one.service}-0") for one in spec.components}
+    steps = texts(forecast_keyfile(namespace, spec, reports | {"rs1": {}}, NOW + 2 * MINUTE, begin=False))
+    assert "restart db-rs1-0 too, once it exists" in steps and steps[-1] == PHASES[2]
 
 
 def test_the_pods_of_a_removed_shard_are_not_stale():

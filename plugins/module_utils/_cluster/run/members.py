@@ -54,6 +54,7 @@ class _Rollout:
         self._request, self._pauses, self._waits = Request(), False, False
         self._renewed: list[str] = []
         self._moving: list[str] = []
+        self._postponed: list[str] = []
         self._components: list[Component] = []
         self._reports: dict[str, Reports] = {}
 
@@ -78,7 +79,7 @@ class _Rollout:
         observed = Observed(objects, run.now(), reports, {}, None, stocks=observe_stocks(run, objects, reports))
         request = retries(objects, cluster, observed.now)
         found = plan_rollout(objects, cluster, self._components, observed, request, [], run.is_outside_window())
-        self._request, self._moving = found.request, found.beginning
+        self._request, self._moving, self._postponed = found.request, found.beginning, found.postponed
         self._waits = bool(found.waiting)
         return found.steps
 
@@ -95,6 +96,7 @@ class _Rollout:
 
     def carry_out(self) -> None:
         run = self._run
+        run.task.warnings += self._postponed  # The deploy's plan may still have seen a primary.
         with balancer_at_rest(run, self._pauses):
             for part in self._parts:
                 if components := [one for one in self._components if one.part is part]:

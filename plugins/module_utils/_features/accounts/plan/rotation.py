@@ -5,10 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 
 from ...._base.data import dig
-from ...._base.errors import InputError
+from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, ensure, foresee
-from ...._model.kubernetes.pods import component_pods, tls_secret
+from ...._model.kubernetes.pods import component_pods, component_statefulsets, tls_secret
 from ...._model.record import read_record
 from ...._model.reports import Reports
 from ...._model.rights import on
@@ -49,6 +49,9 @@ def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:
         component.absent and component_pods(objects, cluster, component) for component in cluster.components
     ):
         raise InputError("mongodb_replsets", "a shard is still to be removed. Run deploy first.")
+    for component in cluster.present if "keyfile" in begin else ():
+        if not any(live["spec"]["replicas"] for live in component_statefulsets(objects, cluster, component).values()):
+            raise Refusal(f"{component.service} is stopped. Run the deploy playbook first.")
     if begin and cluster.tls_is_moving:
         raise InputError("mongodb_tls", "it has changes that are not rolled out. Run deploy first.")
 
@@ -114,7 +117,8 @@ def _restarts(objects: Objects, cluster: Cluster, reports: dict[str, Reports], r
         for component in cluster.present
         if request.restarts
     ]
-    steps = [step for component, view in views for step in plan_members(cluster, component, view, request)]
+    running = [(component, view) for component, view in views if view.pods]
+    steps = [step for component, view in running for step in plan_members(cluster, component, view, request)]
     # Those that earlier steps add will have started by then too.
     added = [
         pod for component, view in views for group in component.groups for pod in group.pods if pod not in view.pods

@@ -107,6 +107,8 @@ def _initiate(goal: Goal, view: View) -> Step:
         return step
     if goal.seeds and (initiated or not goal.initiates):
         return Wait(f"wait for a member of {goal.name} to answer at {', '.join(goal.seeds)}", goal.seeds)
+    if not view.pods and not goal.reshape:
+        raise Refusal(f"{goal.name} is stopped. Run the deploy playbook first.")
     if initiated:
         raise Refusal(
             f"{goal.name} was initiated before, but none of its running members holds its data. A new, empty "

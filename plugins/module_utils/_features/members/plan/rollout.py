@@ -52,13 +52,16 @@ def break_deadlock(goal: Goal, view: View) -> Step | None:
 
 
 def roll(goal: Goal, view: View) -> Step | None:
-    configs, due = view.configs or {}, _due(goal, view)
+    configs = view.configs or {}
+    due = [member for member in _due(goal, view) if member.name in configs]
     if not due:
         return _await_trial(view)
-    # The canary is the member that the set needs least.
+    # The canary is the member that the set needs least. But one whose claim is going is no lasting copy.
+    due = [member for member in due if member.wipe and member.losing_claim] or due
     member = min(
         due, key=lambda n: (n.name == view.primary, configs[n.name].votes, n.dependable, -Place.of(n.name).ordinal)
     )
+    _require_lasting_copies(view, member)
     if step := _await_trial(view, member.name) or _await_voters(view, member):
         return step
     if member.wipe and (step := wait_for(_missing_copies(goal, view, member), "to have the data")):
@@ -117,9 +120,25 @@ def _due(goal: Goal, view: View) -> list[MemberState]:
 
 def _missing_copies(goal: Goal, view: View, member: MemberState) -> list[str]:
     """Of two that are down and both to be refilled, neither waits for the other."""
-    others = (view.member(pod) for pod, config in (view.configs or {}).items() if not config.arbiter)
-    missing = [other for other in others if goal.keeps_copies and other.name != member.name and not other.serving]
-    return [other.name for other in missing if member.serving or not other.wipe]
+    others = _other_copies(view, member)
+    away = [other for other in others if goal.keeps_copies and not other.serving and (member.serving or not other.wipe)]
+    going = [other for other in others if other.wipe and other.losing_claim and not member.losing_claim]
+    return [other.name for other in away + going]
+
+
+def _other_copies(view: View, member: MemberState) -> list[MemberState]:
+    return [
+        view.member(pod) for pod, config in (view.configs or {}).items() if pod != member.name and not config.arbiter
+    ]
+
+
+def _require_lasting_copies(view: View, member: MemberState) -> None:
+    going = [other for other in _other_copies(view, member) if other.losing_claim]
+    if going and member.wipe and member.serving and not member.losing_claim:
+        raise Refusal(
+            f"Claim {going[0].claim} is being deleted, so {member.name} must keep its volume for now. "
+            f"First run the resync playbook with mongodb_members={going[0].name}."
+        )
 
 
 def _await_trial(view: View, but: str = "") -> Step | None:

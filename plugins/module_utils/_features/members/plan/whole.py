@@ -11,7 +11,7 @@ from ...._model.plan import undisturbing
 from ...._model.record import read_record
 from ...._model.reports import Observed, all_of, current_primary
 from ...._model.steps import Apply, Restart, Step
-from ...storage.plan.moves import check_move, moves_of, plan_beginning, plan_end
+from ...storage.plan.moves import check_move, moves_of, plan_beginning, plan_end, postponed
 from .external import retirement_warnings
 from .requests import moving
 from .survey import Request, plan_members, survey
@@ -23,6 +23,7 @@ class Rollout:
     steps: list[Step] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     beginning: list[str] = field(default_factory=list)  # The StatefulSets that get their new claim template.
+    postponed: list[str] = field(default_factory=list)  # The warnings of moves that lack a primary.
     waiting: set[str] = field(default_factory=set)  # The components whose work was cut short.
 
 
@@ -56,6 +57,9 @@ def plan_rollout(
     found.beginning = [move.group.statefulset for move in beginning]
     found.request = moving(request, beginning, reports)
     first = plan_beginning(objects, cluster, beginning)
+    found.postponed = [
+        postponed(move) for move in moves if move.due and not current_primary(reports[move.component.name])
+    ]
     stuck = found.waiting | {one.name for one in components if not current_primary(reports[one.name])}
     unfinished = [move for move in moves if move.due and move.component.name in stuck]
     last = plan_end(read_record(foresee(objects, first), cluster), components, unfinished)

@@ -134,7 +134,7 @@ def check_move(objects: Objects, cluster: Cluster, move: Move, reports: Reports,
     require_class(objects, move.storage.storage_class, f"{group.path}.storage.class")
     _check_quotas(objects, move)
     if not (primary := current_primary(reports)):
-        return [f"The volumes of {group.statefulset} move only once it has a primary. Deploy again then."]
+        return [postponed(move)]
     if stock is None:
         raise Refusal(f"A move must ask {primary} how much data there is, and reaching it takes the right to exec.")
     if group.kind is not Kind.ARBITER:
@@ -144,6 +144,10 @@ def check_move(objects: Objects, cluster: Cluster, move: Move, reports: Reports,
             require_room(group, move.storage, stock)
         require_lasting_oplog(cluster, component, stock)
     return _warnings(move)
+
+
+def postponed(move: Move) -> str:
+    return f"The volumes of {move.group.statefulset} move only once it has a primary. Deploy again then."
 
 
 def _check_quotas(objects: Objects, move: Move) -> None:

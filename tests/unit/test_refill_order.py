@@ -1,0 +1,60 @@
+"""A member whose claim is being deleted is no copy from which to refill another."""
+
+from dataclasses import replace
+
+import pytest
+
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._features.members.plan.replset import next_step
+from plugins.module_utils._features.members.plan.steps import forecast
+from plugins.module_utils._features.members.plan.view import Goal, MemberState, View
+from plugins.module_utils._model.member import MemberConfig
+from plugins.module_utils._model.reports import State
+from plugins.module_utils._model.steps import Restart, Wait
+
+PODS = PRIMARY, SECOND, THIRD = ("db-rs0-0", "db-rs0-1", "db-rs0-2")
+CONFIGS = dict.fromkeys(PODS, MemberConfig())
+RESYNC = Goal("db-rs0", {"db-rs0": 3}, CONFIGS, reshape=False)
+MOVE = replace(RESYNC, reshape=True, keeps_copies=True)
+DUE, LOSING = {"restart": "a resync", "wipe": "its claim's UID"}, {"losing_claim": True}
+DOWN = {"state": State.SILENT, "ready": False, "seen_by_primary": False}
+
+
+def view_of(*traits):
+    serving = {"state": State.SECONDARY, "ready": True, "caught_up": True, "seen_by_primary": True}
+    members = {
+        pod: MemberState(pod, pod, f"mongod-data-{pod}", **serving | {"state": state} | own)
+        for pod, state, own in zip(PODS, (State.PRIMARY, State.SECONDARY, State.SECONDARY), traits, strict=True)
+    }
+    return View(RESYNC.replicas, members, CONFIGS, "an ID")
+
+
+def refilled(goal, view):
+    return [step.pod for step in forecast(next_step, goal, view) if isinstance(step, Restart) and step.wipe]
+
+
+@pytest.mark.parametrize("goal", [RESYNC, MOVE])
+def test_it_is_refilled_first_even_if_it_is_the_primary(goal):
+    assert refilled(goal, view_of(DUE, DUE, DUE))[-1] == PRIMARY
+    assert refilled(goal, view_of(DUE | LOSING, DUE, DUE))[0] == PRIMARY
+
+
+@pytest.mark.parametrize("goal", [RESYNC, MOVE])
+def test_a_member_that_is_down_keeps_its_volume_meanwhile(goal):
+    assert isinstance(next_step(goal, view_of(DUE | LOSING, DUE | DOWN, DUE)), Wait)
+
+
+def test_a_resync_of_a_sound_member_is_refused_and_one_of_a_broken_member_is_not():
+    with pytest.raises(Refusal, match=f"First run the resync playbook with mongodb_members={PRIMARY}"):
+        next_step(RESYNC, view_of(LOSING, DUE, {}))
+    assert refilled(RESYNC, view_of(LOSING, DUE | DOWN, {})) == [SECOND]
+
+
+def test_if_every_claim_is_going_they_are_refilled_one_by_one():
+    assert refilled(RESYNC, view_of(LOSING, DUE | LOSING, LOSING)) == [SECOND]
+    assert refilled(RESYNC, view_of(*[DUE | LOSING] * 3)) == [THIRD, SECOND, PRIMARY]
+
+
+def test_a_pod_that_has_yet_to_join_keeps_its_volume_while_a_member_is_down():
+    view = view_of({}, DOWN, DUE | {"state": State.EMPTY, "seen_by_primary": False})
+    assert not isinstance(next_step(MOVE, replace(view, configs={pod: CONFIGS[pod] for pod in PODS[:2]})), Restart)
