@@ -298,6 +298,9 @@ releases:
       bugfixes:
         - After a ``resync`` or a move of volumes was interrupted between deleting a claim and its pod, that member is
           refilled first. Another member's volume could go while the only other copy lay on the deleted claim.
+        - Pausing, ``destroy`` without the volumes, shrinking and ``recover`` of credentials no longer lose data unasked when
+          a member's claim is being deleted.
+        - The plan that starts a paused cluster lists the restarts of its unfinished keyfile rotation.
         - A ``deploy`` starts a half-stopped cluster that has an unfinished keyfile rotation, where it used to refuse.
         - A ``restart`` or a new keyfile on a stopped replica set is refused before any write, with advice to deploy. The
           message used to say that the data was lost.

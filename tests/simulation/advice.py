@@ -38,8 +38,17 @@ def _raise_the_size(story, said):
 
 
 def _resync(story, said):
-    story.begin(resync, members=re.search(r"mongodb_members=([\w-]+)", said)[1])
+    story.begin(resync, members=re.search(r"mongodb_members=([\w,-]*\w)", said)[1])
     story.await_runs()
+
+
+def _resync_before_shrinking(story, said):
+    size, _first(story)["size"] = (
+        _first(story)["size"],
+        story.world.api.get("statefulsets", "db-rs0")["spec"]["replicas"],
+    )
+    _resync(story, said)
+    _first(story)["size"] = size
 
 
 def _shard(story, said):
@@ -65,5 +74,6 @@ ADVICE = {
     "Deploy the lower size first": _lower_the_size_first,
     "Raise the size until the move has ended": _raise_the_size,
     "would lose its data. If the other members are whole, run the resync playbook": _resync,
+    "Put the size back, and first run the resync playbook": _resync_before_shrinking,
     "Only new volumes get that class": _keep_the_class,
 }

@@ -15,7 +15,7 @@ from plugins.module_utils._features.accounts.plan.rotation import check_rotation
 from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
 from plugins.module_utils._model.kubernetes.secrets import keys_of, secret, secret_value
 from plugins.module_utils._model.steps import Patch
-from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, resource, running, start, texts
+from unit.namespace import EVERY_KIND, NOW, OURS, answering, cluster, plan, resource, running, start, texts
 
 KEYFILE, MINUTE = "db-mongodb-keyfile", timedelta(minutes=1)
 PHASES = [
@@ -105,16 +105,30 @@ def test_a_stopped_shard_gets_no_new_key_and_does_not_hold_up_the_deploy_that_st
     namespace.patch("ConfigMap", "db-mongodb-record", {"data": {"id.rs1": "an ID"}})
     for pod in shard.configs:
         del namespace.items["Pod", pod]
-    with pytest.raises(Refusal, match="db-rs1 is stopped. Run the deploy playbook first"):
+    with pytest.raises(Refusal, match="db-rs1 is stopped"):
         check_rotation(namespace, spec, {"keyfile"})
     restart = Request(reshape=False)
-    with pytest.raises(Refusal, match="db-rs1 is stopped. Run the deploy playbook first"):
+    with pytest.raises(Refusal, match="db-rs1 is stopped"):
         plan_members(spec, shard, survey(namespace, spec, shard, {}, restart, []), restart)
 
     namespace.carry_out([next_phase(namespace, spec, NOW + MINUTE)])
     reports = {one.name: answering(one, one.configs, primary=f"{one.service}-0") for one in spec.components}
     steps = texts(forecast_keyfile(namespace, spec, reports | {"rs1": {}}, NOW + 2 * MINUTE, begin=False))
     assert "restart db-rs1-0 too, once it exists" in steps and steps[-1] == PHASES[2]
+    with pytest.raises(Refusal, match="db-rs1 is stopped"):
+        check_rotation(namespace, spec, {"certificates"})
+    with pytest.raises(Refusal, match="db-rs1 is stopped"):
+        plan(namespace, cluster(**options, only=["config_server"]), reports | {"rs1": {}})
+
+
+def test_the_plan_that_starts_a_paused_cluster_has_the_restarts_of_its_unfinished_rotation():
+    spec, namespace = cluster(), running()
+    namespace.carry_out([next_phase(namespace, spec, NOW + MINUTE)])
+    namespace.patch("StatefulSet", "db-rs0", {"spec": {"replicas": 0}})
+    for pod in spec.home.configs:
+        del namespace.items["Pod", pod]
+    steps = plan(namespace, spec).stages["rotation"]
+    assert (sum(step.restarts for step in steps), sum(step.elections for step in steps)) == (3, 1)
 
 
 def test_the_pods_of_a_removed_shard_are_not_stale():

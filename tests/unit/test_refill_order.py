@@ -1,16 +1,19 @@
-"""A member whose claim is being deleted is no copy from which to refill another."""
+"""A member whose claim is being deleted holds no lasting copy of the data."""
 
 from dataclasses import replace
 
 import pytest
 
 from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._cluster.plan.teardown import plan_destroy
 from plugins.module_utils._features.members.plan.replset import next_step
 from plugins.module_utils._features.members.plan.steps import forecast
 from plugins.module_utils._features.members.plan.view import Goal, MemberState, View
+from plugins.module_utils._features.recovery.plan.credentials import plan_restart
 from plugins.module_utils._model.member import MemberConfig
 from plugins.module_utils._model.reports import State
 from plugins.module_utils._model.steps import Restart, Wait
+from unit.namespace import OURS, claim, cluster, plan, running, texts
 
 PODS = PRIMARY, SECOND, THIRD = ("db-rs0-0", "db-rs0-1", "db-rs0-2")
 CONFIGS = dict.fromkeys(PODS, MemberConfig())
@@ -40,8 +43,42 @@ def test_it_is_refilled_first_even_if_it_is_the_primary(goal):
 
 
 @pytest.mark.parametrize("goal", [RESYNC, MOVE])
-def test_a_member_that_is_down_keeps_its_volume_meanwhile(goal):
-    assert isinstance(next_step(goal, view_of(DUE | LOSING, DUE | DOWN, DUE)), Wait)
+def test_a_member_that_is_down_loses_its_volume_only_beside_a_lasting_copy(goal):
+    assert isinstance(next_step(goal, view_of(DUE | LOSING, DUE | DOWN, DUE | LOSING)), Wait)
+    assert refilled(goal, view_of(DUE | LOSING, DUE | DOWN, DUE)) == [SECOND, PRIMARY, THIRD]
+
+
+def test_a_set_does_not_shrink_to_it():
+    goal = Goal("db-rs0", {"db-rs0": 1}, {PRIMARY: MemberConfig()})
+    with pytest.raises(Refusal, match=f"resync playbook with mongodb_members={PRIMARY}"):
+        next_step(goal, view_of(LOSING, {}, {}))
+
+
+def with_deleted_claims(*pods):
+    namespace = running()
+    for pod in PODS:
+        namespace.add(claim(f"mongod-data-{pod}", "10Gi", labels=OURS)).patch("Pod", pod, {"spec": {"nodeName": "a"}})
+    for pod in pods:
+        namespace.patch("PersistentVolumeClaim", f"mongod-data-{pod}", {"metadata": {"deletionTimestamp": "now"}})
+    return namespace
+
+
+def test_it_is_not_stopped_unless_the_volumes_are_to_go():
+    namespace, advice = with_deleted_claims(SECOND), f"resync playbook with mongodb_members={SECOND}"
+    with pytest.raises(Refusal, match=advice):
+        plan(namespace, cluster(paused=True))
+    with pytest.raises(Refusal, match=advice):
+        plan_destroy(namespace, cluster(), volumes=False)
+    assert "stop db-rs0" in texts(plan_destroy(namespace, cluster(), volumes=True))
+
+
+def test_a_recovery_of_credentials_tells_of_it_and_needs_a_lasting_copy():
+    one, every = with_deleted_claims(SECOND), with_deleted_claims(*PODS)
+    for namespace in (one, every):
+        del namespace.items["Secret", "db-mongodb-keyfile"]
+    assert [step.irreversible for step in plan_restart(one, cluster())] == [False, True, False]
+    with pytest.raises(Refusal, match="would lose all its data"):
+        plan_restart(every, cluster())
 
 
 def test_a_resync_of_a_sound_member_is_refused_and_one_of_a_broken_member_is_not():

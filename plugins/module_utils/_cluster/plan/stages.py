@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..._base.data import dig
 from ..._features.accounts.plan.connections import subject_warnings
 from ..._features.accounts.plan.credentials import plan_credentials
-from ..._features.accounts.plan.rotation import forecast_exporters, forecast_keyfile, plan_settling
+from ..._features.accounts.plan.rotation import forecast_exporters, forecast_keyfile, plan_settling, require_started
 from ..._features.accounts.plan.users import plan_accounts
 from ..._features.backups.plan.backups import backup_hook, plan_backup_storage, plan_schedules, require_agents
 from ..._features.backups.plan.volume import plan_backup_volume
@@ -199,7 +199,9 @@ def rotation(draft: Draft) -> list[Step]:
         steps += _connections(draft, cluster.having(former_tls_modes=(), former_tls_secret=""))
     if any(isinstance(step, Reload) for step in draft.steps_of("credentials")):
         steps.append(Wait("wait for every server to serve its certificate", ()))
-    return steps + forecast_keyfile(objects, cluster, observed.reports, observed.now, begin=False)
+    if rotating := forecast_keyfile(objects, cluster, observed.reports, observed.now, begin=False):
+        require_started(objects, cluster, (one for one in cluster.present if one.part not in draft.only))
+    return steps + rotating
 
 
 def _connections(draft: Draft, cluster: Cluster) -> list[Step]:

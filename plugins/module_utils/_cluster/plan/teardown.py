@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._base.data import Json, label, name_of
-from ..._base.errors import InputError
+from ..._base.errors import InputError, Refusal
 from ..._features.backups.plan.backups import plan_suspension
 from ..._features.encryption.plan.key import require_key_kept
 from ..._features.encryption.spec import generated_key
@@ -16,7 +16,7 @@ from ..._model.history import history_name
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.claims import claims_of
 from ..._model.kubernetes.objects import Objects, remove
-from ..._model.kubernetes.pods import component_pods, component_statefulsets, runs_image
+from ..._model.kubernetes.pods import component_pods, component_statefulsets, losing_claims, runs_image
 from ..._model.record import read_record
 from ..._model.spec import STANDING_USERS
 from ..._model.steps import Scale, Step, Wait
@@ -26,8 +26,13 @@ _KINDS = ("CronJob", "Job", "Deployment", "StatefulSet", "PodDisruptionBudget", 
 _NAMED = ("Certificate", "ServiceAccount")
 
 
-def plan_stop(objects: Objects, cluster: Cluster) -> list[Step]:
+def plan_stop(objects: Objects, cluster: Cluster, keeps_data: bool = True) -> list[Step]:
     """Routers, then shards, then the config servers that both depend on."""
+    if keeps_data and (going := [pod for one in cluster.replsets for pod in losing_claims(objects, cluster, one)]):
+        raise Refusal(
+            f"The claims of {', '.join(going)} are being deleted, so stopping those pods would lose their data. "
+            f"First run the resync playbook with mongodb_members={','.join(going)}."
+        )
     steps = plan_suspension(objects, cluster)
     for part in (Part.MONGOS, Part.REPLSETS, Part.CONFIG_SERVER):
         components = [component for component in cluster.components if component.part is part]
@@ -66,7 +71,7 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
     ):
         doomed += [objects.get("Secret", name) for name in secret_names(objects, cluster)]
         doomed.append(objects.get("ConfigMap", cluster.record))
-    return plan_stop(objects, cluster) + [
+    return plan_stop(objects, cluster, keeps_data=not volumes) + [
         step
         for live in doomed
         if live and ours(live)

@@ -9,6 +9,7 @@ from ..._base.data import Json, annotation, condition, dig, digest, is_terminati
 from ..cluster import Cluster
 from ..component import Component
 from . import meta
+from .claims import claims_of
 from .objects import Objects
 
 _HOPELESS = (
@@ -21,6 +22,17 @@ _HOPELESS = (
 _BRIEF = timedelta(seconds=30)
 _SERVERS = ("mongod", "mongos")
 TLS_VOLUME, CLUSTER_TLS_VOLUME = "mongodb-tls", "mongodb-cluster-tls"
+
+
+def losing_claims(objects: Objects, cluster: Cluster, component: Component) -> list[str]:
+    """The data members whose pod is all that keeps their deleted claim."""
+    claims, running = claims_of(objects, component), component_pods(objects, cluster, component)
+    held = [name for name, pod in running.items() if dig(pod, "spec", "nodeName") and not is_terminating(pod)]
+    return [
+        name
+        for name in held
+        if is_terminating(claims.get(name)) and not (name in component.configs and component.configs[name].arbiter)
+    ]
 
 
 def component_statefulsets(objects: Objects, cluster: Cluster, component: Component) -> dict[str, Json]:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from ...._base.data import dig
 from ...._base.errors import InputError, Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Component
 from ...._model.kubernetes.objects import Objects, ensure, foresee
 from ...._model.kubernetes.pods import component_pods, component_statefulsets, tls_secret
 from ...._model.record import read_record
 from ...._model.reports import Reports
 from ...._model.rights import on
-from ...._model.steps import Expected, Step
+from ...._model.steps import Expected, Step, stepping_down
 from ...._model.unfinished import TlsMove
 from ...members.manifests.files import group_files
 from ...members.plan.external import require_no_sites
@@ -49,11 +51,17 @@ def check_rotation(objects: Objects, cluster: Cluster, begin: set[str]) -> None:
         component.absent and component_pods(objects, cluster, component) for component in cluster.components
     ):
         raise InputError("mongodb_replsets", "a shard is still to be removed. Run deploy first.")
-    for component in cluster.present if "keyfile" in begin else ():
-        if not any(live["spec"]["replicas"] for live in component_statefulsets(objects, cluster, component).values()):
-            raise Refusal(f"{component.service} is stopped. Run the deploy playbook first.")
+    if "keyfile" in begin or keyfile.changed_at(objects.get("Secret", cluster.keyfile_secret)):
+        require_started(objects, cluster, cluster.present)
     if begin and cluster.tls_is_moving:
         raise InputError("mongodb_tls", "it has changes that are not rolled out. Run deploy first.")
+
+
+def require_started(objects: Objects, cluster: Cluster, components: Iterable[Component]) -> None:
+    """A rotation of the keyfile restarts them all."""
+    for component in components:
+        if not any(live["spec"]["replicas"] for live in component_statefulsets(objects, cluster, component).values()):
+            raise Refusal(f"{component.service} is stopped. Run the deploy playbook first, with every part.")
 
 
 def plan_new_ca(objects: Objects, cluster: Cluster, now: datetime) -> list[Step]:
@@ -98,7 +106,10 @@ def forecast_keyfile(
     """The rest of a rotation, supposing that all goes well."""
     steps: list[Step] = []
     while keyfile.changed_at(objects.get("Secret", cluster.keyfile_secret)) or (begin and not steps):
-        steps += _restarts(objects, cluster, reports, stale_restarts(objects, cluster))
+        request = stale_restarts(objects, cluster)
+        # After a phase that is still to come, also pods that have yet to start are stale.
+        if request.restarts or steps:
+            steps += _restarts(objects, cluster, reports, request)
         steps.append(keyfile.next_phase(objects, cluster, now))
         objects = foresee(objects, steps[-1:])
     return steps
@@ -107,22 +118,21 @@ def forecast_keyfile(
 def forecast_exporters(objects: Objects, cluster: Cluster, reports: dict[str, Reports], now: datetime) -> list[Step]:
     steps = plan_exporter_deadline(objects, cluster, now)
     objects = foresee(objects, steps)
-    steps += _restarts(objects, cluster, reports, exporter_restarts(objects, cluster))
+    if (request := exporter_restarts(objects, cluster)).restarts:
+        steps += _restarts(objects, cluster, reports, request)
     return steps + plan_exporters_done(objects, cluster)
 
 
 def _restarts(objects: Objects, cluster: Cluster, reports: dict[str, Reports], request: Request) -> list[Step]:
-    views = [
-        (component, survey(objects, cluster, component, reports[component.name], request, []))
-        for component in cluster.present
-        if request.restarts
-    ]
-    running = [(component, view) for component, view in views if view.pods]
-    steps = [step for component, view in running for step in plan_members(cluster, component, view, request)]
-    # Those that earlier steps add will have started by then too.
-    added = [
-        pod for component, view in views for group in component.groups for pod in group.pods if pod not in view.pods
-    ]
-    return steps + [
-        Expected(f"restart {pod} too, once it exists", on("Pod", "delete", pod), restarts=1) for pod in added
-    ]
+    steps: list[Step] = []
+    added: list[Step] = []  # Those that earlier steps add will have started by then too.
+    for component in cluster.present:
+        view = survey(objects, cluster, component, reports[component.name], request, [])
+        pods = [pod for group in component.groups for pod in group.pods if pod not in view.pods]
+        added += [Expected(f"restart {pod} too, once it exists", on("Pod", "delete", pod), restarts=1) for pod in pods]
+        if view.pods:
+            steps += plan_members(cluster, component, view, request)
+        elif component.is_replset and len(pods) > 1:
+            text = f"step down the primary of {component.service}, once it has one"
+            added.append(Expected(text, [stepping_down(component.name)], elections=1))
+    return steps + added

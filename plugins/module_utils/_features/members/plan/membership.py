@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, replace
 
+from ...._base.errors import Refusal
 from ...._model.member import MOST_MEMBERS, MOST_VOTERS, MemberConfig, Place
 from ...._model.reports import State
 from ...._model.steps import Step
@@ -82,6 +83,12 @@ def _grant_vote(goal: Goal, view: View) -> Step | None:
 def _retire(goal: Goal, view: View) -> Step | None:
     configs = view.configs or {}
     leaving = [pod for pod in _leaving(goal, configs) if pod != view.primary]
+    staying = [view.member(pod) for pod, config in goal.configs.items() if not config.arbiter]
+    if configs.keys() - goal.configs.keys() and staying and all(member.losing_claim for member in staying):
+        raise Refusal(
+            f"The claim of every member that is to stay in {goal.name} is being deleted. Put the size back, and first "
+            f"run the resync playbook with mongodb_members={','.join(member.name for member in staying)}."
+        )
     primary = goal.configs.get(view.primary or "")
     successor = any(
         config.priority and pod in goal.configs and goal.configs[pod].priority for pod, config in configs.items()

@@ -123,7 +123,8 @@ def _missing_copies(goal: Goal, view: View, member: MemberState) -> list[str]:
     others = _other_copies(view, member)
     away = [other for other in others if goal.keeps_copies and not other.serving and (member.serving or not other.wipe)]
     going = [other for other in others if other.wipe and other.losing_claim and not member.losing_claim]
-    return [other.name for other in away + going]
+    has_lasting_copy = any(other.dependable and not other.losing_claim for other in others)
+    return [other.name for other in away + ([] if has_lasting_copy else going)]
 
 
 def _other_copies(view: View, member: MemberState) -> list[MemberState]:
@@ -134,7 +135,7 @@ def _other_copies(view: View, member: MemberState) -> list[MemberState]:
 
 def _require_lasting_copies(view: View, member: MemberState) -> None:
     going = [other for other in _other_copies(view, member) if other.losing_claim]
-    if going and member.wipe and member.serving and not member.losing_claim:
+    if going and member.wipe and member.state in (State.PRIMARY, State.SECONDARY) and not member.losing_claim:
         raise Refusal(
             f"Claim {going[0].claim} is being deleted, so {member.name} must keep its volume for now. "
             f"First run the resync playbook with mongodb_members={going[0].name}."

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
+from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
 from ...._model.kubernetes.objects import Objects, foresee, remove
-from ...._model.kubernetes.pods import component_pods
+from ...._model.kubernetes.pods import component_pods, losing_claims
 from ...._model.kubernetes.secrets import secret_value
 from ...._model.record import plan_record, read_record
 from ...._model.spec import is_standing
@@ -51,11 +52,16 @@ def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step
 
 def plan_restart(objects: Objects, cluster: Cluster) -> list[Delete]:
     """All at once, since members with different keys cannot form a set. Each set then elects a primary anew."""
-    return [
-        step
-        for component in (cluster.components if _needs_restart(objects, cluster) else ())
-        for index, pod in enumerate(component_pods(objects, cluster, component).values())
-        for step in remove(
-            pod, "it has the lost credentials", restarts=1, elections=int(component.is_replset and not index)
-        )
-    ]
+    steps: list[Delete] = []
+    for component in cluster.components if _needs_restart(objects, cluster) else ():
+        going = losing_claims(objects, cluster, component)
+        if going and all(pod in going or config.arbiter for pod, config in component.configs.items()):
+            raise Refusal(
+                f"Every claim of {component.service} is being deleted, so the restart would lose all its data. "
+                "Put the Secrets back from a copy, and then run the resync playbook."
+            )
+        for index, (name, pod) in enumerate(component_pods(objects, cluster, component).items()):
+            reason = "it has the lost credentials" + ", and its deleted claim goes with it" * (name in going)
+            elections = int(component.is_replset and not index)
+            steps += remove(pod, reason, restarts=1, elections=elections, irreversible=name in going)
+    return steps
