@@ -3,12 +3,14 @@
 import json
 import re
 import signal
+import time
 from dataclasses import asdict
 
 import pytest
 
 from integration.api_proxy import proxied
 from integration.harness import eventually, lab_only, long, replset
+from plugins.module_utils._kubernetes.lock import LEASE_SECONDS
 from plugins.module_utils._model.layout import Layout
 
 pytestmark = lab_only
@@ -257,16 +259,34 @@ def test_a_resync_that_timed_out_goes_on_with_the_same_volume(fresh):
 
 
 @long
-def test_a_resync_tells_of_a_deleted_claim_although_its_pod_could_not_be_deleted(fresh):
+def test_a_resync_tells_of_a_deleted_claim_although_its_pod_had_to_wait(fresh):
     def judge(method, path):
-        return (conflicts.pop(), False) if method == "DELETE" and "/pods/" in path and conflicts else (None, True)
+        """A slow look and a slow first write leave the look too old for the second."""
+        if "/persistentvolumeclaims" in path and not deleted:
+            deleted.extend([path] * (method == "DELETE"))
+            time.sleep(LEASE_SECONDS - 2 if deleted else 2.5)
+        return None, True
 
     fresh.run()
-    pod, conflicts = min({"db-rs0-1", "db-rs0-2"} - {fresh.primary()}), [409]
+    pod, deleted = min({"db-rs0-1", "db-rs0-2"} - {fresh.primary()}), []
     with proxied(fresh.folder, judge) as (_proxy, env):
-        steps = fresh.run(playbook="resync", members=pod, confirm="db", env=env).steps
+        fresh.env |= env
+        steps = fresh.module("members", {"action": "resync", "pods": pod, "confirm": "db"})["steps"]
     assert f"delete claim mongod-data-{pod}, which goes when {pod} next stops" in steps
     assert len(fresh.ready()) == 3
+
+
+@long
+def test_a_claim_that_was_deleted_by_hand_prevents_a_pause_and_is_refilled_first(fresh):
+    fresh.run()
+    fresh.keep(1)
+    pod, other = fresh.primary(), min(fresh.members().keys() - {fresh.primary()})
+    fresh.kubectl("delete", "pvc", f"mongod-data-{pod}", "--wait=false")
+    assert f"mongodb_members={pod}" in fresh.refused(paused="true")
+    assert f"mongodb_members={pod}" in fresh.refused(playbook="resync", members=other, confirm="db")
+    outcome = fresh.run(playbook="resync", members=f"{other},{pod}", confirm="db")
+    assert outcome.named("delete the volume of") == [pod, other]
+    assert fresh.documents("rs0", "app", "kept") == [{"_id": 1}]
 
 
 @long
