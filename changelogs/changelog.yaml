@@ -301,6 +301,9 @@ releases:
         - Pausing, ``destroy`` without the volumes, shrinking and ``recover`` of credentials no longer lose data unasked when
           a member's claim is being deleted.
         - The plan that starts a paused cluster lists the restarts of its unfinished keyfile rotation.
+        - An add-on or a ``revision`` with no readiness probe that stops within 15 s of its start fails the run.
+        - A bundle lists a log that the kubelet has cleared away in ``missing.txt``. It used to store the kubelet's message
+          as the log.
         - A ``deploy`` starts a half-stopped cluster that has an unfinished keyfile rotation, where it used to refuse.
         - A ``restart`` or a new keyfile on a stopped replica set is refused before any write, with advice to deploy. The
           message used to say that the data was lost.

@@ -142,8 +142,10 @@ class Site:
         finally:
             process.kill()
         print(output)
-        assert "Traceback" not in output and "Unexpected" not in output
-        assert (process.returncode != 0) == fails
+        # pytest's summary has one line for a failure, and a long log may be cut down to that summary.
+        cause = " ".join(re.findall(r"^fatal: .*", output, re.MULTILINE))[:1500] or f"status {process.returncode}"
+        assert "Traceback" not in output and "Unexpected" not in output, cause
+        assert (process.returncode != 0) == fails, cause
         return Outcome(process.returncode, output)
 
     def run(self, *arguments, **options):
@@ -156,7 +158,8 @@ class Site:
         """A run that must fail before its first write."""
         before = self.versions()
         output = self.fails(*arguments, **options)
-        assert self.versions() == before
+        after = self.versions()
+        assert after == before, f"written: {sorted({key for key, _version in before.items() ^ after.items()})}"
         return output
 
     def kill_at(self, text, **options):
@@ -399,7 +402,7 @@ class Site:
         """A run at the highest verbosity, which must show no secret, old or new."""
         before = self.secret_values()
         outcome = self.finish(self.start("-vvv", "--diff", *arguments, **options), fails, seconds)
-        assert [value for value in before | self.secret_values() if value in outcome.output] == []
+        assert [value for value in before | self.secret_values() if value in outcome.output] == [], "a secret shows"
         return outcome
 
     @contextmanager

@@ -78,7 +78,8 @@ def test_a_client_without_cluster_dns_verifies_tls_and_follows_a_failover(site, 
 def revisions(active):
     serve = "openssl s_server -nocert -quiet -accept 8443 -cipher aNULL@SECLEVEL=0 -no_tls1_3 -www & wait"
     good = {"image": IMAGE, "port": 8443, "command": ["bash", "-c", f"trap exit TERM; {serve}"]}
-    broken = {"image": IMAGE, "command": ["bash", "-c", "echo the licence has run out; exit 3"]}
+    # It lives long enough for Kubernetes to call it available.
+    broken = {"image": IMAGE, "command": ["bash", "-c", "sleep 5; echo the licence has run out; exit 3"]}
     listed = {"v1": good, "v2": good | {"runtime_config_ref": {"name": "tuning"}}, "v3": broken}
     found = [{"name": name, "state": "active" if name == active else "inactive", **listed[name]} for name in listed]
     return [{"name": "board", "user": "reader", "revisions": found}]

@@ -8,6 +8,7 @@ import socket
 import pytest
 
 from integration.harness import IMAGE, eventually, replset
+from plugins.module_utils._model.kubernetes.pods import restarts
 
 pytestmark = pytest.mark.timeout(900)
 LOUD_HOOK = 'echo "the hook saw $LICENCE and $(cat /etc/licence/text)"; [[ ! -e /data/db/broken ]]'
@@ -128,6 +129,10 @@ def gather(site, folder, **options):
 
 def test_a_bundle_has_no_secret_and_is_gathered_from_a_cluster_that_is_down_too(site, tmp_path):
     eventually(lambda: site.ready() == {"db-rs0-0"})
+    # The kubelet keeps one dead container, so only one that runs again is sure to have a previous log.
+    site.kubectl("exec", "db-rs0-0", "--", "bash", "-c", "kill 1")
+    eventually(lambda: restarts(site.get("pod", "db-rs0-0")) and site.ready() == {"db-rs0-0"})
+    eventually(lambda: site.status()[1]["db"]["healthy"])
     before = site.versions()
     assert "would write" in site.run("--check", playbook="diagnose", diagnose_to=tmp_path / "none").output
     files = gather(site, tmp_path / "up")
@@ -136,6 +141,7 @@ def test_a_bundle_has_no_secret_and_is_gathered_from_a_cluster_that_is_down_too(
     assert json.loads(files["status.json"])["state"] == "ok"
     assert json.loads(files["history.json"])[-1]["number"] == 1
     assert "the hook saw (hidden) and (hidden)" in files["logs/db-rs0-0/mongod.log"]
+    assert "the hook saw (hidden) and (hidden)" in files["logs/db-rs0-0/mongod.previous.log"]
     assert json.loads(files["objects/Secret/licence.json"])["data"] == {"text": "(hidden)"}
     assert "Scheduled" in files["events.json"] and files["missing.txt"].startswith("Node ")
 
@@ -144,9 +150,11 @@ def test_a_bundle_has_no_secret_and_is_gathered_from_a_cluster_that_is_down_too(
     with site.edited():
         site.variables["users"] = "{{ vault_users_undefined }}"
         files = gather(site, tmp_path / "down")
-    assert "the hook saw (hidden)" in files["logs/db-rs0-0/mongod.previous.log"]
+    logs = [text for name, text in files.items() if name.startswith("logs/db-rs0-0/mongod.")]
+    assert any(logs) and all("the hook saw (hidden)" in text for text in logs if text)
+    assert len(logs) == 2 or "log of mongod in db-rs0-0: the kubelet has cleared" in files["missing.txt"]
     assert "the status of db-rs0-0: it is down" in files["missing.txt"] and "status.json" not in files
-    assert site.status()[1]["db"]["replsets"]["rs0"]["members"][0]["restarts"] > 0
+    assert site.status()[1]["db"]["replsets"]["rs0"]["members"][0]["restarts"] > 1
 
 
 def test_the_history_stays_with_the_volumes_and_goes_with_them(site):

@@ -81,8 +81,7 @@ def _ended(status: Json) -> Json:
 def container_log(kube: Kube, pod: str, container: str, previous: bool = False) -> str:
     """Its end, or nothing if that cannot be had."""
     with suppress(ApiError):
-        log = kube.log(pod, container, 400, previous, patient=False)
-        return "" if log.startswith("unable to retrieve container logs") else log
+        return kube.log(pod, container, 400, previous, patient=False)
     return ""
 
 

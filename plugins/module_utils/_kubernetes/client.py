@@ -31,6 +31,9 @@ _TIMEOUT = urllib3.Timeout(connect=5, read=15)
 _RETRY_SECONDS, _FIRST_RETRY_SECONDS = 90, 2
 # A write is decided on what was seen just before, under a lock that may since have lapsed.
 _WRITE_RETRY_SECONDS = 2
+# Comes in place of a log, with status 200, while a pod's status still names a container that is gone.
+_CLEARED_AWAY = "unable to retrieve container logs"
+_LOG_PAUSES = (0, 1, 2, 4)
 
 
 class ApiError(Failure):
@@ -90,7 +93,12 @@ class Kube:
         """Its end. A kubelet that does not answer causes a 500, which only the patient sit out."""
         query = {"container": container, "tailLines": lines} | ({"previous": "true"} if previous else {})
         retried = _RETRYABLE if patient else (HTTPStatus.TOO_MANY_REQUESTS,)
-        return self.send("GET", f"{self.url('Pod', pod)}/log", query, retried=retried).decode(errors="replace")
+        for pause in _LOG_PAUSES if patient else _LOG_PAUSES[:1]:
+            time.sleep(pause)
+            log = self.send("GET", f"{self.url('Pod', pod)}/log", query, retried=retried).decode(errors="replace")
+            if not log.startswith(_CLEARED_AWAY):
+                return log
+        raise ApiError(HTTPStatus.NOT_FOUND, "the kubelet has cleared that container away")
 
     def call(
         self, method: str, url: str, query: Json | None = None, body: Any = None, media: str = "application/json"

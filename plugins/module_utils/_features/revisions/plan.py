@@ -113,6 +113,12 @@ def unavailable(live: Json | None) -> str:
     )
 
 
+def is_unprobed(live: Json) -> bool:
+    """Its pods are Ready as soon as they run."""
+    containers = live["spec"]["template"]["spec"]["containers"]
+    return bool(live["spec"]["replicas"]) and not any("readinessProbe" in item for item in containers)
+
+
 def plan_refresh(objects: Objects, owner: str) -> list[Step]:
     """Restarts those whose Secrets have changed, and takes nothing else from the inventory."""
     steps: list[Step] = []

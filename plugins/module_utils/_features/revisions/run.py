@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._base import values
+from ..._base.clock import uptime
 from ..._base.data import Json, annotation, is_taken_in, name_of
 from ..._base.errors import Failure
 from ..._base.task import Task
@@ -10,8 +11,11 @@ from ..._engine.diagnosis import explain_pod
 from ..._engine.run import Run, general_run, with_namespace
 from ..._model.kubernetes import meta, pods
 from ..._model.steps import Step
-from .plan import AwaitAvailable, plan_revisions, unavailable
+from .plan import AwaitAvailable, is_unprobed, plan_revisions, unavailable
 from .spec import check_names, parse_addon
+
+# With no probe, a program that has failed counts as Ready until its kubelet, which may be busy, has noticed.
+_TRIAL_SECONDS = 12
 
 
 def revision(task: Task) -> None:
@@ -36,10 +40,15 @@ def perform_revision(run: Run, step: Step) -> None:
 
 def _await(run: Run, name: str) -> None:
     waiting: list[Json] = []
+    trial, available_since = min(_TRIAL_SECONDS, run.timeout / 2), uptime()
 
     def obstacle() -> str:
+        nonlocal available_since
         live = run.kube.get("Deployment", name)
-        reason = unavailable(live)
+        if reason := unavailable(live):
+            available_since = uptime()
+        elif live and is_unprobed(live) and uptime() - available_since < trial:
+            return f"it has no readiness probe, and has yet to stay available for {trial:.0f} s"
         if live and reason:
             found, template = run.kube.select("Pod", live["spec"]["selector"]["matchLabels"]), live["spec"]["template"]
             current = [pod for pod in found if _stamps(pod) == _stamps(template) and not pods.is_ready(pod)]
