@@ -304,6 +304,8 @@ releases:
         - An add-on or a ``revision`` with no readiness probe that stops within 15 s of its start fails the run.
         - A bundle lists a log that the kubelet has cleared away in ``missing.txt``. It used to store the kubelet's message
           as the log.
+        - Pausing, ``destroy``, ``restore`` and ``recover`` of credentials wait out the grace period of a pod that is slow to
+          stop, even if ``mongodb_timeout`` is shorter.
         - A ``deploy`` starts a half-stopped cluster that has an unfinished keyfile rotation, where it used to refuse.
         - A ``restart`` or a new keyfile on a stopped replica set is refused before any write, with advice to deploy. The
           message used to say that the data was lost.

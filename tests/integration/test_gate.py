@@ -9,7 +9,7 @@ from dataclasses import asdict
 import pytest
 
 from integration.api_proxy import proxied
-from integration.harness import eventually, lab_only, long, replset
+from integration.harness import IMAGE, eventually, lab_only, long, replset
 from plugins.module_utils._kubernetes.lock import LEASE_SECONDS
 from plugins.module_utils._model.layout import Layout
 
@@ -274,6 +274,31 @@ def test_a_resync_tells_of_a_deleted_claim_although_its_pod_had_to_wait(fresh):
         steps = fresh.module("members", {"action": "resync", "pods": pod, "confirm": "db"})["steps"]
     assert f"delete claim mongod-data-{pod}, which goes when {pod} next stops" in steps
     assert len(fresh.ready()) == 3
+
+
+@long
+def test_a_pod_that_misses_its_sigterm_is_waited_for_beyond_the_timeout(fresh):
+    deaf = {"name": "deaf", "image": IMAGE, "command": ["sleep", "infinity"]}  # Process 1, with no handler.
+    fresh.rs0 = replset(size=1, sidecars=[deaf], termination_grace_period_seconds=45)
+    fresh.run()
+    fresh.kubectl("delete", "secret", "db-mongodb-keyfile")
+    fresh.run(playbook="recover", recover="credentials", confirm="db", timeout=35)
+    fresh.run(paused="true", timeout=35)
+    assert fresh.all("pod") == {}
+
+
+@long
+def test_the_only_member_gets_a_new_claim_once_the_size_is_raised(fresh):
+    fresh.rs0["size"], resync = 1, {"playbook": "resync", "members": "db-rs0-0", "confirm": "db"}
+    fresh.run()
+    fresh.keep(1)
+    fresh.kubectl("delete", "pvc", "mongod-data-db-rs0-0", "--wait=false")
+    assert "Raise the size and deploy" in fresh.refused(**resync)
+    fresh.rs0["size"] = 3
+    fresh.run()
+    fresh.run(**resync)
+    assert "deletionTimestamp" not in fresh.get("pvc", "mongod-data-db-rs0-0")["metadata"]
+    assert fresh.documents("rs0", "app", "kept") == [{"_id": 1}]
 
 
 @long

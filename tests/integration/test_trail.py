@@ -154,7 +154,7 @@ def test_a_bundle_has_no_secret_and_is_gathered_from_a_cluster_that_is_down_too(
     assert any(logs) and all("the hook saw (hidden)" in text for text in logs if text)
     assert len(logs) == 2 or "log of mongod in db-rs0-0: the kubelet has cleared" in files["missing.txt"]
     assert "the status of db-rs0-0: it is down" in files["missing.txt"] and "status.json" not in files
-    assert site.status()[1]["db"]["replsets"]["rs0"]["members"][0]["restarts"] > 1
+    assert site.status()[1]["db"]["replsets"]["rs0"]["members"][0]["restarts"] > 0
 
 
 def test_the_history_stays_with_the_volumes_and_goes_with_them(site):

@@ -10,10 +10,11 @@ from plugins.module_utils._features.members.plan.replset import next_step
 from plugins.module_utils._features.members.plan.steps import forecast
 from plugins.module_utils._features.members.plan.view import Goal, MemberState, View
 from plugins.module_utils._features.recovery.plan.credentials import plan_restart
+from plugins.module_utils._model.kubernetes.meta import SET_ID
 from plugins.module_utils._model.member import MemberConfig
 from plugins.module_utils._model.reports import State
 from plugins.module_utils._model.steps import Restart, Wait
-from unit.namespace import OURS, claim, cluster, plan, running, texts
+from unit.namespace import OURS, claim, cluster, plan, replset, running, texts
 
 PODS = PRIMARY, SECOND, THIRD = ("db-rs0-0", "db-rs0-1", "db-rs0-2")
 CONFIGS = dict.fromkeys(PODS, MemberConfig())
@@ -58,6 +59,7 @@ def with_deleted_claims(*pods):
     namespace = running()
     for pod in PODS:
         namespace.add(claim(f"mongod-data-{pod}", "10Gi", labels=OURS)).patch("Pod", pod, {"spec": {"nodeName": "a"}})
+        namespace.patch("PersistentVolumeClaim", f"mongod-data-{pod}", {"metadata": {"annotations": {SET_ID: "an ID"}}})
     for pod in pods:
         namespace.patch("PersistentVolumeClaim", f"mongod-data-{pod}", {"metadata": {"deletionTimestamp": "now"}})
     return namespace
@@ -79,6 +81,27 @@ def test_a_recovery_of_credentials_tells_of_it_and_needs_a_lasting_copy():
     assert [step.irreversible for step in plan_restart(one, cluster())] == [False, True, False]
     with pytest.raises(Refusal, match="would lose all its data"):
         plan_restart(every, cluster())
+
+
+@pytest.mark.parametrize("third", ["going", "gone", "empty"])
+@pytest.mark.parametrize("size", [3, 5])
+def test_a_member_with_no_claim_or_an_empty_one_is_no_lasting_copy(third, size):
+    namespace = with_deleted_claims(*PODS)
+    del namespace.items["Secret", "db-mongodb-keyfile"]
+    if third != "going":
+        del namespace.items["PersistentVolumeClaim", f"mongod-data-{THIRD}"]
+    if third == "empty":
+        namespace.add(claim(f"mongod-data-{THIRD}", "10Gi", labels=OURS))
+    with pytest.raises(Refusal, match="would lose all its data"):
+        plan_restart(namespace, cluster(**replset(size=size)))
+
+
+def test_the_only_member_is_told_to_get_company_first():
+    view = view_of(DUE | LOSING, {}, {})
+    alone = Goal("db-rs0", {"db-rs0": 1}, {PRIMARY: MemberConfig()}, reshape=False)
+    view = replace(view, replicas=alone.replicas, members={PRIMARY: view.members[PRIMARY]}, configs=alone.configs)
+    with pytest.raises(Refusal, match="Raise the size and deploy"):
+        next_step(alone, view)
 
 
 def test_a_resync_of_a_sound_member_is_refused_and_one_of_a_broken_member_is_not():

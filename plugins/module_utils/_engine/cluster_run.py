@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
+from .._base.data import Json
 from .._base.errors import Failure, InputError, LookAgain, Refusal, WindowClosed
 from .._base.task import Task
 from .._kubernetes.client import ApiError
@@ -15,6 +16,7 @@ from .._kubernetes.permissions import lacking
 from .._model import rights
 from .._model.cluster import Cluster, no_such_cluster
 from .._model.kubernetes.objects import Objects
+from .._model.kubernetes.pods import situation
 from .._model.plan import disturbs
 from .._model.record import Record, read_record, require_clear
 from .._model.steps import Step, Write, changes
@@ -114,6 +116,16 @@ class ClusterRun(Run):
 
         self.converge(vetted)
         return steps
+
+    def await_stop(self, stopping: Callable[[Objects], dict[str, Json]], what: str) -> None:
+        """A server that was only just starting misses its SIGTERM, and then lasts for its whole grace period."""
+
+        def obstacle() -> str:
+            return "; ".join(f"{name}: {situation(pod)}" for name, pod in stopping(self.look()).items())
+
+        found = self.persist(lambda: stopping(self.look())).values()
+        grace = max((pod["spec"].get("terminationGracePeriodSeconds", 0) for pod in found), default=0)
+        self.wait(obstacle, what, lambda: "Look at their nodes.", self.timeout + grace)
 
     def note(self, **facts: object) -> None:
         """Writes to the record, as a part of a larger step."""

@@ -10,7 +10,6 @@ from ..._engine.cluster_run import ClusterRun
 from ..._features.sites.plan.guards import require_spared
 from ..._features.volumes.run import finish_recreating
 from ..._model.kubernetes.objects import Objects
-from ..._model.kubernetes.pods import situation
 from ..._model.steps import Delete, Step, Wait
 from ..plan.prune import plan_prune
 from ..plan.teardown import plan_destroy, plan_stop
@@ -43,14 +42,13 @@ def _spare_other_members(run: ClusterRun) -> None:
 
 
 def _take_down(run: ClusterRun, plan: Callable[[Objects], list[Step]]) -> None:
-    def remaining(pods: tuple[str, ...]) -> str:
-        objects = run.look()
-        return "; ".join(f"{name}: {situation(pod)}" for name in pods if (pod := objects.get("Pod", name)))
-
     def perform(step: Step) -> None:
         match step:
             case Wait():
-                run.wait(lambda: remaining(step.pods), "pods to stop", lambda: "Look at their nodes.")
+                run.await_stop(
+                    lambda objects: {name: pod for name in step.pods if (pod := objects.get("Pod", name))},
+                    "pods to stop",
+                )
             case Delete() if step.live["kind"] == "PersistentVolumeClaim":
                 run.write(step)
                 # The Secrets that open it go next.

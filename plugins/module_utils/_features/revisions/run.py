@@ -40,15 +40,15 @@ def perform_revision(run: Run, step: Step) -> None:
 
 def _await(run: Run, name: str) -> None:
     waiting: list[Json] = []
-    trial, available_since = min(_TRIAL_SECONDS, run.timeout / 2), uptime()
+    available_since = uptime()
 
     def obstacle() -> str:
         nonlocal available_since
         live = run.kube.get("Deployment", name)
         if reason := unavailable(live):
             available_since = uptime()
-        elif live and is_unprobed(live) and uptime() - available_since < trial:
-            return f"it has no readiness probe, and has yet to stay available for {trial:.0f} s"
+        elif live and is_unprobed(live) and uptime() - available_since < _TRIAL_SECONDS:
+            return f"it has no readiness probe, and has yet to stay available for {_TRIAL_SECONDS} s"
         if live and reason:
             found, template = run.kube.select("Pod", live["spec"]["selector"]["matchLabels"]), live["spec"]["template"]
             current = [pod for pod in found if _stamps(pod) == _stamps(template) and not pods.is_ready(pod)]
@@ -65,7 +65,7 @@ def _await(run: Run, name: str) -> None:
         ]
         return "\n".join([*lines, "Mend it and run again, or activate the earlier revision."])
 
-    run.wait(obstacle, f"Deployment {name}", advice)
+    run.wait(obstacle, f"Deployment {name}", advice, run.timeout + _TRIAL_SECONDS)
 
 
 def _stamps(item: Json) -> list[str]:

@@ -42,7 +42,8 @@ class Jobs:
     ) -> list[str]:
         name = self.new_name(arguments[0])
         self.start(name, list(arguments), source, config)
-        results = self.follow(name, gauge)
+        pod = self.follow(name, gauge)
+        results = marked(self._kube.log(pod, AGENT_CONTAINER, _MOST_RESULTS), "result: ") if pod else []
         self.discard(name)
         return results
 
@@ -78,8 +79,8 @@ class Jobs:
 
         return self._run.persist(attempt)
 
-    def follow(self, name: str, gauge: Gauge | None = None) -> list[str]:
-        """Once it runs, its own deadline bounds the wait. One that fails is kept, to be looked at."""
+    def follow(self, name: str, gauge: Gauge | None = None) -> str | None:
+        """Returns its pod. Once it runs, its own deadline bounds the wait. One that fails is kept, to be looked at."""
         said: set[str] = set()
         deadline = Deadline(self._run.timeout)
         while True:
@@ -94,9 +95,9 @@ class Jobs:
                     self._run.say(line)
             if pod and dig(state, "terminated", "exitCode") == 0:
                 self._await_contents(name_of(pod))
-                return marked(self._kube.log(name_of(pod), AGENT_CONTAINER, _MOST_RESULTS), "result: ")
+                return name_of(pod)
             if condition(live, "Complete"):  # Long ago, and its pod has been cleared away.
-                return []
+                return None
             if live is None or "terminated" in state or condition(live, "Failed") or condition(live, "FailureTarget"):
                 raise self._failure(name, live, log)
             created = live["metadata"]["creationTimestamp"].removesuffix("Z")

@@ -195,8 +195,6 @@ class Restorer:
     def _stop_routers(self, step: Step) -> None:
         run = self._run
         if isinstance(step, Wait):
-            run.wait(
-                lambda: ", ".join(component_pods(run.look(), run.cluster, self._routers[0])), "the routers to stop"
-            )
+            run.await_stop(lambda seen: component_pods(seen, run.cluster, self._routers[0]), "the routers to stop")
         else:
             run.write(step)

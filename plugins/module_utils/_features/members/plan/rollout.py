@@ -72,7 +72,10 @@ def roll(goal: Goal, view: View) -> Step | None:
         if successors := _successors(goal, view) or _electable(view):
             return _step_down(view, successors, "it must restart")
         if member.wipe:
-            raise Refusal(f"{member.name} cannot be refilled: no other member can take over as primary.")
+            raise Refusal(
+                f"{member.name} cannot be refilled: no other member can take over as primary. "
+                "Raise the size and deploy, so that one can, and then run again."
+            )
     return restart(member)
 
 

@@ -5,8 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
+from ...._base.data import annotation, is_terminating
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
+from ...._model.component import Component
+from ...._model.kubernetes import meta
+from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.objects import Objects, foresee, remove
 from ...._model.kubernetes.pods import component_pods, losing_claims
 from ...._model.kubernetes.secrets import secret_value
@@ -50,15 +54,24 @@ def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step
     return [*recorded, *note, *steps] if steps else recorded
 
 
+def _has_lasting_copy(objects: Objects, component: Component) -> bool:
+    """No server can be asked. A run marks the claims of the members that it has seen in the set."""
+    return any(
+        annotation(claim, meta.SET_ID) and not is_terminating(claim) and not component.configs[pod].arbiter
+        for pod, claim in claims_of(objects, component).items()
+        if pod in component.configs
+    )
+
+
 def plan_restart(objects: Objects, cluster: Cluster) -> list[Delete]:
     """All at once, since members with different keys cannot form a set. Each set then elects a primary anew."""
     steps: list[Delete] = []
     for component in cluster.components if _needs_restart(objects, cluster) else ():
         going = losing_claims(objects, cluster, component)
-        if going and all(pod in going or config.arbiter for pod, config in component.configs.items()):
+        if going and not _has_lasting_copy(objects, component):
             raise Refusal(
-                f"Every claim of {component.service} is being deleted, so the restart would lose all its data. "
-                "Put the Secrets back from a copy, and then run the resync playbook."
+                f"Every claim that holds data of {component.service} is being deleted, so the restart would lose all "
+                "its data. Put the Secrets back from a copy, and then run the resync playbook."
             )
         for index, (name, pod) in enumerate(component_pods(objects, cluster, component).items()):
             reason = "it has the lost credentials" + ", and its deleted claim goes with it" * (name in going)

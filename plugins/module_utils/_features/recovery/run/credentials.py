@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ...._base import values
-from ...._base.data import is_terminating
+from ...._base.data import Json, is_terminating
 from ...._base.errors import InputError
 from ...._engine.cluster_run import ClusterRun
 from ...._model.component import WORKLOAD_PARTS
 from ...._model.kubernetes.claims import claims_of
+from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods
 from ...._model.unfinished import CredentialsRecovery
 from ...accounts.plan.credentials import AwaitIssue
@@ -53,16 +54,15 @@ def recover_credentials(run: ClusterRun) -> None:
 def _bring_back(run: ClusterRun) -> None:
     cluster, request = run.cluster, Request(reshape=False, rolls=False)
 
-    def stopping() -> str:
-        objects = run.look()
-        return ", ".join(
-            name
+    def stopping(objects: Objects) -> dict[str, Json]:
+        return {
+            name: pod
             for component in cluster.components
             for name, pod in component_pods(objects, cluster, component).items()
             if is_terminating(pod)
-        )
+        }
 
-    run.wait(stopping, "the old pods to stop")
+    run.await_stop(stopping, "the old pods to stop")
     for part in WORKLOAD_PARTS:
         Supervisor(run, cluster.components_of(part), request).supervise()
     keep_users(run)
