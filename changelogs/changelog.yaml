@@ -306,6 +306,8 @@ releases:
           as the log.
         - Pausing, ``destroy``, ``restore`` and ``recover`` of credentials wait out the grace period of a pod that is slow to
           stop, even if ``mongodb_timeout`` is shorter.
+        - A shard whose pods fail while it drains can be mended by a ``deploy`` without ``state=absent``. No playbook could,
+          and the message blamed jumbo chunks.
         - A ``deploy`` starts a half-stopped cluster that has an unfinished keyfile rotation, where it used to refuse.
         - A ``restart`` or a new keyfile on a stopped replica set is refused before any write, with advice to deploy. The
           message used to say that the data was lost.

@@ -114,6 +114,28 @@ def test_a_cluster_that_was_paused_after_a_killed_restart_starts_again(site):
     assert site.balancing()
 
 
+@long
+def test_a_shard_that_breaks_while_it_drains_is_mended_and_then_removed(fresh):
+    first, second = replset(size=1), replset(name="rs1", size=1)
+    fragile = second | {"hook_script": {"script": "[[ ! -e /data/db/broken ]]"}}
+    small = {"size": 1, "storage": {"size": "1Gi"}, "configuration": {"setParameter": QUICK_MOVES}}
+    fresh.variables |= {"replsets": [first, fragile], "config_server": small, "mongos": {"size": 1}}
+    fresh.run()
+    fresh.mongo("mongos", {"enableSharding": "shop", "primaryShard": "rs1"})
+    fresh.mongo("mongos", {"shardCollection": "shop.spread", "key": {"_id": "hashed"}})
+    fresh.mongo("mongos", {"insert": "spread", "documents": [{"_id": number} for number in range(50)]}, "shop")
+    fresh.mongo("mongos", {"removeShard": "rs1"})
+    fresh.kubectl("exec", "db-rs1-0", "--", "bash", "-c", "touch /data/db/broken; kill 1")
+    eventually(lambda: "CrashLoopBackOff" in fresh.kubectl("get", "pods"))
+    fresh.variables["replsets"][1] = second | {"state": "absent"}
+    assert "Deploy without state: absent" in fresh.fails(timeout=20)
+    fresh.variables["replsets"][1] = second
+    assert "Shard rs1 goes on draining" in fresh.run().output
+    fresh.variables["replsets"][1] = second | {"state": "absent"}
+    fresh.run()
+    assert fresh.info()["shards"] == ["rs0"] and len(fresh.documents("mongos", "shop", "spread")) == 50
+
+
 def test_a_shard_is_added_and_another_is_drained_without_losing_a_document(site):
     with site.server("mongos") as router:
         router.run({"enableSharding": "shop", "primaryShard": "rs1"}, seconds=60)

@@ -136,3 +136,19 @@ def test_a_stopped_shard_is_started_before_it_is_drained(destroyed):
     with pytest.raises(InputError, match="shard rs1 is stopped, and must run to be drained"):
         shards("absent", draining=False)
     assert shards("present", draining=True) == []
+
+
+def test_a_shard_that_fails_halfway_through_its_drain_can_be_mended():
+    def planned(state):
+        spec = cluster(image="mongo:7.0", replsets=[{"name": "rs0"}, {"name": "rs1", "size": 1, "state": state}])
+        sharding = Sharding({"rs0": False, "rs1": True})
+        return plan_cluster(spec, Observed(namespace, NOW, defaultdict(dict), {}, sharding))
+
+    namespace = running(image="mongo:7.0", replsets=[{"name": "rs0"}, {"name": "rs1", "size": 1}])
+    with pytest.raises(InputError, match="Set state: absent to finish"):
+        planned("present")
+    crashing = {"name": "mongod", "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "restartCount": 3}
+    namespace.patch("Pod", "db-rs1-0", {"status": {"conditions": [], "containerStatuses": [crashing]}})
+    with pytest.raises(InputError, match="shard rs1 is failing, and must run to be drained"):
+        planned("absent")
+    assert "Shard rs1 goes on draining. Once it is back, set state: absent again." in planned("present").warnings

@@ -10,6 +10,7 @@ from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
 from ..._model.component import Component
 from ..._model.kubernetes.objects import Objects
+from ..._model.kubernetes.pods import component_pods, is_failing, is_ready
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
 from ..._model.spec import Balancer
@@ -17,6 +18,7 @@ from ..._model.steps import Step
 from ..._model.unfinished import BalancerPause
 
 PAUSE, ROLLOUT_PAUSE = BalancerPause("paused"), BalancerPause("rollout")
+MEND_FIRST = "Deploy without state: absent to bring it back, and then with it again."
 
 
 @dataclass(frozen=True)
@@ -103,17 +105,27 @@ def plan_shards(cluster: Cluster, record: Record, sharding: Sharding) -> list[St
 
 
 def require_running(objects: Objects, cluster: Cluster, steps: list[Step]) -> None:
-    """No deploy starts a shard that is to leave, and a drain that has begun cannot be taken back."""
+    """No deploy starts or mends a shard that is to leave, and a drain that has begun cannot be taken back."""
     for component in (cluster.component(step.component) for step in steps if isinstance(step, RemoveShard)):
-        if is_stopped(objects, component) and not component.spans:
+        live = component_pods(objects, cluster, component).values()
+        failing = bool(live) and all(map(is_failing, live))
+        if (failing or _is_stopped(objects, component)) and not component.spans:
             raise InputError(
                 f"{component.groups[0].path}.state",
-                f"shard {component.name} is stopped, and must run to be drained. Deploy without state: absent, which "
-                "starts it, and then with it again.",
+                f"shard {component.name} is {'failing' if failing else 'stopped'}, and must run to be drained. "
+                + MEND_FIRST,
             )
 
 
-def is_stopped(objects: Objects, component: Component) -> bool:
+def unready_members(objects: Objects, cluster: Cluster, component: Component) -> list[str]:
+    return [name for name, pod in component_pods(objects, cluster, component).items() if not is_ready(pod)]
+
+
+def needs_mending(objects: Objects, cluster: Cluster, component: Component) -> bool:
+    return _is_stopped(objects, component) or bool(unready_members(objects, cluster, component))
+
+
+def _is_stopped(objects: Objects, component: Component) -> bool:
     """A stop begins with the members that can be the primary."""
     return not dig(objects.get("StatefulSet", component.groups[0].statefulset), "spec", "replicas")
 

@@ -10,9 +10,11 @@ from ...._base.errors import Failure, Stale, Transient
 from ...._base.quantity import duration
 from ...._engine.cluster_run import ClusterRun
 from ...._engine.deadlines import Deadline
+from ...._model.component import Component
 from ...._model.progress import how_far
 from ...._mongodb import contents, sharding
 from ...._mongodb.server import Server
+from ..plan import MEND_FIRST, unready_members
 
 # MongoDB takes this long over moving any collection, however small.
 _SHORTEST_MOVE_SECONDS = 300
@@ -48,13 +50,23 @@ def drain(run: ClusterRun, shard: str) -> None:
         time.sleep(1)
     raise Failure(
         f"Shard {shard} made no progress for {deadline.seconds} s, and goes on draining.{obstacle} "
-        "Look for jumbo chunks, zones that only it serves, and the balancer's window. Then run again."
+        + _advice(run, shard)
     )
+
+
+def _component(run: ClusterRun, shard: str) -> Component:
+    return next(one for one in run.cluster.components if one.set_name == shard)
+
+
+def _advice(run: ClusterRun, shard: str) -> str:
+    if unready := unready_members(run.look(), run.cluster, _component(run, shard)):
+        return f"Of its pods, these are not ready: {', '.join(unready)}. {MEND_FIRST}"
+    return "Look for jumbo chunks, zones that only it serves, and the balancer's window. Then run again."
 
 
 def _held_bytes(run: ClusterRun, shard: str) -> int | None:
     with suppress(Failure):
-        objects, component = run.look(), next(one for one in run.cluster.components if one.set_name == shard)
+        objects, component = run.look(), _component(run, shard)
         orphaned = sharding.orphaned_bytes(run.servers.router(objects), shard)
         return contents.data_size(run.servers.primary(objects, component)) - orphaned
     return None
