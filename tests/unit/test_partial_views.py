@@ -148,7 +148,13 @@ def test_a_shard_that_fails_halfway_through_its_drain_can_be_mended():
     with pytest.raises(InputError, match="Set state: absent to finish"):
         planned("present")
     crashing = {"name": "mongod", "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "restartCount": 3}
+    statuses = [*namespace.get("Pod", "db-rs1-0")["status"]["containerStatuses"], crashing | {"name": "sidecar"}]
+    namespace.patch("Pod", "db-rs1-0", {"status": {"conditions": [], "containerStatuses": statuses}})
+    assert "drain shard rs1 and remove it" in texts(planned("absent").steps)
     namespace.patch("Pod", "db-rs1-0", {"status": {"conditions": [], "containerStatuses": [crashing]}})
     with pytest.raises(InputError, match="shard rs1 is failing, and must run to be drained"):
         planned("absent")
-    assert "Shard rs1 goes on draining. Once it is back, set state: absent again." in planned("present").warnings
+    warning = "Shard rs1 goes on draining. Once it is back, set state: absent again."
+    assert warning in planned("present").warnings
+    del namespace.items["Pod", "db-rs1-0"]
+    assert warning in planned("present").warnings

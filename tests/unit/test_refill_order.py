@@ -10,7 +10,6 @@ from plugins.module_utils._features.members.plan.replset import next_step
 from plugins.module_utils._features.members.plan.steps import forecast
 from plugins.module_utils._features.members.plan.view import Goal, MemberState, View
 from plugins.module_utils._features.recovery.plan.credentials import plan_restart
-from plugins.module_utils._model.kubernetes.meta import SET_ID
 from plugins.module_utils._model.member import MemberConfig
 from plugins.module_utils._model.reports import State
 from plugins.module_utils._model.steps import Restart, Wait
@@ -59,7 +58,6 @@ def with_deleted_claims(*pods):
     namespace = running()
     for pod in PODS:
         namespace.add(claim(f"mongod-data-{pod}", "10Gi", labels=OURS)).patch("Pod", pod, {"spec": {"nodeName": "a"}})
-        namespace.patch("PersistentVolumeClaim", f"mongod-data-{pod}", {"metadata": {"annotations": {SET_ID: "an ID"}}})
     for pod in pods:
         namespace.patch("PersistentVolumeClaim", f"mongod-data-{pod}", {"metadata": {"deletionTimestamp": "now"}})
     return namespace
@@ -78,21 +76,23 @@ def test_a_recovery_of_credentials_tells_of_it_and_needs_a_lasting_copy():
     one, every = with_deleted_claims(SECOND), with_deleted_claims(*PODS)
     for namespace in (one, every):
         del namespace.items["Secret", "db-mongodb-keyfile"]
-    assert [step.irreversible for step in plan_restart(one, cluster())] == [False, True, False]
-    with pytest.raises(Refusal, match="would lose all its data"):
+    assert [step.irreversible for step in plan_restart(one, cluster())] == [True, False, False]
+    with pytest.raises(Refusal, match="could lose all its data"):
         plan_restart(every, cluster())
 
 
-@pytest.mark.parametrize("third", ["going", "gone", "empty"])
+@pytest.mark.parametrize("third", ["going", "gone", "lost", "syncing"])
 @pytest.mark.parametrize("size", [3, 5])
 def test_a_member_with_no_claim_or_an_empty_one_is_no_lasting_copy(third, size):
     namespace = with_deleted_claims(*PODS)
     del namespace.items["Secret", "db-mongodb-keyfile"]
     if third != "going":
         del namespace.items["PersistentVolumeClaim", f"mongod-data-{THIRD}"]
-    if third == "empty":
-        namespace.add(claim(f"mongod-data-{THIRD}", "10Gi", labels=OURS))
-    with pytest.raises(Refusal, match="would lose all its data"):
+    if third in ("lost", "syncing"):
+        namespace.add(claim(f"mongod-data-{THIRD}", "10Gi", labels=OURS, phase="Lost" if third == "lost" else "Bound"))
+    if third == "syncing":
+        namespace.patch("Pod", THIRD, {"status": {"conditions": []}})
+    with pytest.raises(Refusal, match="could lose all its data"):
         plan_restart(namespace, cluster(**replset(size=size)))
 
 

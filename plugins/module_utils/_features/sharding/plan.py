@@ -10,7 +10,7 @@ from ..._base.errors import InputError, Refusal
 from ..._model.cluster import Cluster
 from ..._model.component import Component
 from ..._model.kubernetes.objects import Objects
-from ..._model.kubernetes.pods import component_pods, is_failing, is_ready
+from ..._model.kubernetes.pods import component_pods, component_statefulsets, is_failing, is_ready, server_runs
 from ..._model.record import Record
 from ..._model.reports import Reports, Sharding
 from ..._model.spec import Balancer
@@ -108,7 +108,7 @@ def require_running(objects: Objects, cluster: Cluster, steps: list[Step]) -> No
     """No deploy starts or mends a shard that is to leave, and a drain that has begun cannot be taken back."""
     for component in (cluster.component(step.component) for step in steps if isinstance(step, RemoveShard)):
         live = component_pods(objects, cluster, component).values()
-        failing = bool(live) and all(map(is_failing, live))
+        failing = bool(live) and all(is_failing(pod) and not server_runs(pod) for pod in live)
         if (failing or _is_stopped(objects, component)) and not component.spans:
             raise InputError(
                 f"{component.groups[0].path}.state",
@@ -118,7 +118,10 @@ def require_running(objects: Objects, cluster: Cluster, steps: list[Step]) -> No
 
 
 def unready_members(objects: Objects, cluster: Cluster, component: Component) -> list[str]:
-    return [name for name, pod in component_pods(objects, cluster, component).items() if not is_ready(pod)]
+    """Also those that their StatefulSet cannot create."""
+    statefulsets = component_statefulsets(objects, cluster, component).items()
+    wanted = [f"{name}-{ordinal}" for name, live in statefulsets for ordinal in range(live["spec"]["replicas"])]
+    return [name for name in wanted if not is_ready(objects.get("Pod", name))]
 
 
 def needs_mending(objects: Objects, cluster: Cluster, component: Component) -> bool:

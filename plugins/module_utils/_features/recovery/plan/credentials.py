@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
-from ...._base.data import annotation, is_terminating
+from ...._base.data import dig, is_terminating
 from ...._base.errors import Refusal
 from ...._model.cluster import Cluster
 from ...._model.component import Component
-from ...._model.kubernetes import meta
 from ...._model.kubernetes.claims import claims_of
 from ...._model.kubernetes.objects import Objects, foresee, remove
-from ...._model.kubernetes.pods import component_pods, losing_claims
+from ...._model.kubernetes.pods import component_pods, is_ready, losing_claims
 from ...._model.kubernetes.secrets import secret_value
 from ...._model.record import plan_record, read_record
 from ...._model.spec import is_standing
@@ -55,11 +54,11 @@ def plan_secrets(objects: Objects, cluster: Cluster, now: datetime) -> list[Step
 
 
 def _has_lasting_copy(objects: Objects, component: Component) -> bool:
-    """No server can be asked. A run marks the claims of the members that it has seen in the set."""
+    """No server can be asked, but a member is Ready only once it has the data."""
     return any(
-        annotation(claim, meta.SET_ID) and not is_terminating(claim) and not component.configs[pod].arbiter
+        is_ready(objects.get("Pod", pod)) and dig(claim, "status", "phase") == "Bound" and not is_terminating(claim)
         for pod, claim in claims_of(objects, component).items()
-        if pod in component.configs
+        if pod in component.configs and not component.configs[pod].arbiter
     )
 
 
@@ -70,10 +69,13 @@ def plan_restart(objects: Objects, cluster: Cluster) -> list[Delete]:
         going = losing_claims(objects, cluster, component)
         if going and not _has_lasting_copy(objects, component):
             raise Refusal(
-                f"Every claim that holds data of {component.service} is being deleted, so the restart would lose all "
-                "its data. Put the Secrets back from a copy, and then run the resync playbook."
+                f"The claims of {', '.join(going)} are being deleted, and no other member of {component.service} is "
+                "ready, so the restart could lose all its data. Run again once one is ready, or put the Secrets back "
+                "from a copy and run the resync playbook."
             )
-        for index, (name, pod) in enumerate(component_pods(objects, cluster, component).items()):
+        # Those first, while the lasting copy is still seen to be ready.
+        ordered = sorted(component_pods(objects, cluster, component).items(), key=lambda item: item[0] not in going)
+        for index, (name, pod) in enumerate(ordered):
             reason = "it has the lost credentials" + ", and its deleted claim goes with it" * (name in going)
             elections = int(component.is_replset and not index)
             steps += remove(pod, reason, restarts=1, elections=elections, irreversible=name in going)

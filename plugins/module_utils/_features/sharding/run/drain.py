@@ -59,9 +59,10 @@ def _component(run: ClusterRun, shard: str) -> Component:
 
 
 def _advice(run: ClusterRun, shard: str) -> str:
+    usual = "for jumbo chunks, zones that only it serves, and the balancer's window. Then run again."
     if unready := unready_members(run.look(), run.cluster, _component(run, shard)):
-        return f"Of its pods, these are not ready: {', '.join(unready)}. {MEND_FIRST}"
-    return "Look for jumbo chunks, zones that only it serves, and the balancer's window. Then run again."
+        return f"These pods are not ready: {', '.join(unready)}. {MEND_FIRST} If that is not the cause, look {usual}"
+    return f"Look {usual}"
 
 
 def _held_bytes(run: ClusterRun, shard: str) -> int | None:
