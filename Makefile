@@ -9,6 +9,8 @@ IN_PARALLEL := --numprocesses 4 --dist loadfile
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.venv/collections
 export TEST_IMAGE
+# Or each of the many playbook runs would compile the collection anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 ifdef TEST_KUBECONFIG
 CLUSTER := install

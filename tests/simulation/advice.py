@@ -37,6 +37,13 @@ def _raise_the_size(story, said):
     _first(story)["size"] += 2
 
 
+def _cover_the_claims_first(story, said):
+    size, ordinals = _first(story)["size"], re.findall(r"mongod-data-db-rs0-(\d+)", said)
+    _first(story)["size"] = max(map(int, ordinals)) + 1
+    require(story.deploy().succeeded, "advice works: the size that covers the claims is deployed")
+    _first(story)["size"] = size
+
+
 def _resync(story, said):
     story.begin(resync, members=re.search(r"mongodb_members=([\w,-]*\w)", said)[1])
     story.await_runs()
@@ -72,6 +79,7 @@ ADVICE = {
     "Set state: absent to finish": _finish_the_drain,
     "Put the storage back": _put_storage_back,
     "Deploy the lower size first": _lower_the_size_first,
+    "Raise the size to cover it": _cover_the_claims_first,
     "Raise the size until the move has ended": _raise_the_size,
     "would lose its data. If the other members are whole, run the resync playbook": _resync,
     "Put the size back, and first run the resync playbook": _resync_before_shrinking,
