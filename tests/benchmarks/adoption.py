@@ -3,12 +3,13 @@
 import os
 import secrets
 
+from arguments import count
 from benchmarks.measuring import new_site, say, show, timed
 from integration import lookalikes
 from integration.adoption import adopt, discover
 from integration.shop import load
 
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
+ROUNDS = count(os.environ.get("BENCH_ROUNDS") or "3")
 MEGABYTES = 1000
 
 

@@ -8,10 +8,11 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from arguments import count
 from integration.harness import Site, eventually, kubectl, replset
 
 SMALL = {"size": 1, "storage": {"size": "400Mi"}}
-LONG_ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
+LONG_ROUNDS = count(os.environ.get("BENCH_ROUNDS") or "3")
 REPORT_PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)

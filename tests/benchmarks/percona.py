@@ -15,6 +15,8 @@ from integration.lookalikes import tell
 _CALM_SECONDS, _IDLE_SECONDS = 30, 60
 _VOLUME = {"storage": {"size": "3Gi"}}
 
+NEEDS = "LAB_PERCONA_DIR, and a lab that was started with LAB_IMAGES_DIR"
+
 
 def until(condition):
     deadline = time.monotonic() + 1200
@@ -126,7 +128,7 @@ def one_round(kind, figures):
 
 def percona():
     if not percona_operator.is_brought("LAB_PERCONA_DIR"):
-        say("Percona's operator is left out. It needs LAB_PERCONA_DIR, and a lab that was started with LAB_IMAGES_DIR.")
+        say(f"Percona's operator is left out. It needs {NEEDS}.")
         return
     results = {Ours: defaultdict(list), Operator: defaultdict(list)}
     for _round in range(LONG_ROUNDS):

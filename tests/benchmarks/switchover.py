@@ -4,11 +4,12 @@ import os
 import tempfile
 from pathlib import Path
 
+from arguments import count
 from benchmarks.measuring import say, show
 from integration.harness import replset
 from integration.sites import on_two_clusters
 
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
+ROUNDS = count(os.environ.get("BENCH_ROUNDS") or "5")
 
 
 def switchover():

@@ -12,6 +12,7 @@ from contextlib import redirect_stdout
 
 import pytest
 
+from arguments import count
 from faults import clusters, operations
 from faults.checker import set_ids, violations
 from faults.parts import PARTS
@@ -75,13 +76,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("chosen", nargs="*", metavar="PART[.CASE]", help=f"by default all: {', '.join(PARTS)}, {PROOF}")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--at-once", type=int, default=3, help="how many parts")
-    arguments = parser.parse_args()
+    parser.add_argument("--at-once", type=count, default=3, help="how many parts")
+    arguments = parser.parse_intermixed_args()
     cases = {f"{name}.{number + 1}": name for name, part in PARTS.items() for number in range(part.cases)}
     cases[f"{PROOF}.1"] = PROOF
     if unknown := {*arguments.chosen} - {*cases, *cases.values()}:
-        parser.error(f"there is no part or case {', '.join(sorted(unknown))}")
-    commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], text=True).strip()
+        known = ", ".join(f"{name} (1 to {part.cases})" for name, part in PARTS.items())
+        parser.error(f"there is no part or case {', '.join(sorted(unknown))}. There are {known} and {PROOF}.")
+    described = subprocess.run(["git", "describe", "--always", "--dirty"], capture_output=True, text=True)
+    commit = described.stdout.strip() or "unknown-dirty"
     (folder := HOME / "faults" / f"{commit}-seed-{arguments.seed}").mkdir(parents=True, exist_ok=True)
 
     def passed():
@@ -90,6 +93,8 @@ def main():
     asked = {case for case, name in cases.items() if not arguments.chosen or {case, name} & {*arguments.chosen}}
     for name, part in PARTS.items():
         if part.needs and not os.environ.get(part.needs) and name in map(cases.get, asked):
+            if arguments.chosen:
+                parser.error(f"the part {name} needs {part.needs}")
             print(f"The part {name} is left out, because it needs {part.needs}.")
             asked = {case for case in asked if cases[case] != name}
     for case in asked if commit.endswith("-dirty") else ():  # Nothing says what they ran on.

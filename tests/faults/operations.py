@@ -72,6 +72,10 @@ def restore(site, ledger):
 
 
 def move(site, ledger):
+    """A move refuses the claims that a lower size has left, and advises deleting them."""
+    left = [f"mongod-data-db-rs0-{ordinal}" for ordinal in range(site.rs0["size"], 5)]
+    if left:
+        site.kubectl("delete", "pvc", *left, "--ignore-not-found")
     site.rs0["storage"] = site.rs0["storage"] | {"class": _OTHER_CLASS[site.rs0["storage"].get("class", "standard")]}
     return {"confirm": "db"}
 

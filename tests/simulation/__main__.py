@@ -9,6 +9,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+from arguments import count
 from simulation.plants import PLANTS
 
 
@@ -32,12 +33,12 @@ def outcome_of(seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10_000, help="how many")
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--seeds", type=count, default=10_000, help="how many")
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--replay", type=int, metavar="SEED", help="print all that happens with this seed")
     parser.add_argument("--plant", choices=PLANTS, help="put this fault into the collection, and stop once it is found")
-    parser.add_argument("--processes", type=int, default=os.cpu_count())
+    parser.add_argument("--processes", type=count, default=os.cpu_count())
     arguments = parser.parse_args()
     if arguments.plant:
         PLANTS[arguments.plant].plant()
@@ -61,7 +62,11 @@ def main():
                 print(f"Seed {seed}: {problem}", flush=True)
                 if arguments.plant and problem.startswith(PLANTS[arguments.plant].rule):
                     pool.shutdown(cancel_futures=True)
-                    return True
+                    print("The planted fault was found.")
+                    return False
+    if arguments.plant:
+        print(f"The planted fault was not found in {len(seeds)} seeds.")
+        return True
     print(f"Operations and faults: {dict(sorted(counts.items()))}")
     print(f"{len(seeds) - failures} of {len(seeds)} seeds passed.")
     return bool(failures)
