@@ -296,6 +296,8 @@ releases:
     changes:
       release_summary: Corrects results and messages. Upgrading restarts nothing.
       bugfixes:
+        - In a ``resync``, a move of volumes and a change of encryption, a member has no vote while its volume goes. A write
+          that only it and the primary had acknowledged could be lost, if the primary failed within the next seconds.
         - After a ``resync`` or a move of volumes was interrupted between deleting a claim and its pod, that member is
           refilled first. Another member's volume could go while the only other copy lay on the deleted claim.
         - Pausing, ``destroy`` without the volumes, shrinking and ``recover`` of credentials no longer lose data unasked when

@@ -10,6 +10,7 @@ import pytest
 
 from integration.api_proxy import proxied
 from integration.harness import IMAGE, eventually, lab_only, long, replset
+from plugins.module_utils._base.errors import Failure
 from plugins.module_utils._kubernetes.lock import LEASE_SECONDS
 from plugins.module_utils._model.layout import Layout
 
@@ -274,6 +275,25 @@ def test_a_resync_tells_of_a_deleted_claim_although_its_pod_had_to_wait(fresh):
         steps = fresh.module("members", {"action": "resync", "pods": pod, "confirm": "db"})["steps"]
     assert f"delete claim mongod-data-{pod}, which goes when {pod} next stops" in steps
     assert len(fresh.ready()) == 3
+
+
+@long
+def test_no_write_is_acknowledged_on_the_word_of_a_member_whose_volume_is_going(fresh):
+    fresh.rs0 |= {"quiesce_period": 15, "configuration": {"setParameter": {"enableTestCommands": 1}}}
+    fresh.run()
+    before, (going, lagging) = fresh.members(), sorted(fresh.members().keys() - {fresh.primary()})
+    insert = {"insert": "kept", "documents": [{}], "writeConcern": {"w": "majority", "wtimeout": 4000}}
+    with fresh.start(playbook="resync", members=going, confirm="db") as process:
+        eventually(lambda: "deletionTimestamp" in fresh.get("pod", going)["metadata"])
+        fresh.mongo(lagging, {"configureFailPoint": "stopReplProducer", "mode": "alwaysOn"})
+        time.sleep(2)  # For the batch that it was waiting for.
+        try:
+            with pytest.raises(Failure, match="did not reach a majority"):
+                fresh.mongo("rs0", insert, "app")
+        finally:
+            fresh.mongo(lagging, {"configureFailPoint": "stopReplProducer", "mode": "off"})
+        fresh.finish(process)
+    assert fresh.members() == before
 
 
 @long

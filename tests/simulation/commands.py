@@ -156,6 +156,9 @@ class Session:
             self.server.heard.pop(address.partition(".")[0], None)
         return {}
 
+    def appendOplogNote(self, _command):
+        return self.store("local.notes", "note", None)
+
     def setDefaultRWConcern(self, command):
         concern = {"defaultWriteConcern": command["defaultWriteConcern"]}
         return self.store("config.settings", "ReadWriteConcernDefaults", concern)

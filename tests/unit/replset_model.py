@@ -11,6 +11,7 @@ from itertools import count
 
 from plugins.module_utils._features.members.plan import steps as steps
 from plugins.module_utils._features.members.plan.view import MemberState, View
+from plugins.module_utils._model.member import SUSPENDED_TAG
 from plugins.module_utils._model.reports import State
 from plugins.module_utils._model.steps import Restart, Scale, Wait
 
@@ -221,6 +222,8 @@ class ReplicaSet:
         if step.wipe:
             require(self.claims[name].doomed and step.wipe == self.claims[name].uid, "only a named claim is deleted")
             require(self.primary not in (None, name), "a volume goes only while a primary has the data")
+            if pod.health in (Health.WELL, Health.LAGGING) and len(writers(config)) > 2:
+                require(name not in writers(config), "no write is acknowledged by a member whose volume goes")
             self.claims[name] = Claim()
         if name == self.primary:
             require(electable(config) == {name}, "the primary steps down before it restarts")
@@ -266,7 +269,10 @@ class ReplicaSet:
         if acknowledges(old, self.current):
             require(acknowledges(new, self.current - joining), "a reconfig keeps the write majority")
         for name in writers(new) - writers(old):
-            require(name in old and name in self.current, "a vote goes only to a caught-up secondary")
+            if name in old and SUSPENDED_TAG in old[name].tags:
+                require(name in self.voting, "a vote goes back only to a member that is there")
+            else:
+                require(name in old and name in self.current, "a vote goes only to a caught-up secondary")
         if joining:
             require(joining <= set(self.pods), "a member has a pod before it joins")
             self._check_no_rollout()

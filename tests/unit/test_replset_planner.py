@@ -1,5 +1,7 @@
 """The replica set planner, run against a model that fails on any unsafe or impossible step."""
 
+import re
+
 import pytest
 
 from plugins.module_utils._base.errors import Refusal
@@ -123,7 +125,7 @@ def test_broken_members_never_block_their_own_fix():
 
 
 @pytest.mark.parametrize("wipe", [False, True], ids=["restart", "resync"])
-def test_a_request_restarts_the_members_named_and_leaves_the_config_alone(wipe):
+def test_a_request_restarts_the_members_named_and_leaves_the_config_as_it_was(wipe):
     for seed in range(SEEDS // 2):
         with seeded(seed) as rng:
             model = ReplicaSet(any_goal(rng))
@@ -137,8 +139,30 @@ def test_a_request_restarts_the_members_named_and_leaves_the_config_alone(wipe):
             taken = changes(model.converge(replset.next_step, goal, eventful(model, rng)))
             assert model.is_at(goal)
             assert model.restarts == dict.fromkeys(named, 1)
-            assert all(isinstance(step, Restart | StepDown | RecordIdentity) for step in taken)
+            others = [step.text for step in taken if not isinstance(step, Restart | StepDown | RecordIdentity)]
+            assert all(wipe and re.match(r"suspend the vote of |give \S+ its vote back", text) for text in others)
             assert sum(step.irreversible for step in taken) == wipe * len(named)
+
+
+@pytest.mark.parametrize("follower", ["resync", "restart", "deploy"])
+def test_any_run_gives_back_the_vote_that_a_killed_resync_had_suspended(follower):
+    suspensions = 0
+    for seed in range(SEEDS // 2):
+        with seeded(seed) as rng:
+            model = ReplicaSet(goal := any_goal(rng))
+            for pod in goal.configs:
+                model.claims[pod].doomed = pod != model.primary or len(electable(model.config)) > 1
+            for _step in range(rng.randrange(12)):
+                if step := replset.next_step(request(model), model.view()):
+                    model.apply(step)
+            suspensions += bool(model.view().suspended)
+            model.on_trial.clear()
+            model.restarts.clear()
+            for pod in goal.configs if follower != "resync" else ():
+                model.claims[pod].doomed, model.pods[pod].outdated = False, follower == "restart"
+            taken = run(model, goal if follower == "deploy" else request(model))
+            assert model.is_at(goal), texts(taken)
+    assert suspensions > SEEDS // 20
 
 
 def test_a_switchover_takes_one_election_to_a_member_that_keeps_the_primary_or_is_refused():

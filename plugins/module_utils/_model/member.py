@@ -9,9 +9,9 @@ from typing import NamedTuple
 from .._base.data import Json
 
 MOST_VOTERS = 7
-
-
 MOST_MEMBERS = 50
+# On a member that has no vote while its volume goes. The value is the priority that it had.
+SUSPENDED_TAG = "operatorless-suspended"
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from ...._base.errors import Refusal
 from ...._model.member import MOST_MEMBERS, MOST_VOTERS, MemberConfig, Place
 from ...._model.reports import State
 from ...._model.steps import Step
-from .rollout import holds_majorities, retire_primary
+from .rollout import retire_primary
 from .steps import Reconfigure, wait_for
-from .view import Goal, View
+from .view import Goal, View, holds_majorities
 
 
 def shed_dead(goal: Goal, view: View) -> Step | None:

@@ -27,6 +27,7 @@ from .steps import (
     wait_for,
 )
 from .view import Goal, View
+from .votes import await_votes
 
 
 def next_step(goal: Goal, view: View) -> Step | None:
@@ -48,6 +49,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
             or rollout.hand_over(goal, view)
             or _record(view)
             or await_ready(view, goal.own_members)
+            or await_votes(view)
         )
     return (
         _record(view)

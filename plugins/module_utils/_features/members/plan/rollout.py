@@ -5,21 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ...._base.errors import Refusal
-from ...._model.member import MemberConfig, Place, majority, write_majority
+from ...._model.member import Place
 from ...._model.reports import State
 from ...._model.steps import Step
 from .steps import StepDown, await_ready, restart, wait_for
-from .view import Goal, MemberState, View
-
-
-def holds_majorities(view: View, configs: dict[str, MemberConfig], without: str = "") -> bool:
-    """Whether these members, as they are now, can elect a primary and acknowledge writes."""
-    voting = [
-        config for pod, config in configs.items() if config.votes and pod != without and view.member(pod).dependable
-    ]
-    voters = sum(config.votes for config in configs.values())
-    writers = sum(not config.arbiter for config in voting)
-    return len(voting) >= majority(voters) and writers >= write_majority(configs.values())
+from .view import Goal, MemberState, View, holds_majorities
+from .votes import await_votes, return_vote, suspend_vote
 
 
 def mend(goal: Goal, view: View) -> Step | None:
@@ -55,19 +46,23 @@ def roll(goal: Goal, view: View) -> Step | None:
     configs = view.configs or {}
     due = [member for member in _due(goal, view) if member.name in configs]
     if not due:
-        return _await_trial(view)
+        return return_vote(view) or _await_trial(view)
     # The canary is the member that the set needs least. But one whose claim is going is no lasting copy.
     due = [member for member in due if member.wipe and member.losing_claim] or due
     member = min(
         due, key=lambda n: (n.name == view.primary, configs[n.name].votes, n.dependable, -Place.of(n.name).ordinal)
     )
     _require_lasting_copies(view, member)
+    if step := return_vote(view, member.name if member.wipe else ""):
+        return step
     if step := _await_trial(view, member.name) or _await_voters(view, member):
         return step
     if member.wipe and (step := wait_for(_missing_copies(goal, view, member), "to have the data")):
         return step
     if member.state is State.SILENT:
         return wait_for([member.name], "to answer")
+    if configs[member.name].votes and (step := await_votes(view)):
+        return step
     if member.name == view.primary:
         if successors := _successors(goal, view) or _electable(view):
             return _step_down(view, successors, "it must restart")
@@ -76,7 +71,7 @@ def roll(goal: Goal, view: View) -> Step | None:
                 f"{member.name} cannot be refilled: no other member can take over as primary. "
                 "Raise the size and deploy, so that one can, and then run again."
             )
-    return restart(member)
+    return suspend_vote(view, member) or restart(member)
 
 
 def hand_over(goal: Goal, view: View) -> Step | None:

@@ -95,10 +95,15 @@ def restart(member: MemberState) -> Restart:
     return Restart(f"restart {member.name}: {member.restart}", member.name, member.uid, wipe="", restarts=1)
 
 
+def suspends(step: Step, view: View) -> bool:
+    return isinstance(step, Reconfigure) and bool({*replace(view, configs=step.configs).suspended} - {*view.suspended})
+
+
 def takes_away(step: Step, view: View) -> bool:
     """Whether a member that serves now will stop doing what it does."""
     if isinstance(step, Reconfigure):
-        return any(member.serving and pod not in step.configs for pod, member in view.members.items())
+        leaves = any(member.serving and pod not in step.configs for pod, member in view.members.items())
+        return leaves or suspends(step, view)
     return isinstance(step, StepDown) or (isinstance(step, Restart) and view.member(step.pod).serving)
 
 
@@ -110,7 +115,8 @@ def disturbs_clients(step: Step, view: View) -> bool:
     if isinstance(step, Scale):
         leaving = (f"{step.statefulset}-{n}" for n in range(step.replicas, view.replicas.get(step.statefulset, 0)))
         return any(view.member(pod).serving for pod in leaving)
-    if isinstance(step, Reconfigure) and primary in step.configs:
+    # A vote that is given back belongs to a refill that has begun.
+    if isinstance(step, Reconfigure) and primary in step.configs and not view.suspended:
         # MongoDB would hold an election of its own.
         favoured = max(config.priority for config in step.configs.values()) > step.configs[primary].priority
         if favoured and max(config.priority for config in configs.values()) <= configs[primary].priority:

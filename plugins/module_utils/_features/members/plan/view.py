@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ...._base.data import Json
 from ...._model.layout import DEFAULT_LAYOUT, Layout
-from ...._model.member import MemberConfig, is_external
+from ...._model.member import SUSPENDED_TAG, MemberConfig, is_external, majority, write_majority
 from ...._model.reports import State
 from ...._model.steps import Step
 
@@ -74,6 +74,13 @@ class View:
         return next((pod for pod, member in self.members.items() if member.state is State.PRIMARY), None)
 
     @property
+    def suspended(self) -> list[str]:
+        """The members that have no vote only because their volume goes."""
+        return [
+            pod for pod, config in (self.configs or {}).items() if SUSPENDED_TAG in config.tags and not config.votes
+        ]
+
+    @property
     def pods(self) -> list[str]:
         """Those that the StatefulSets should be running."""
         return [f"{name}-{ordinal}" for name, count in self.replicas.items() for ordinal in range(count)]
@@ -99,3 +106,13 @@ class Goal:
     @property
     def own_members(self) -> list[str]:
         return [name for name in self.configs if not is_external(name)]
+
+
+def holds_majorities(view: View, configs: dict[str, MemberConfig], without: str = "") -> bool:
+    """Whether these members, as they are now, can elect a primary and acknowledge writes."""
+    voting = [
+        config for pod, config in configs.items() if config.votes and pod != without and view.member(pod).dependable
+    ]
+    voters = sum(config.votes for config in configs.values())
+    writers = sum(not config.arbiter for config in voting)
+    return len(voting) >= majority(voters) and writers >= write_majority(configs.values())

@@ -16,9 +16,8 @@ from ...._model.reports import Report, Reports, State, current_primary
 from ...._model.steps import Restart, Step
 from ...._mongodb import inspect, sites
 from ...storage.plan.fitness import require_fit
-from ..plan.rollout import holds_majorities
 from ..plan.steps import Readdress, Reconfigure, StepDown
-from ..plan.view import View
+from ..plan.view import View, holds_majorities
 
 # From a step until every other site can see what it did, with the age of the look that it rested on.
 _TURN_SECONDS = 60

@@ -16,6 +16,7 @@ from ...._model.plan import disturbs
 from ...._model.reports import Reports
 from ...._model.steps import Restart, Step, Wait
 from ..plan.requests import retries
+from ..plan.steps import suspends
 from ..plan.survey import Request, goal_of, next_step, survey
 from ..plan.undo import earlier_revisions, good_revisions, plan_undo
 from ..plan.view import Goal, View
@@ -125,17 +126,21 @@ class Supervisor:
     def _admitted(self, turns: list[_Turn]) -> list[Step]:
         """Until one restarted pod is back, no second serving pod goes down, in any shard."""
         admitted = []
-        trial = any(pod in turn.goal.pods for turn in turns if turn.step for pod in self._request.restarted)
+        trial = any(self._has_begun(turn) for turn in turns if turn.step)
         for turn in turns:
             step = turn.step
             if step is None or isinstance(step, Wait):
                 continue
-            if isinstance(step, Restart) and turn.view.member(step.pod).serving and not self._canary_passed:
-                if trial and not self._request.restarted & set(turn.goal.pods):
+            goes_down = isinstance(step, Restart) and turn.view.member(step.pod).serving
+            if (goes_down or suspends(step, turn.view)) and not self._canary_passed:
+                if trial and not self._has_begun(turn):
                     continue
                 trial = True
             admitted.append(step)
         return admitted
+
+    def _has_begun(self, turn: _Turn) -> bool:
+        return bool(self._request.restarted & set(turn.goal.pods) or turn.view.suspended)
 
     def _prepared(self, turns: list[_Turn], progress: dict[str, Progress]) -> list[Step]:
         steps = []

@@ -1,0 +1,50 @@
+"""A member has no vote while its volume goes.
+
+It acknowledges writes until it has stopped. With a vote, that would count towards a majority, and such a write could
+be left on the primary alone. A tag in the same config keeps its priority, so that any later run can give both back.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...._model.member import MOST_VOTERS, SUSPENDED_TAG, MemberConfig
+from ...._model.reports import State
+from ...._model.steps import Step
+from .steps import Reconfigure, wait_for
+from .view import MemberState, View, holds_majorities
+
+
+def suspend_vote(view: View, member: MemberState) -> Step | None:
+    """Beside one other voter with data there is no need: every majority includes that one."""
+    configs = view.configs or {}
+    writers = [pod for pod, config in configs.items() if config.votes and not config.arbiter]
+    if not (member.wipe and member.state is State.SECONDARY and member.name in writers and len(writers) > 2):
+        return None
+    config = configs[member.name]
+    suspended = replace(config, votes=0, priority=0, tags=config.tags | {SUSPENDED_TAG: str(float(config.priority))})
+    step = Reconfigure(f"suspend the vote of {member.name}, whose volume is to go", configs | {member.name: suspended})
+    behind = [pod for pod in writers if pod != member.name and not view.member(pod).dependable]
+    return (None if holds_majorities(view, step.configs) else wait_for(behind, "to catch up")) or step
+
+
+def return_vote(view: View, but: str = "") -> Step | None:
+    """As soon as the new server is heard: a copy can take hours, and until then the set can spare no other voter."""
+    configs = view.configs or {}
+    if sum(config.votes for config in configs.values()) >= MOST_VOTERS:
+        return None
+    for member in map(view.member, view.suspended):
+        if member.name != but and member.state in (State.SYNCING, State.SECONDARY) and member.seen_by_primary:
+            wanted = configs | {member.name: _as_before(configs[member.name])}
+            if holds_majorities(view, wanted) or not holds_majorities(view, configs):
+                return Reconfigure(f"give {member.name} its vote back", wanted)
+    return None
+
+
+def await_votes(view: View) -> Step | None:
+    return wait_for(view.suspended, "to be able to vote again")
+
+
+def _as_before(config: MemberConfig) -> MemberConfig:
+    tags = dict(config.tags)
+    return replace(config, votes=1, priority=float(tags.pop(SUSPENDED_TAG)), tags=tags)
