@@ -283,15 +283,15 @@ def test_no_write_is_acknowledged_on_the_word_of_a_member_whose_volume_is_going(
     fresh.run()
     before, (going, lagging) = fresh.members(), sorted(fresh.members().keys() - {fresh.primary()})
     insert = {"insert": "kept", "documents": [{}], "writeConcern": {"w": "majority", "wtimeout": 4000}}
-    with fresh.start(playbook="resync", members=going, confirm="db") as process:
+    process = fresh.start(playbook="resync", members=going, confirm="db")
+    try:
         eventually(lambda: "deletionTimestamp" in fresh.get("pod", going)["metadata"])
         fresh.mongo(lagging, {"configureFailPoint": "stopReplProducer", "mode": "alwaysOn"})
         time.sleep(2)  # For the batch that it was waiting for.
-        try:
-            with pytest.raises(Failure, match="did not reach a majority"):
-                fresh.mongo("rs0", insert, "app")
-        finally:
-            fresh.mongo(lagging, {"configureFailPoint": "stopReplProducer", "mode": "off"})
+        with pytest.raises(Failure, match="did not reach a majority"):
+            fresh.mongo("rs0", insert, "app")
+    finally:
+        fresh.mongo(lagging, {"configureFailPoint": "stopReplProducer", "mode": "off"})
         fresh.finish(process)
     assert fresh.members() == before
 
