@@ -49,6 +49,20 @@ def test_outside_it_a_deploy_does_what_disturbs_nobody(fresh):
 
 
 @long
+def test_outside_it_a_deploy_gives_back_the_vote_that_a_move_had_suspended(fresh):
+    fresh.run()
+    before, pod = fresh.members(), max(fresh.members().keys() - {fresh.primary()})
+    config = fresh.mongo("rs0", {"replSetGetConfig": 1})["config"]
+    for member in (member for member in config["members"] if member["host"].startswith(f"{pod}.")):
+        member |= {"votes": 0, "priority": 0, "tags": {"operatorless-suspended": "1.0"}}
+    fresh.mongo("rs0", {"replSetReconfig": config | {"version": config["version"] + 1}})
+    fresh.variables["maintenance_window"], uids = window(7200), fresh.uids()
+    fresh.rs0["storage"]["class"] = "offline"
+    assert f"give {pod} its vote back" in fresh.run(confirm="db").steps
+    assert (fresh.members(), fresh.replaced_since(uids), fresh.run(confirm="db").changed) == (before, set(), 0)
+
+
+@long
 def test_a_sharded_rollout_stops_at_its_end_and_a_member_that_is_down_does_not_wait(fresh):
     site = fresh.confined()
     site.variables |= {"config_server": {"storage": {"size": "1Gi"}}, "mongos": {}}

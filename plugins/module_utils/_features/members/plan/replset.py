@@ -49,7 +49,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
             or rollout.hand_over(goal, view)
             or _record(view)
             or await_ready(view, goal.own_members)
-            or await_votes(view)
+            or await_votes(view, goal.own_members)
         )
     return (
         _record(view)

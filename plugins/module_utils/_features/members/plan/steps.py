@@ -115,8 +115,9 @@ def disturbs_clients(step: Step, view: View) -> bool:
     if isinstance(step, Scale):
         leaving = (f"{step.statefulset}-{n}" for n in range(step.replicas, view.replicas.get(step.statefulset, 0)))
         return any(view.member(pod).serving for pod in leaving)
-    # A vote that is given back belongs to a refill that has begun.
-    if isinstance(step, Reconfigure) and primary in step.configs and not view.suspended:
+    if isinstance(step, Reconfigure) and {*replace(view, configs=step.configs).suspended} < {*view.suspended}:
+        return takes_away(step, view)  # A vote that is given back belongs to a refill that has begun.
+    if isinstance(step, Reconfigure) and primary in step.configs:
         # MongoDB would hold an election of its own.
         favoured = max(config.priority for config in step.configs.values()) > step.configs[primary].priority
         if favoured and max(config.priority for config in configs.values()) <= configs[primary].priority:

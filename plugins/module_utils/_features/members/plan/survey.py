@@ -33,6 +33,7 @@ from . import replset, routers
 from .external import external_goal, require_no_slip, require_own_names, supposed
 from .steps import Reconfigure, disturbs_clients, forecast, takes_away
 from .view import Goal, MemberState, View
+from .votes import return_vote
 
 _MAJORITY = {"w": "majority", "wtimeout": 0}
 
@@ -151,6 +152,12 @@ def next_step(component: Component, goal: Goal, view: View) -> Step | None:
         disturbs_backups=takes_away(step, view),
         disturbs_clients=disturbs_clients(step, view),
     )
+
+
+def before_deferring(component: Component, view: View) -> Step | None:
+    """A volume that must wait for the next window stays, so its member votes until then."""
+    step = return_vote(view)
+    return step and replace(step, component=component.name)
 
 
 def plan_members(cluster: Cluster, component: Component, view: View, request: Request) -> list[Step]:

@@ -6,9 +6,10 @@ be left on the primary alone. A tag in the same config keeps its priority, so th
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
-from ...._model.member import MOST_VOTERS, SUSPENDED_TAG, MemberConfig
+from ...._model.member import MOST_VOTERS, SUSPENDED_TAG, MemberConfig, majority
 from ...._model.reports import State
 from ...._model.steps import Step
 from .steps import Reconfigure, wait_for
@@ -23,17 +24,18 @@ def suspend_vote(view: View, member: MemberState) -> Step | None:
         return None
     config = configs[member.name]
     suspended = replace(config, votes=0, priority=0, tags=config.tags | {SUSPENDED_TAG: str(float(config.priority))})
-    step = Reconfigure(f"suspend the vote of {member.name}, whose volume is to go", configs | {member.name: suspended})
+    wanted = configs | {member.name: suspended}
+    if not view.write_concern and _is_majority_by_default(configs) != _is_majority_by_default(wanted):
+        return None  # MongoDB would refuse. That takes four voters with data, so a write stays on two.
+    step = Reconfigure(f"suspend the vote of {member.name}, whose volume is to go", wanted)
     behind = [pod for pod in writers if pod != member.name and not view.member(pod).dependable]
-    return (None if holds_majorities(view, step.configs) else wait_for(behind, "to catch up")) or step
+    return (None if holds_majorities(view, wanted) else wait_for(behind, "to catch up")) or step
 
 
 def return_vote(view: View, but: str = "") -> Step | None:
     """As soon as the new server is heard: a copy can take hours, and until then the set can spare no other voter."""
     configs = view.configs or {}
-    if sum(config.votes for config in configs.values()) >= MOST_VOTERS:
-        return None
-    for member in map(view.member, view.suspended):
+    for member in map(view.member, _returnable(view)):
         if member.name != but and member.state in (State.SYNCING, State.SECONDARY) and member.seen_by_primary:
             wanted = configs | {member.name: _as_before(configs[member.name])}
             if holds_majorities(view, wanted) or not holds_majorities(view, configs):
@@ -41,8 +43,18 @@ def return_vote(view: View, but: str = "") -> Step | None:
     return None
 
 
-def await_votes(view: View) -> Step | None:
-    return wait_for(view.suspended, "to be able to vote again")
+def await_votes(view: View, among: Collection[str]) -> Step | None:
+    return wait_for([pod for pod in _returnable(view) if pod in among], "to be able to vote again")
+
+
+def _returnable(view: View) -> list[str]:
+    return view.suspended if sum(config.votes for config in (view.configs or {}).values()) < MOST_VOTERS else []
+
+
+def _is_majority_by_default(configs: dict[str, MemberConfig]) -> bool:
+    """MongoDB's rule for the implicit default write concern."""
+    voters, arbiters = sum(one.votes for one in configs.values()), sum(one.arbiter for one in configs.values())
+    return not arbiters or voters - arbiters > majority(voters)
 
 
 def _as_before(config: MemberConfig) -> MemberConfig:

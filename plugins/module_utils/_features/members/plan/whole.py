@@ -14,7 +14,7 @@ from ...._model.steps import Apply, Restart, Step
 from ...storage.plan.moves import check_move, moves_of, plan_beginning, plan_end, postponed
 from .external import retirement_warnings
 from .requests import moving
-from .survey import Request, plan_members, survey
+from .survey import Request, before_deferring, plan_members, survey
 
 
 @dataclass
@@ -47,7 +47,7 @@ def plan_rollout(
         view = survey(objects, cluster, component, reports[component.name], found.request, pending)
         steps = plan_members(cluster, component, view, found.request)
         if gentle and undisturbing(steps) != steps:
-            steps = undisturbing(steps)
+            steps = undisturbing(steps) or list(filter(None, [before_deferring(component, view)]))
             found.waiting.add(component.name)
         found.steps += steps
         found.warnings += retirement_warnings(component, view, steps)

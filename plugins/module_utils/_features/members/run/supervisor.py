@@ -17,7 +17,7 @@ from ...._model.reports import Reports
 from ...._model.steps import Restart, Step, Wait
 from ..plan.requests import retries
 from ..plan.steps import suspends
-from ..plan.survey import Request, goal_of, next_step, survey
+from ..plan.survey import Request, before_deferring, goal_of, next_step, survey
 from ..plan.undo import earlier_revisions, good_revisions, plan_undo
 from ..plan.view import Goal, View
 from .actions import perform, revert
@@ -120,7 +120,7 @@ class Supervisor:
         step = next_step(component, goal, view)
         # Such a step comes only once the member before it is back, so this is a safe place to stop.
         if step and disturbs(step) and self._run.is_outside_window():
-            step, self._deferred = None, True
+            step, self._deferred = before_deferring(component, view), True
         return _Turn(component, reports, view, goal, step)
 
     def _admitted(self, turns: list[_Turn]) -> list[Step]:
