@@ -36,7 +36,8 @@ def resync(scene, pods=PODS[2], **storage):
 
 @pytest.mark.parametrize("edit", [{"class": "fast"}, {"size": "2Gi"}, {"size": "500Mi"}], ids=str)
 def test_a_volume_that_would_come_back_unlike_the_inventory_is_not_wiped(scene, edit):
-    assert resync(scene)[0].startswith("delete the volume of db-rs0-2")
+    first, second = resync(scene)[:2]
+    assert first.startswith("suspend the vote of db-rs0-2") and second.startswith("delete the volume of db-rs0-2")
     with pytest.raises(InputError, match=r"storage: a refilled member of db-rs0 would get 1Gi of class standard"):
         resync(scene, **edit)
 
