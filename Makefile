@@ -74,8 +74,9 @@ core-oldest: $(CLUSTER)
 core-newest: $(CLUSTER)
 	$(call on_core,newest,"$(NEWEST_PYTHON)",ansible-core)
 
+# Without --foreground, Ctrl-C would not reach these three.
 bench: lab-up .venv/peers
-	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 21600 python -m benchmarks.speed $(ARGS)
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout --foreground 21600 python -m benchmarks.speed $(ARGS)
 
 # kubernetes.core, from the community package.
 .venv/peers: | .venv/installed
@@ -83,10 +84,10 @@ bench: lab-up .venv/peers
 	mv $@.new $@
 
 faults: lab-up
-	$(ON_CLUSTER) PYTHONPATH=.:tests timeout 57600 python -m faults.campaign $(ARGS)
+	$(ON_CLUSTER) PYTHONPATH=.:tests timeout --foreground 57600 python -m faults.campaign $(ARGS)
 
 simulate: install
-	PYTHONPATH=.:tests timeout 14400 python -m simulation $(ARGS)
+	PYTHONPATH=.:tests timeout --foreground 14400 python -m simulation $(ARGS)
 
 demo: lab-up
 	$(ON_CLUSTER) timeout 300 ansible-playbook -i examples/replset.yml operatorless.mongodb.deploy

@@ -1,6 +1,7 @@
 """Breaks runs on the lab in seeded ways, and checks that nothing was lost. See docs/development/faults.md."""
 
 import argparse
+import fcntl
 import multiprocessing
 import os
 import random
@@ -86,6 +87,10 @@ def main():
     described = subprocess.run(["git", "describe", "--always", "--dirty"], capture_output=True, text=True)
     commit = described.stdout.strip() or "unknown-dirty"
     (folder := HOME / "faults" / f"{commit}-seed-{arguments.seed}").mkdir(parents=True, exist_ok=True)
+    try:
+        fcntl.flock(os.open(folder.parent, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        parser.error("another campaign is running on this lab, and each would delete the other's clusters")
 
     def passed():
         return {file.stem for file in folder.glob("*.passed")}
