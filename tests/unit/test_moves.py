@@ -9,6 +9,7 @@ from plugins.module_utils._cluster.plan.deploy import plan_cluster
 from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._features.volumes.plan.recreation import Recreate
 from plugins.module_utils._model.kubernetes import meta
+from plugins.module_utils._model.member import SUSPENDED_TAG
 from plugins.module_utils._model.reports import Observed, Report, State, Stock
 from plugins.module_utils._model.steps import Restart, Wait
 from unit.namespace import NOW, OURS, claim, cluster, replset, resource, storage_class, texts
@@ -67,6 +68,14 @@ def test_one_volume_goes_at_a_time_and_the_primarys_last(storage):
 def test_what_would_lose_data_or_not_end_is_refused(before, after, stock, complaint):
     with pytest.raises((InputError, Refusal), match=complaint):
         planned(scene_with_claims(**before), stock, **replset(**after | SMALLER))
+
+
+def test_a_member_whose_vote_is_suspended_still_counts_as_one_that_can_become_primary():
+    shape = {"size": 2, "hidden": {"size": 1, "votes": 1}}
+    scene = scene_with_claims(**shape)
+    config = scene.reports["rs0"]["db-rs0-0"].config
+    config["members"][1] |= {"votes": 0, "priority": 0, "tags": {SUSPENDED_TAG: "1.0"}}
+    assert wiped(planned(scene, **replset(**shape, **SMALLER)))[0] == "db-rs0-1"
 
 
 def test_a_killed_shrink_goes_on_and_waits_for_a_member_with_no_vote_that_is_still_copying():
