@@ -16,12 +16,14 @@ from unit.replset_scenarios import (
 
 def never_waits(goal, view):
     due = [member for member in view.members.values() if member.restart and member.name != view.primary]
-    return restart(due[0]) if due else replset.next_step(goal, view)
+    return restart(view, due[0]) if due else replset.next_step(goal, view)
 
 
 def never_steps_down(goal, view):
     step = replset.next_step(goal, view)
-    return restart(view.member(step.pod)) if isinstance(step, StepDown) and view.member(step.pod).restart else step
+    return (
+        restart(view, view.member(step.pod)) if isinstance(step, StepDown) and view.member(step.pod).restart else step
+    )
 
 
 def reconfigures_at_once(goal, view):

@@ -84,7 +84,7 @@ def test_a_router_that_is_to_go_is_not_restarted():
 
 def test_the_checks_catch_a_planner_that_never_waits():
     def hasty(_goal, view):
-        return next((restart(member) for member in view.members.values() if member.restart), None)
+        return next((restart(view, member) for member in view.members.values() if member.restart), None)
 
     with pytest.raises(AssertionError, match="one router at a time"):
         converge(hasty, Goal(NAME, {NAME: 2}), fleet(due(WELL), due(WELL)))

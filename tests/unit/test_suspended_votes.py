@@ -39,6 +39,11 @@ def test_the_vote_goes_before_the_volume_and_that_is_when_clients_begin_to_be_at
     assert disturbs_clients(steps[0], view) and steps[2].configs == view.configs
 
 
+def test_only_a_suspended_members_volume_waits_until_the_others_have_what_it_acknowledged():
+    assert next_step(*set_of(VOTER, VOTER, SUSPENDED, **WIPE)).awaits_majority
+    assert not next_step(*set_of(VOTER, VOTER, MemberConfig(votes=0, priority=0), **WIPE)).awaits_majority
+
+
 def test_it_comes_back_with_its_priority_while_the_member_copies_and_even_outside_a_window():
     goal, view = set_of(VOTER, VOTER, SUSPENDED, state=State.SYNCING, ready=False, caught_up=False)
     step = next_step(goal, view)

@@ -25,6 +25,30 @@ class MemberConfig:
     tags: dict[str, str] = field(default_factory=dict)
     delay: int = 0
 
+    @classmethod
+    def of(cls, member: Json) -> MemberConfig:
+        return cls(
+            votes=int(member["votes"]),
+            priority=member["priority"],
+            hidden=member["hidden"],
+            arbiter=member["arbiterOnly"],
+            tags=member["tags"],
+            delay=member.get("secondaryDelaySecs", 0),
+        )
+
+    @property
+    def is_suspended(self) -> bool:
+        return SUSPENDED_TAG in self.tags and not self.votes
+
+    def suspended(self) -> MemberConfig:
+        return replace(self, votes=0, priority=0, tags=self.tags | {SUSPENDED_TAG: str(float(self.priority))})
+
+    def unsuspended(self) -> MemberConfig:
+        if not self.is_suspended:
+            return self
+        tags = dict(self.tags)
+        return replace(self, votes=1, priority=float(tags.pop(SUSPENDED_TAG)), tags=tags)
+
 
 def is_external(name: str) -> bool:
     """One of our members goes by its pod's name, and any other by its address."""

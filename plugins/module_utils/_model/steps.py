@@ -170,6 +170,8 @@ class Restart(Step):
     uid: str = field(compare=False)
     wipe: str = field(compare=False)  # The UID of the claim that goes too, if any.
     claim: str = ""
+    # The remaining voters must first have all that was acknowledged with its vote.
+    awaits_majority: bool = field(default=False, compare=False)
 
     @property
     def writes(self) -> list[Write]:

@@ -128,7 +128,7 @@ def _initiate(goal: Goal, view: View) -> Step:
     if not goal.configs[founder].priority:
         raise Refusal(f"{goal.name} is still to be initiated, and that takes a pod that can become primary.")
     if view.member(founder).restart:
-        return restart(view.member(founder))
+        return restart(view, view.member(founder))
     return Initiate(f"initiate {goal.name} on {founder}", founder, goal.configs[founder])
 
 

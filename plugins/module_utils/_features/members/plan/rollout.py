@@ -24,7 +24,7 @@ def mend(goal: Goal, view: View) -> Step | None:
             not configs[member.name].votes or holds_majorities(view, configs, member.name)
         )
         if member.down or outsider or (member.state is not State.SILENT and not member.serving and spared):
-            return restart(member)
+            return restart(view, member)
     return None
 
 
@@ -39,7 +39,7 @@ def break_deadlock(goal: Goal, view: View) -> Step | None:
     returned = all(view.member(pod).state is not State.SILENT for pod in view.on_trial)
     # One that only we cannot reach may be the primary.
     unseen = any(member.state is State.SILENT and not member.down for member in view.members.values())
-    return restart(due[0]) if view.without_primary and due and returned and not unseen else None
+    return restart(view, due[0]) if view.without_primary and due and returned and not unseen else None
 
 
 def roll(goal: Goal, view: View) -> Step | None:
@@ -71,7 +71,7 @@ def roll(goal: Goal, view: View) -> Step | None:
                 f"{member.name} cannot be refilled: no other member can take over as primary. "
                 "Raise the size and deploy, so that one can, and then run again."
             )
-    return suspend_vote(view, member) or restart(member)
+    return suspend_vote(view, member) or restart(view, member)
 
 
 def hand_over(goal: Goal, view: View) -> Step | None:

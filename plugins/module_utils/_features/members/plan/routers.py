@@ -28,4 +28,4 @@ def _roll(goal: Goal, view: View) -> Step | None:
     if not due:
         return None
     absent = [member.name for member in staying if not (member.serving and (member.ready or member.restart))]
-    return wait_for([] if due[0].down else absent, "to be ready") or restart(due[0])
+    return wait_for([] if due[0].down else absent, "to be ready") or restart(view, due[0])

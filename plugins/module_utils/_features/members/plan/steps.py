@@ -83,10 +83,11 @@ class AwaitPrimary(Wait):
         return [stepping_down(self.component)]
 
 
-def restart(member: MemberState) -> Restart:
+def restart(view: View, member: MemberState) -> Restart:
     if member.wipe:
         text = f"delete the volume of {member.name} and refill it from the others"
-        return Restart(text, member.name, member.uid, member.wipe, member.claim, restarts=1, irreversible=True)
+        step = Restart(text, member.name, member.uid, member.wipe, member.claim, restarts=1, irreversible=True)
+        return replace(step, awaits_majority=view.primary is not None and member.name in view.suspended)
     if member.losing_claim:
         raise Refusal(
             f"Claim {member.claim} is being deleted, so restarting {member.name} would lose its data. "

@@ -210,17 +210,7 @@ def pod_of(component: Component, address: str) -> str:
 def _configs(component: Component, config: Json | None) -> dict[str, MemberConfig] | None:
     if config is None:
         return None
-    return {
-        pod_of(component, member["host"]): MemberConfig(
-            votes=int(member["votes"]),
-            priority=member["priority"],
-            hidden=member["hidden"],
-            arbiter=member["arbiterOnly"],
-            tags=member["tags"],
-            delay=member.get("secondaryDelaySecs", 0),
-        )
-        for member in config["members"]
-    }
+    return {pod_of(component, member["host"]): MemberConfig.of(member) for member in config["members"]}
 
 
 def _with_pdb(objects: Objects, cluster: Cluster, component: Component, view: View) -> View:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ...._base.data import Json
 from ...._model.layout import DEFAULT_LAYOUT, Layout
-from ...._model.member import SUSPENDED_TAG, MemberConfig, is_external, majority, write_majority
+from ...._model.member import MemberConfig, is_external, majority, write_majority
 from ...._model.reports import State
 from ...._model.steps import Step
 
@@ -76,9 +76,7 @@ class View:
     @property
     def suspended(self) -> list[str]:
         """The members that have no vote only because their volume goes."""
-        return [
-            pod for pod, config in (self.configs or {}).items() if SUSPENDED_TAG in config.tags and not config.votes
-        ]
+        return [pod for pod, config in (self.configs or {}).items() if config.is_suspended]
 
     @property
     def pods(self) -> list[str]:

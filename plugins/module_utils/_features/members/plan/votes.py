@@ -7,9 +7,8 @@ be left on the primary alone. A tag in the same config keeps its priority, so th
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 
-from ...._model.member import MOST_VOTERS, SUSPENDED_TAG, MemberConfig, majority
+from ...._model.member import MOST_VOTERS, MemberConfig, majority
 from ...._model.reports import State
 from ...._model.steps import Step
 from .steps import Reconfigure, wait_for
@@ -22,9 +21,7 @@ def suspend_vote(view: View, member: MemberState) -> Step | None:
     writers = [pod for pod, config in configs.items() if config.votes and not config.arbiter]
     if not (member.wipe and member.state is State.SECONDARY and member.name in writers and len(writers) > 2):
         return None
-    config = configs[member.name]
-    suspended = replace(config, votes=0, priority=0, tags=config.tags | {SUSPENDED_TAG: str(float(config.priority))})
-    wanted = configs | {member.name: suspended}
+    wanted = configs | {member.name: configs[member.name].suspended()}
     if not view.write_concern and _is_majority_by_default(configs) != _is_majority_by_default(wanted):
         return None  # MongoDB would refuse. That takes four voters with data, so a write stays on two.
     step = Reconfigure(f"suspend the vote of {member.name}, whose volume is to go", wanted)
@@ -37,7 +34,7 @@ def return_vote(view: View, but: str = "") -> Step | None:
     configs = view.configs or {}
     for member in map(view.member, _returnable(view)):
         if member.name != but and member.state in (State.SYNCING, State.SECONDARY) and member.seen_by_primary:
-            wanted = configs | {member.name: _as_before(configs[member.name])}
+            wanted = configs | {member.name: configs[member.name].unsuspended()}
             if holds_majorities(view, wanted) or not holds_majorities(view, configs):
                 return Reconfigure(f"give {member.name} its vote back", wanted)
     return None
@@ -55,8 +52,3 @@ def _is_majority_by_default(configs: dict[str, MemberConfig]) -> bool:
     """MongoDB's rule for the implicit default write concern."""
     voters, arbiters = sum(one.votes for one in configs.values()), sum(one.arbiter for one in configs.values())
     return not arbiters or voters - arbiters > majority(voters)
-
-
-def _as_before(config: MemberConfig) -> MemberConfig:
-    tags = dict(config.tags)
-    return replace(config, votes=1, priority=float(tags.pop(SUSPENDED_TAG)), tags=tags)

@@ -8,10 +8,8 @@ from ...._base.data import dig
 from ...._base.errors import Failure
 from ...._engine.cluster_run import ClusterRun
 from ...._kubernetes import writes
-from ...._model.component import Component
 from ...._model.kubernetes import meta
-from ...._model.member import SUSPENDED_TAG
-from ...._model.reports import Report, Reports, State, current_primary
+from ...._model.reports import Reports, State, current_primary
 from ...._model.steps import Restart, Step
 from ...._mongodb import replset
 from ..manifests.fence import fenced
@@ -50,17 +48,11 @@ def perform(run: ClusterRun, reports: Reports, step: Step) -> None:
                 successors=[server(pod) for pod in secondaries if pod in step.successors],
                 others=[server(pod) for pod in secondaries if pod not in step.successors],
             )
-        case Restart() if step.wipe and primary and _is_suspended(component, reports[primary], step.pod):
-            # Once the remaining voters have this, they have all that was acknowledged with its vote.
+        case Restart() if step.awaits_majority:
             replset.append_oplog_note(server(primary), f"the volume of {step.pod} goes")
             run.write(step)
         case _:
             run.write(step)
-
-
-def _is_suspended(component: Component, primary: Report, pod: str) -> bool:
-    members = dig(primary.config, "members", default=[])
-    return any(component.pod_at(member["host"]) == pod and SUSPENDED_TAG in member["tags"] for member in members)
 
 
 def revert(run: ClusterRun, step: Revert) -> None:

@@ -15,7 +15,7 @@ from ...._model.kubernetes.claims import capacity, class_of, group_claims, other
 from ...._model.kubernetes.classes import require_class
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_statefulsets
-from ...._model.member import SUSPENDED_TAG, count_electable, needs_every_writer
+from ...._model.member import MemberConfig, count_electable, needs_every_writer
 from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports, Stock, current_primary, newest_config
 from ...._model.steps import Step
@@ -115,8 +115,8 @@ def check_move(objects: Objects, cluster: Cluster, move: Move, reports: Reports,
     if read_record(objects, cluster).find(Adoption):
         raise Refusal(WAY_BACK_OPEN.format("A move of volumes"))
     members = dig(newest_config(reports), "members", default=[])
-    electable = sum(bool(member["priority"] or float(member["tags"].get(SUSPENDED_TAG, 0))) for member in members)
-    if (electable if stock else count_electable(component.configs.values())) < 2:
+    present = [MemberConfig.of(member).unsuspended() for member in members]
+    if count_electable(present if stock else component.configs.values()) < 2:
         raise InputError(
             move.path,
             f"{problem} A move refills each member from another, and {component.service} has no second member that "
