@@ -327,3 +327,10 @@ releases:
         - A node that does not answer no longer delays a failure's message by 90 s for each container.
         - A password for the Kubernetes API or its proxy is sent as UTF-8, as ``kubectl`` sends it.
         - An Atlas file is read as a Percona file is. A repeated key is refused, and an unquoted date is text.
+  0.10.2:
+    release_date: "2027-01-01"
+    changes:
+      release_summary: Corrects the refill of a member's volume. Upgrading restarts nothing.
+      bugfixes:
+        - A change of encryption works with ``mongodb_plan_id``. It stopped at the first refill, and asked for a new plan.
+        - A suspended vote is given back also where an arbiter and one member with data are the only other voters.

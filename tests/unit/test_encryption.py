@@ -18,11 +18,13 @@ from plugins.module_utils._features.encryption.plan.key import plan_key, require
 from plugins.module_utils._features.encryption.plan.refills import Refill, require_confirmed
 from plugins.module_utils._features.members.manifests.files import group_files
 from plugins.module_utils._features.members.manifests.passwords import FILL_PASSWORDS, split_passwords
+from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
 from plugins.module_utils._features.versions.plan.edition import check_edition
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.kubernetes.secrets import secret, secret_value
-from plugins.module_utils._model.plan import plan_id
+from plugins.module_utils._model.plan import approval_of, check_approval, plan_id
 from plugins.module_utils._model.reports import Report
+from plugins.module_utils._model.steps import changes
 from unit.namespace import (
     Namespace,
     answering,
@@ -80,6 +82,18 @@ def test_existing_data_is_refilled_only_once_confirmed_and_a_rerun_spares_what_i
     namespace.carry_out(planned(namespace, [True] * 3, **ON).stages["encryption"])
     assert planned(namespace, [True, None, True], **ON).stages["encryption"] == []
     assert refilled(planned(namespace, [True, False, True], **ON)) == ["db-rs0-1"]
+
+
+def test_an_approved_change_covers_every_step_of_its_refills():
+    namespace = with_data(**PERCONA)
+    approved = approval_of(planned(namespace, [False] * 3, **ON).steps)
+    for name in namespace.names("PersistentVolumeClaim"):
+        namespace.patch("PersistentVolumeClaim", name, {"metadata": {"uid": name}})
+    spec, request = cluster(**PERCONA), Request(wipes=frozenset(namespace.names("PersistentVolumeClaim")))
+    view = survey(namespace, spec, spec.home, answering(spec.home, spec.home.configs, "db-rs0-0"), request, [])
+    steps = changes(plan_members(spec, spec.home, view, request))
+    assert "suspend the vote of db-rs0-0, whose volume is to go" in texts(steps)
+    check_approval(steps, approved)
 
 
 def test_the_key_stays_mounted_until_no_volume_needs_it_and_is_deleted_only_with_the_volumes():

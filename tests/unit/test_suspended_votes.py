@@ -66,6 +66,13 @@ def test_beside_an_arbiter_it_goes_where_that_helps_and_mongodb_allows_it(config
     assert bool(step) == suspended
 
 
+def test_beside_an_arbiter_and_a_lone_data_voter_the_vote_comes_back_before_the_priority():
+    goal, view = set_of(VOTER, ARBITER, SUSPENDED)
+    goal = replace(goal, configs=goal.configs | {"db-rs0-2": VOTER}, reshape=True)
+    steps = changes(forecast(next_step, goal, view))
+    assert [step.configs["db-rs0-2"] for step in steps] == [MemberConfig(priority=0), VOTER]
+
+
 def test_no_run_waits_for_a_vote_that_it_cannot_give_back():
     assert forecast(next_step, *set_of(*[VOTER] * 7, SUSPENDED)) == []
     goal, view = set_of(VOTER, VOTER)

@@ -188,5 +188,9 @@ def _decoded(kind: str, body: Json) -> Json:
     return merged(body, {"data": {key: base64.b64decode(data[key]).decode() for key in data}}) if data else body
 
 
+def reconfiguring(component: str) -> Write:
+    return Write("run", "Reconfigure", component)
+
+
 def stepping_down(component: str) -> Write:
     return Write("run", "StepDown", component)

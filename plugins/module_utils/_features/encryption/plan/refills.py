@@ -15,7 +15,7 @@ from ...._model.member import Place, count_electable
 from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports
 from ...._model.rights import on
-from ...._model.steps import Expected, Step, stepping_down
+from ...._model.steps import Expected, Step, reconfiguring, stepping_down
 from ...._model.unfinished import EncryptionChange
 
 _PATH = "mongodb_encryption"
@@ -62,6 +62,7 @@ def forecast_refills(objects: Objects, cluster: Cluster, reports: dict[str, Repo
             )
         for pod, sure in due.items():
             writes = [*on("PersistentVolumeClaim", "delete", component.member(pod).claim), *on("Pod", "delete", pod)]
+            writes.append(reconfiguring(component.name))  # Its vote is suspended meanwhile.
             text = f"delete the volume of {pod} and refill it {'encrypted' if cluster.encryption else 'unencrypted'}"
             steps.append(
                 Refill(text if sure else f"{text}, unless it is already", writes, restarts=1, irreversible=True)

@@ -11,6 +11,7 @@ from ...._model.steps import Step
 from .rollout import retire_primary
 from .steps import Reconfigure, wait_for
 from .view import Goal, View, holds_majorities
+from .votes import with_new_voter
 
 
 def shed_dead(goal: Goal, view: View) -> Step | None:
@@ -65,14 +66,10 @@ def _grant_vote(goal: Goal, view: View) -> Step | None:
         pod for pod, config in configs.items() if _stays(goal, pod, config) and goal.configs[pod].votes > config.votes
     ]
     if due:
-        pod, config = due[0], goal.configs[due[0]]
+        pod = due[0]
         if not (view.member(pod).state is State.SECONDARY and view.member(pod).dependable):
             return wait_for([pod], "to copy the data")
-        # Beside an arbiter and a lone data voter, MongoDB takes the vote first and the priority later.
-        lone_writer = sum(other.votes for other in configs.values() if not other.arbiter) == 1
-        if lone_writer and any(other.arbiter for other in configs.values()):
-            config = replace(config, priority=0)
-        return _if_safe(view, Reconfigure(f"give {pod} its vote", configs | {pod: config}))
+        return _if_safe(view, Reconfigure(f"give {pod} its vote", with_new_voter(configs, pod, goal.configs[pod])))
     for pod, config in goal.configs.items():
         if config.arbiter and pod not in configs and len(configs) < MOST_MEMBERS:
             step = Reconfigure(f"add {pod} as arbiter", configs | {pod: config})

@@ -10,7 +10,7 @@ from ...._base.errors import Failure, Refusal
 from ...._model.member import MemberConfig, is_external
 from ...._model.reports import State, horizon
 from ...._model.rights import TUNNEL, on
-from ...._model.steps import Restart, Scale, Step, Wait, Write, stepping_down
+from ...._model.steps import Restart, Scale, Step, Wait, Write, reconfiguring, stepping_down
 from .view import Goal, MemberState, View
 
 FORESEEN_ID = "(new)"
@@ -41,6 +41,10 @@ class RecordIdentity(Step):
 class Reconfigure(Step):
     configs: dict[str, MemberConfig]
     rests_on_members = True
+
+    @property
+    def writes(self) -> list[Write]:
+        return [reconfiguring(self.component)]
 
     @property
     def allows(self) -> list[Write]:

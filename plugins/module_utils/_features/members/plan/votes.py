@@ -7,6 +7,7 @@ be left on the primary alone. A tag in the same config keeps its priority, so th
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ...._model.member import MOST_VOTERS, MemberConfig, majority
 from ...._model.reports import State
@@ -34,10 +35,17 @@ def return_vote(view: View, but: str = "") -> Step | None:
     configs = view.configs or {}
     for member in map(view.member, _returnable(view)):
         if member.name != but and member.state in (State.SYNCING, State.SECONDARY) and member.seen_by_primary:
-            wanted = configs | {member.name: configs[member.name].unsuspended()}
+            wanted = with_new_voter(configs, member.name, configs[member.name].unsuspended())
             if holds_majorities(view, wanted) or not holds_majorities(view, configs):
                 return Reconfigure(f"give {member.name} its vote back", wanted)
     return None
+
+
+def with_new_voter(configs: dict[str, MemberConfig], pod: str, config: MemberConfig) -> dict[str, MemberConfig]:
+    """Beside an arbiter and a lone data voter, MongoDB takes only the vote. A deploy then sets the priority."""
+    lone_writer = sum(other.votes for other in configs.values() if not other.arbiter) == 1
+    beside_arbiter = any(other.arbiter for other in configs.values())
+    return configs | {pod: replace(config, priority=0) if lone_writer and beside_arbiter else config}
 
 
 def await_votes(view: View, among: Collection[str]) -> Step | None:
