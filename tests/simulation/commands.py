@@ -182,7 +182,7 @@ class Session:
         while True:
             others = self.network.reached(server, self.now)
             current = [one for one in others if one.disk.last and one.disk.term == server.disk.term]
-            current = [one for one in current if one.pod not in self.network.lagging and not one.stopping]
+            current = [one for one in current if one.pod not in self.network.lagging]
             if acknowledges(server.disk.config, [server.pod, *(one.pod for one in current)]):
                 for follower in current:
                     follower.disk.last = server.disk.last

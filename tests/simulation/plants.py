@@ -32,6 +32,10 @@ _ROLLOUT, _LOCK = "_features/members/plan/rollout.py", "_kubernetes/lock.py"
 PLANTS = {
     "no-step-down": Plant(_ROLLOUT, "    if member.name == view.primary:", "    if False:", "the primary steps down"),
     "voters-not-awaited": Plant(_ROLLOUT, " or _await_voters(view, member):", ":", "a restart keeps"),
+    "wiped-with-its-vote": Plant(_ROLLOUT, "suspend_vote(view, member) or ", "", "a majority write stays"),
+    "majority-not-awaited": Plant(
+        "_features/members/run/actions.py", "if step.awaits_majority:", "if False:", "a majority write stays"
+    ),
     "early-scale-down": Plant(
         "_features/members/plan/replset.py",
         "or membership.reshape(goal, view)",
@@ -55,6 +59,12 @@ PLANTS = {
         "        if not self.task.check_mode:\n            with gate",
         "        if True:\n            with gate",
         "check mode writes nothing",
+    ),
+    "reconfig-not-approved": Plant(
+        "_features/members/plan/steps.py",
+        "return self.writes + SetHorizons(",
+        "return SetHorizons(",
+        "advice works: a new",
     ),
     "old-observations": Plant(
         "_engine/executor.py", "            if perishable:", "            if False:", "the primary steps down"

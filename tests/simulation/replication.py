@@ -168,7 +168,11 @@ class Network:
         return primary.disk.last
 
     def tick(self, now, chance):
-        members = [one for one in self.servers.values() if one.disk and one.disk.config and not one.stopping]
+        members = [one for one in self.servers.values() if one.disk and one.disk.config]
+        for server in members:
+            if server.stopping and server.state is State.SECONDARY:  # It confirms writes until its last moment.
+                self._copy(server, self.reached(server, now))
+        members = [one for one in members if not one.stopping]
         chance.shuffle(members)
         for server in members:
             reached = self.reached(server, now)
@@ -178,7 +182,8 @@ class Network:
             if state is State.PRIMARY:
                 self._lead(server, reached, now)
             elif state in (State.SECONDARY, State.STARTUP2):
-                self._copy(server, reached)
+                if (now - server.started) % 10 < 7:  # Even one that is well is a few seconds behind at times.
+                    self._copy(server, reached)
                 if state is State.SECONDARY and server.own["priority"] and now >= server.frozen_until:
                     self._consider_standing(server, reached, now, chance)
 

@@ -127,14 +127,23 @@ class Rules:
         name, disks = claim["metadata"]["name"], self.world.kubelet.disks
         if (disk := disks.get(claim["metadata"]["uid"])) and disk.last and self._is_needed(disk.config["_id"]):
             require(self.run.is_confirmed, f"a volume goes only if that was confirmed: {name}")
-            staying = [
-                one for one in self.world.api.all(CLAIMS).values() if not is_terminating(one) and one is not claim
-            ]
-            copies = [disks.get(one["metadata"]["uid"]) for one in staying]
-            copies = [one for one in copies if one and one.last and one.config["_id"] == disk.config["_id"]]
+            copies = [one for one in self._lasting_copies(disk.config["_id"]) if one is not disk]
             if self._is_foreseeable(set_name := disk.config["_id"]):
                 copies = [one for one in copies if one.last.includes(self.world.network.acknowledged.get(set_name))]
             require(copies, f"a volume goes only while another has the data: {name}")
+
+    def _lasting_copies(self, name):
+        staying = [one for one in self.world.api.all(CLAIMS).values() if not is_terminating(one)]
+        disks = [self.world.kubelet.disks.get(one["metadata"]["uid"]) for one in staying]
+        return [one for one in disks if one and one.last and one.config["_id"] == name]
+
+    def _check_going_volume(self, server):
+        """Of three members with data, the two that stay must both have what the third has confirmed."""
+        name = server.disk.config["_id"]
+        copies, acknowledged = self._lasting_copies(name), self.world.network.acknowledged.get(name)
+        if server.disk not in copies and len(copies) > 1:
+            holding = [one for one in copies if one.last.includes(acknowledged)]
+            require(len(holding) > 1, f"a majority write stays on two volumes: {server.pod} loses its own")
 
     def before_initiate(self, name):
         require(name not in self.initiated, f"a set is initiated once: {name}")
@@ -155,17 +164,19 @@ class Rules:
         for name, acknowledged in network.acknowledged.items():
             if (primary := network.primary(name)) and primary.disk.term >= acknowledged.term:
                 require(primary.disk.last.includes(acknowledged), f"no acknowledged write is lost: {primary.pod}")
+        for server in network.servers.values():
+            if server.stopping and server.disk and server.disk.last:
+                self._check_going_volume(server)
         running = [one for one in network.servers.values() if not one.stopping]
         keys = [one.keys for one in running if not one.own or self._is_needed(one.disk.config["_id"])]
         require(not keys or all({*keys[0]} & {*other} for other in keys), "every two servers share a key")
 
     def after_run(self, run):
-        output = "\n".join(run.process.output)
-        require("Unexpected" not in output, "no run ends in a bug")
+        require("Unexpected" not in run.said, "no run ends in a bug")
         for secret in self.world.api.all("secrets").values():
             for key in secret["data"].keys() & {"password", "mongodb-key"}:
                 for value in re.findall(r"\S{12,}", base64.b64decode(secret["data"][key]).decode()):
-                    require(value not in output, "secrets stay secret")
+                    require(value not in run.said, "secrets stay secret")
 
     def require_deployed(self, inventory):
         """Success means that it took effect."""

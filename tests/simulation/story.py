@@ -3,6 +3,7 @@
 import copy
 import pickle
 import random
+import re
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -11,7 +12,7 @@ from simulation.advice import ADVICE
 from simulation.faults import FAULTS, Weather
 from simulation.operations import CLUSTERS, OPERATIONS, deploy
 from simulation.playbooks import Failed, Play
-from simulation.rules import NEIGHBOUR, require
+from simulation.rules import NEIGHBOUR, OLDEST_LOOK, Violation, require
 from simulation.scheduler import Process, Scheduler
 from simulation.world import World
 
@@ -32,6 +33,10 @@ class Run:
     def has_ended(self):
         return self.process.dead or self.succeeded is not None
 
+    @property
+    def said(self):
+        return "\n".join(self.process.output)
+
 
 class Story:
     operations = OPERATIONS
@@ -40,6 +45,7 @@ class Story:
         self.chance, self.entropy, self.world = random.Random(seed), random.Random(f"secrets {seed}"), world
         self.inventory, self.scheduler, self.weather = copy.deepcopy(inventory), Scheduler(world.now), Weather(self)
         self.runs, self.lines, self.happened, self._last_fault = [], [], [], -_LONGEST_FAULT
+        self._plans_first = random.Random(f"approval {seed}").random() < 0.5
         wiring.stage.story = self
         self.scheduler.after(1, self._tick)
 
@@ -136,22 +142,36 @@ class Story:
         self.finish()
 
     def deploy(self):
-        run = self.begin(deploy, confirm="db")
+        """A plan may be outdated at once, as by a member that lags for a moment, but planning again must help."""
+        for _plan in range(6):
+            run = self.begin(deploy, confirm="db", **(self._approval() if self._plans_first else {}))
+            self.await_runs()
+            if "mongodb_plan_id" not in run.said or not self._plans_first:
+                return run
+            self.happened.append("planning_again")
+        raise Violation("advice works: a new plan is carried out")
+
+    def _approval(self):
+        """Empty where there is nothing to do, or the plan is refused."""
+        planning = self.begin(deploy, confirm="db", check=True)
         self.await_runs()
-        return run
+        plan = re.search(r"plan (\w+):", planning.said)
+        return {"plan_id": plan[1]} if plan else {}
 
     def finish(self):
         for _piece_of_advice in range(5):
             last = self.deploy()
-            said = "\n".join(last.process.output)
-            if not (follow := next((ADVICE[words] for words in ADVICE if words in said), None)):
+            if not (follow := next((ADVICE[words] for words in ADVICE if words in last.said), None)):
                 break
-            follow(self, said)
+            follow(self, last.said)
         require(last.succeeded, "one more run finishes the job")
         require(f"process {last.process.number} " not in str(self.world.api.all("leases")), "a run releases its lock")
         self.world.rules.require_deployed(self.inventory)
-        repeat = self.begin(deploy)
+        ended, repeat = self.scheduler.now, self.begin(deploy)
         self.await_runs()
+        if repeat.writes and max(self.world.network.unrest.values(), default=0) > ended - OLDEST_LOOK:
+            repeat = self.begin(deploy)  # An election that no run had asked for is a change.
+            self.await_runs()
         require(repeat.succeeded and not repeat.writes, "no change, no write")
 
     def close(self):

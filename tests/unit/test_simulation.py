@@ -26,7 +26,7 @@ def test_the_rules_hold(first):
     assert done.stdout.endswith("100 of 100 seeds passed.\n") and done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("seed", [1951, 2148, 2430, 3138])
+@pytest.mark.parametrize("seed", [724, 1174, 1951, 2148, 2430, 2755, 3138])
 def test_a_seed_that_once_broke_a_rule_holds(seed):
     assert simulate(f"--replay={seed}").stdout.endswith("Every rule held.\n")
 
@@ -41,7 +41,9 @@ def test_every_plant_fits_the_source():
     assert all(plant.wrong in plant.source for plant in PLANTS.values())
 
 
-@pytest.mark.parametrize("plant", ["no-step-down", "early-scale-down", "writing-check", "lock-stolen"])
+@pytest.mark.parametrize(
+    "plant", ["no-step-down", "wiped-with-its-vote", "early-scale-down", "writing-check", "lock-stolen"]
+)
 def test_a_planted_fault_is_found_and_its_seed_replays_it(plant):
     found = simulate(f"--plant={plant}", "--seeds=500").stdout
     seed, problem = re.search(rf"Seed (\d+): ({re.escape(PLANTS[plant].rule)}.*)", found).groups()
