@@ -18,7 +18,7 @@ from plugins.module_utils._model.kubernetes.secrets import encoded, secret
 from plugins.module_utils._model.plan import plan_id, require_plan
 from plugins.module_utils._model.reports import Observed
 from plugins.module_utils._model.steps import Step, Wait, Write, changes
-from unit.namespace import NOW, Namespace, answering, cluster, running, storage_class
+from unit.namespace import NOW, Namespace, answering, cluster, running, storage_class, texts
 
 THIS, OTHER = "5d1e0c7b42", "a489ff5d11"
 S3 = {"bucket": "saved", "endpoint_url": "https://one.invalid", "credentials_secret": "keys"}
@@ -129,6 +129,15 @@ def test_an_edit_changes_the_id_and_planning_again_later_does_not(edit, new):
     approved, sneaked = (merged(BASE, EDITS[edit](word)) for word in ("ab", "abc"))
     again = steps_for(copy.deepcopy(namespace), approved, NOW + timedelta(minutes=7))
     assert identify(steps_for(namespace, approved)) == identify(again) != identify(steps_for(namespace, sneaked))
+
+
+def test_a_member_that_lags_changes_the_order_of_a_rollout_and_not_its_id():
+    namespace = running()
+    spec = as_recorded(namespace, cluster(member_defaults={"env": {"A": "b"}}))
+    well = answering(spec.home, list(spec.home.configs), "db-rs0-0")
+    lagging = well | {"db-rs0-1": replace(well["db-rs0-1"], applied=well["db-rs0-0"].applied - 5)}
+    plans = [plan_cluster(spec, Observed(namespace, NOW, {"rs0": one}, {}, None)).steps for one in (well, lagging)]
+    assert texts(changes(plans[0])) != texts(changes(plans[1])) and identify(plans[0]) == identify(plans[1])
 
 
 def test_other_storage_keys_change_the_id():

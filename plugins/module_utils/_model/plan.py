@@ -67,7 +67,9 @@ def headline(steps: list[Step], identifier: str) -> str:
 def plan_id(steps: Iterable[Step], target: str, key: str = "") -> str:
     """Covers all that would be written, secrets too. The hash is keyed and slow, so that it gives none of them away."""
     written = [[type(step).__name__, step.component, step.writes, _settled(step.content)] for step in changes(steps)]
-    text, salt = json.dumps([target, written], sort_keys=True).encode(), f"{target} {key}".encode()
+    # Sorted, since a member that lags for a moment changes the order of a rollout.
+    text = json.dumps([target, sorted(json.dumps(one, sort_keys=True) for one in written)]).encode()
+    salt = f"{target} {key}".encode()
     return hashlib.pbkdf2_hmac("sha256", text, salt, _ITERATIONS if written else 1).hex()[:10]
 
 
@@ -79,6 +81,8 @@ def _settled(value: Any) -> Any:
         return {key: _settled(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_settled(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     return without_generated(value) if isinstance(value, str) else value
 
 
