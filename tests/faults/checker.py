@@ -70,8 +70,10 @@ def leftovers(site, statefulsets):
     wanted = {f"{name}-{ordinal}" for name, item in statefulsets.items() for ordinal in range(item["spec"]["replicas"])}
     pods = {name for name, pod in site.all("pod").items() if "job-name" not in pod["metadata"].get("labels", {})}
     found += [f"Pod {name}" for name in pods - wanted]
-    # Kubernetes clears a Job with a time to live by itself, and the next writing run takes an expired Lease over.
-    found += [f"Job {name}" for name, job in site.all("job").items() if "ttlSecondsAfterFinished" not in job["spec"]]
+    # Kubernetes clears a Job with a time to live or a CronJob, and the next writing run takes an expired Lease over.
+    for name, job in site.all("job").items():
+        is_cleared = "ttlSecondsAfterFinished" in job["spec"] or "ownerReferences" in job["metadata"]
+        found += [] if is_cleared else [f"Job {name}"]
     for name, lease in site.all("lease").items():
         renewed = datetime.fromisoformat(lease["spec"]["renewTime"])
         found += [f"Lease {name}"] if datetime.now(UTC) - renewed < timedelta(seconds=3) else []
