@@ -330,7 +330,10 @@ releases:
   0.10.2:
     release_date: "2027-01-01"
     changes:
-      release_summary: Corrects the refill of a member's volume. Upgrading restarts nothing.
+      release_summary: Corrects refills, moves of volumes and approved plans. Upgrading restarts nothing.
       bugfixes:
         - A change of encryption works with ``mongodb_plan_id``. It stopped at the first refill, and asked for a new plan.
+        - A plan's ID no longer changes when a member lags for a moment. IDs from earlier releases do not match.
+        - A move of volumes and the ``finish`` of an adoption go on when a StatefulSet changes, or a reply is lost, while
+          they recreate it. They used to fail, and needed another run.
         - A suspended vote is given back also where an arbiter and one member with data are the only other voters.

@@ -4,6 +4,7 @@ import pytest
 
 from integration import lookalikes
 from integration.adoption import adopt, assert_back, assert_taken, discover, identity, objects, refused, stop_operator
+from integration.api_proxy import proxied
 from integration.harness import eventually, lab_only, long
 from integration.lookalikes import helm
 
@@ -33,8 +34,16 @@ def test_an_operators(fresh, make):
         )
         adopt(site)
         uids = site.uids()
-        adopt(site, "finish")
-        assert site.run().changed == 0 and site.replaced_since(uids) == set()
+        # The StatefulSet is recreated without its spare claim template: first a race is lost, and then a reply.
+        mishaps = [(409, False), (0, True)] if make is lookalikes.community else []
+
+        def judge(method, path):
+            is_due = mishaps and method == "DELETE" and "/statefulsets/" in path and "dryRun" not in path
+            return mishaps.pop(0) if is_due else (None, True)
+
+        with proxied(site.folder, judge) as (_proxy, env):
+            adopt(site, "finish", env=env)
+        assert not mishaps and site.run().changed == 0 and site.replaced_since(uids) == set()
     assert_taken(site)
     assert identity(site, theirs) == same
     assert all(len(live["spec"].get("volumeClaimTemplates", [])) <= 1 for live in site.all("statefulset").values())

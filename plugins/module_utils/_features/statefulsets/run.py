@@ -9,8 +9,8 @@ from ..._engine.run import general_run, with_namespace
 from ..._model.kubernetes.objects import Objects
 from ..._model.steps import Apply, Step
 from ..volumes.plan.growth import as_grown
-from ..volumes.plan.recreation import after, plan_unfinished
-from ..volumes.run import Expansion
+from ..volumes.plan.recreation import after
+from ..volumes.run import Expansion, with_unfinished
 from .manifests import build_workload
 from .plan import plan_workloads
 
@@ -24,8 +24,6 @@ def statefulset(task: Task) -> None:
     with general_run(task) as run:
 
         def plan(objects: Objects) -> list[Step]:
-            unfinished: list[Step] = [*plan_unfinished(objects, owner, names)]
-            objects = after(objects, unfinished)
             if task.check_mode and (grown := as_grown(objects, filter(None, (one.statefulset for one in workloads)))):
                 listed = ", ".join(name_of(step.live) for step in grown)
                 task.warnings.append(f"This plan supposes that pvc_expansion has grown the volumes of {listed} first.")
@@ -38,6 +36,6 @@ def statefulset(task: Task) -> None:
             for workload in workloads:
                 if workload.statefulset is None and objects.get("StatefulSet", workload.name):
                     outcomes[workload.name]["change"] = "deleted"
-            return unfinished + with_namespace(run, steps)
+            return with_namespace(run, steps)
 
-        run.converge(plan, Expansion(run).perform)
+        run.converge(with_unfinished(run, plan, names), Expansion(run).perform)

@@ -9,7 +9,7 @@ from ..._model.reports import Reports, Stock, all_of, current_primary
 from ..._model.steps import Step
 from ..._mongodb import inspect
 from ..volumes.plan.recreation import after, plan_unfinished
-from ..volumes.run import Expansion
+from ..volumes.run import Expansion, with_unfinished
 from .plan.moves import moves_of, plan_beginning, plan_end
 
 
@@ -29,7 +29,7 @@ def begin_moves(run: ClusterRun, statefulsets: list[str], reports: dict[str, Rep
         moves = moves_of(objects, run.cluster, all_of(reports))
         return plan_beginning(objects, run.cluster, [move for move in moves if move.group.statefulset in statefulsets])
 
-    run.converge(plan, Expansion(run).perform)
+    run.converge(with_unfinished(run, plan), Expansion(run).perform)
 
 
 def end_moves(run: ClusterRun, components: list[Component]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Collection
 
 from ..._base import values
 from ..._base.data import MANAGER, Json, by_name, dig, is_taken_in, is_terminating, name_of
@@ -12,7 +13,7 @@ from ..._base.quantity import from_bytes
 from ..._base.task import Task
 from ..._engine.deadlines import Deadline
 from ..._engine.diagnosis import warnings_about
-from ..._engine.run import Run, general_run
+from ..._engine.run import Planner, Run, general_run
 from ..._kubernetes import writes
 from ..._model.kubernetes import meta
 from ..._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, capacity, resize_error
@@ -47,12 +48,10 @@ def pvc_expansion(task: Task) -> None:
         task.result["restart_needed"] = expansion.restart_needed
 
         def plan(objects: Objects) -> list[Step]:
-            unfinished: list[Step] = [*plan_unfinished(objects, run.owner, names)]
-            objects = after(objects, unfinished)
             task.result["missing"] = [name for name in names if objects.get("StatefulSet", name) is None]
-            return unfinished + expansion.admit(plan_volumes(objects, run.owner, volumes))
+            return expansion.admit(plan_volumes(objects, run.owner, volumes))
 
-        run.converge(plan, expansion.perform)
+        run.converge(with_unfinished(run, plan, names), expansion.perform)
     if expansion.restart_needed and task.options["lock"] is None:
         task.warnings.append(f"Restart {', '.join(expansion.restart_needed)} to finish growing, then run this again.")
 
@@ -168,6 +167,16 @@ class Expansion:
             time.sleep(0.05)
 
 
+def with_unfinished(run: Run, plan: Planner, names: Collection[str] = ()) -> Planner:
+    """For every plan that may recreate a StatefulSet: a try that lost a race or a reply has left that half done."""
+
+    def whole(objects: Objects) -> list[Step]:
+        unfinished = plan_unfinished(objects, run.owner, names)
+        return [*unfinished, *plan(after(objects, unfinished))]
+
+    return whole
+
+
 def finish_recreating(run: Run) -> None:
     """After a killed growth, a StatefulSet may be missing."""
-    run.converge(lambda objects: [*plan_unfinished(objects, run.owner, ())], Expansion(run).perform)
+    run.converge(with_unfinished(run, lambda _objects: []), Expansion(run).perform)

@@ -10,7 +10,7 @@ from ...._model.cluster import no_such_cluster
 from ...._model.kubernetes.objects import Objects, remove
 from ...._model.steps import Step
 from ...._model.unfinished import Adoption
-from ...volumes.run import finish_recreating
+from ...volumes.run import with_unfinished
 from ..plan.finish import check_finish, left_to_the_user, plan_leftovers
 from ..plan.former import former_secret, read_former
 from .actions import carry_out
@@ -39,8 +39,7 @@ def finish(run: ClusterRun) -> None:
         record = run.record(objects)
         return steps + record.end("record that the adoption is finished", record.find(Adoption))
 
-    finish_recreating(run)
-    carry_out(run, plan)
+    carry_out(run, with_unfinished(run, plan))
     if former and (left := left_to_the_user(run.look(), cluster, former)):
         run.task.warnings.append(
             f"The cluster no longer uses these. Delete those that no client needs: {', '.join(left)}."
