@@ -24,10 +24,10 @@ def test_on_and_off_beside_a_writer_and_through_kills(fresh):
         site.quietly(confirm="db")
         assert encrypted(site) == [True] * 3 and site.run().changed == 0
         del site.variables["encryption"]
-        site.kill_at("delete the volume of", confirm="db")
-        site.expire_lock()
         plan_id = re.search(r"plan (\w+):", site.run("--check", confirm="db").output)[1]
-        site.finish(site.start(confirm="db", plan_id=plan_id), seconds=900)
+        site.kill_at("delete the volume of", confirm="db", plan_id=plan_id)
+        site.expire_lock()
+        site.finish(site.start(confirm="db"), seconds=900)
     assert encrypted(site) == [False] * 3 and site.run().changed == 0
     assert site.documents("rs0", "app", "kept") == [{"_id": "before"}]
     assert "encryption-key" not in str(site.all("pod")) and "db-mongodb-encryption-key" in site.all("secret")
