@@ -68,9 +68,12 @@ def test_beside_an_arbiter_it_goes_where_that_helps_and_mongodb_allows_it(config
 
 def test_beside_an_arbiter_and_a_lone_data_voter_the_vote_comes_back_before_the_priority():
     goal, view = set_of(VOTER, ARBITER, SUSPENDED)
-    goal = replace(goal, configs=goal.configs | {"db-rs0-2": VOTER}, reshape=True)
-    steps = changes(forecast(next_step, goal, view))
-    assert [step.configs["db-rs0-2"] for step in steps] == [MemberConfig(priority=0), VOTER]
+    due = view.members | {"db-rs0-0": replace(view.member("db-rs0-0"), restart="its hook changed")}
+    heard = {pod: replace(member, seen_by_all=True) for pod, member in due.items()}
+    vote, priority, step_down, *_rest = changes(forecast(next_step, goal, replace(view, members=heard)))
+    assert vote.configs["db-rs0-2"] == replace(SUSPENDED, votes=1)
+    assert priority.configs["db-rs0-2"] == MemberConfig(priority=3) and step_down.successors == ("db-rs0-2",)
+    assert vote.configs["db-rs0-2"].suspended() == SUSPENDED
 
 
 def test_no_run_waits_for_a_vote_that_it_cannot_give_back():

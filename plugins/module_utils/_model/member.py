@@ -38,10 +38,11 @@ class MemberConfig:
 
     @property
     def is_suspended(self) -> bool:
-        return SUSPENDED_TAG in self.tags and not self.votes
+        return SUSPENDED_TAG in self.tags and not self.priority
 
     def suspended(self) -> MemberConfig:
-        return replace(self, votes=0, priority=0, tags=self.tags | {SUSPENDED_TAG: str(float(self.priority))})
+        kept = {SUSPENDED_TAG: str(float(self.unsuspended().priority))}
+        return replace(self, votes=0, priority=0, tags=self.tags | kept)
 
     def unsuspended(self) -> MemberConfig:
         if not self.is_suspended:

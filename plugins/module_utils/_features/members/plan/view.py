@@ -75,7 +75,7 @@ class View:
 
     @property
     def suspended(self) -> list[str]:
-        """The members that have no vote only because their volume goes."""
+        """The members that lack their vote or priority only because their volume goes."""
         return [pod for pod, config in (self.configs or {}).items() if config.is_suspended]
 
     @property

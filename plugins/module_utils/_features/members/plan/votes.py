@@ -37,15 +37,17 @@ def return_vote(view: View, but: str = "") -> Step | None:
         if member.name != but and member.state in (State.SYNCING, State.SECONDARY) and member.seen_by_primary:
             wanted = with_new_voter(configs, member.name, configs[member.name].unsuspended())
             if holds_majorities(view, wanted) or not holds_majorities(view, configs):
-                return Reconfigure(f"give {member.name} its vote back", wanted)
+                what = "priority" if configs[member.name].votes else "vote"
+                return Reconfigure(f"give {member.name} its {what} back", wanted)
     return None
 
 
 def with_new_voter(configs: dict[str, MemberConfig], pod: str, config: MemberConfig) -> dict[str, MemberConfig]:
-    """Beside an arbiter and a lone data voter, MongoDB takes only the vote. A deploy then sets the priority."""
+    """Beside an arbiter and a lone data voter, MongoDB takes the vote first and the priority later."""
     lone_writer = sum(other.votes for other in configs.values() if not other.arbiter) == 1
-    beside_arbiter = any(other.arbiter for other in configs.values())
-    return configs | {pod: replace(config, priority=0) if lone_writer and beside_arbiter else config}
+    if lone_writer and any(other.arbiter for other in configs.values()):
+        config = replace(config, priority=0, tags=configs[pod].tags)
+    return configs | {pod: config}
 
 
 def await_votes(view: View, among: Collection[str]) -> Step | None:
