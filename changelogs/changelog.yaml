@@ -336,4 +336,5 @@ releases:
         - A plan's ID no longer changes when a member lags for a moment. IDs from earlier releases do not match.
         - A move of volumes and the ``finish`` of an adoption go on when a StatefulSet changes, or a reply is lost, while
           they recreate it. They used to fail, and needed another run.
+        - A growth whose StatefulSet can never be deleted gives up after ``mongodb_timeout``. It used to try for ever.
         - A suspended vote is given back also where an arbiter and one member with data are the only other voters.

@@ -34,12 +34,14 @@ def test_an_operators(fresh, make):
         )
         adopt(site)
         uids = site.uids()
-        # The StatefulSet is recreated without its spare claim template: first a race is lost, and then a reply.
-        mishaps = [(409, False), (0, True)] if make is lookalikes.community else []
+        # The StatefulSet is recreated without its spare claim template, and the first try loses a race.
+        mishaps, saved = [(409, False)] if make is lookalikes.community else [], []
 
         def judge(method, path):
-            is_due = mishaps and method == "DELETE" and "/statefulsets/" in path and "dryRun" not in path
-            return mishaps.pop(0) if is_due else (None, True)
+            if method == "POST" and "/configmaps" in path and "dryRun" not in path:
+                saved.append(path)
+            is_due = saved and mishaps and method == "DELETE" and "/statefulsets/" in path
+            return mishaps.pop() if is_due else (None, True)
 
         with proxied(site.folder, judge) as (_proxy, env):
             adopt(site, "finish", env=env)

@@ -74,6 +74,22 @@ def test_a_wait_outlives_stalled_and_cut_connections(fresh):
 
 
 @lab_only
+def test_a_recreation_that_loses_every_race_gives_up_and_the_next_run_finishes_it(fresh):
+    fresh.variables["replsets"] = [replset(size=1)]
+    fresh.run()
+    fresh.rs0["storage"] = {"size": "2Gi"}
+
+    def judge(method, path):
+        return (409, False) if method == "DELETE" and "/statefulsets/" in path else (None, True)
+
+    with proxied(fresh.folder, judge) as (_proxy, env):
+        assert "Gave up after 30 s" in fresh.finish(fresh.start(env=env, timeout=30), fails=True, seconds=200).output
+    fresh.run()
+    assert "2Gi" in str(fresh.get("statefulset", "db-rs0")["spec"]["volumeClaimTemplates"])
+    assert "db-rs0-saved-statefulset" not in fresh.all("configmap")
+
+
+@lab_only
 def test_a_rotation_and_a_backup_ride_out_lost_replies_and_do_nothing_twice(fresh):
     backup = {"engine": "mongodump", "storage": {"volume": {"size": "400Mi"}}}
     fresh.variables |= {"replsets": [replset(size=1)], "backup": backup}

@@ -34,6 +34,10 @@ class LookAgain(Exception):
     """Not an error: so much has happened that the rest should be planned afresh."""
 
 
+class StartOver(LookAgain):
+    """A failed try has been cleared away. That is no progress, so the deadline stands."""
+
+
 def root_cause(error: BaseException) -> str:
     while deeper := error.__cause__ or error.__context__:
         error = deeper

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from .._base import values
 from .._base.data import name_of
-from .._base.errors import Failure, LookAgain, Stale, Transient, WindowClosed
+from .._base.errors import Failure, LookAgain, Stale, StartOver, Transient, WindowClosed
 from .._base.task import Task
 from .._kubernetes import writes
 from .._kubernetes.access import resolve
@@ -81,6 +81,8 @@ class Run(Executor):
                         deadline = None
                     done.add(step.identity)
                 return
+            except StartOver:
+                continue
             except LookAgain:
                 deadline = None
             except Transient as error:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from ..._base import values
 from ..._base.data import MANAGER, Json, by_name, dig, is_taken_in, is_terminating, name_of
-from ..._base.errors import Failure, LookAgain
+from ..._base.errors import Failure, LookAgain, StartOver
 from ..._base.quantity import from_bytes
 from ..._base.task import Task
 from ..._engine.deadlines import Deadline
@@ -93,7 +93,7 @@ class Expansion:
             case FinishRecreate():
                 self._finish(step.saved, step.wanted)
                 self._run.report(step)
-                raise LookAgain
+                raise StartOver
             case DropClaim():
                 drop_claim(self._run, step)
             case _:
