@@ -327,14 +327,17 @@ releases:
         - A node that does not answer no longer delays a failure's message by 90 s for each container.
         - A password for the Kubernetes API or its proxy is sent as UTF-8, as ``kubectl`` sends it.
         - An Atlas file is read as a Percona file is. A repeated key is refused, and an unquoted date is text.
-  0.10.2:
+  0.11.0:
     release_date: "2027-01-01"
     changes:
       release_summary: Corrects refills, moves of volumes and approved plans. Upgrading restarts nothing.
+      minor_changes:
+        - The module ``shards`` has the option ``mended``.
       bugfixes:
         - A change of encryption works with ``mongodb_plan_id``. It stopped at the first refill, and asked for a new plan.
         - A plan's ID no longer changes when a member lags for a moment. IDs from earlier releases do not match.
         - A move of volumes and the ``finish`` of an adoption go on when a StatefulSet changes, or a reply is lost, while
           they recreate it. They used to fail, and needed another run.
         - A growth whose StatefulSet can never be deleted gives up after ``mongodb_timeout``. It used to try for ever.
+        - A ``deploy`` that mends a draining shard can also add a shard or change the balancer. It used to fail near its end.
         - A suspended vote is given back also where an arbiter and one member with data are the only other voters.

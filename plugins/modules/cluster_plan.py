@@ -100,7 +100,8 @@ deferred_until:
 inputs:
   description:
     - The lists for the general modules. V(config_server), V(replsets) and V(mongos) each have C(hooks) and
-      C(statefulsets), V(backup) has C(hooks), V(storage) has C(volumes), and V(addons) has C(workloads).
+      C(statefulsets), V(backup) has C(hooks), V(storage) has C(volumes), V(shards) has C(mended), and V(addons) has
+      C(workloads).
   returned: success
   type: dict
 connect:

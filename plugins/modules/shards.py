@@ -16,6 +16,15 @@ extends_documentation_fragment:
   - operatorless.mongodb.common
   - operatorless.mongodb.common.spec
   - operatorless.mongodb.common.lock
+options:
+  mended:
+    description:
+      - The shards that this run has started or mended, by their names in MongoDB.
+      - "One of these that is draining and lacks C(state: absent) gives a warning. Any other such shard is an error."
+    type: list
+    elements: str
+    default: []
+    version_added: 0.11.0
 """
 
 EXAMPLES = r"""
@@ -37,6 +46,7 @@ OPTIONS = {
     **CONNECTION_OPTIONS,
     **LOCK_OPTION,
     **SPEC_OPTION,
+    "mended": {"type": "list", "elements": "str", "default": []},
 }
 
 

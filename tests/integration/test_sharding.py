@@ -130,8 +130,12 @@ def test_a_shard_that_breaks_while_it_drains_is_mended_and_then_removed(fresh):
     fresh.variables["replsets"][1] = second | {"state": "absent"}
     assert "Deploy without state: absent" in fresh.fails(timeout=20)
     fresh.variables["replsets"][1] = second
-    assert "Shard rs1 goes on draining" in fresh.run().output
-    fresh.variables["replsets"][1] = second | {"state": "absent"}
+    fresh.variables["balancer"] = {"window": {"start": "00:00", "stop": "23:59"}}
+    outcome = fresh.run()
+    assert (
+        "Shard rs1 goes on draining" in outcome.output and "let the balancer work from 00:00 to 23:59" in outcome.steps
+    )
+    fresh.variables["replsets"][1], fresh.variables["balancer"] = second | {"state": "absent"}, {"window": False}
     fresh.run()
     assert fresh.info()["shards"] == ["rs0"] and len(fresh.documents("mongos", "shop", "spread")) == 50
 

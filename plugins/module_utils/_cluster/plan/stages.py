@@ -23,6 +23,7 @@ from ..._features.network_policy.plan import plan_network_policy, policy_warning
 from ..._features.revisions.plan import foresee_refresh, plan_revisions
 from ..._features.revisions.spec import addon_entry
 from ..._features.sharding.plan import (
+    excusing,
     needs_mending,
     plan_pause,
     plan_resume,
@@ -177,11 +178,11 @@ def shards(draft: Draft) -> list[Step]:
         found = replace(found, balancing=True)
     if draft.steps_of("conversion"):
         found = replace(found, draining={first_shard(cluster).set_name: False})
-    # One that has stopped or broken halfway through its drain may be brought back.
-    for one in cluster.components_of(*draft.changing):
-        if found.draining.get(one.set_name) and needs_mending(draft.objects, cluster, one):
-            found = replace(found, draining=found.draining | {one.set_name: False})
-            draft.plan.warnings.append(f"Shard {one.name} goes on draining. Once it is back, set state: absent again.")
+    changing = [one for one in cluster.shards if one.part in draft.changing]
+    mended = [one.set_name for one in changing if needs_mending(draft.objects, cluster, one)]
+    draft.plan.inputs["shards"] = {"mended": mended}
+    found, warnings = excusing(found, mended)
+    draft.plan.warnings += warnings
     steps = plan_shards(cluster, draft.record, found) if cluster.sharded and not draft.shards_wait else []
     if observed.sharding:  # Otherwise the drain is only supposed, and the module finds out.
         require_running(draft.objects, cluster, steps)

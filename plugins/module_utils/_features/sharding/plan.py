@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._base.data import Json, dig
 from ..._base.errors import InputError, Refusal
@@ -126,6 +126,13 @@ def unready_members(objects: Objects, cluster: Cluster, component: Component) ->
 
 def needs_mending(objects: Objects, cluster: Cluster, component: Component) -> bool:
     return _is_stopped(objects, component) or bool(unready_members(objects, cluster, component))
+
+
+def excusing(sharding: Sharding, mended: Collection[str]) -> tuple[Sharding, list[str]]:
+    """With warnings. A shard that has stopped or broken halfway through its drain may be brought back."""
+    names = [name for name in mended if sharding.draining.get(name)]
+    warnings = [f"Shard {name} goes on draining. Once it is back, set state: absent again." for name in names]
+    return replace(sharding, draining=sharding.draining | dict.fromkeys(names, False)), warnings
 
 
 def _is_stopped(objects: Objects, component: Component) -> bool:

@@ -18,6 +18,7 @@ from ..plan import (
     RemoveShard,
     SetBalancer,
     SetWindow,
+    excusing,
     plan_pause,
     plan_resume,
     plan_shards,
@@ -28,7 +29,9 @@ from .drain import drain
 
 def keep_shards(run: ClusterRun) -> None:
     def plan(objects: Objects) -> list[Step]:
-        steps = plan_shards(run.cluster, run.record(objects), _sharding(run, objects))
+        found, warnings = excusing(_sharding(run, objects), run.task.options["mended"])
+        run.task.warnings += [warning for warning in warnings if warning not in run.task.warnings]
+        steps = plan_shards(run.cluster, run.record(objects), found)
         require_running(objects, run.cluster, steps)
         return steps
 
