@@ -41,7 +41,7 @@ class Lock:
     def acquire(self, owner: str, timeout: float, say: Callable[[str], None]) -> None:
         started, announced = time.monotonic(), None
         while True:
-            live = self._kube.get("Lease", self.name)
+            asked, live = uptime(), self._kube.get("Lease", self.name)
             if live:
                 require_owned(live, owner)
             other = holder_of(live, self._kube.now())
@@ -51,7 +51,7 @@ class Lock:
             )
             if other in ("", self.holder):
                 try:
-                    return self._write(live, owner)
+                    return self._write(live, asked, owner)
                 except Transient as error:
                     problem = f"Cannot take the lock, Lease {self.name}: {error}"
             elif other != announced:
@@ -74,12 +74,12 @@ class Lock:
             for _attempt in range(3):
                 if uptime() - self._renewed < _RENEW_SECONDS:
                     return
-                live = self._kube.get("Lease", self.name)
+                asked, live = uptime(), self._kube.get("Lease", self.name)
                 if live is None or dig(live, "spec", "holderIdentity") != self.holder:
                     self.is_gone = True
                     raise LockLost(self.name)
                 try:
-                    self._write(live)
+                    self._write(live, asked)
                 except Transient as error:
                     cause = f" It could not be renewed: {error}"
                 if uptime() - self._renewed < LEASE_SECONDS / 2:  # The answer may have come after the lease's end.
@@ -102,8 +102,8 @@ class Lock:
             with suppress(Failure):  # The next write finds out for itself.
                 self.require()
 
-    def _write(self, live: Json | None, owner: str = "") -> None:
-        started = uptime()
+    def _write(self, live: Json | None, asked: float, owner: str = "") -> None:
+        """The lease counts from when `live` was asked for, since the API server's clock is known no better."""
         now = f"{self._kube.now():%Y-%m-%dT%H:%M:%S.%fZ}"
         spec = {"holderIdentity": self.holder, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now}
         with _own_write():
@@ -112,7 +112,7 @@ class Lock:
             else:
                 seen = {"resourceVersion": live["metadata"]["resourceVersion"]}
                 writes.patch(self._kube, "Lease", self.name, {"metadata": seen, "spec": spec})
-        self._renewed = started
+        self._renewed = asked
 
 
 def _own_write() -> AbstractContextManager[None]:
