@@ -73,6 +73,11 @@ class StepDown(Step):
     def writes(self) -> list[Write]:
         return [stepping_down(self.component)]
 
+    @property
+    def content(self) -> Json:
+        """Who can take over changes with every member that lags for a moment."""
+        return {"pod": self.pod}
+
 
 @dataclass(frozen=True)
 class PinWriteConcern(Step):
