@@ -15,6 +15,7 @@ from integration.harness import Site, kubectl
 MISSED = "too late to break anything"
 STEP = re.compile(r"  db: (?!plan |still |wait |nothing )(.*)")
 _LONGEST_RUN = 1500
+_ADVICE = "move only once it has a primary"
 
 
 def kind_of(step):
@@ -74,7 +75,10 @@ class Stream(ExitStack):
         if last == 0 and options.get("playbook") == "rotate":  # One more would only begin another rotation.
             options = {}
         ids = set_ids(site) | ids
-        self.kinds_seen.update(map(kind_of, STEP.findall(self.run("one more run", options).output)))
+        output = self.run("one more run", options).output
+        if _ADVICE in output:
+            output += self.run("the run that it asks for", options).output
+        self.kinds_seen.update(map(kind_of, STEP.findall(output)))
         if then is not None:
             self.run("the run that follows it", then)
         found = ["a deploy after the converging run changed something"] if self.run("a deploy", {}).changed else []
