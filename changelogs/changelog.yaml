@@ -330,10 +330,13 @@ releases:
   0.11.0:
     release_date: "2027-01-01"
     changes:
-      release_summary: Corrects refills, moves of volumes and approved plans. Upgrading restarts nothing.
+      release_summary: Corrects the lock, refills, moves of volumes and approved plans. Upgrading restarts nothing.
       minor_changes:
         - The module ``shards`` has the option ``mended``.
       bugfixes:
+        - A reply that the API server took more than about 10 s to deliver no longer backdates the lock. A second run could
+          take the lock while the first went on writing for a few seconds.
+        - A growth that meets a claim which is being deleted says how to go on.
         - A change of encryption works with ``mongodb_plan_id``. It stopped at the first refill, and asked for a new plan.
         - A plan's ID no longer changes when a member lags for a moment. IDs from earlier releases do not match.
         - A move of volumes and the ``finish`` of an adoption go on when a StatefulSet changes, or a reply is lost, while

@@ -58,6 +58,13 @@ def _resync_before_shrinking(story, said):
     _first(story)["size"] = size
 
 
+def _resync_before_growing(story, said):
+    wanted = _first(story)["storage"]
+    _put_storage_back(story, said)
+    _resync(story, said)
+    _first(story)["storage"] = wanted
+
+
 def _shard(story, said):
     (shard,) = (one for one in story.inventory["replsets"] if f"shard {one['name']} is" in said)
     return shard
@@ -82,6 +89,7 @@ ADVICE = {
     "Raise the size to cover it": _cover_the_claims_first,
     "Raise the size until the move has ended": _raise_the_size,
     "would lose its data. If the other members are whole, run the resync playbook": _resync,
+    "so it cannot grow. If the other members are whole, put": _resync_before_growing,
     "Put the size back, and first run the resync playbook": _resync_before_shrinking,
     "Only new volumes get that class": _keep_the_class,
 }

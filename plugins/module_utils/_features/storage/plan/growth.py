@@ -5,15 +5,16 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from ...._base.data import Json, condition, dig
-from ...._base.errors import InputError
+from ...._base.data import Json, condition, dig, is_terminating, name_of
+from ...._base.errors import InputError, Refusal
 from ...._base.quantity import from_bytes, to_bytes
 from ...._model.cluster import Cluster
 from ...._model.component import Group, Part, Storage
-from ...._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, class_of, group_claims, requested
+from ...._model.kubernetes.claims import ONLINE_SECONDS, awaits_node, capacity, class_of, group_claims, requested
 from ...._model.kubernetes.classes import default_class, require_class
 from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import is_struggling
+from ...._model.member import resync_advice
 from ...._model.reports import Reports, all_of, current_primary
 from ...._model.steps import Expected, Step, Write, stepping_down
 from ...volumes.plan.growth import AwaitCapacity, Volume, plan_volumes
@@ -56,6 +57,7 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
                 )
         elif group.storage:
             wanted = scaled(objects, cluster, group, group.storage, everyone)
+            _require_lasting_claims(objects, cluster, group, wanted)
             path = f"{group.path}.storage"
             volumes.append(
                 Volume(group.statefulset, cluster.layout.claim_template, wanted.size, wanted.storage_class, path)
@@ -82,6 +84,17 @@ def plan_growth(objects: Objects, cluster: Cluster, reports: dict[str, Reports],
         "may_restart": bool(restarts) or cluster.limits.plan_id is None,
     }
     return Growth([*unfinished, *steps, *restarts], inputs, warnings)
+
+
+def _require_lasting_claims(objects: Objects, cluster: Cluster, group: Group, wanted: Storage) -> None:
+    """A killed refill leaves a deleted claim under its pod."""
+    for pod, claim in group_claims(objects, cluster.layout, group.statefulset).items():
+        is_small = max(capacity(claim), requested(claim)) < to_bytes(wanted.size)
+        if is_small and is_terminating(claim) and objects.get("Pod", pod):
+            raise Refusal(
+                f"Claim {name_of(claim)} is being deleted, so it cannot grow. If the other members are whole, put "
+                f"{group.path}.storage.size back, {resync_advice(cluster.name, [pod])}, and then raise it again."
+            )
 
 
 def _has_stalled(claim: Json, now: datetime) -> bool:
