@@ -133,14 +133,14 @@ class Kube:
             headers = urllib3.HTTPHeaderDict([*pairs, ("Accept", "application/json, */*")])
             headers.extend({"Content-Type": media} if data else {})
             try:
-                pool, sent = self._pool(credential.tls), time.time()
+                pool, sent = self._pool(credential.tls), uptime()
                 response = pool.request(method, url, body=data, headers=headers, timeout=_TIMEOUT, retries=False)
             except urllib3.exceptions.HTTPError as error:
                 where = self.access.server + self.access.route
                 problem: Failure = Failure(f"Cannot reach the Kubernetes API at {where}: {root_cause(error)}")
             else:
                 if date := response.headers.get("Date"):
-                    self._set_clock(parsedate_to_datetime(date).timestamp(), sent)
+                    self._set_clock(parsedate_to_datetime(date).timestamp(), uptime() - sent)
                 if response.status < HTTPStatus.MULTIPLE_CHOICES:
                     return response.data
                 if response.status == HTTPStatus.UNAUTHORIZED and not renewed and self.access.login.discard(credential):
@@ -158,9 +158,10 @@ class Kube:
             if method != "GET" and uptime() - started > _WRITE_RETRY_SECONDS:  # The sleep may have lasted longer.
                 raise Transient(str(problem))
 
-    def _set_clock(self, date: float, sent: float) -> None:
+    def _set_clock(self, date: float, seconds_taken: float) -> None:
         """A reply was dated, to the second, at some time on its way. So a slow one must not put the clock back."""
-        least, most = date - time.time(), date + 1 - sent
+        least = date - time.time()
+        most = least + 1 + seconds_taken
         self._clock_offset = min(max(least + 0.5 if self._clock_offset is None else self._clock_offset, least), most)
 
     def _pool(self, tls: ssl.SSLContext) -> urllib3.PoolManager:
