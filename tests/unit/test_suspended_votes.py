@@ -76,6 +76,11 @@ def test_beside_an_arbiter_and_a_lone_data_voter_the_vote_comes_back_before_the_
     assert vote.configs["db-rs0-2"].suspended() == SUSPENDED
 
 
+def test_one_that_has_only_its_vote_back_does_not_wait_for_itself():
+    step = next_step(*set_of(VOTER, ARBITER, replace(SUSPENDED, votes=1), **WIPE))
+    assert step.text == "delete the volume of db-rs0-2 and refill it from the others"
+
+
 def test_no_run_waits_for_a_vote_that_it_cannot_give_back():
     assert forecast(next_step, *set_of(*[VOTER] * 7, SUSPENDED)) == []
     goal, view = set_of(VOTER, VOTER)

@@ -61,7 +61,7 @@ def roll(goal: Goal, view: View) -> Step | None:
         return step
     if member.state is State.SILENT:
         return wait_for([member.name], "to answer")
-    if configs[member.name].votes and (step := await_votes(view, configs)):
+    if configs[member.name].votes and (step := await_votes(view, configs.keys() - {member.name})):
         return step
     if member.name == view.primary:
         if successors := _successors(goal, view) or _electable(view):
