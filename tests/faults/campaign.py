@@ -5,6 +5,7 @@ import fcntl
 import multiprocessing
 import os
 import random
+import re
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ from faults import clusters, operations
 from faults.checker import set_ids, violations
 from faults.parts import PARTS
 from faults.stream import Stream
+from integration.harness import kubectl
 from lab.paths import HOME
 
 PROOF = "proof"
@@ -91,6 +93,9 @@ def main():
         fcntl.flock(os.open(folder.parent, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         parser.error("another campaign is running on this lab, and each would delete the other's clusters")
+
+    if lost := re.findall(r"^(\S+) +NotReady", kubectl("get", "nodes"), re.MULTILINE):  # By a stopped campaign.
+        parser.error(f"{lost[0]} is off or cut off. Run: lab node start {lost[0]}, or: lab node heal {lost[0]}")
 
     def passed():
         return {file.stem for file in folder.glob("*.passed")}
