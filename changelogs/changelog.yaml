@@ -336,6 +336,7 @@ releases:
       bugfixes:
         - A reply that the API server took more than about 10 s to deliver no longer backdates the lock. A second run could
           take the lock while the first went on writing for a few seconds.
+        - A run that stalls twice in a row no longer restarts a member on what it saw before the second stall.
         - A growth that meets a claim which is being deleted says how to go on.
         - A change of encryption works with ``mongodb_plan_id``. It stopped at the first refill, and asked for a new plan.
         - A plan's ID no longer changes when a member lags for a moment. IDs from earlier releases do not match.

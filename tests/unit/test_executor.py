@@ -140,6 +140,20 @@ def test_a_long_stall_does_not_excuse_the_next_one():
         bench.execute(RESTART, bench.write, look)
 
 
+def test_a_second_look_is_allowed_no_longer_if_the_lock_lapsed_during_it(monkeypatch):
+    monkeypatch.setattr("plugins.module_utils._kubernetes.lock.LEASE_SECONDS", 1)
+    monkeypatch.setattr("plugins.module_utils._kubernetes.lock._RENEW_SECONDS", 0.1)
+    with lease_server() as (_server, kube):
+        bench = Bench(fresh_seconds=1)
+        bench.lock = Lock(kube, "db-lock")
+        bench.lock.acquire("db", 1, print)
+        bench.refuses(RESTART, age=3, error=Stale)
+        look = Look()
+        time.sleep(1.2)
+        with pytest.raises(Stale):
+            bench.execute(RESTART, bench.write, look)
+
+
 def test_of_steps_side_by_side_none_gets_through_on_the_look_that_another_was_refused_on():
     bench, old = Bench(), Look(None, uptime() - 600)
     assert {type(failure) for failure in bench.execute_together([RESTART] * 4, bench.write, old)} == {Stale}

@@ -144,7 +144,8 @@ class Executor:
     def _require_fresh(self, step: Step, look: Look) -> None:
         now, (refused_at, refused_age) = uptime(), self._last_stale
         # A large cluster may always take this long to observe, so the look that follows a refusal is allowed more.
-        follows = 0 <= look.began - refused_at < self._fresh_seconds
+        has_stalled = self.lock is not None and self.lock.unbroken_since > look.began
+        follows = 0 <= look.began - refused_at < self._fresh_seconds and not has_stalled
         if (age := now - look.began) > (
             min(2 * refused_age, 4 * self._fresh_seconds) if follows else self._fresh_seconds
         ):

@@ -34,6 +34,7 @@ class Lock:
         self._kube, self.name = kube, name
         self.holder = holder or f"process {os.getppid()} on {socket.gethostname()}, run {secrets.token_hex(3)}"
         self._renewed = -float(LEASE_SECONDS)
+        self.unbroken_since = 0.0  # When it was last renewed after a gap, as a stalled run leaves.
         self.is_gone = False  # Whether a renewal has found it taken or deleted.
         self._renewing = threading.Lock()
         self._stopped = threading.Event()
@@ -112,6 +113,8 @@ class Lock:
             else:
                 seen = {"resourceVersion": live["metadata"]["resourceVersion"]}
                 writes.patch(self._kube, "Lease", self.name, {"metadata": seen, "spec": spec})
+        if asked - self._renewed > LEASE_SECONDS:
+            self.unbroken_since = asked
         self._renewed = asked
 
 
