@@ -47,7 +47,7 @@ EDITS = {
 # What a step may hold beside what it writes: its wording, its cost, what was seen, and what follows from the rest.
 UNWRITTEN = {
     *("text", "restarts", "elections", "irreversible", "disturbs_backups", "disturbs_clients"),
-    *("live", "before", "after", "awaits_majority", "uid", "wipe", "claim", "pod", "saved"),
+    *("live", "before", "after", "awaits_majority", "uid", "wipe", "claim", "pod", "saved", "successors"),
     *("checksum", "fingerprint", "password_only"),
 }
 

@@ -31,7 +31,7 @@ def test_a_seed_that_once_broke_a_rule_holds(seed):
     assert simulate(f"--replay={seed}").stdout.endswith("Every rule held.\n")
 
 
-@pytest.mark.parametrize("arguments", ["--seeds=0", "--seed=2", "--plant=lock-stolen --seeds=1"])
+@pytest.mark.parametrize("arguments", ["--seeds=0", "--seed=2", "--plant=one-key-at-once --seeds=1"])
 def test_a_run_that_shows_nothing_is_no_success(arguments):
     done = simulate(*arguments.split())
     assert done.returncode and "Traceback" not in done.stderr

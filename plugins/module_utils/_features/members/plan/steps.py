@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ...._base.data import Json
 from ...._base.errors import Failure, Refusal
@@ -67,16 +67,11 @@ class Readdress(Step):
 @dataclass(frozen=True)
 class StepDown(Step):
     pod: str
-    successors: tuple[str, ...]
+    successors: tuple[str, ...] = field(compare=False)  # They change with every member that lags for a moment.
 
     @property
     def writes(self) -> list[Write]:
         return [stepping_down(self.component)]
-
-    @property
-    def content(self) -> Json:
-        """Who can take over changes with every member that lags for a moment."""
-        return {"pod": self.pod}
 
 
 @dataclass(frozen=True)
