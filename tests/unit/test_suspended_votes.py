@@ -81,6 +81,14 @@ def test_one_that_has_only_its_vote_back_does_not_wait_for_itself():
     assert step.text == "delete the volume of db-rs0-2 and refill it from the others"
 
 
+@pytest.mark.parametrize("state", [State.SILENT, State.SYNCING])
+def test_a_broken_one_that_has_only_its_vote_back_is_refilled_with_no_write_that_it_would_have_to_confirm(state):
+    broken = {"state": state, "ready": False, "caught_up": False, "seen_by_primary": False}
+    step = next_step(*set_of(VOTER, ARBITER, replace(SUSPENDED, votes=1), **broken, **WIPE))
+    assert step.text == "delete the volume of db-rs0-2 and refill it from the others"
+    assert not step.awaits_majority
+
+
 def test_no_run_waits_for_a_vote_that_it_cannot_give_back():
     assert forecast(next_step, *set_of(*[VOTER] * 7, SUSPENDED)) == []
     goal, view = set_of(VOTER, VOTER)

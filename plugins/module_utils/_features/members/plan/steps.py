@@ -91,7 +91,9 @@ def restart(view: View, member: MemberState) -> Restart:
     if member.wipe:
         text = f"delete the volume of {member.name} and refill it from the others"
         step = Restart(text, member.name, member.uid, member.wipe, member.claim, restarts=1, irreversible=True)
-        return replace(step, awaits_majority=view.primary is not None and member.name in view.suspended)
+        # One that has its vote back may be needed for a majority, and be too broken to give it.
+        is_voteless = member.name in view.suspended and not (view.configs or {})[member.name].votes
+        return replace(step, awaits_majority=view.primary is not None and is_voteless)
     if member.losing_claim:
         raise Refusal(
             f"Claim {member.claim} is being deleted, so restarting {member.name} would lose its data. "
