@@ -345,3 +345,10 @@ releases:
         - A growth whose StatefulSet can never be deleted gives up after ``mongodb_timeout``. It used to try for ever.
         - A ``deploy`` that mends a draining shard can also add a shard or change the balancer. It used to fail near its end.
         - A suspended vote is given back also where an arbiter and one member with data are the only other voters.
+  0.11.1:
+    release_date: "2027-01-01"
+    changes:
+      release_summary: Corrects a refill and a message. Upgrading restarts nothing.
+      bugfixes:
+        - A broken member beside an arbiter can be refilled also if an earlier run stopped while it gave the member's vote back.
+        - A run that gives up its lock because the Kubernetes API is too slow names that cause.

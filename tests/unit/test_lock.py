@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,7 @@ from plugins.module_utils._base.threads import side_by_side
 from plugins.module_utils._engine.deadlines import Deadline
 from plugins.module_utils._engine.diagnosis import container_log
 from plugins.module_utils._engine.run import general_run
+from plugins.module_utils._kubernetes import client
 from plugins.module_utils._kubernetes import lock as locking
 from plugins.module_utils._kubernetes.lock import Lock
 from unit.leases import lease_server
@@ -119,6 +121,25 @@ def test_a_renewal_that_is_answered_after_the_lease_has_gone_to_another_does_not
     monkeypatch.setattr(locking.writes, "patch", answer_late)
     with pytest.raises(Failure, match="lost its lock"):
         first.require()
+
+
+def test_renewals_that_all_come_too_late_are_blamed_on_the_api(api, monkeypatch):
+    first, patch = held(api, "first"), locking.writes.patch
+    monkeypatch.setattr(locking.writes, "patch", lambda *arguments: (patch(*arguments), time.sleep(0.6)))
+    with pytest.raises(Failure, match=r"The Kubernetes API took \d+ s to renew it"):
+        first.require()
+
+
+@pytest.mark.parametrize("step", [3600, -3600])
+def test_the_api_servers_time_is_still_known_after_the_hosts_clock_has_stepped_during_a_request(api, monkeypatch, step):
+    def stepped():
+        """From the moment at which the second request has arrived."""
+        return time.time() + step * (len(api.seen) > 1)
+
+    monkeypatch.setattr(client, "time", SimpleNamespace(time=stepped))
+    api.kube.get("Lease", "db-lock")
+    api.kube.get("Lease", "db-lock")
+    assert api.kube.now().timestamp() == pytest.approx(time.time(), abs=60)
 
 
 def test_a_lease_that_cannot_be_written_is_not_blamed_on_another_run(api, monkeypatch):

@@ -81,6 +81,7 @@ class Lock:
                     raise LockLost(self.name)
                 try:
                     self._write(live, asked)
+                    cause = f" The Kubernetes API took {uptime() - asked:.0f} s to renew it, which is too slow."
                 except Transient as error:
                     cause = f" It could not be renewed: {error}"
                 if uptime() - self._renewed < LEASE_SECONDS / 2:  # The answer may have come after the lease's end.
