@@ -348,7 +348,9 @@ releases:
   0.11.1:
     release_date: "2027-01-01"
     changes:
-      release_summary: Corrects a refill and a message. Upgrading restarts nothing.
+      release_summary: Corrects faults that show when runs are interrupted. Upgrading restarts nothing.
       bugfixes:
         - A broken member beside an arbiter can be refilled also if an earlier run stopped while it gave the member's vote back.
         - A run that gives up its lock because the Kubernetes API is too slow names that cause.
+        - A ``deploy`` or ``restore`` no longer fails with "PBM cannot read its storage" when an agent has merely lost the
+          race for PBM's lock.

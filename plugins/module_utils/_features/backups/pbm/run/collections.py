@@ -108,14 +108,19 @@ def last_resync(primary: Server) -> str:
 
 
 def resync_obstacle(primary: Server, operation_id: str) -> str:
-    entries = primary.find("admin", "pbmLog", {"opid": operation_id})
-    for entry in entries:
-        if entry["s"] <= _ERROR and "E11000" in entry["msg"]:
-            raise ResyncRaced
-        if entry["s"] <= _ERROR:
-            raise Failure(f"PBM cannot read its storage: {entry['msg']}")
-    ended = any(entry["msg"] == "succeed" for entry in entries) and not _alive(primary, "pbmLock")
-    return "" if ended else "it is reading the list of backups"
+    obstacle = resync_progress(primary.find("admin", "pbmLog", {"opid": operation_id}))
+    return obstacle or ("it is ending its resync" if _alive(primary, "pbmLock") else "")
+
+
+def resync_progress(entries: list[Json]) -> str:
+    """All agents of the home set race for the lock. One that loses may log an error, which says nothing of the rest."""
+    winners = {entry["node"] for entry in entries if entry["msg"] == "started"}
+    errors = [entry for entry in entries if entry["s"] <= _ERROR and not entry["msg"].startswith("release lock")]
+    if not winners:
+        return "; ".join(["no agent has begun to read the list of backups", *(error["msg"] for error in errors)])
+    for message in (error["msg"] for error in errors if error["node"] in winners):
+        raise ResyncRaced if "E11000" in message else Failure(f"PBM cannot read its storage: {message}")
+    return "" if any(entry["msg"] == "succeed" for entry in entries) else "it is reading the list of backups"
 
 
 def slicers(primary: Server) -> str:
