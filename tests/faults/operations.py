@@ -1,11 +1,13 @@
 """The work that is broken. Each edits the site's inventory, and returns the options of the run that does it.
 
-Under `then`, it may give those of a run that follows once that one has succeeded.
+Under `then`, it may give those of a run that follows once that one has succeeded, and under `between` what happens
+to the site before it.
 """
 
 import secrets
 
 from faults.clusters import SMALL
+from integration import stranding
 from integration.adoption import adopt
 from integration.harness import IMAGE, eventually, replset
 
@@ -109,11 +111,9 @@ def lost_majority(site, ledger):
     ledger.stop()
     site.keep(secrets.token_hex(4), w=3)
     site.kubectl("delete", "pvc", "mongod-data-db-rs0-0", "mongod-data-db-rs0-1", "--wait=false")
-    site.kubectl("scale", "statefulset", "db-rs0", "--replicas=0")
-    eventually(lambda: not site.all("pod").keys() & {f"db-rs0-{ordinal}" for ordinal in range(3)})
-    site.kubectl("scale", "statefulset", "db-rs0", "--replicas=3")
-    eventually(lambda: "db-rs0-2" in site.ready(), 180)
-    return {"playbook": "recover", "recover": "majority", "members": "db-rs0-2", "confirm": "db", "then": {}}
+    stranding.leave_one_of_three(site)  # On new volumes, the two would refill themselves.
+    options = {"playbook": "recover", "recover": "majority", "members": "db-rs0-2", "confirm": "db"}
+    return options | {"between": stranding.release, "then": {}}
 
 
 def lost_secrets(site, ledger):

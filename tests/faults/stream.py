@@ -60,8 +60,10 @@ class Stream(ExitStack):
         heading(operation.__name__)
         ledger.start()
         options = operation(site, ledger)
-        then, ids = options.pop("then", None), set_ids(site)
-        planned = len(STEP.findall(site.run("--check", **options).output.replace(": would ", ": ")))
+        between, then, ids = options.pop("between", None), options.pop("then", None), set_ids(site)
+        plan = site.run("--check", **options)
+        assert plan.changed, "the operation has nothing to do, so no fault could break it"
+        planned = len(STEP.findall(plan.output.replace(": would ", ": ")))
         chosen = chance.randint(1, max(1, planned + operations.UNPLANNED_STEPS.get(operation, 0)))
         hunting = fault is breakage.killed_playbook and self.hunts[operation] < operations.ways(operation)
         self.hunts[operation] += hunting
@@ -79,6 +81,8 @@ class Stream(ExitStack):
         if _ADVICE in output:
             output += self.run("the run that it asks for", options).output
         self.kinds_seen.update(map(kind_of, STEP.findall(output)))
+        if between:
+            between(site)
         if then is not None:
             self.run("the run that follows it", then)
         found = ["a deploy after the converging run changed something"] if self.run("a deploy", {}).changed else []

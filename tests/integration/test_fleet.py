@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from integration.harness import IMAGE, eventually, kubectl, lab_only, long, replset
+from integration.harness import IMAGE, kubectl, lab_only, long, replset
 from integration.package import ROOT
+from integration.stranding import strand
 from lab.network import NODES
 
 pytestmark = lab_only
@@ -161,9 +162,7 @@ def test_what_leaves_the_inventory_leaves_the_cluster(site):
 
 
 def test_a_member_that_is_down_is_unhealthy_and_no_drift(site):
-    site.create("ResourceQuota", "stranded", spec={"hard": {"pods": "1"}})
-    eventually(lambda: site.get("resourcequota", "stranded")["status"].get("used"))
     down = min(site.members().keys() - {site.primary()})
-    site.kubectl("delete", "pod", down, "--grace-period=1")
+    strand(site, down)
     facts = site.status(fails=True, fail_on="unhealthy")[1]["db"]
     assert (facts["problems"], facts["drifted"]) == ([f"{down}: there is no such pod"], False)

@@ -2,11 +2,10 @@
 
 import pytest
 
-from integration import rotations
+from integration import rotations, stranding
 from integration.harness import eventually, lab_only, long
 
 pytestmark = lab_only
-SECONDARY, DOWN = 2, 8
 
 
 @pytest.fixture(scope="module")
@@ -37,22 +36,10 @@ def test_passwords_are_replaced(site):
     rotations.assert_no_secret_in_process_lists(site)
 
 
-def strand(site, pods):
-    """Keeps these pods from starting, with their volumes whole."""
-    site.create("ResourceQuota", "stranded", spec={"hard": {"pods": "1"}})
-    eventually(lambda: site.get("resourcequota", "stranded")["status"].get("used"))
-    site.kubectl("delete", "pod", *pods, "--grace-period=1")
-
-    def states():
-        return [member["state"] for member in site.mongo("db-rs0-2", {"replSetGetStatus": 1})["members"]]
-
-    eventually(lambda: sorted(states()) == [SECONDARY, DOWN, DOWN])
-
-
 def test_members_that_return_after_a_recovery_form_no_second_primary(site):
     site.mongo("rs0", {"insert": "kept", "documents": [{"_id": 1}], "writeConcern": {"w": 3}}, "app")
     assert "every replica set has a primary" in site.run(playbook="recover", recover="majority", confirm="db").steps
-    strand(site, ["db-rs0-0", "db-rs0-1"])
+    stranding.leave_one_of_three(site)
     shown = site.run("--check", playbook="recover", recover="majority").steps
     assert [step for step in shown if step.startswith("db-rs0-2: last write at 20")]
     assert "mongodb_confirm" in site.refused(playbook="recover", recover="majority", members="db-rs0-2")
@@ -60,8 +47,7 @@ def test_members_that_return_after_a_recovery_form_no_second_primary(site):
     site.run(playbook="recover", recover="majority", members="db-rs0-2", confirm="db")
     site.mongo("rs0", {"insert": "kept", "documents": [{"_id": 2}], "writeConcern": {"w": "majority"}}, "app")
     uids = site.uids()
-    site.kubectl("delete", "resourcequota", "stranded")
-    site.kubectl("annotate", "statefulset", "db-rs0", "retry=now")
+    stranding.release(site)
     for pod in ("db-rs0-0", "db-rs0-1"):
         eventually(lambda pod=pod: "Waiting for connections" in site.kubectl("logs", pod, check=False))
         assert "setName" not in site.mongo(pod, {"hello": 1})
@@ -77,10 +63,9 @@ def test_members_that_return_after_a_recovery_form_no_second_primary(site):
 def test_a_set_that_lost_two_of_three_volumes_takes_writes_again(site):
     site.keep(1, 2, w=3)
     site.kubectl("delete", "pvc", "mongod-data-db-rs0-0", "mongod-data-db-rs0-1", "--wait=false")
-    strand(site, ["db-rs0-0", "db-rs0-1"])
+    stranding.leave_one_of_three(site)
     site.run(playbook="recover", recover="majority", confirm="db")
-    site.kubectl("delete", "resourcequota", "stranded")
-    site.kubectl("annotate", "statefulset", "db-rs0", "retry=again", "--overwrite")
+    stranding.release(site)
     site.run()
     assert site.probe()["with_secret"] == "hello"
     assert site.documents("db-rs0-1", "app", "kept") == [{"_id": 1}, {"_id": 2}]

@@ -1,0 +1,29 @@
+"""Keeps members of rs0 from starting again, by a quota on pods."""
+
+import secrets
+
+from integration.harness import eventually
+
+SECONDARY, DOWN = 2, 8
+
+
+def strand(site, *pods):
+    site.create("ResourceQuota", "stranded", spec={"hard": {"pods": "1"}})
+    eventually(lambda: site.get("resourcequota", "stranded")["status"].get("used"))
+    site.kubectl("delete", "pod", *pods, "--grace-period=1")
+
+
+def leave_one_of_three(site):
+    """Until db-rs0-2 knows that it is alone."""
+    strand(site, "db-rs0-0", "db-rs0-1")
+
+    def states():
+        return [member["state"] for member in site.mongo("db-rs0-2", {"replSetGetStatus": 1})["members"]]
+
+    eventually(lambda: sorted(states()) == [SECONDARY, DOWN, DOWN])
+
+
+def release(site):
+    """A change to the StatefulSet ends its controller's back-off."""
+    site.kubectl("delete", "resourcequota", "stranded")
+    site.kubectl("annotate", "statefulset", "db-rs0", f"retry={secrets.token_hex(4)}", "--overwrite")
