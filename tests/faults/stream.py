@@ -13,7 +13,7 @@ from integration.api_proxy import proxied
 from integration.harness import Site, kubectl
 
 MISSED = "too late to break anything"
-STEP = re.compile(r"  db: (?!plan |still |wait |nothing )(.*)")
+STEP = re.compile(r"  db: (?!plan |still |wait |nothing |run deploy |\S+: )(.*)")
 _LONGEST_RUN = 1500
 _ADVICE = "move only once it has a primary"
 
