@@ -1,20 +1,25 @@
 """The faults. Each is a context that is entered in the middle of a run, and left once that run has ended."""
 
+import os
 import random
 import re
+import signal
 import subprocess
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
 
 from integration.api_proxy import ApiProxy
 from integration.firewall import dropping
 from integration.harness import Site, eventually, kubectl
 from integration.nodes import cut_off, powered_off
 
-_MEMBER = re.compile(r"(db-rs0|mongo)-\d+")  # Ours, or an adopted one.
+_MEMBER = re.compile(r"(?:db-(rs0|cfg|s[0-9a-f]{4})|mongo)-\d+")  # Ours, or an adopted one.
 
 
 @dataclass
@@ -34,43 +39,66 @@ def killed_playbook(scene):
         scene.site.expire_lock()
 
 
-def member(site, primary):
-    """Before a set has a primary, any member stands for either."""
-    running = sorted(
-        name for name, pod in site.all("pod").items() if _MEMBER.fullmatch(name) and pod["status"].get("podIP")
-    )
+def member(scene, primary):
+    """Of any replica set. Before a set has a primary, any member stands for either."""
+    site, sets = scene.site, defaultdict(list)
+    for name, pod in sorted(site.all("pod").items()):
+        if (match := _MEMBER.fullmatch(name)) and pod["status"].get("podIP"):
+            sets[match[1] or site.rs0["name"]].append(name)
+    if not sets:
+        return None
+    chosen = scene.chance.choice(sorted(sets))
     try:
-        current_primary = site.primary(site.rs0["name"])
+        current_primary = site.primary(chosen)
     except Exception:
         current_primary = None
-    return next((name for name in running if (name == current_primary) == primary), None) or next(iter(running), None)
+    return next((name for name in sets[chosen] if (name == current_primary) == primary), sets[chosen][0])
 
 
-def _crash(site, primary):
-    # Process 1 is immune to SIGKILL from inside its container. On this signal mongod dies with no clean-up.
-    def sent():
-        pod, crash = member(site, primary), "grep -q ^mongod /proc/1/comm && kill -SEGV 1"
-        return pod and site.kubectl("exec", pod, "--", "bash", "-c", crash, check=False) == ""
+def _mongod_of(pod):
+    """Its process ID on this machine. A container's ID is part of its cgroup's name."""
+    statuses = pod["status"].get("containerStatuses", [])
+    containers = [one["containerID"].rpartition("/")[2] for one in statuses if "running" in one["state"]]
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            cgroups = (process / "cgroup").read_text()
+            if (process / "comm").read_text() == "mongod\n" and any(container in cgroups for container in containers):
+                return int(process.name)
+    return None
 
-    eventually(sent, 60)
+
+def _crash(scene, primary):
+    """From outside, since no signal from inside its container ends process 1."""
+
+    def killed():
+        name = member(scene, primary)
+        with suppress(ProcessLookupError):
+            if pid := (pod := scene.site.all("pod").get(name)) and _mongod_of(pod):
+                os.kill(pid, signal.SIGKILL)
+                print(f"killed the mongod of {name}")
+                return pid
+        return None
+
+    pid = eventually(killed, 60)
+    eventually(lambda: not Path(f"/proc/{pid}").exists(), 60)
 
 
 @contextmanager
 def killed_primary(scene):
-    _crash(scene.site, primary=True)
+    _crash(scene, primary=True)
     yield
 
 
 @contextmanager
 def killed_secondary(scene):
-    _crash(scene.site, primary=False)
+    _crash(scene, primary=False)
     yield
 
 
 @contextmanager
 def member_cut_off(scene):
     site = scene.site
-    pod = eventually(lambda: member(site, scene.chance.random() < 0.5))
+    pod = eventually(lambda: member(scene, scene.chance.random() < 0.5))
     address = eventually(lambda: site.all("pod").get(pod, {}).get("status", {}).get("podIP"))
 
     with _for_a_while(dropping(f"ip saddr {address}", f"ip daddr {address}"), 18):  # An election is called sooner.
@@ -92,7 +120,7 @@ def _for_a_while(trouble, seconds):
 def _node_fault(name, trouble):
     @contextmanager
     def fault(scene):
-        pod = eventually(lambda: member(scene.site, scene.chance.random() < 0.5))
+        pod = eventually(lambda: member(scene, scene.chance.random() < 0.5))
         node = eventually(lambda: scene.site.nodes().get(pod))
         with _for_a_while(trouble(node), 70):  # Kubernetes gives a node up after 50 s.
             yield
@@ -114,13 +142,14 @@ def api_server_restarted(scene):
 
 @contextmanager
 def spoilt_replies(scene):
-    """One in seven is a 409, 429 or 500, and half of the 500s come after the request was carried out."""
+    """The first, and one in seven, is a 409, 429 or 500. Half of the 500s come after the request was carried out."""
+    numbers = count()
 
     def judge(method, path):
+        if next(numbers) and scene.chance.random() > 1 / 7:
+            return None, True
         status = scene.chance.choice([429, 500, *[409] * (method != "GET")])
-        return (
-            (status, status == 500 and scene.chance.random() < 0.5) if scene.chance.random() < 1 / 7 else (None, True)
-        )
+        return status, status == 500 and scene.chance.random() < 0.5
 
     scene.proxy.judge = judge
     yield
@@ -147,7 +176,7 @@ def cut_connections(scene):
 @contextmanager
 def full_disk(scene):
     site = scene.site
-    pod = eventually(lambda: member(site, scene.chance.random() < 0.3))
+    pod = eventually(lambda: member(scene, scene.chance.random() < 0.3))
     # The journal's spare files would let the server go on for a long time.
     fill = "rm -f journal/WiredTigerPreplog.*; cat /dev/zero >ballast || true"
     site.on_volume(f"mongod-data-{pod}", fill)
@@ -156,15 +185,46 @@ def full_disk(scene):
 
 
 @contextmanager
+def _frozen(run):
+    """Ansible's workers are in sessions of their own."""
+
+    def send(number):
+        run.send_signal(number)
+        with suppress(OSError):  # It may have ended.
+            for worker in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
+                os.kill(int(worker), number)
+
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
+
+
+@contextmanager
 def second_run(scene):
-    second = scene.site.start(**scene.options)
-    reader = threading.Thread(target=lambda: said.append(second.communicate(timeout=600)[0]))
-    said = []
-    reader.start()
-    yield
-    reader.join()
-    print(*said)
-    assert second.returncode == 0 or "Another run is changing" in said[0], "the second run failed"
+    """The first is held until the second has met its lock, or it would often be over before the second had started."""
+    second, said, met = scene.site.start(**scene.options), [], threading.Event()
+
+    def read():
+        for line in second.stdout:
+            said.append(line)
+            if "wait for the lock" in line:
+                met.set()
+        met.set()
+
+    with ThreadPoolExecutor() as pool:
+        reading = pool.submit(read)
+        try:
+            with _frozen(scene.run):
+                met.wait(10)  # The lease must not run out.
+            yield
+            reading.result(600)
+            second.wait(60)
+        finally:
+            second.kill()
+    print(output := "".join(said))
+    assert second.returncode == 0 or "Another run is changing" in output, "the second run failed"
 
 
 def _killed_and_then(name, stops=False, **options):

@@ -20,6 +20,13 @@ class Ledger:
     def stored(self):
         return set(json.loads(self.site.client("keys", "writer", self.secret).communicate(timeout=120)[0]))
 
+    def set_ids(self):
+        """That of a set which is not ours yet, so that no record has it."""
+        if not self.secret:
+            return {}
+        answer = self.site.client("set_ids", secret=self.secret).communicate(timeout=120)[0]
+        return {self.site.rs0["name"]: json.loads(answer)["id"]}
+
     def start(self):
         self._process, count = self.site.client("record", "writer", self.secret), len(self.acknowledged)
         self._reader = threading.Thread(target=lambda: self.acknowledged.update(_keys(self._process)))

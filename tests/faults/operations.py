@@ -165,7 +165,7 @@ def ways(operation):
     return 2 if operation in (scaling, shards, member_auth) else 1
 
 
-# About as many as a real run prints beyond its plan.
-UNPLANNED_STEPS = {backup: 1, restore: 6}
+# About as many as a real run prints beyond its plan. That of a paused cluster cannot see its users and shards.
+UNPLANNED_STEPS = {restore: 6, resume: -8}
 ROTATIONS = passwords, keyfile, certificates, ca = tuple(map(rotation, ("passwords", "keyfile", "certificates", "ca")))
 _OTHER_CLASS = {"standard": "offline", "offline": "standard"}

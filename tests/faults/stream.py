@@ -12,8 +12,8 @@ from faults.checker import set_ids, violations
 from integration.api_proxy import proxied
 from integration.harness import Site, kubectl
 
-MISSED = "too late to break anything"
-STEP = re.compile(r"  db: (?!plan |still |wait |nothing |run deploy |\S+: )(.*)")
+_REPORTS = r"plan |still |wait |nothing |run deploy |\S+: |backup \S+ is done|the way back is |Job \S+ has taken "
+STEP = re.compile(rf"  db: (?!{_REPORTS})(.*)")
 _LONGEST_RUN = 1500
 _ADVICE = "move only once it has a primary"
 
@@ -51,20 +51,22 @@ class Stream(ExitStack):
 
     def run(self, title, options):
         heading(title)
-        return self.site.finish(self.site.start(**options), seconds=_LONGEST_RUN)
+        outcome = self.site.finish(self.site.start(**options), seconds=_LONGEST_RUN)
+        assert not (outcome.changed and self.site.all("lease")), "a run that succeeded has kept its lock"
+        return outcome
 
-    def case(self, operation, fault, chance):
-        """What happened, and what is wrong afterwards."""
+    def case(self, operation, fault, chance, latest=None):
+        """What happened, and what is wrong afterwards. The fault strikes at step `latest` or sooner."""
         self.prepare()
         site, ledger = self.site, self.ledger
         heading(operation.__name__)
         ledger.start()
         options = operation(site, ledger)
-        between, then, ids = options.pop("between", None), options.pop("then", None), set_ids(site)
+        between, then, ids = options.pop("between", None), options.pop("then", None), set_ids(site) | ledger.set_ids()
         plan = site.run("--check", **options)
         assert plan.changed, "the operation has nothing to do, so no fault could break it"
         planned = len(STEP.findall(plan.output.replace(": would ", ": ")))
-        chosen = chance.randint(1, max(1, planned + operations.UNPLANNED_STEPS.get(operation, 0)))
+        chosen = chance.randint(1, latest or max(1, planned + operations.UNPLANNED_STEPS.get(operation, 0)))
         hunting = fault is breakage.killed_playbook and self.hunts[operation] < operations.ways(operation)
         self.hunts[operation] += hunting
         moment, status = self.broken_run(options, fault, chance, chosen, hunting)
@@ -74,7 +76,8 @@ class Stream(ExitStack):
             site.expire_lock()
             hunting, last = self.broken_run(options, fault, chance, None, hunting=True)
             kills += bool(hunting)
-        if last == 0 and options.get("playbook") == "rotate":  # One more would only begin another rotation.
+        # One more would only begin another rotation, or hide what this restore has left.
+        if last == 0 and options.get("playbook") in ("rotate", "restore"):
             options = {}
         ids = set_ids(site) | ids
         output = self.run("one more run", options).output
@@ -87,8 +90,13 @@ class Stream(ExitStack):
             self.run("the run that follows it", then)
         found = ["a deploy after the converging run changed something"] if self.run("a deploy", {}).changed else []
         ledger.stop()
+        found += violations(site, ledger, ids)
+        if moment is None and not found:  # The run had fewer steps than its plan.
+            assert not latest, "the fault came too late to break anything"
+            self.close()
+            return self.case(operation, fault, chance, latest=1)
         ending = f"killed {kills} times" if status < 0 else "failed" if status else "passed"
-        return f"{f'at {moment!r}' if moment else MISSED}, run {ending}", violations(site, ledger, ids) + found
+        return f"at {moment!r}, run {ending}", found
 
     def broken_run(self, options, fault, chance, chosen, hunting):
         with ExitStack() as stack:
