@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils._base.errors import Failure
-from plugins.module_utils._features.backups.pbm.run.collections import ResyncRaced, resync_progress
+from plugins.module_utils._features.backups.pbm.log import ResyncRaced, resync_progress
 
 STARTED, SUCCEEDED = ({"node": "db-rs0-0:27017", "s": 3, "msg": text} for text in ("started", "succeed"))
 LOST_RACE = {

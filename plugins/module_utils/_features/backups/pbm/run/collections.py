@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ....._base.data import Json, dig
-from ....._base.errors import Failure
 from ....._model.cluster import Cluster
 from ....._model.reports import BackupReport
 from ....._mongodb import contents
@@ -13,16 +12,12 @@ from ....._mongodb.server import Server
 from ...manifests.contents import CONTENTS_COLLECTION
 from ...plan.catalog import Catalog, Entry, Span
 from ...plan.health import Standing
+from ..log import ERROR, resync_progress
 
 # PBM's own limit, after which it takes an agent or an operation for dead.
 _STALE_SECONDS = 30
-_ERROR = 1  # The severity of a log entry.
 _ENDS = {"done": "done", "error": "failed", "canceled": "failed"}
 _FIELDS = "name type nss status error size fcv hb last_write_ts replsets.name"
-
-
-class ResyncRaced(Exception):
-    """An agent listed a piece of the oplog just as the resync did."""
 
 
 def _alive(primary: Server, collection: str) -> list[Json]:
@@ -66,7 +61,7 @@ def without_storage(primary: Server) -> str:
 
 def standing(primary: Server) -> Standing:
     storage = (dig(agent, "stors", "e") for agent in _alive(primary, "pbmAgents"))
-    errors = primary.find("admin", "pbmLog", {"e": "pitr", "s": {"$lte": _ERROR}}, sort=[("$natural", -1)], limit=1)
+    errors = primary.find("admin", "pbmLog", {"e": "pitr", "s": {"$lte": ERROR}}, sort=[("$natural", -1)], limit=1)
     return Standing(catalog(primary), next(filter(None, storage), ""), errors[0]["msg"] if errors else "")
 
 
@@ -110,17 +105,6 @@ def last_resync(primary: Server) -> str:
 def resync_obstacle(primary: Server, operation_id: str) -> str:
     obstacle = resync_progress(primary.find("admin", "pbmLog", {"opid": operation_id}))
     return obstacle or ("it is ending its resync" if _alive(primary, "pbmLock") else "")
-
-
-def resync_progress(entries: list[Json]) -> str:
-    """All agents of the home set race for the lock. One that loses may log an error, which says nothing of the rest."""
-    winners = {entry["node"] for entry in entries if entry["msg"] == "started"}
-    errors = [entry for entry in entries if entry["s"] <= _ERROR and not entry["msg"].startswith("release lock")]
-    if not winners:
-        return "; ".join(["no agent has begun to read the list of backups", *(error["msg"] for error in errors)])
-    for message in (error["msg"] for error in errors if error["node"] in winners):
-        raise ResyncRaced if "E11000" in message else Failure(f"PBM cannot read its storage: {message}")
-    return "" if any(entry["msg"] == "succeed" for entry in entries) else "it is reading the list of backups"
 
 
 def slicers(primary: Server) -> str:

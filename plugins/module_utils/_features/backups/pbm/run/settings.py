@@ -11,6 +11,7 @@ from ....._engine.cluster_run import ClusterRun
 from ....._model.spec import Backup
 from ....._mongodb.server import Server
 from ...run.jobs import Jobs
+from ..log import ResyncRaced
 from ..plan import (
     config_stamp,
     is_configured,
@@ -64,6 +65,6 @@ def resynced(run: ClusterRun, command: Callable[[], object], primary: Callable[[
     if started != before:
         try:
             run.wait(lambda: collections.resync_obstacle(server(), started), "PBM")
-        except collections.ResyncRaced as race:  # The step is taken again.
+        except ResyncRaced as race:  # The step is taken again.
             raise Transient("PBM saved a piece of the oplog while it was reading its storage") from race
     return started != before
