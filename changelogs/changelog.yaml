@@ -354,3 +354,11 @@ releases:
         - A run that gives up its lock because the Kubernetes API is too slow names that cause.
         - A ``deploy`` or ``restore`` no longer fails with "PBM cannot read its storage" when an agent has merely lost the
           race for PBM's lock.
+  0.11.2:
+    release_date: "2027-01-01"
+    changes:
+      release_summary: Refuses inputs that Ansible has cut short. Upgrading restarts nothing.
+      bugfixes:
+        - A variable of the collection that Ansible has cut at a space in ``-e NAME=VALUE`` is refused. A plan ID pasted
+          after a space used to approve any plan, and a list lost all that followed its first space.
+        - A growth whose file systems have not grown says whether they need a restart, or a restart did not help.

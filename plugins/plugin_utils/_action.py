@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
+from ansible import context
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -20,6 +21,7 @@ from ..module_utils._base.data import Json
 from ..module_utils._base.errors import Failure, InputError
 from ..module_utils._base.task import Task, attempt, unmasked
 from ._caller import caller
+from ._extra_vars import reject_cut_values
 from ._inventory import Inventory, plain
 from ._startup import start_up
 
@@ -48,6 +50,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         variables = task_vars or {}
         threading.Thread(target=_exit_with_playbook, args=(os.getppid(),), daemon=True).start()
         try:
+            reject_cut_values(context.CLIARGS.get("extra_vars", ()))
             inventory = Inventory(variables, self._templar.template)
             defaults = inventory.connection() | self.inventory_defaults(inventory)
             defaults["caller"] = caller(self._task, variables, self.discreet or bool(self._task.no_log))

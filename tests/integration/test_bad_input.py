@@ -35,6 +35,10 @@ def test_a_wrong_variable_is_named(fresh, variables, words):
     assert_refused(fresh, *words)
 
 
+def test_a_plan_id_after_a_space_does_not_approve_any_plan(fresh):
+    assert_refused(fresh, "mongodb_plan_id: Ansible cuts", plan_id=" 0123456789")
+
+
 def test_an_unreachable_api_is_named_and_no_other_is_tried(fresh):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

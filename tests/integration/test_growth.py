@@ -1,5 +1,7 @@
 """Volumes grow, beside a writer."""
 
+import re
+
 import pytest
 
 from integration.harness import IMAGE, eventually, lab_only, long, replset
@@ -129,6 +131,20 @@ def test_on_an_offline_class_members_restart_one_by_one(fresh):
         restarted = fresh.run().named("restart")
     assert (sorted(restarted), restarted[-1], fresh.term()) == (sorted(PODS), primary, term + 1)
     assert ({gibibytes(fresh, pod) for pod in PODS}, template_size(fresh)) == ({2}, "2Gi")
+
+
+@long
+def test_a_restart_that_the_approved_plan_lacks_needs_a_new_plan(fresh):
+    def approved():
+        return re.search(r"plan (\w+): ", fresh.run("--check").output)[1]
+
+    fresh.rs0 = replset(size=1, storage={"size": "1Gi", "class": "offline"})
+    fresh.run()
+    fresh.rs0["storage"]["size"], uids = "2Gi", fresh.uids()
+    assert "restarts that the approved plan did not have: plan again" in fresh.fails(plan_id=approved())
+    assert fresh.replaced_since(uids) == set()
+    fresh.run(plan_id=approved())
+    assert gibibytes(fresh, "db-rs0-0") == 2
 
 
 @long

@@ -21,6 +21,6 @@
   ansible.builtin.fail:
     msg: >-
       The file systems of {{ cluster_growth.restart_needed | join(', ') }} have not grown; the members are serving.
-      If mongodb_plan_id is set, they need restarts that its plan did not have: plan again.
-      Otherwise a restart did not help: look at the events of their claims.
+      {{ 'A restart did not help: look at the events of their claims.' if cluster_plan.inputs.storage.may_restart
+         else 'They need restarts that the approved plan did not have: plan again.' }}
   when: cluster_growth.restart_needed != []

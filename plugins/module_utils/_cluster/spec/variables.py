@@ -104,6 +104,10 @@ _NOT_OURS = ("user", "role", "names", "mongod", "mongosh", "recovery", "reports"
 _TOO_COMMON = ("balancer", "join", "sites", "max_replication_lag")
 
 
+def is_known(name: str) -> bool:
+    return name.startswith(PREFIX) and name.removeprefix(PREFIX) in _KNOWN
+
+
 def reject_near_misses(names: Iterable[str]) -> None:
     squeezed = {known.replace("_", ""): known for known in _KNOWN if known not in _TOO_COMMON}
     for name in sorted(names):
