@@ -63,17 +63,19 @@ def exporter_programs() -> list[Path]:
 def brought_images() -> list[Path]:
     """Folders, each with the `rootfs` and `config.json` of an image."""
     folder = os.environ.get("LAB_IMAGES_DIR")
-    return sorted(config.parent for config in Path(folder).resolve().glob("*/config.json")) if folder else []
+    names = sorted(root.parent.name for root in Path(folder).glob("*/rootfs")) if folder else []
+    return [config.parent for config in brought("LAB_IMAGES_DIR", *(f"{name}/config.json" for name in names))]
 
 
 def brought(variable: str, *names: str) -> list[Path]:
     """Files that no package offers, in the folder that the variable names. None if it is not set."""
     folder = os.environ.get(variable)
-    files = [Path(folder, name).resolve() for name in names] if folder else []
-    for file in files:
-        if not file.is_file():
-            raise LabError(f"{variable} is {folder}, which has no {file.name}.")
-    return files
+    if not folder:
+        return []
+    for name in names:
+        if not Path(folder, name).is_file():
+            raise LabError(f"{variable} is {folder}, which has no {name}.")
+    return [Path(folder, name).resolve() for name in names]
 
 
 def newest_python() -> Path:
