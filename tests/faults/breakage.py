@@ -9,7 +9,7 @@ import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -107,12 +107,15 @@ def member_cut_off(scene):
 
 @contextmanager
 def _for_a_while(trouble, seconds):
-    def last():
-        with trouble:
-            time.sleep(seconds)
+    """The trouble has begun once this is entered, and ends in its own time."""
 
-    with ThreadPoolExecutor() as pool:
-        ended = pool.submit(last)
+    def end():
+        time.sleep(seconds)
+        lasting.close()
+
+    with ExitStack() as lasting, ThreadPoolExecutor() as pool:
+        lasting.enter_context(trouble)
+        ended = pool.submit(end)
         yield
         ended.result()
 
@@ -244,6 +247,7 @@ def _killed_and_then(name, stops=False, **options):
 
 
 THROUGH_PROXY = (spoilt_replies, cut_connections)
+OF_THE_API = (*THROUGH_PROXY, api_server_restarted)
 OF_RUNS = (killed_playbook, killed_playbook, *THROUGH_PROXY, second_run)
 OF_RUNS_AND_MEMBERS = (*OF_RUNS, killed_primary, killed_secondary, member_cut_off)
 OF_ALL_KINDS = (*OF_RUNS_AND_MEMBERS, full_disk)

@@ -48,7 +48,10 @@ def run_case(stream, name, operation, fault, seed, log):
 
 def run_part(name, due, seed, folder):
     if name == PROOF:
-        return prove_checker(folder)
+        try:
+            return prove_checker(folder)
+        except (Exception, pytest.fail.Exception):  # The parts that run alone are still to come.
+            return print(f"proof.1: FAILED: {traceback.format_exc()}", flush=True)
     with Stream(name, (part := PARTS[name]).cluster) as stream:
         for number, (operation, fault) in enumerate(part.deal(f"{seed} {name}"), 1):
             if (case := f"{name}.{number}") in due:

@@ -16,6 +16,7 @@ _REPORTS = r"plan |still |wait |nothing |run deploy |\S+: |backup \S+ is done|th
 STEP = re.compile(rf"  db: (?!{_REPORTS})(.*)")
 _LONGEST_RUN = 1500
 _ADVICE = "move only once it has a primary"
+_MENDING = re.compile(r"restart \S+: it keeps failing|.*the balancer.*")  # Of a member that the fault struck.
 
 
 def kind_of(step):
@@ -69,18 +70,22 @@ class Stream(ExitStack):
         chosen = chance.randint(1, latest or max(1, planned + operations.UNPLANNED_STEPS.get(operation, 0)))
         hunting = fault is breakage.killed_playbook and self.hunts[operation] < operations.ways(operation)
         self.hunts[operation] += hunting
-        moment, status = self.broken_run(options, fault, chance, chosen, hunting)
+        moment, status, said = self.broken_run(options, fault, chance, chosen, hunting)
         kills = 1
         last = status
         while hunting and last:
             site.expire_lock()
-            hunting, last = self.broken_run(options, fault, chance, None, hunting=True)
+            hunting, last, said = self.broken_run(options, fault, chance, None, hunting=True)
             kills += bool(hunting)
         # One more would only begin another rotation, or hide what this restore has left.
         if last == 0 and options.get("playbook") in ("rotate", "restore"):
             options = {}
         ids = set_ids(site) | ids
-        output = self.run("one more run", options).output
+        outcome = self.run("one more run", options)
+        output, found = outcome.output, []
+        if last == 0 and outcome.changed and operation is not operations.backup and _ADVICE not in said:
+            undone = [step for step in STEP.findall(output) if not _MENDING.fullmatch(step)]
+            found += [f"the run succeeded, but had yet to {step}" for step in undone[:1]]
         if _ADVICE in output:
             output += self.run("the run that it asks for", options).output
         self.kinds_seen.update(map(kind_of, STEP.findall(output)))
@@ -88,12 +93,15 @@ class Stream(ExitStack):
             between(site)
         if then is not None:
             self.run("the run that follows it", then)
-        found = ["a deploy after the converging run changed something"] if self.run("a deploy", {}).changed else []
+        found += ["a deploy after the converging run changed something"] if self.run("a deploy", {}).changed else []
         ledger.stop()
         found += violations(site, ledger, ids)
         if moment is None and not found:  # The run had fewer steps than its plan.
             assert not latest, "the fault came too late to break anything"
-            self.close()
+            if operations.ways(operation) == 1:
+                self.close()
+            else:  # Back to where it began, or the next try would go the other way.
+                self.run("the way back", operation(site, ledger))
             return self.case(operation, fault, chance, latest=1)
         ending = f"killed {kills} times" if status < 0 else "failed" if status else "passed"
         return f"at {moment!r}, run {ending}", found
@@ -111,7 +119,9 @@ class Stream(ExitStack):
                 output = run.communicate(timeout=_LONGEST_RUN)[0]
                 print(output)
             assert "Traceback" not in output and "Unexpected" not in output, "a user would have seen a bug"
-        return moment, run.returncode
+        if chosen and run.returncode == 0 and fault not in breakage.OF_THE_API:  # Else its release may have failed.
+            assert not self.site.all("lease"), "a run that succeeded has kept its lock"
+        return moment, run.returncode, output
 
     def await_moment(self, run, chosen, hunting):
         """Reads up to the step of that number. A hunt ends sooner, after a kind of step that no kill has followed."""
