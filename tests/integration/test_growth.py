@@ -138,6 +138,7 @@ def test_a_restart_that_the_approved_plan_lacks_needs_a_new_plan(fresh):
     def approved():
         return re.search(r"plan (\w+): ", fresh.run("--check").output)[1]
 
+    fresh.variables["allow_unsafe"] = True
     fresh.rs0 = replset(size=1, storage={"size": "1Gi", "class": "offline"})
     fresh.run()
     fresh.rs0["storage"]["size"], uids = "2Gi", fresh.uids()
