@@ -16,12 +16,20 @@ _REPORTS = r"plan |still |wait |nothing |run deploy |\S+: |backup \S+ is done|th
 STEP = re.compile(rf"  db: (?!{_REPORTS})(.*)")
 _LONGEST_RUN = 1500
 _ADVICE = "move only once it has a primary"
-_MENDING = re.compile(r"restart \S+: it keeps failing|.*the balancer.*")  # Of a member that the fault struck.
+_MENDING = re.compile(r"restart \S+: it keeps failing")  # A member that the fault struck.
 
 
 def kind_of(step):
     """A step's text without its particulars."""
     return " ".join(re.sub(r"\S*[-\d:/]\S*", "", step.partition(": ")[0]).split()[:4])
+
+
+def undone(output):
+    """The steps of a run that follows a successful one, less those of restarting a member that keeps failing."""
+    steps = STEP.findall(output)
+    if not any(map(_MENDING.fullmatch, steps)):
+        return steps
+    return [step for step in steps if not _MENDING.fullmatch(step) and "the balancer" not in step]
 
 
 def heading(title):
@@ -84,8 +92,7 @@ class Stream(ExitStack):
         outcome = self.run("one more run", options)
         output, found = outcome.output, []
         if last == 0 and outcome.changed and operation is not operations.backup and _ADVICE not in said:
-            undone = [step for step in STEP.findall(output) if not _MENDING.fullmatch(step)]
-            found += [f"the run succeeded, but had yet to {step}" for step in undone[:1]]
+            found += [f"the run succeeded, but had yet to {step}" for step in undone(output)[:1]]
         if _ADVICE in output:
             output += self.run("the run that it asks for", options).output
         self.kinds_seen.update(map(kind_of, STEP.findall(output)))
