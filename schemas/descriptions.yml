@@ -53,7 +53,7 @@ sections:
 
   - title: One run
     at: ""
-    intro: "These are usually given with `-e` or in an AWX survey, so a list may be text with commas. Ansible cuts `-e NAME=VALUE` at a space, and a value that it has cut is refused. [Playbooks](/reference/playbooks.md) says which playbook reads which."
+    intro: "These are usually given with `-e` or in an AWX survey, so a list may be text with commas. Ansible cuts `-e NAME=VALUE` at a space. Such a value is refused, unless the rest has an `=` and so reads as another variable. [Playbooks](/reference/playbooks.md) says which playbook reads which."
     options:
       only: [Everything, "Limits `deploy` to these parts, and leaves the rest pending. `--tags` and `--skip-tags` take the same words, unless a playbook of yours imports `deploy`."]
       plan_id: [Any plan, "`deploy` and `atlas` change nothing unless their plan has one of these IDs. The other playbooks that write warn that it has no effect."]

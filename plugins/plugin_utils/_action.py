@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from ansible import context
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -50,7 +49,7 @@ class ModuleAction(ActionBase):  # type: ignore[misc]
         variables = task_vars or {}
         threading.Thread(target=_exit_with_playbook, args=(os.getppid(),), daemon=True).start()
         try:
-            reject_cut_values(context.CLIARGS.get("extra_vars", ()))
+            reject_cut_values(variables)
             inventory = Inventory(variables, self._templar.template)
             defaults = inventory.connection() | self.inventory_defaults(inventory)
             defaults["caller"] = caller(self._task, variables, self.discreet or bool(self._task.no_log))

@@ -14,6 +14,7 @@ def assert_refused(site, *words, **options):
     for word in words:
         assert word in output
     assert site.namespace not in kubectl("get", "namespaces")
+    return output
 
 
 @pytest.mark.parametrize(
@@ -36,7 +37,16 @@ def test_a_wrong_variable_is_named(fresh, variables, words):
 
 
 def test_a_plan_id_after_a_space_does_not_approve_any_plan(fresh):
-    assert_refused(fresh, "mongodb_plan_id: Ansible cuts", plan_id=" 0123456789")
+    assert "0123456789" not in assert_refused(fresh, "mongodb_plan_id: Ansible cuts", plan_id=" 0123456789")
+
+
+def test_a_report_is_not_written_to_half_of_its_path(fresh, tmp_path):
+    assert_refused(fresh, "mongodb_report: Ansible cuts", playbook="status", report=tmp_path / "fleet page.html")
+    assert not (tmp_path / "fleet").exists()
+
+
+def test_a_cut_value_that_a_later_one_replaces_does_no_harm(fresh):
+    assert fresh.run("--check", "-e", '{"mongodb_only": ["replsets", "users"]}', only="replsets, users").changed
 
 
 def test_an_unreachable_api_is_named_and_no_other_is_tried(fresh):
