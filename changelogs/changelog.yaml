@@ -357,8 +357,12 @@ releases:
   0.11.2:
     release_date: "2027-01-01"
     changes:
-      release_summary: Refuses inputs that Ansible has cut short. Upgrading restarts nothing.
+      release_summary: Works on ansible-core 2.18 again, and refuses inputs that Ansible has cut short. Upgrading restarts
+        nothing.
       bugfixes:
+        - The playbooks ``deploy``, ``plan`` and ``apply`` run on ansible-core 2.18. Since 0.10.0 they failed there at their
+          first task, with an error about the field ``tags``.
+        - On ansible-core 2.18, an inventory with no cluster gets the message that says so, and no error about ``serial``.
         - A variable of the collection that Ansible has cut at a space in ``-e NAME=VALUE`` is refused. A plan ID pasted
           after a space used to approve any plan, and a list lost all that followed its first space.
         - A growth whose file systems have not grown says whether they need a restart, or a restart did not help.

@@ -6,21 +6,24 @@
   # Under host_pinned, Ansible names a task only once it has ended, which a single cluster is spared.
   strategy: "{{ 'host_pinned' if ansible_play_hosts_all | length > 1 else 'linear' }}"
   # A play sees no host's variables, so the first host's stand for all.
-  serial: "{{ mongodb_serial | default(hostvars[groups.mongodb | first].mongodb_serial) | default(0, true) }}"
-  # Only those that were asked for. If it had them all, --skip-tags users would skip everything.
-  tags: ["{{ operatorless_tags.parts }}"]
+  serial: "{{ mongodb_serial | default(hostvars[groups.mongodb[0] | default('localhost')].mongodb_serial) | default(0, true) }}"
   vars:
     operatorless_tags: "{{ ansible_run_tags | operatorless.mongodb.tagged_parts(ansible_skip_tags) }}"
     ansible_pipelining: true
   tasks:
-    - name: Stop if there is no cluster, or one of an earlier batch failed
-      ansible.builtin.import_tasks: tasks/halt.yml
+    - name: Deploy the parts that were asked for
+      # If it had the tags of all parts, --skip-tags users would skip everything.
+      # They are not on the play, because ansible-core 2.18 cannot expand a list there.
+      tags: ["{{ operatorless_tags.parts }}"]
+      block:
+        - name: Stop if there is no cluster, or one of an earlier batch failed
+          ansible.builtin.import_tasks: tasks/halt.yml
 
-    - name: Deploy the cluster
-      ansible.builtin.import_role:
-        name: operatorless.mongodb.cluster
-        # The role's argument spec is documentation, and checking it would cost every run a task.
-        rolespec_validate: false
+        - name: Deploy the cluster
+          ansible.builtin.import_role:
+            name: operatorless.mongodb.cluster
+            # The role's argument spec is documentation, and checking it would cost every run a task.
+            rolespec_validate: false
 
     - name: See that a part was deployed
       ansible.builtin.fail:

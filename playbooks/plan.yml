@@ -4,26 +4,28 @@
   connection: local
   gather_facts: false
   check_mode: true
-  tags: ["{{ operatorless_tags.parts }}"]
   vars:
     operatorless_tags: "{{ ansible_run_tags | operatorless.mongodb.tagged_parts(ansible_skip_tags) }}"
     ansible_pipelining: true
   tasks:
-    - name: Stop if there is no cluster
-      ansible.builtin.import_tasks: tasks/halt.yml
+    - name: Plan the parts that were asked for
+      tags: ["{{ operatorless_tags.parts }}"]
+      block:
+        - name: Stop if there is no cluster
+          ansible.builtin.import_tasks: tasks/halt.yml
 
-    - name: Plan
-      operatorless.mongodb.cluster_plan:
-      register: plan_result
+        - name: Plan
+          operatorless.mongodb.cluster_plan:
+          register: plan_result
 
-    # By host, so that one cluster's ID cannot stand for its namesake's on another API server.
-    - name: Pass the plan on to later jobs
-      ansible.builtin.set_stats:
-        data:
-          mongodb_plans: "{{ {inventory_hostname: plan_facts} }}"
-        aggregate: true
-      vars:
-        plan_facts:
-          id: "{{ plan_result.plan_id }}"
-          summary: "{{ plan_result.summary }}"
-          steps: "{{ plan_result.steps }}"
+        # By host, so that one cluster's ID cannot stand for its namesake's on another API server.
+        - name: Pass the plan on to later jobs
+          ansible.builtin.set_stats:
+            data:
+              mongodb_plans: "{{ {inventory_hostname: plan_facts} }}"
+            aggregate: true
+          vars:
+            plan_facts:
+              id: "{{ plan_result.plan_id }}"
+              summary: "{{ plan_result.summary }}"
+              steps: "{{ plan_result.steps }}"

@@ -6,7 +6,7 @@
   # Under host_pinned, Ansible names a task only once it has ended, which a single cluster is spared.
   strategy: "{{ 'host_pinned' if ansible_play_hosts_all | length > 1 else 'linear' }}"
   # A play sees no host's variables, so the first host's stand for all.
-  serial: "{{ mongodb_serial | default(hostvars[groups.mongodb | first].mongodb_serial) | default(0, true) }}"
+  serial: "{{ mongodb_serial | default(hostvars[groups.mongodb[0] | default('localhost')].mongodb_serial) | default(0, true) }}"
   vars:
     ansible_pipelining: true
   tasks:

@@ -50,6 +50,13 @@ def test_every_playbook_fails_with_no_cluster(tmp_path, playbook):
     assert "No cluster was found" in failure(tmp_path, "mongo: {hosts: {orders: }}", playbook)
 
 
+@pytest.mark.parametrize("playbook", ["deploy", "plan", "apply"])
+@pytest.mark.parametrize("tags", ["all", "users,storage"])
+def test_the_playbooks_that_take_tags_get_as_far_as_the_cluster(tmp_path, playbook, tags):
+    plans = '{"mongodb_plans": {"orders": {"id": "1f"}}}'
+    assert "There is no kubeconfig" in output_of(tmp_path, ORDERS, playbook, "--tags", tags, "-e", plans).stdout
+
+
 @pytest.mark.parametrize("inventory", ["", "mongodb:\n\thosts:\n\t\torders:\n", "mongodb: {hosts: {}}"])
 def test_so_does_an_inventory_that_is_empty_or_unreadable(tmp_path, inventory):
     assert "No cluster was found" in failure(tmp_path, inventory, "backup")
