@@ -55,7 +55,7 @@ molecule: $(CLUSTER)
 # The oldest and the newest ansible-core and libraries, each in a venv of its own.
 # NEWEST_PYTHON spares the download of a Python.
 NEWEST_PYTHON ?= $$(PYTHONPATH=tests $(BIN)/python -c 'from lab import tools; print(tools.newest_python())')
-CORE_TESTS ?= $(patsubst %,tests/unit/test_%.py,access proxies atlas_http certificates messages) \
+CORE_TESTS ?= $(patsubst %,tests/unit/test_%.py,access proxies atlas_http certificates messages serial) \
 	$(patsubst %,tests/integration/test_%.py,access package awx bad_input general_modules)
 FLOORS = $(shell sed -n 's/>=/==/p' requirements.txt)
 
@@ -73,7 +73,8 @@ core-oldest: $(CLUSTER)
 
 # Templates work differently before ansible-core 2.19, so every playbook is started there, and one deploys.
 core-sample:
-	$(MAKE) core-oldest CORE_TESTS="tests/unit/test_messages.py tests/integration/test_trail.py::test_a_change_leaves_who_what_and_how_it_ended_and_no_change_leaves_nothing"
+	$(MAKE) core-oldest CORE_TESTS="tests/unit/test_messages.py tests/unit/test_serial.py \
+		tests/integration/test_trail.py::test_a_change_leaves_who_what_and_how_it_ended_and_no_change_leaves_nothing"
 
 core-newest: $(CLUSTER)
 	$(call on_core,newest,"$(NEWEST_PYTHON)",ansible-core)

@@ -357,9 +357,15 @@ releases:
   0.11.2:
     release_date: "2027-01-01"
     changes:
-      release_summary: Works on ansible-core 2.18 again, and refuses inputs that Ansible has cut short. Upgrading restarts
-        nothing.
+      release_summary: Works on ansible-core 2.18 again, obeys ``mongodb_serial`` in the inventory, and refuses inputs that
+        Ansible has cut short. Upgrading restarts nothing.
+      minor_changes:
+        - The lookup ``serial`` gives a play the batches that ``mongodb_serial`` asks for.
       bugfixes:
+        - The variable ``mongodb_serial`` takes effect in the inventory. It used to count only as an extra variable, or after
+          another play, so a fleet was changed all at once. Playbooks that take it now begin with an empty play.
+        - A list in ``mongodb_serial`` works also as text, and a value that is no size gets a message that names it.
+        - The playbook ``plan`` fails if its tags name no part of a cluster, as ``deploy`` does.
         - The playbooks ``deploy``, ``plan`` and ``apply`` run on ansible-core 2.18. Since 0.10.0 they failed there at their
           first task, with an error about the field ``tags``.
         - On ansible-core 2.18, an inventory with no cluster gets the message that says so, and no error about ``serial``.

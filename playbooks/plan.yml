@@ -29,3 +29,9 @@
               id: "{{ plan_result.plan_id }}"
               summary: "{{ plan_result.summary }}"
               steps: "{{ plan_result.steps }}"
+
+    - name: See that a part was planned
+      ansible.builtin.fail:
+        msg: "{{ operatorless_tags.refusal }}"
+      when: plan_result is not defined and operatorless_tags.refusal != ''
+      tags: ["{{ 'always' if operatorless_tags.refusal else 'never' }}"]

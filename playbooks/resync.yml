@@ -1,12 +1,14 @@
 ---
+- name: Read the inventory
+  ansible.builtin.import_playbook: plays/inventory.yml
+
 - name: Refill MongoDB members
   hosts: "{{ 'mongodb' if groups.mongodb | default([]) + groups.mongodb_atlas | default([]) else 'localhost' }}"
   connection: local
   gather_facts: false
   # Under host_pinned, Ansible names a task only once it has ended, which a single cluster is spared.
   strategy: "{{ 'host_pinned' if ansible_play_hosts_all | length > 1 else 'linear' }}"
-  # A play sees no host's variables, so the first host's stand for all.
-  serial: "{{ mongodb_serial | default(hostvars[groups.mongodb[0] | default('localhost')].mongodb_serial) | default(0, true) }}"
+  serial: "{{ query('operatorless.mongodb.serial', 'mongodb') }}"
   vars:
     ansible_pipelining: true
   tasks:

@@ -61,7 +61,7 @@ sections:
       confirm: [None, "The names of the clusters on which `resync`, `restore`, `recover`, `adopt` and `destroy` may run. They skip the others, and fail on a name that no host has or that two share. `deploy` needs it to move volumes, to shrink an oplog that was enlarged by hand, to change the encryption of data, and to shard a replica set."]
       timeout: ["`300`", "How many seconds one wait may last without progress. A wait for a whole cluster, or all its routers, to stop gets the pods' grace period on top."]
       max_replication_lag: ["`2`", How many seconds the other voters may be behind when a rollout takes one down.]
-      serial: [All at once, "How many clusters to take at a time, as Ansible's `serial`. No batch starts after a failure. The first host's value counts."]
+      serial: [All at once, "How many clusters to take at a time, as Ansible's `serial`. No batch starts after a failure. If hosts differ, the first in the run that has a value decides."]
       members: [All, "The pods that `restart`, `resync` or `switchover` is for, or the survivors for `recover`. The last two also take a site, or an external member's address."]
       fail_on: [Nothing, "The [states](/guides/status.md#states) that make `status` fail."]
       report: [None, "Where `status` writes [the fleet page](/guides/status.md#the-fleet-page)."]

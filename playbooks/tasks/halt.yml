@@ -4,9 +4,10 @@
 - name: See that the run may start
   ansible.builtin.fail:
     msg: "{{ halt_no_cluster if halt_is_empty else halt_after_failure }}"
-  when: halt_is_empty or (mongodb_serial | default(0, true) | string != '0' and ansible_play_hosts != ansible_play_hosts_all)
+  when: halt_is_empty or (halt_in_batches and ansible_play_hosts != ansible_play_hosts_all)
   vars:
     halt_is_empty: "{{ groups.mongodb | default([]) + groups.mongodb_atlas | default([]) == [] }}"
+    halt_in_batches: "{{ ansible_play_batch | length < ansible_play_hosts | length }}"
     halt_after_failure: Not started, because {{ ansible_play_hosts_all | difference(ansible_play_hosts) | join(', ') }} failed.
     halt_no_cluster: >-
       No cluster was found: the inventory has no host in the group mongodb, or in mongodb_atlas.

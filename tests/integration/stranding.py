@@ -14,8 +14,12 @@ def strand(site, *pods):
 
 
 def leave_one_of_three(site):
-    """Until db-rs0-2 knows that it is alone."""
     strand(site, "db-rs0-0", "db-rs0-1")
+    await_alone(site)
+
+
+def await_alone(site):
+    """Until db-rs0-2 has noticed that the other two are gone."""
 
     def states():
         return [member["state"] for member in site.mongo("db-rs0-2", {"replSetGetStatus": 1})["members"]]

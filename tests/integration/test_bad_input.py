@@ -69,7 +69,7 @@ def test_a_name_that_another_owner_has_is_refused(fresh):
 
 
 def test_a_fleet_in_batches_stops_at_the_first_failure(fresh):
-    output = fresh.fails("--check", hosts={"a": {}, "b": {"mongodb_labels": "x"}, "c": {}}, serial=2)
+    output = fresh.fails("--check", hosts={"a": {"mongodb_serial": 2}, "b": {"mongodb_labels": "x"}, "c": {}})
     assert "a: would create" in output
     assert "Not started, because b failed" in output
     assert "c: would create" not in output

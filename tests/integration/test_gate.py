@@ -10,6 +10,7 @@ import pytest
 
 from integration.api_proxy import proxied
 from integration.harness import IMAGE, eventually, lab_only, long, replset
+from integration.stranding import await_alone
 from plugins.module_utils._base.errors import Failure
 from plugins.module_utils._kubernetes.lock import LEASE_SECONDS
 from plugins.module_utils._model.layout import Layout
@@ -211,7 +212,7 @@ def without_majority(site):
     for pod in ("db-rs0-0", "db-rs0-1"):
         site.kubectl("exec", pod, "--", "touch", "/data/db/held")
     site.kubectl("delete", "pod", "db-rs0-0", "db-rs0-1")
-    eventually(lambda: site.mongo("db-rs0-2", {"hello": 1})["secondary"])
+    await_alone(site)
     return {"playbook": "recover", "recover": "majority", "members": "db-rs0-2", "confirm": "db"}
 
 
@@ -336,11 +337,18 @@ def test_a_claim_that_was_deleted_by_hand_prevents_a_pause_and_is_refilled_first
 
 @long
 def test_a_cluster_runs_and_restarts_under_the_names_of_a_recorded_layout(fresh):
-    layout = Layout("{cluster}-{component}-all", {"mongod": "{service}-data"}, {"app": "theirs"}, "datadir", "/theirs")
-    layout = asdict(layout) | {"keyfile_secret": "{cluster}-login", "keyfile_key": "key"}
+    layout = Layout(
+        service="{cluster}-{component}-all",
+        statefulsets={"mongod": "{service}-data"},
+        pod_labels={"app": "theirs"},
+        claim_template="datadir",
+        data_path="/theirs",
+        keyfile_secret="{cluster}-login",
+        keyfile_key="key",
+    )
     labels = {"app.kubernetes.io/managed-by": "operatorless.mongodb", "app.kubernetes.io/instance": "db"}
     fresh.create_namespace().create(
-        "ConfigMap", RECORD, metadata={"labels": labels}, data={"names": json.dumps(layout)}
+        "ConfigMap", RECORD, metadata={"labels": labels}, data={"names": json.dumps(asdict(layout))}
     )
     fresh.rs0["size"] = 1
     fresh.run()

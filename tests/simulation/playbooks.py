@@ -38,9 +38,9 @@ class Play:
         self._variables |= {"omit": _OMIT, "role_path": _ROLE, "ansible_facts": {}}
 
     def run(self, playbook):
-        (play,) = _load(ROOT / f"playbooks/{playbook}.yml")
-        # The first task, and a deploy's last, are about fleets and tags.
-        self._tasks([task for task in play["tasks"][1:] if "tags" not in task])
+        tasks = _load(ROOT / f"playbooks/{playbook}.yml")[-1]["tasks"]
+        # The first task is about fleets, and what stands around a deploy's block is about tags.
+        self._tasks(tasks[0].get("block", tasks)[1:])
 
     def _render(self, value):
         if isinstance(value, dict):

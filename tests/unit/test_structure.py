@@ -17,7 +17,7 @@ ORDER = [
     *("tls", "exposure", "encryption", "versions", "windows", "storage", "members", "settings"),
     *("sharding", "monitoring", "network_policy"),
     *("accounts", "conversion", "sites", "backups", "recovery", "adoption", "commands", "status", "diagnosis"),
-    *("_cluster", "_percona", "_atlas", "doc_fragments", "modules", "plugin_utils", "action", "filter"),
+    *("_cluster", "_percona", "_atlas", "doc_fragments", "modules", "plugin_utils", "action", "filter", "lookup"),
 ]
 PURE_LIBRARIES = ("yaml", "cryptography", "bson")
 CLIENTS = {"urllib3", "websocket", "pymongo", "requests", "kubernetes", "socks", "http.client", "socket", "subprocess"}
