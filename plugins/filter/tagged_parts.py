@@ -48,7 +48,7 @@ from ..plugin_utils._caller import own_tags
 
 def tagged_parts(tags: Collection[str], skipped: Collection[str]) -> Json:
     asked = own_tags(tags)
-    refusal = f"No tag names a part of the cluster, so nothing was deployed. The parts are {', '.join(Part)}."
+    refusal = f"No tag names a part of the cluster, so nothing was done. The parts are {', '.join(Part)}."
     parts = [str(part) for part in Part if part in asked and part not in skipped]
     return {"parts": parts, "refusal": refusal if asked and (skipped or "all" not in asked) else ""}
 

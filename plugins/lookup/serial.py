@@ -59,19 +59,26 @@ _SIZES = values.words(
 
 
 def batch_sizes(value: Any) -> list[str]:
-    if not value:
-        return []
-    # `-e mongodb_serial=[1,5]` gives text.
-    return list(_SIZES(value if isinstance(value, list) else str(value).strip("[] "), _NAME))
+    # `-e mongodb_serial=[1,5]` gives text, and Jinja's `round` gives 2.0.
+    written = value if isinstance(value, list) else str(value or "").strip("[] ").removesuffix(".0")
+    sizes: list[str] = _SIZES(written, _NAME)
+    return [] if sizes == ["0"] else sizes
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, **_options: Any) -> list[str]:
+        if "hostvars" not in variables:  # --syntax-check and --list-hosts run no play.
+            return []
+        in_run = set(variables["ansible_play_hosts_all"])
+        names = [host for group in terms for host in variables["groups"].get(group, ()) if host in in_run]
         if _NAME in variables:
-            value = self._templar.template(variables[_NAME])
+            # The `vars` of an import may name a variable of the inventory.
+            first = variables["hostvars"].raw_get(names[0]) if names else {}
+            value = self._templar.copy_with_new_env(available_variables={**first, **variables}).template(
+                variables[_NAME]
+            )
         else:
-            clusters = {host for group in terms for host in variables["groups"].get(group, ())}
-            hosts = (variables["hostvars"][host] for host in variables["ansible_play_hosts_all"] if host in clusters)
+            hosts = (variables["hostvars"][name] for name in names)
             value = next((host[_NAME] for host in hosts if _NAME in host), None)
         try:
             return batch_sizes(plain(value))

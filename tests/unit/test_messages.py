@@ -127,7 +127,7 @@ def test_a_tag_that_names_no_part_is_told_and_one_that_does_reaches_the_guard_of
     for playbook in ("deploy", "plan"):
         output = output_of(tmp_path, ORDERS, playbook, "--tags", "usres").stdout
         assert "No tag names a part" in output and ", ".join(Part) in output
-    assert "nothing was deployed" in output_of(tmp_path, ORDERS, "deploy", "--skip-tags", "untagged").stdout
+    assert "nothing was done" in output_of(tmp_path, ORDERS, "deploy", "--skip-tags", "untagged").stdout
     assert "holds no plan for orders" in output_of(tmp_path, ORDERS, "apply", "--tags", "users").stdout
 
 
