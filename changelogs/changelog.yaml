@@ -365,6 +365,7 @@ releases:
         - The variable ``mongodb_serial`` takes effect in the inventory. It used to count only as an extra variable, or after
           another play, so a fleet was changed all at once. Playbooks that take it now begin with an empty play.
         - A list in ``mongodb_serial`` works also as text, and a value that is no size gets a message that names it.
+        - Members that return together and are too stale are named together, also if one is slower to find out.
         - The playbook ``plan`` fails if its tags name no part of a cluster, as ``deploy`` does.
         - The playbooks ``deploy``, ``plan`` and ``apply`` run on ansible-core 2.18. Since 0.10.0 they failed there at their
           first task, with an error about the field ``tags``.

@@ -5,6 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ...._model.member import is_external, resync_advice
+from ...._model.reports import Reports, State
+
+_CLOSE_SECONDS = 10  # An idle primary writes this often.
+
+
+def stale_patience(reports: Reports) -> int:
+    """How many seconds to wait before naming stale members, so that those that came back with them find out too."""
+    newest = max(report.applied for report in reports.values())
+    others = [report for report in reports.values() if not report.too_stale and report.state is not State.ARBITER]
+    # One that has not found the primary yet may wait out the DNS cache.
+    return 45 if any(newest - report.applied > _CLOSE_SECONDS for report in others) else 5
 
 
 def too_stale(cluster: str, members: Collection[str]) -> str:

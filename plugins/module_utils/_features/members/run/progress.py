@@ -26,11 +26,10 @@ from ...._model.member import is_external
 from ...._model.reports import Report, Reports, State, current_primary
 from ...._model.steps import Step, Wait
 from ..plan.rollout import is_nearly_mended
-from ..plan.trouble import damaged, too_stale
+from ..plan.trouble import damaged, stale_patience, too_stale
 from ..plan.view import Goal, View
 
 _MOST_REPEATS = 10
-_STALE_SECONDS = 5  # For members that came back together to find out too.
 
 
 class PodFailure(Failure):
@@ -112,9 +111,9 @@ class Progress:
         stale = [pod for pod, report in reports.items() if report.too_stale and not view.member(pod).wipe]
         if not (view.primary and {*stale} & {*step.pods}):
             self._stale_since = None
-        elif (since := self._stale_since) is None:
-            self._stale_since = time.monotonic()
-        elif time.monotonic() - since > _STALE_SECONDS:
+            return
+        self._stale_since = self._stale_since or time.monotonic()
+        if self._deadline.expired or time.monotonic() - self._stale_since > stale_patience(reports):
             raise Failure(f"{', '.join(stale)}: {too_stale(self._run.cluster.name, stale)}")
 
     def _note_progress(self, step: Wait, reports: Reports) -> None:
