@@ -131,7 +131,7 @@ def test_an_approved_change_is_applied_and_its_plan_fits_no_other(awx: Launcher)
     [
         ("status", {}, "db-rs0-0"),
         ("restart", {}, "would restart db-rs0-0"),
-        ("switchover", {}, "can become primary of db-rs0"),
+        ("switchover", {}, "db-rs0 has no second member that can become primary"),
         ("resync", {"mongodb_confirm": "db"}, "db-rs0-0 cannot be refilled"),
         ("backup", {}, "db has no backups"),
         ("backups", {}, "db has no backups"),

@@ -142,7 +142,7 @@ def test_a_restart_that_the_approved_plan_lacks_needs_a_new_plan(fresh):
     fresh.rs0 = replset(size=1, storage={"size": "1Gi", "class": "offline"})
     fresh.run()
     fresh.rs0["storage"]["size"], uids = "2Gi", fresh.uids()
-    assert "restarts that the approved plan did not have: plan again" in fresh.fails(plan_id=approved())
+    assert "restarts that the plan in mongodb_plan_id did not have: plan again" in fresh.fails(plan_id=approved())
     assert fresh.replaced_since(uids) == set()
     fresh.run(plan_id=approved())
     assert gibibytes(fresh, "db-rs0-0") == 2

@@ -21,7 +21,7 @@ def shares(output, verb, megabytes):
 
 @pytest.mark.parametrize("engine", ["mongodump", pytest.param("pbm", marks=with_pbm)])
 def test_a_backup_and_a_restore(fresh, engine):
-    slow = {"limits": {"cpu": "100m" if engine == "mongodump" else "30m"}}
+    slow = {"limits": {"cpu": "50m" if engine == "mongodump" else "30m"}}
     site = with_backups(fresh, engine, resources=slow)
     site.rs0 = replset(size=1, storage={"size": "3Gi"})
     site.run()

@@ -49,5 +49,6 @@ def test_no_playbook_shows_a_secret(fresh):
     play("recover", recover="credentials", confirm="db")
     assert_stocked(site)
     play("status")
+    play("diagnose", diagnose_to=site.folder / "bundle")
     play("destroy", confirm="db", destroy_volumes=True, deletion_protection=False)
     assert played == PLAYBOOKS

@@ -22,5 +22,5 @@
     msg: >-
       The file systems of {{ cluster_growth.restart_needed | join(', ') }} have not grown; the members are serving.
       {{ 'A restart did not help: look at the events of their claims.' if cluster_plan.inputs.storage.may_restart
-         else 'They need restarts that the approved plan did not have: plan again.' }}
+         else 'They need restarts that the plan in mongodb_plan_id did not have: plan again.' }}
   when: cluster_growth.restart_needed != []
