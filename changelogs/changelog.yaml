@@ -366,6 +366,7 @@ releases:
           another play, so a fleet was changed all at once. Playbooks that take it now begin with an empty play.
         - A list in ``mongodb_serial`` works also as text, and a value that is no size gets a message that names it.
         - Members that return together and are too stale are named together, also if one is slower to find out.
+        - A ``destroy``, or the way back from an adoption, that was killed at its very end no longer leaves the history behind.
         - The playbook ``plan`` fails if its tags name no part of a cluster, as ``deploy`` does.
         - The playbooks ``deploy``, ``plan`` and ``apply`` run on ansible-core 2.18. Since 0.10.0 they failed there at their
           first task, with an error about the field ``tags``.

@@ -164,3 +164,15 @@ def test_the_history_stays_with_the_volumes_and_goes_with_them(site):
     site.run(**destroy, destroy_volumes="true")
     assert list(site.all("configmap")) == ["kube-root-ca.crt"]
     assert "there is no cluster db" in site.fails(playbook="diagnose")
+
+
+@pytest.mark.parametrize(("playbook", "inputs"), [("destroy", {}), ("adopt", {"adopt_step": "back"})])
+def test_the_history_goes_though_the_run_that_deleted_the_record_was_killed(fresh, playbook, inputs):
+    labels = {"app.kubernetes.io/managed-by": "operatorless.mongodb", "app.kubernetes.io/instance": "db"}
+    fresh.create_namespace().create("ConfigMap", "db-mongodb-history", metadata={"labels": labels})
+    run = {"playbook": playbook, "confirm": "db", "deletion_protection": "false", **inputs}
+    assert "would delete ConfigMap db-mongodb-history" in fresh.run("--check", **run).output
+    assert "db-mongodb-history" in fresh.all("configmap")
+    fresh.run(**run)
+    assert "db-mongodb-history" not in fresh.all("configmap")
+    assert fresh.run(**run).changed == 0

@@ -81,6 +81,14 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
     ]
 
 
+def plan_stray_history(objects: Objects, cluster: Cluster) -> list[Step]:
+    """A run that was killed just after it deleted the record has left it behind."""
+    live = objects.get("ConfigMap", history_name(cluster.name))
+    if live and meta.is_owned(live, cluster.name) and not objects.get("ConfigMap", cluster.record):
+        return [*remove(live, "its cluster is gone")]
+    return []
+
+
 def companions(objects: Objects, cluster: Cluster) -> list[Json | None]:
     """All but its claims, its Secrets, its record, and its history, which a run deletes once the record is gone."""
     kept = (cluster.record, history_name(cluster.name))

@@ -12,7 +12,7 @@ from ..._features.volumes.run import finish_recreating
 from ..._model.kubernetes.objects import Objects
 from ..._model.steps import Delete, Step, Wait
 from ..plan.prune import plan_prune
-from ..plan.teardown import plan_destroy, plan_stop
+from ..plan.teardown import plan_destroy, plan_stop, plan_stray_history
 
 
 def stop(run: ClusterRun) -> None:
@@ -29,6 +29,7 @@ def destroy(run: ClusterRun) -> None:
     if cluster.deletion_protection:
         raise InputError("mongodb_deletion_protection", f"it is on for {cluster.name}. To go ahead, set it to false.")
     _spare_other_members(run)
+    run.converge(lambda objects: plan_stray_history(objects, cluster))
     _take_down(run, lambda objects: plan_destroy(objects, cluster, volumes))
 
 

@@ -26,12 +26,14 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import component_pods, is_ready, situation
 from ...._model.steps import Step
 from ...plan import adoption
+from ...plan.teardown import plan_stray_history
 from ..teardown import stop
 
 
 def back(run: ClusterRun) -> None:
     phase = phase_of(run)
     if not run.record().format:
+        run.converge(lambda objects: plan_stray_history(objects, run.cluster))
         run.task.warnings.append(f"Namespace {run.cluster.namespace} has no cluster {run.cluster.name} to hand back.")
         return
     if phase in (None, "finishing"):
