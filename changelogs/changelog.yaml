@@ -364,6 +364,8 @@ releases:
       bugfixes:
         - The variable ``mongodb_serial`` takes effect in the inventory. It used to count only as an extra variable, or after
           another play, so a fleet was changed all at once. Playbooks that take it now begin with an empty play.
+        - A restart in a sharded cluster no longer makes a write, or a read from secondaries, stall for 20 s and fail. A
+          secondary enters maintenance mode just before its pod is deleted, so that no router dials its old address.
         - A list in ``mongodb_serial`` works also as text, and a value that is no size gets a message that names it.
         - Members that return together and are too stale are named together, also if one is slower to find out.
         - A ``destroy``, or the way back from an adoption, that was killed at its very end no longer leaves the history behind.

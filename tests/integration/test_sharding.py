@@ -91,6 +91,57 @@ def test_restart_pauses_the_balancer_and_one_more_run_starts_it_after_a_kill(sit
     assert site.balancing()
 
 
+def secondary(site, name):
+    site.deploy_once()
+    return min({f"db-{name}-1", f"db-{name}-2"} - {site.primary(name)})
+
+
+@pytest.mark.parametrize(("name", "database"), [("cfg", "config"), pytest.param("rs0", "routed", marks=long)])
+def test_no_router_dials_a_secondary_that_has_stopped(site, name, database):
+    pod, uids = secondary(site, name), site.uids()
+    site.mongo("mongos", {"enableSharding": "routed", "primaryShard": "rs0"})
+    read = {"count": "chunks", "$readPreference": {"mode": "secondary"}}
+    with site.server("mongos") as router, site.start(playbook="restart", members=pod) as process:
+        try:
+            eventually(lambda: pod in site.replaced_since(uids))
+            hosts = router.run({"connPoolStats": 1})["replicaSets"][name]["hosts"]
+            assert [host["secondary"] for host in hosts if host["addr"].startswith(pod)] == [False]
+            # Each goes to either secondary, and one that went to the old address would time out.
+            assert all(router.run(read, database, seconds=8)["ok"] for _ in range(20))
+        finally:
+            site.finish(process)
+    site.mongo("mongos", {"dropDatabase": 1}, "routed")
+
+
+@long
+def test_a_member_that_a_killed_run_left_in_maintenance_is_restarted(site):
+    pod, uids = secondary(site, "cfg"), site.uids()
+    site.kubectl("annotate", "pod", pod, "operatorless.mongodb/maintenance=true")
+    assert site.run().changed == 0
+    site.mongo(pod, {"replSetMaintenance": True})
+    with site.writer():
+        assert f"restart {pod}: an earlier run began to stop it" in site.run().steps
+    assert site.replaced_since(uids) == {pod} and site.balancing()
+
+
+@long
+def test_a_member_whose_pod_may_not_be_deleted_serves_again(site):
+    pod, name, version = secondary(site, "cfg"), site.namespace, "admissionregistration.k8s.io/v1"
+    pods = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["pods"]}
+    kept = {"expression": f"request.namespace != '{name}'", "message": "pods stay"}
+    policy = {"matchConstraints": {"resourceRules": [pods]}, "validations": [kept]}
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    try:
+        site.create("ValidatingAdmissionPolicy", name, version, spec=policy)
+        site.create("ValidatingAdmissionPolicyBinding", name, version, spec=binding)
+        eventually(lambda: "pods stay" in site.kubectl("delete", "pod", pod, "--dry-run=server", check=False))
+        assert "pods stay" in site.fails(playbook="restart", members=pod)
+    finally:
+        site.kubectl("delete", "validatingadmissionpolicy,validatingadmissionpolicybinding", name, check=False)
+    assert "operatorless.mongodb/maintenance" in site.get("pod", pod)["metadata"]["annotations"]
+    assert site.mongo(pod, {"hello": 1})["secondary"]
+
+
 @long
 def test_a_restart_waits_for_routers_that_left_and_then_starts_the_balancer(site):
     site.deploy_once()

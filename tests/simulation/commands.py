@@ -85,7 +85,7 @@ class Session:
             heard = server.heard.get(pod_of(member))
             if member is server.own:
                 last, entry = disk.last, {"self": True, "health": 1, "state": server.state}
-                entry["uptime"] = int(self.now - server.started)
+                entry |= {"uptime": int(self.now - server.started), "maintenanceMode": server.maintenance}
             elif heard and heard.healthy:
                 last, entry = heard.last, {"health": 1, "state": heard.state, "lastHeartbeat": _date(heard.at)}
             else:
@@ -146,6 +146,15 @@ class Session:
         if self.server.leads:
             raise refusal(95, "cannot freeze node when primary or running for election")
         self.server.frozen_until = self.now + command["replSetFreeze"]
+        return {}
+
+    def replSetMaintenance(self, command):
+        server, enters = self.server, command["replSetMaintenance"]
+        if server.state not in (State.SECONDARY, State.RECOVERING):
+            raise refusal(95, "primaries can't modify maintenance mode")
+        if not (enters or server.maintenance):
+            raise refusal(96, "already out of maintenance mode")
+        server.maintenance += 1 if enters else -1
         return {}
 
     def replSetSyncFrom(self, _command):

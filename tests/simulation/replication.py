@@ -13,6 +13,7 @@ class State(IntEnum):
     STARTUP = 0
     PRIMARY = 1
     SECONDARY = 2
+    RECOVERING = 3
     STARTUP2 = 5
     ARBITER = 7
     REMOVED = 10
@@ -104,6 +105,7 @@ class Mongod:
     frozen_until: float = 0
     copying: int = 0  # Seconds of initial sync so far.
     committed: Entry | None = None
+    maintenance: int = 0  # How often the mode was asked for, and not ended.
 
     @property
     def own(self):
@@ -117,6 +119,8 @@ class Mongod:
             return State.PRIMARY
         if (own := self.own) is None:
             return State.REMOVED if self.disk.config else State.STARTUP
+        if self.maintenance:
+            return State.RECOVERING
         return State.ARBITER if own["arbiterOnly"] else State.SECONDARY if self.disk.last else State.STARTUP2
 
     @property
@@ -170,7 +174,8 @@ class Network:
     def tick(self, now, chance):
         members = [one for one in self.servers.values() if one.disk and one.disk.config]
         for server in members:
-            if server.stopping and server.state is State.SECONDARY:  # It confirms writes until its last moment.
+            # It confirms writes until its last moment.
+            if server.stopping and server.state in (State.SECONDARY, State.RECOVERING):
                 self._copy(server, self.reached(server, now))
         members = [one for one in members if not one.stopping]
         chance.shuffle(members)
@@ -181,7 +186,7 @@ class Network:
             state = server.state
             if state is State.PRIMARY:
                 self._lead(server, reached, now)
-            elif state in (State.SECONDARY, State.STARTUP2):
+            elif state in (State.SECONDARY, State.RECOVERING, State.STARTUP2):
                 if (now - server.started) % 10 < 7:  # Even one that is well is a few seconds behind at times.
                     self._copy(server, reached)
                 if state is State.SECONDARY and server.own["priority"] and now >= server.frozen_until:

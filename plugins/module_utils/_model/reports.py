@@ -49,6 +49,7 @@ class Report:
     heard: dict[str, float] = field(default_factory=dict)  # Seconds since each peer last answered its heartbeat.
     uptime: float = 0
     too_stale: bool = False  # No other member's oplog reaches back to its last write.
+    in_maintenance: bool = False
     copied: int = 0  # Grows during initial sync.
     progress: str = ""  # Of that, in words.
     write_concern: Json | None = None

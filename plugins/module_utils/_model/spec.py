@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 CONFIG_REPLSET = "cfg"
 DEFAULT_NAMESPACE = "mongodb"
 MOST_LAG_SECONDS = 2
+QUIESCE_SECONDS = 2
 GENERATION = 3  # Of the newest pod template.
 MANAGER_USER, BACKUP_USER = "operatorless", "operatorless-backup"
 EXTERNAL = "$external"

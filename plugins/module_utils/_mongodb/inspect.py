@@ -135,6 +135,7 @@ def _replication(server: Server) -> Report:
         },
         uptime=me["uptime"],
         too_stale=bool(status.get("tooStale")),
+        in_maintenance=bool(me.get("maintenanceMode")),
         copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
         progress=_initial_sync(sync),
         write_concern=_write_concern(server) if state is State.PRIMARY else None,

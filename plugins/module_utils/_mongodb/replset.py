@@ -119,6 +119,11 @@ def follow(secondary: Server, address: str) -> None:
     secondary.run({"replSetSyncFrom": address})
 
 
+def set_maintenance(secondary: Server, enabled: bool) -> None:
+    """It goes on voting and copying, but serves no reads. A restart ends the mode too."""
+    secondary.run({"replSetMaintenance": enabled}, seconds=2)
+
+
 def pin_write_concern(primary: Server, concern: Json) -> None:
     primary.run({"setDefaultRWConcern": 1, "defaultWriteConcern": concern, "writeConcern": _MAJORITY}, seconds=30)
 

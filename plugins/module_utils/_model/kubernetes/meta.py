@@ -29,6 +29,7 @@ SET_ID = f"{MANAGER}/replica-set-id"
 CHANGED_AT = f"{MANAGER}/changed-at"
 SECRETS = f"{MANAGER}/secrets"
 NUDGED = f"{MANAGER}/nudged"
+MAINTENANCE = f"{MANAGER}/maintenance"
 FORMER = f"{MANAGER}/former"
 
 API_VERSIONS = {

@@ -31,6 +31,7 @@ from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget
 from . import replset, routers
 from .external import external_goal, require_no_slip, require_own_names, supposed
+from .maintenance import is_left_in_maintenance
 from .steps import Reconfigure, disturbs_clients, forecast, takes_away
 from .view import Goal, MemberState, View
 from .votes import return_vote
@@ -78,6 +79,7 @@ def survey(
             (reason if request.rolls else "")
             or request.restarts.get(pod["metadata"]["uid"], "")
             or ("a resync" if wipe else "")
+            or ("an earlier run began to stop it" if is_left_in_maintenance(pod, reports.get(name, Report())) else "")
         )
         if is_terminating(claim) and not dig(pod, "spec", "nodeName"):
             continue  # It waits for its old claim to go, and holds nothing.

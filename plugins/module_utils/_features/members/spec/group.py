@@ -14,6 +14,7 @@ from ...._base.quantity import parse_quantity, to_bytes
 from ...._model.component import SUBGROUPS, Autoscale, Group, Hook, Kind, Storage
 from ...._model.layout import Layout
 from ...._model.member import MOST_MEMBERS, MemberConfig
+from ...._model.spec import QUIESCE_SECONDS
 from ...exposure.spec import build_exposures, expose_options
 from ...hooks.spec import hook_options, parse_hook
 from .configuration import FILES_WRITTEN, UNWRITABLE, for_mongos, parse_configuration, parse_mongos_configuration, port
@@ -88,7 +89,7 @@ def build_group(kind: Kind, service: str, layout: Layout, path: str, defaults: J
         storage=_storage(kind, options.get("storage", {}), path) if has_claims else None,
         hook=_hook(hook_name, defaults.get("hook_script", {}), own.get("hook_script", {}), path),
         configuration=options.get("configuration", {}),
-        quiesce_period=options.get("quiesce_period", 2),
+        quiesce_period=options.get("quiesce_period", QUIESCE_SECONDS),
         pod={key: options[key] for key in POD_OPTIONS if key in options},
     )
     _check_pod(group)
