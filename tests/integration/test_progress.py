@@ -35,7 +35,7 @@ def test_a_backup_and_a_restore(fresh, engine):
 
 
 def test_a_drill_and_the_restore_of_one_collection(fresh):
-    site = with_backups(fresh, "mongodump", resources={"limits": {"cpu": "70m"}})
+    site = with_backups(fresh, "mongodump", resources={"limits": {"cpu": "40m"}})
     site.rs0 = replset(size=1, storage={"size": "3Gi"})
     site.run()
     load(site, 250)
