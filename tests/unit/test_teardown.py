@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils._base.data import merged, name_of
 from plugins.module_utils._base.errors import InputError
-from plugins.module_utils._cluster.plan.teardown import plan_destroy
+from plugins.module_utils._cluster.plan.teardown import plan_destroy, plan_stray_history
 from plugins.module_utils._features.accounts.plan.passwords import plan_passwords
 from plugins.module_utils._model.steps import Delete, Scale, Wait
 from unit.namespace import EVERY_KIND, NOW, OURS, Namespace, claim, cluster, plan, resource, running
@@ -94,3 +94,14 @@ def test_what_is_not_the_clusters_stays(namespace):
 def test_a_volume_that_is_not_ours_to_delete_keeps_the_secrets(namespace):
     expected = of_kind(namespace, "Secret") | BESIDE | {RECORD, (CLAIM, "mongod-data-db-rs0-0")}
     assert destroyed(namespace.add(claim("mongod-data-db-rs0-0")), True) == expected
+
+
+def test_the_history_of_a_running_cluster_that_has_lost_its_record_is_not_stray():
+    history = resource("ConfigMap", "db-mongodb-history", OURS)
+    namespace = running().add(history)
+    del namespace.items["ConfigMap", "db-mongodb-record"]
+    assert plan_stray_history(namespace, cluster()) == []
+    del namespace.items["StatefulSet", "db-rs0"]
+    assert [step.live for step in plan_stray_history(namespace, cluster())] == [
+        namespace.get("ConfigMap", name_of(history))
+    ]

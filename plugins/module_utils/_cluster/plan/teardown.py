@@ -84,7 +84,8 @@ def plan_destroy(objects: Objects, cluster: Cluster, volumes: bool) -> list[Step
 def plan_stray_history(objects: Objects, cluster: Cluster) -> list[Step]:
     """A run that was killed just after it deleted the record has left it behind."""
     live = objects.get("ConfigMap", history_name(cluster.name))
-    if live and meta.is_owned(live, cluster.name) and not objects.get("ConfigMap", cluster.record):
+    is_gone = not objects.get("ConfigMap", cluster.record) and not objects.owned("StatefulSet", cluster.name)
+    if live and meta.is_owned(live, cluster.name) and is_gone:
         return [*remove(live, "its cluster is gone")]
     return []
 
