@@ -366,6 +366,7 @@ releases:
           another play, so a fleet was changed all at once. Playbooks that take it now begin with an empty play.
         - A restart in a sharded cluster no longer makes a write, or a read from secondaries, stall for 20 s and fail. A
           secondary enters maintenance mode just before its pod is deleted, so that no router dials its old address.
+          Members of a shard with a ``quiesce_period`` above 2 stop as before.
         - A list in ``mongodb_serial`` works also as text, and a value that is no size gets a message that names it.
         - Members that return together and are too stale are named together, also if one is slower to find out.
         - A ``destroy``, or the way back from an adoption, that was killed at its very end no longer leaves the history behind.

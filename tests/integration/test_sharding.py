@@ -7,6 +7,7 @@ import pytest
 from integration.commands import run_examples
 from integration.harness import eventually, lab_only, long, replset
 
+MARK = "operatorless.mongodb/maintenance"
 QUICK_MOVES = {"reshardingMinimumOperationDurationMillis": 1000}
 
 
@@ -113,20 +114,46 @@ def test_no_router_dials_a_secondary_that_has_stopped(site, name, database):
     site.mongo("mongos", {"dropDatabase": 1}, "routed")
 
 
-@long
-def test_a_member_that_a_killed_run_left_in_maintenance_is_restarted(site):
-    pod, uids = secondary(site, "cfg"), site.uids()
-    site.kubectl("annotate", "pod", pod, "operatorless.mongodb/maintenance=true")
-    assert site.run().changed == 0
+def leave_in_maintenance(site, pod):
+    """As a run does that is killed just before it deletes the pod."""
+    site.kubectl("annotate", "pod", pod, f"{MARK}=true")
     site.mongo(pod, {"replSetMaintenance": True})
-    with site.writer():
-        assert f"restart {pod}: an earlier run began to stop it" in site.run().steps
-    assert site.replaced_since(uids) == {pod} and site.balancing()
+
+
+def serves_unmarked(site, pod):
+    return site.mongo(pod, {"hello": 1})["secondary"] and MARK not in site.get("pod", pod)["metadata"]["annotations"]
+
+
+def test_a_member_that_a_killed_run_left_in_maintenance_serves_again_with_no_restart(site):
+    pod, uids = secondary(site, "cfg"), site.uids()
+    leave_in_maintenance(site, pod)
+    assert f"end the maintenance of {pod}, which an earlier run began" in site.run(allow_disruption="none").steps
+    assert serves_unmarked(site, pod) and site.uids() == uids
+
+
+@long
+def test_a_survivor_that_was_left_in_maintenance_is_recovered(fresh):
+    fresh.variables |= {"config_server": {"size": 1}, "mongos": {"size": 1}}
+    survivor = secondary(fresh, "rs0")
+    fresh.keep("kept", w=3)
+    leave_in_maintenance(fresh, survivor)
+    lost = sorted({"db-rs0-0", "db-rs0-1", "db-rs0-2"} - {survivor})
+    for pod in lost:
+        fresh.kubectl("delete", "pvc", f"mongod-data-{pod}", "--wait=false")
+    fresh.kubectl("delete", "pod", *lost)
+    eventually(lambda: fresh.mongo(survivor, {"hello": 1}).get("primary") is None)
+    fresh.run(playbook="recover", recover="majority", confirm="db", members=survivor)
+    assert fresh.primary() == survivor and fresh.documents("rs0", "app", "kept") == [{"_id": "kept"}]
+
+
+def entries(site, pod):
+    return site.kubectl("logs", pod).count("Going into maintenance mode")
 
 
 @long
 def test_a_member_whose_pod_may_not_be_deleted_serves_again(site):
     pod, name, version = secondary(site, "cfg"), site.namespace, "admissionregistration.k8s.io/v1"
+    before = entries(site, pod)
     pods = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["DELETE"], "resources": ["pods"]}
     kept = {"expression": f"request.namespace != '{name}'", "message": "pods stay"}
     policy = {"matchConstraints": {"resourceRules": [pods]}, "validations": [kept]}
@@ -138,8 +165,7 @@ def test_a_member_whose_pod_may_not_be_deleted_serves_again(site):
         assert "pods stay" in site.fails(playbook="restart", members=pod)
     finally:
         site.kubectl("delete", "validatingadmissionpolicy,validatingadmissionpolicybinding", name, check=False)
-    assert "operatorless.mongodb/maintenance" in site.get("pod", pod)["metadata"]["annotations"]
-    assert site.mongo(pod, {"hello": 1})["secondary"]
+    assert serves_unmarked(site, pod) and entries(site, pod) == before + 1
 
 
 @long

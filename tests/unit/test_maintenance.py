@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import pytest
 
+from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._features.members.plan.maintenance import needs_maintenance
+from plugins.module_utils._features.members.plan.steps import EndMaintenance
 from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
+from plugins.module_utils._features.recovery.plan.majority import plan_recovery
 from plugins.module_utils._model.kubernetes import meta
+from plugins.module_utils._model.plan import disturbs
 from plugins.module_utils._model.reports import State
-from plugins.module_utils._model.steps import changes
-from unit.namespace import answering, cluster, replset, running, texts
+from unit.namespace import answering, cluster, replset, running
 
+POD, ENTERED = "db-cfg-1", {"state": State.SYNCING, "in_maintenance": True}
 SHARDED = {"mongos": {"size": 2}}
 PATIENT = SHARDED | replset(quiesce_period=15) | {"config_server": {"quiesce_period": 15}}
 
@@ -32,17 +36,45 @@ def test_it_is_for_the_secondaries_that_routers_dial(variables, name, expected):
     assert [n for n in range(4) if needs_maintenance(spec, component, reports, f"db-{name}-{n}")] == expected
 
 
-@pytest.mark.parametrize("size", [2, 3])
-@pytest.mark.parametrize("asked", [Request(), Request(reshape=False, rolls=False)])
-@pytest.mark.parametrize(("marked", "entered"), [(True, True), (True, False), (False, True)])
-def test_only_one_that_a_run_has_put_there_is_restarted(size, asked, marked, entered):
+def planned(asked, primary, marked=True, size=3, **report):
     variables = SHARDED | {"config_server": {"size": size}, "allow_unsafe": True}
-    spec, namespace, pod = cluster(**variables), running(**variables), "db-cfg-1"
-    reports = answering(spec.home, spec.home.configs, primary="db-cfg-0")
+    spec, namespace = cluster(**variables), running(**variables)
+    reports = answering(spec.home, spec.home.configs, primary)
+    reports[POD] = replace(reports[POD], **report)
     if marked:
-        namespace.patch("Pod", pod, {"metadata": {"annotations": {meta.MAINTENANCE: "true"}}})
-    if entered:
-        reports[pod] = replace(reports[pod], state=State.SYNCING, in_maintenance=True)
-    steps = plan_members(spec, spec.home, survey(namespace, spec, spec.home, reports, asked, []), asked)
-    restarts = [text for text in texts(changes(steps)) if text.startswith("restart")]
-    assert restarts == [f"restart {pod}: an earlier run began to stop it"] * (marked and entered)
+        namespace.patch("Pod", POD, {"metadata": {"annotations": {meta.MAINTENANCE: "true"}}})
+    return plan_members(spec, spec.home, survey(namespace, spec, spec.home, reports, asked, []), asked)
+
+
+def endings(steps):
+    return [(step.pod, step.entered) for step in steps if isinstance(step, EndMaintenance)]
+
+
+@pytest.mark.parametrize("size", [2, 3])
+@pytest.mark.parametrize("primary", ["db-cfg-0", None])
+@pytest.mark.parametrize("asked", [Request(), Request(reshape=False, rolls=False)])
+def test_what_a_killed_run_left_ends_first_and_disturbs_nobody(size, primary, asked):
+    steps = planned(asked, primary, size=size, **ENTERED)
+    assert endings(steps[:1]) == endings(steps) == [(POD, True)]
+    assert not any(step.restarts or disturbs(step) for step in steps)
+
+
+def test_its_restart_then_counts_as_that_of_a_serving_member():
+    steps = planned(Request(restarts={f"uid-{POD}": "it was asked for"}), "db-cfg-0", size=2, **ENTERED)
+    assert [step.disturbs_clients for step in steps if step.restarts] == [True]
+
+
+def test_a_mark_alone_is_only_removed():
+    assert endings(planned(Request(), "db-cfg-0")) == [(POD, False)]
+
+
+def test_the_mode_stays_where_its_owner_has_set_it():
+    assert endings(planned(Request(), "db-cfg-0", marked=False, **ENTERED)) == []
+
+
+@pytest.mark.parametrize("named", [[], [POD]])
+def test_a_recovery_does_not_take_it_for_a_member_without_data(named):
+    spec, namespace = cluster(**SHARDED), running(**SHARDED)
+    reports = {POD: replace(answering(spec.home, spec.home.configs)[POD], **ENTERED)}
+    with pytest.raises(Refusal, match=f"{POD} has its data, but cannot become primary while it is in maintenance"):
+        plan_recovery(namespace, spec, spec.home, reports, named)

@@ -135,7 +135,8 @@ def _replication(server: Server) -> Report:
         },
         uptime=me["uptime"],
         too_stale=bool(status.get("tooStale")),
-        in_maintenance=bool(me.get("maintenanceMode")),
+        # It counts the requests for the mode, and a member that is too stale makes one itself.
+        in_maintenance=me.get("maintenanceMode", 0) > bool(status.get("tooStale")),
         copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
         progress=_initial_sync(sync),
         write_concern=_write_concern(server) if state is State.PRIMARY else None,

@@ -12,6 +12,7 @@ from ...._model.member import MOST_VOTERS, Place, is_external
 from ...._model.reports import State, horizon
 from ...._model.steps import Step, Wait
 from . import membership, rollout
+from .maintenance import leftover_maintenance
 from .steps import (
     AwaitPrimary,
     Initiate,
@@ -33,6 +34,8 @@ from .votes import await_votes
 def next_step(goal: Goal, view: View) -> Step | None:
     _check_identity(goal, view)
     _check_voters(goal)
+    if ending := leftover_maintenance(view):
+        return ending
     if not view.settled:
         return Wait(f"wait for Kubernetes to take in the templates of {goal.name}", ())
     if goal.reshape and view.pdb and not view.pdb_loosens:

@@ -75,6 +75,15 @@ class StepDown(Step):
 
 
 @dataclass(frozen=True)
+class EndMaintenance(Step):
+    pod: str
+    uid: str = field(compare=False)
+    entered: bool = field(compare=False)  # Or else only its mark is left.
+    routine = True
+    rights = (*TUNNEL, *on("Pod", "patch"))
+
+
+@dataclass(frozen=True)
 class PinWriteConcern(Step):
     write_concern: Json
 
@@ -196,6 +205,10 @@ def foresee(goal: Goal, view: View, step: Step) -> View:
         case StepDown():
             states = {step.pod: State.SECONDARY, step.successors[0]: State.PRIMARY}
             return replace(view, members=view.members | {p: replace(view.member(p), state=states[p]) for p in states})
+        case EndMaintenance():
+            member = view.member(step.pod)
+            member = replace(member, marked=False, state=State.SECONDARY if step.entered else member.state)
+            return replace(view, members=view.members | {step.pod: member})
         case PinWriteConcern():
             return replace(view, write_concern=step.write_concern)
         case Wait():

@@ -31,7 +31,6 @@ from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget
 from . import replset, routers
 from .external import external_goal, require_no_slip, require_own_names, supposed
-from .maintenance import is_left_in_maintenance
 from .steps import Reconfigure, disturbs_clients, forecast, takes_away
 from .view import Goal, MemberState, View
 from .votes import return_vote
@@ -79,7 +78,6 @@ def survey(
             (reason if request.rolls else "")
             or request.restarts.get(pod["metadata"]["uid"], "")
             or ("a resync" if wipe else "")
-            or ("an earlier run began to stop it" if is_left_in_maintenance(pod, reports.get(name, Report())) else "")
         )
         if is_terminating(claim) and not dig(pod, "spec", "nodeName"):
             continue  # It waits for its old claim to go, and holds nothing.
@@ -93,7 +91,8 @@ def survey(
             cut_off=member.state is State.SILENT and bool(lost_node(objects, pod)),
         )
         if not is_terminating(pod):
-            member = replace(member, restart=reason, wipe=wipe, losing_claim=is_terminating(claim))
+            marked = bool(annotation(pod, meta.MAINTENANCE))
+            member = replace(member, restart=reason, wipe=wipe, losing_claim=is_terminating(claim), marked=marked)
         members[name] = member
     for name in filter(is_external, reports):
         if name in addresses or component.external_at(name):
@@ -197,6 +196,7 @@ def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str
         seen_by_primary=sees(head, head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
         seen_by_all=all(sees(reports[voter], reports[voter].reachable_peers) for voter in voters),
         set_id=report.set_id,
+        in_maintenance=report.in_maintenance,
     )
 
 

@@ -29,6 +29,8 @@ class MemberState:
     cut_off: bool = False  # Its Kubernetes node has stopped reporting, so nobody knows whether it runs.
     unschedulable: bool = False
     set_id: str = ""
+    in_maintenance: bool = False
+    marked: bool = False  # By a run that was about to put it into maintenance. Without that, the mode is its owner's.
 
     @property
     def serving(self) -> bool:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 
 from ...._base.data import dig
@@ -14,11 +13,20 @@ from ...._model.kubernetes import meta
 from ...._model.reports import Reports, State, current_primary
 from ...._model.steps import Restart, Step
 from ...._mongodb import replset
-from ...._mongodb.server import Server
 from ..manifests.fence import fenced
 from ..plan.maintenance import needs_maintenance
-from ..plan.steps import Initiate, PinWriteConcern, Readdress, Reconfigure, RecordIdentity, SetHorizons, StepDown
+from ..plan.steps import (
+    EndMaintenance,
+    Initiate,
+    PinWriteConcern,
+    Readdress,
+    Reconfigure,
+    RecordIdentity,
+    SetHorizons,
+    StepDown,
+)
 from ..plan.undo import Revert
+from .maintenance import end_maintenance, in_maintenance
 
 
 def perform(run: ClusterRun, reports: Reports, step: Step) -> None:
@@ -52,29 +60,16 @@ def perform(run: ClusterRun, reports: Reports, step: Step) -> None:
                 successors=[server(pod) for pod in secondaries if pod in step.successors],
                 others=[server(pod) for pod in secondaries if pod not in step.successors],
             )
+        case EndMaintenance():
+            end_maintenance(run, step)
         case Restart():
             if step.awaits_majority:
                 replset.append_oplog_note(server(primary), f"the volume of {step.pod} goes")
             is_routed = needs_maintenance(run.cluster, component, reports, step.pod)
-            with _in_maintenance(run, server(step.pod), step) if is_routed else nullcontext():
+            with in_maintenance(run, step) if is_routed else nullcontext():
                 run.write(step)
         case _:
             run.write(step)
-
-
-@contextmanager
-def _in_maintenance(run: ClusterRun, member: Server, step: Restart) -> Iterator[None]:
-    """It only spares the routers a wait, so it may fail. The mark comes first, for the run that follows a kill."""
-    with suppress(Failure):
-        mark = {"metadata": {"uid": step.uid, "annotations": {meta.MAINTENANCE: "true"}}}
-        writes.patch(run.kube, "Pod", step.pod, mark)
-        replset.set_maintenance(member, True)
-    try:
-        yield
-    except Failure:
-        with suppress(Failure):  # The pod may stay.
-            replset.set_maintenance(member, False)
-        raise
 
 
 def revert(run: ClusterRun, step: Revert) -> None:

@@ -19,7 +19,9 @@ from ...._model.member import MemberConfig, is_external, majority
 from ...._model.record import Record, read_record
 from ...._model.reports import Report, Reports, State
 from ...._model.sites import Site
+from ...._model.steps import Step
 from ...._model.unfinished import MajorityRecovery
+from ...members.plan.maintenance import leftover_maintenance
 from ...members.plan.requests import members_named
 from ...members.plan.survey import Request, survey
 
@@ -55,6 +57,12 @@ def _holds_data(report: Report) -> bool:
     return report.applied > 0 and report.state in (State.SECONDARY, State.PRIMARY)
 
 
+def plan_return(objects: Objects, cluster: Cluster, component: Component, reports: Reports) -> list[Step]:
+    """It comes first: a member that a killed run left in maintenance has its data, and may be all that is missing."""
+    step = leftover_maintenance(survey(objects, cluster, component, reports, Request(), []))
+    return [replace(step, component=component.name)] if step else []
+
+
 def plan_recovery(
     objects: Objects, cluster: Cluster, component: Component, reports: Reports, named: Collection[str]
 ) -> Recovery:
@@ -64,6 +72,11 @@ def plan_recovery(
     sites = [name for name in named if name in (site.host for site in cluster.sites)]
     chosen = [pod for pod in named if component.has(pod) or pod in configs]
     chosen += [pod for pod in members_named(cluster, component, sites) if pod in able and pod not in chosen]
+    if resting := [pod for pod in chosen or configs if reports.get(pod, Report()).in_maintenance]:
+        raise Refusal(
+            f"{resting[0]} has its data, but cannot become primary while it is in maintenance mode. "
+            "Run db.adminCommand({replSetMaintenance: false}) on it, and run again."
+        )
     for pod in chosen:
         if pod not in able:
             raise InputError("mongodb_members", f"{pod} does not answer as a member with data, so it is no survivor.")

@@ -21,6 +21,8 @@ from ...._model.sites import Site
 from ...._model.steps import Step
 from ...._mongodb import replset, sites
 from ...members.manifests.fence import fence_in, fenced
+from ...members.plan.steps import EndMaintenance
+from ...members.run.maintenance import end_maintenance
 from ...sites.run.holdings import look_at
 from ..plan.fencing import AwaitStop, ForceConfig, SetFence, plan_aftermath, plan_forcing
 from ..plan.majority import (
@@ -28,6 +30,7 @@ from ..plan.majority import (
     check_names,
     describe_members,
     plan_recovery,
+    plan_return,
     require_named,
     require_stopped,
 )
@@ -44,6 +47,11 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
     recovered: set[str] = set()
     run.require_running()
     check_names(run.cluster, named)
+
+    def returns(objects: Objects) -> list[Step]:
+        reports = run.servers.reports(objects, run.cluster.replsets)
+        lost = [one for one in run.cluster.replsets if not current_primary(reports[one.name])]
+        return [step for one in lost for step in plan_return(objects, run.cluster, one, reports[one.name])]
 
     def plan(objects: Objects) -> list[Step]:
         cluster = run.cluster
@@ -68,6 +76,8 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
 
     def perform(step: Step) -> None:
         match step:
+            case EndMaintenance():
+                end_maintenance(run, step)
             case SetFence():
                 _set_fence(run, step, stamp_of)
             case AwaitStop():
@@ -77,6 +87,8 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
             case _:
                 run.write(step)
 
+    if run.cluster.sharded:
+        run.converge(returns, perform)
     run.converge(plan, perform)
     first = "mark what is lost as absent, and " if run.cluster.spans else ""
     run.say(f"{first}run deploy to bring the other members back" if recovered else "every replica set has a primary")
