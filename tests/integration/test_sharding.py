@@ -141,7 +141,11 @@ def test_a_survivor_that_was_left_in_maintenance_is_recovered(fresh):
     for pod in lost:
         fresh.kubectl("delete", "pvc", f"mongod-data-{pod}", "--wait=false")
     fresh.kubectl("delete", "pod", *lost)
-    eventually(lambda: fresh.mongo(survivor, {"hello": 1}).get("primary") is None)
+
+    def states():
+        return {member["stateStr"] for member in fresh.mongo(survivor, {"replSetGetStatus": 1})["members"]}
+
+    eventually(lambda: states().isdisjoint({"PRIMARY", "SECONDARY"}))
     fresh.run(playbook="recover", recover="majority", confirm="db", members=survivor)
     assert fresh.primary() == survivor and fresh.documents("rs0", "app", "kept") == [{"_id": "kept"}]
 
