@@ -367,6 +367,8 @@ releases:
         - A restart in a sharded cluster no longer makes a write, or a read from secondaries, stall for 20 s and fail. A
           secondary enters maintenance mode just before its pod is deleted, so that no router dials its old address.
           Members of a shard with a ``quiesce_period`` above 2 stop as before.
+        - A restore with ``pbm`` keeps the order of a capped collection. It now uses one writer for each collection, unless
+          the backup has recorded that none is capped.
         - A list in ``mongodb_serial`` works also as text, and a value that is no size gets a message that names it.
         - Members that return together and are too stale are named together, also if one is slower to find out.
         - A ``destroy``, or the way back from an adoption, that was killed at its very end no longer leaves the history behind.

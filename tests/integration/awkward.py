@@ -53,6 +53,8 @@ def _build(run, chance):
     fill("strict", some(), bypassDocumentValidation=True)
     run({"create": "capped", "capped": True, "size": 65536, "max": chance.randint(5, 30)})
     fill("capped", some())
+    run({"create": "log", "capped": True, "size": 2**20})
+    fill("log", [{"_id": -n} for n in range(2000)])  # Enough for several writers to mix up.
     run({"create": "clustered", "clusteredIndex": {"key": {"_id": 1}, "unique": True}})
     fill("clustered", some())
     index("clustered", {"n": -1})

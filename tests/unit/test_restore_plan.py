@@ -10,11 +10,13 @@ from plugins.module_utils._base.errors import InputError
 from plugins.module_utils._cluster.spec.variables import reject_unknown_restore
 from plugins.module_utils._features.backups.manifests.throwaway import throwaway_job
 from plugins.module_utils._features.backups.plan.backups import require_deployed
+from plugins.module_utils._features.backups.plan.catalog import Entry
 from plugins.module_utils._features.backups.plan.contents import Collection, Contents, differences, read_contents
 from plugins.module_utils._features.backups.plan.restore import (
     doubt,
     plan_restore_end,
     replacement,
+    restore_arguments,
     unfinished_part,
     without_absent,
     without_entries,
@@ -280,3 +282,14 @@ def test_deploy_does_not_end_a_restore_that_has_users_to_put_back(kept_users, en
     namespace.add(resource("Job", "job", status={"conditions": [{"type": "Complete", "status": "True"}]}))
     namespace.carry_out(plan_restore_end(namespace, read_record(namespace, spec)))
     assert (read_record(namespace, spec).unfinished == ()) == ends
+
+
+@pytest.mark.parametrize(
+    ("recorded", "alone"),
+    [([False, False], False), ([False, True], True), ([False, None], True), (None, True)],
+)
+def test_a_collection_that_may_be_capped_gets_one_writer(recorded, alone):
+    view = Collection("rs0", "shop", "recent", "view")
+    contents = recorded and Contents([view, *(replace(ORDERS, capped=capped) for capped in recorded)], [])
+    arguments = restore_arguments(cluster(backup=S3), Entry(NAME, "done", 1, 0), asked(S3), contents)
+    assert arguments == [NAME, *["--num-insertion-workers-per-collection=1"] * alone]

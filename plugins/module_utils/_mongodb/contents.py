@@ -34,6 +34,7 @@ def describe(server: Server, database: str) -> Iterator[Json]:
             stats = server.run({"collStats": _holder(name, kind)}, database, 60)
             indexes = server.run({"listIndexes": name}, database, 60)["cursor"]["firstBatch"]
             found |= {
+                "capped": bool(info["options"].get("capped")),
                 "count": server.run({"count": _holder(name, kind)}, database, 60)["n"],
                 "size": int(stats["size"]),
                 "stored": int(stats["storageSize"]),

@@ -36,6 +36,7 @@ function describe(db, info) {
   const indexes = ask(db, {listIndexes: info.name}).cursor.firstBatch;
   return {
     ...found,
+    capped: !!info.options.capped,
     count: estimate > MOST_COUNTED ? estimate : Number(ask(db, {count: holder, query: {_id: {$exists: true}}}).n),
     slack: estimate > MOST_COUNTED ? Math.ceil(estimate / 100) : 0,
     size: Number(stats.size),

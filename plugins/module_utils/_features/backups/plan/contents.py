@@ -26,6 +26,7 @@ class Collection:
     indexed: int = 0
     indexes: list[Json] = field(default_factory=list)
     validated: bool = False
+    capped: bool | None = None  # Earlier releases did not record it.
     # By these two, the count in the backup may differ from the one that was recorded.
     writes: int = 0
     slack: int = 0
@@ -46,6 +47,10 @@ class Contents:
     def replay_may_fail(self) -> bool:
         """Both engines validate what they replay from the oplog, though the writer may have bypassed that."""
         return any(one.validated and (one.writes or one.namespace in self.altered) for one in self.collections)
+
+    @property
+    def may_be_capped(self) -> bool:
+        return any(one.kind == "collection" and one.capped is not False for one in self.collections)
 
     def of_part(self, moves: Sequence[Move], backup: str) -> Contents:
         for move in moves:

@@ -60,12 +60,14 @@ def restored_title(name: str | None, request: Restore) -> str:
     return (f"backup {name}" if name else "the latest backup") + moment
 
 
-def restore_arguments(cluster: Cluster, entry: Entry, request: Restore) -> list[str]:
+def restore_arguments(cluster: Cluster, entry: Entry, request: Restore, contents: Contents | None) -> list[str]:
     renamed = renamed_replsets(entry, [component.set_name for component in cluster.replsets])
-    mapping = [f"--replset-remapping={ours}={theirs}" for ours, theirs in renamed.items()]
+    options = [f"--replset-remapping={ours}={theirs}" for ours, theirs in renamed.items()]
+    if contents is None or contents.may_be_capped:  # PBM's ten writers would mix up the order of such a collection.
+        options.append("--num-insertion-workers-per-collection=1")
     if request.time:
-        return [f"--time={int(request.time.timestamp())},0", f"--base-snapshot={entry.name}", *mapping]
-    return [entry.name, *mapping]
+        return [f"--time={int(request.time.timestamp())},0", f"--base-snapshot={entry.name}", *options]
+    return [entry.name, *options]
 
 
 def replacement(

@@ -154,9 +154,8 @@ class Restorer:
             run.do(DropDatabase(f"drop database {name}", name, irreversible=True), partial(self._drop, name))
         await_room(run, checked.loads)
         run.converge(lambda objects: plan_routers_stop(objects, run.cluster), self._stop_routers)
-        step = replacement(
-            entry.name, request, restore_arguments(run.cluster, entry, request), checked.contents, run.cluster
-        )
+        arguments = restore_arguments(run.cluster, entry, request, checked.contents)
+        step = replacement(entry.name, request, arguments, checked.contents, run.cluster)
 
         def replace_data() -> None:
             self._driver.start_restore(self._backup, self._request, job, list(step.arguments))

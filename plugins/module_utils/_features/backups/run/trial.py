@@ -71,7 +71,7 @@ def trial(run: ClusterRun, backup: Backup, request: Restore, task: str) -> Itera
         recorded = recorded_contents(run, backup, store, entry.name, checking, verify)
         if "room" not in request.skip and not driver.selects(request):
             _require_room(run, throwaway, entry, recorded)
-        arguments = [*restore_arguments(run.cluster, entry, request), *driver.selects(request)]
+        arguments = [*restore_arguments(run.cluster, entry, request, recorded), *driver.selects(request)]
         started = time.monotonic()
         restoring = UseThrowaway(f"restore {restored_title(entry.name, request)} there")
         run.do(restoring, partial(throwaway.restore, arguments, 0 if driver.selects(request) else size_of(recorded)))
