@@ -55,7 +55,9 @@ def identity(site, theirs):
 
 
 def servers(site):
-    return {name: pod for name, pod in site.all("pod").items() if "operator" not in name and "-adopt-" not in name}
+    """The pod of a Job outlasts it for a moment."""
+    pods = {name: pod for name, pod in site.all("pod").items() if "job-name" not in pod["metadata"].get("labels", {})}
+    return {name: pod for name, pod in pods.items() if "operator" not in name and "-adopt-" not in name}
 
 
 def is_ours(pod):
