@@ -78,7 +78,7 @@ class StepDown(Step):
 class EndMaintenance(Step):
     pod: str
     uid: str = field(compare=False)
-    entered: bool = field(compare=False)  # Or else only its mark is left.
+    entered: bool  # Or else only its mark is left.
     routine = True
     rights = (*TUNNEL, *on("Pod", "patch"))
 
