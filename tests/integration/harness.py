@@ -273,6 +273,13 @@ class Site:
     def nodes(self):
         return {name: pod["spec"].get("nodeName") for name, pod in self.all("pod").items()}
 
+    def delete_pods(self, *arguments):
+        """kubectl waits for one after the other, and can then take a new pod for the old one of the same name."""
+        uids = self.uids()
+        deleted = self.kubectl("delete", "pod", *arguments, "--wait=false", "--output=name").split()
+        old = {uids[name.removeprefix("pod/")] for name in deleted}
+        eventually(lambda: old.isdisjoint(self.uids().values()), seconds=150)
+
     def replaced_since(self, uids):
         return {name for name, uid in self.uids().items() if uids.get(name, uid) != uid}
 

@@ -10,7 +10,7 @@ SECONDARY, DOWN = 2, 8
 def strand(site, *pods):
     site.create("ResourceQuota", "stranded", spec={"hard": {"pods": "1"}})
     eventually(lambda: site.get("resourcequota", "stranded")["status"].get("used"))
-    site.kubectl("delete", "pod", *pods, "--grace-period=1")
+    site.delete_pods(*pods, "--grace-period=1")
 
 
 def leave_one_of_three(site):

@@ -211,7 +211,7 @@ def without_majority(site):
     site.mongo("rs0", {"insert": "kept", "documents": [{"_id": 1}], "writeConcern": {"w": 3}}, "app")
     for pod in ("db-rs0-0", "db-rs0-1"):
         site.kubectl("exec", pod, "--", "touch", "/data/db/held")
-    site.kubectl("delete", "pod", "db-rs0-0", "db-rs0-1")
+    site.delete_pods("db-rs0-0", "db-rs0-1")
     await_alone(site)
     return {"playbook": "recover", "recover": "majority", "members": "db-rs0-2", "confirm": "db"}
 

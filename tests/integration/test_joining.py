@@ -101,7 +101,7 @@ def test_a_replica_set_moves_in_and_its_machines_are_retired(fresh):
         assert site.login(secret=machines.client(hosts, replicaSet="Shop")) == "ServerSelectionTimeoutError"
         assert site.login(secret=machines.client(ours, replicaSet="Shop")) == ["root@admin"]
         uids = site.uids()
-        site.kubectl("delete", "pod", "--all")
+        site.delete_pods("--all")
         eventually(lambda: site.replaced_since(uids) == site.ready() == uids.keys(), 300)
         eventually(lambda: site.login() == ["root@admin"])
         assert site.run().changed == 0 and site.status()[1]["db"]["state"] == "ok"

@@ -140,7 +140,7 @@ def test_a_survivor_that_was_left_in_maintenance_is_recovered(fresh):
     lost = sorted({"db-rs0-0", "db-rs0-1", "db-rs0-2"} - {survivor})
     for pod in lost:
         fresh.kubectl("delete", "pvc", f"mongod-data-{pod}", "--wait=false")
-    fresh.kubectl("delete", "pod", *lost)
+    fresh.delete_pods(*lost)
 
     def states():
         return {member["stateStr"] for member in fresh.mongo(survivor, {"replSetGetStatus": 1})["members"]}
