@@ -1,11 +1,17 @@
 """A sharded cluster through its life."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from integration.commands import run_examples
 from integration.harness import eventually, lab_only, long, replset
+from plugins.module_utils._base.errors import Stale
+from plugins.module_utils._features.members.run.maintenance import in_maintenance
+from plugins.module_utils._kubernetes.access import resolve
+from plugins.module_utils._kubernetes.client import Kube
+from plugins.module_utils._model.steps import Restart
 
 MARK = "operatorless.mongodb/maintenance"
 QUICK_MOVES = {"reshardingMinimumOperationDurationMillis": 1000}
@@ -131,6 +137,20 @@ def test_a_member_that_a_killed_run_left_in_maintenance_serves_again_with_no_res
     assert serves_unmarked(site, pod) and site.uids() == uids
 
 
+def test_a_secondary_that_has_just_been_elected_is_not_deleted(site):
+    site.deploy_once()
+    pod = site.primary("cfg")
+    step = Restart("restart it", pod, site.get("pod", pod)["metadata"]["uid"], wipe="", component="cfg")
+    with site.servers() as (servers, cluster, objects):
+        servers.reports(objects, [cluster.home])
+        kube = Kube(resolve({"kubeconfig": site.kubeconfig}), site.namespace)
+        run = SimpleNamespace(kube=kube, servers=servers, cluster=cluster)
+        with pytest.raises(Stale, match="no longer a secondary"), in_maintenance(run, step):
+            pytest.fail("The primary's pod would be deleted here.")
+    site.run(allow_disruption="none")
+    assert site.primary("cfg") == pod and MARK not in site.get("pod", pod)["metadata"]["annotations"]
+
+
 @long
 def test_a_survivor_that_was_left_in_maintenance_is_recovered(fresh):
     fresh.variables |= {"config_server": {"size": 1}, "mongos": {"size": 1}}
@@ -146,6 +166,8 @@ def test_a_survivor_that_was_left_in_maintenance_is_recovered(fresh):
         return {member["stateStr"] for member in fresh.mongo(survivor, {"replSetGetStatus": 1})["members"]}
 
     eventually(lambda: states().isdisjoint({"PRIMARY", "SECONDARY"}))
+    plan = fresh.run("--check", playbook="recover", recover="majority", members=survivor).output
+    assert f"end the maintenance of {survivor}" in plan and f"{survivor}: last write at" in plan
     fresh.run(playbook="recover", recover="majority", confirm="db", members=survivor)
     assert fresh.primary() == survivor and fresh.documents("rs0", "app", "kept") == [{"_id": "kept"}]
 

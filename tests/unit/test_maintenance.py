@@ -8,7 +8,7 @@ from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._features.members.plan.maintenance import needs_maintenance
 from plugins.module_utils._features.members.plan.steps import EndMaintenance
 from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
-from plugins.module_utils._features.recovery.plan.majority import plan_recovery
+from plugins.module_utils._features.recovery.plan.majority import as_returned, plan_recovery
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.plan import disturbs
 from plugins.module_utils._model.reports import State
@@ -78,3 +78,13 @@ def test_a_recovery_does_not_take_it_for_a_member_without_data(named):
     reports = {POD: replace(answering(spec.home, spec.home.configs)[POD], **ENTERED)}
     with pytest.raises(Refusal, match=f"{POD} has its data, but cannot become primary while it is in maintenance"):
         plan_recovery(namespace, spec, spec.home, reports, named)
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_the_plan_of_a_recovery_foresees_the_end_of_our_mode_alone(marked):
+    spec, namespace = cluster(**SHARDED), running(**SHARDED)
+    serving = answering(spec.home, spec.home.configs)
+    reports = serving | {POD: replace(serving[POD], **ENTERED)}
+    if marked:
+        namespace.patch("Pod", POD, {"metadata": {"annotations": {meta.MAINTENANCE: "true"}}})
+    assert as_returned(namespace, reports) == (serving if marked else reports)

@@ -5,23 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ...._base.errors import Failure
+from ...._base.errors import Failure, Stale
 from ...._engine.cluster_run import ClusterRun
 from ...._kubernetes import writes
 from ...._model.kubernetes import meta
 from ...._model.steps import Restart
 from ...._mongodb import replset
-from ...._mongodb.server import Server
+from ...._mongodb.server import CommandError, Server
 from ..plan.steps import EndMaintenance
+
+_NOT_SECONDARY = 95
 
 
 @contextmanager
 def in_maintenance(run: ClusterRun, step: Restart) -> Iterator[None]:
-    """It only spares the routers a wait, so it may fail."""
     member = _member(run, step)
-    with suppress(Failure):
+    try:
         _mark(run, step, "true")
         replset.set_maintenance(member, True)
+    except Failure as failure:  # The mode only spares the routers a wait, so the restart may do without.
+        if isinstance(failure, CommandError) and failure.code == _NOT_SECONDARY:
+            raise Stale(f"{step.pod} is no longer a secondary") from failure
     try:
         yield
     except Failure:

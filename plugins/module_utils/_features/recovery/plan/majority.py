@@ -63,6 +63,16 @@ def plan_return(objects: Objects, cluster: Cluster, component: Component, report
     return [replace(step, component=component.name)] if step else []
 
 
+def as_returned(objects: Objects, reports: Reports) -> Reports:
+    """What they would report after `plan_return`, which check mode does not carry out."""
+    return {
+        pod: replace(report, state=State.SECONDARY, in_maintenance=False)
+        if report.in_maintenance and annotation(objects.get("Pod", pod), meta.MAINTENANCE)
+        else report
+        for pod, report in reports.items()
+    }
+
+
 def plan_recovery(
     objects: Objects, cluster: Cluster, component: Component, reports: Reports, named: Collection[str]
 ) -> Recovery:

@@ -27,6 +27,7 @@ from ...sites.run.holdings import look_at
 from ..plan.fencing import AwaitStop, ForceConfig, SetFence, plan_aftermath, plan_forcing
 from ..plan.majority import (
     abandoned_pods,
+    as_returned,
     check_names,
     describe_members,
     plan_recovery,
@@ -56,6 +57,8 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
     def plan(objects: Objects) -> list[Step]:
         cluster = run.cluster
         reports = run.servers.reports(objects, cluster.replsets)
+        if run.task.check_mode:
+            reports = {name: as_returned(objects, reported) for name, reported in reports.items()}
         primaries = {one.name: current_primary(reports[one.name]) for one in cluster.replsets}
         lost = [one for one in cluster.replsets if not primaries[one.name]]
         if "members" not in run.task.result:
