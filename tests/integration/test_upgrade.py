@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from integration import package
-from integration.harness import lab_only, long, replset, with_pbm
+from integration.harness import eventually, lab_only, long, replset, with_pbm
 from integration.shop import assert_stocked, restore, stock, take
 
 pytestmark = lab_only
@@ -45,6 +45,8 @@ def back_up_with(site, released, target="rs0"):
     site.env = released
     site.run()
     stock(site, target)
+    if target == "mongos":  # That release does not wait until PBM's agents have tried their storage.
+        eventually(lambda: all(agent["stors"]["ok"] for agent in site.documents("cfg", "admin", "pbmAgents")))
     name, site.env = take(site), {}
     assert generations(site) == {"1"}
     return name
