@@ -379,3 +379,13 @@ releases:
         - A variable of the collection that Ansible has cut at a space in ``-e NAME=VALUE`` is refused. A plan ID pasted
           after a space used to approve any plan, and a list lost all that followed its first space.
         - A growth whose file systems have not grown says whether they need a restart, or a restart did not help.
+  0.11.3:
+    release_date: "2027-01-02"
+    changes:
+      release_summary: Refuses a restore with a PBM that is too old, before any data is dropped. Upgrading restarts nothing.
+      bugfixes:
+        - A restore with a PBM below 2.14 could drop the databases and then fail. It is now refused beforehand,
+          and ``status`` reports such an agent. Deploy a newer ``mongodb_backup.image``, which restores the earlier backups too.
+        - A restore with ``pbm`` keeps the order of a capped collection that was dropped just as the backup ended.
+        - In a sharded cluster, a secondary that is elected just before its restart steps down first.
+        - The playbook ``recover`` shows its plan in check mode also if a killed run has left a survivor in maintenance mode.

@@ -8,6 +8,7 @@ import pytest
 
 from plugins.module_utils._base.cron import next_firing
 from plugins.module_utils._base.data import stamp
+from plugins.module_utils._features.backups.pbm.versions import restore_obstacle
 from plugins.module_utils._features.backups.plan.catalog import Catalog, Entry
 from plugins.module_utils._features.backups.plan.drills import plan_result
 from plugins.module_utils._features.backups.plan.health import Standing, backup_health
@@ -87,6 +88,21 @@ def test_what_pbm_knows_shows_with_the_storages_answer():
         "backup 2026-03-01T03:00:00Z failed: 403",
         "the oplog has not been saved since 2026-03-01T03:00:00Z: no upload",
     ]
+
+
+@pytest.mark.parametrize(
+    ("versions", "oldest"),
+    [
+        ([], None),
+        (["2.14.0", "2.15.0", "3.0.0", "2.100.1", "", "dev"], None),
+        (["2.15.0", "2.13.0"], "2.13"),
+        (["2.12.0-1", "v2.9.1"], "2.9"),
+    ],
+)
+def test_an_agent_that_is_too_old_to_restore_is_a_problem(versions, oldest):
+    seen = Standing(Catalog([], {}), restore_obstacle=restore_obstacle(versions))
+    found = problems(scheduled(NIGHTLY), at(1, 1), seen)
+    assert [problem.partition(",")[0] for problem in found] == ([f"an agent runs PBM {oldest}"] if oldest else [])
 
 
 @pytest.mark.parametrize(

@@ -293,3 +293,8 @@ def test_a_collection_that_may_be_capped_gets_one_writer(recorded, alone):
     contents = recorded and Contents([view, *(replace(ORDERS, capped=capped) for capped in recorded)], [])
     arguments = restore_arguments(cluster(backup=S3), Entry(NAME, "done", 1, 0), asked(S3), contents)
     assert arguments == [NAME, *["--num-insertion-workers-per-collection=1"] * alone]
+
+
+@pytest.mark.parametrize(("altered", "capped"), [("shop.dropped", True), ("config.system.sessions", False)])
+def test_so_may_one_that_was_altered_while_the_backup_ran(altered, capped):
+    assert Contents([replace(ORDERS, capped=False)], [], altered=frozenset([altered])).may_be_capped == capped

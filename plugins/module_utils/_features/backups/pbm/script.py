@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from ..manifests.scripts import DISPATCH, JOB
+from .versions import TOO_OLD
 
 SCRIPT = (
     JOB
+    + f"too_old='The image is too old: {TOO_OLD}.'\n"
     + r"""password=$(<$access/password)
 export PBM_MONGODB_URI="mongodb://$MONGODB_USER:$password@$MONGODB_HOSTS/?$MONGODB_OPTIONS&replicaSet=$MONGODB_REPLSET"
 request=/etc/operatorless/request
@@ -158,10 +160,16 @@ open_as_main() {
   load_config
 }
 
+# The image of a Job is the inventory's, which the agents may not have yet.
+require_restores() {
+  [[ $(pbm restore --help 2>&1) == *--yes* ]] || fail "$too_old"
+}
+
 # usage: start_agents PORT...
 # In a throwaway cluster.
 start_agents() {
   local port
+  require_restores
   for port; do
     PBM_MONGODB_URI="mongodb://$MONGODB_USER:$password@localhost:$port/?$MONGODB_OPTIONS" \
       pbm-agent >>$private/agents.log 2>&1 &

@@ -50,7 +50,9 @@ class Contents:
 
     @property
     def may_be_capped(self) -> bool:
-        return any(one.kind == "collection" and one.capped is not False for one in self.collections)
+        """Of one that was altered meanwhile, the record does not tell what it is in the backup."""
+        unknown = any(name.partition(".")[0] not in ("admin", "config") for name in self.altered)
+        return unknown or any(one.kind == "collection" and one.capped is not False for one in self.collections)
 
     def of_part(self, moves: Sequence[Move], backup: str) -> Contents:
         for move in moves:

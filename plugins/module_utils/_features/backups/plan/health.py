@@ -30,6 +30,7 @@ class Standing:
     catalog: Catalog
     storage_error: str = ""  # What its agents get from the storage now.
     oplog_error: str = ""
+    restore_obstacle: str = ""
 
 
 def backup_health(objects: Objects, cluster: Cluster, now: datetime, seen: Standing | None) -> tuple[Json, list[str]]:
@@ -91,6 +92,8 @@ def _schedule_problem(objects: Objects, cluster: Cluster, cronjob: Json, last: s
 
 
 def _storage_problems(backup: Backup, seen: Standing, last: str, now: datetime) -> Iterator[str]:
+    if seen.restore_obstacle:
+        yield seen.restore_obstacle
     if seen.storage_error:
         yield f"the backup storage fails: {seen.storage_error[:_MOST_LETTERS]}"
     if failed := [entry for entry in seen.catalog.entries if entry.state == "failed" and entry.name > last]:

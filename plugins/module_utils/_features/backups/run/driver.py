@@ -37,6 +37,9 @@ class Driver(ABC):
     def require_ready(self, objects: Objects, backup: Backup) -> None:  # noqa: B027
         """Refuses a backup that would not go where the inventory says."""
 
+    def require_restores(self) -> None:  # noqa: B027
+        """Refuses a restore that its programs could not carry out."""
+
     @abstractmethod
     def running(self, objects: Objects) -> str:
         """The backup or restore that it is doing now, whoever started it, and whatever the inventory says."""

@@ -30,7 +30,10 @@ class Checked:
 
 def known_entry(run: ClusterRun, backup: Backup, request: Restore) -> Entry | None:
     """What can be told without a Job, and so before any write."""
-    if request.source or not (catalog := driver_of(run, backup).known_catalog(backup)):
+    driver = driver_of(run, backup)
+    if not request.moves:  # A part is restored by the throwaway cluster's own agents.
+        driver.require_restores()
+    if request.source or not (catalog := driver.known_catalog(backup)):
         return None
     entry = chosen(run, backup, request, catalog)
     require_compatible(run, entry.name, entry.compatibility)

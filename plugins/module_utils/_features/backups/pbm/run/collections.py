@@ -13,6 +13,7 @@ from ...manifests.contents import CONTENTS_COLLECTION
 from ...plan.catalog import Catalog, Entry, Span
 from ...plan.health import Standing
 from ..log import ERROR, resync_progress
+from ..versions import restore_obstacle
 
 # PBM's own limit, after which it takes an agent or an operation for dead.
 _STALE_SECONDS = 30
@@ -60,9 +61,13 @@ def without_storage(primary: Server) -> str:
 
 
 def standing(primary: Server) -> Standing:
-    storage = (dig(agent, "stors", "e") for agent in _alive(primary, "pbmAgents"))
+    storage = next(filter(None, (dig(agent, "stors", "e") for agent in _alive(primary, "pbmAgents"))), "")
     errors = primary.find("admin", "pbmLog", {"e": "pitr", "s": {"$lte": ERROR}}, sort=[("$natural", -1)], limit=1)
-    return Standing(catalog(primary), next(filter(None, storage), ""), errors[0]["msg"] if errors else "")
+    return Standing(catalog(primary), storage, errors[0]["msg"] if errors else "", outdated(primary))
+
+
+def outdated(primary: Server) -> str:
+    return restore_obstacle(agent.get("v", "") for agent in _alive(primary, "pbmAgents"))
 
 
 def replace_config(primary: Server, config: Json) -> None:

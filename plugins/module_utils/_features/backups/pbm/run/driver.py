@@ -67,6 +67,10 @@ class PbmDriver(Driver):
         if not is_configured(objects, backup, self.run.record(objects), seen, storage_only=storage_only):
             raise Refusal("PBM's settings are not the inventory's. Run deploy first.")
 
+    def require_restores(self) -> None:
+        if obstacle := self._ask(collections.outdated):
+            raise Refusal(f"The restore cannot begin: {obstacle}.")
+
     def running(self, objects: Objects) -> str:
         with suppress(Transient):  # With no primary there, no backup can go on.
             if self.run.record(objects).backup_config:
@@ -92,6 +96,7 @@ class PbmDriver(Driver):
 
     def open(self, backup: Backup, request: Restore) -> Catalog:
         run, source, with_oplog = self.run, request.source, request.time is not None
+        Jobs(run, backup).run("require_restores")
         # A logical restore is the primaries' work.
         await_agents(self.run, [run.persist(self._primary, component).pod for component in run.cluster.replsets])
         configure(self.run, backup, main_config(run.look(), backup, slicing=False), resync=source is None)
