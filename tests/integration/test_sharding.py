@@ -137,6 +137,17 @@ def test_a_member_that_a_killed_run_left_in_maintenance_serves_again_with_no_res
     assert serves_unmarked(site, pod) and site.uids() == uids
 
 
+def test_a_maintenance_mode_that_was_set_by_hand_is_named_and_left(site):
+    pod = secondary(site, "cfg")
+    site.mongo(pod, {"replSetMaintenance": True})
+    try:
+        advice = f"{pod}: in maintenance mode until db.adminCommand({{replSetMaintenance: false}}) is run on it"
+        assert advice in site.status()[1]["db"]["problems"]
+        assert advice in site.fails(timeout=5)
+    finally:
+        site.mongo(pod, {"replSetMaintenance": False})
+
+
 def test_a_secondary_that_has_just_been_elected_is_not_deleted(site):
     site.deploy_once()
     pod = site.primary("cfg")

@@ -12,6 +12,7 @@ from .._model.spec import Account, grant_key
 from .server import CommandError, Server
 
 _NOT_A_MEMBER, _NOT_INITIATED = 93, 94
+_IN_MAINTENANCE = "in maintenance mode until db.adminCommand({replSetMaintenance: false}) is run on it"
 _STATES = {1: State.PRIMARY, 2: State.SECONDARY, 7: State.ARBITER, 10: State.REMOVED}
 
 
@@ -116,9 +117,11 @@ def _replication(server: Server) -> Report:
     config = server.run({"replSetGetConfig": 1})["config"]
     me = next(member for member in status["members"] if member.get("self"))
     state, sync = _STATES.get(status["myState"], State.SYNCING), status.get("initialSyncStatus", {})
+    # It counts the requests for the mode, and a member that is too stale makes one itself.
+    in_maintenance = me.get("maintenanceMode", 0) > bool(status.get("tooStale"))
     return Report(
         state=state,
-        detail=me["stateStr"],
+        detail=_IN_MAINTENANCE if in_maintenance else me["stateStr"],
         config=config,
         set_id=_set_id(config),
         term=status["term"],
@@ -135,8 +138,7 @@ def _replication(server: Server) -> Report:
         },
         uptime=me["uptime"],
         too_stale=bool(status.get("tooStale")),
-        # It counts the requests for the mode, and a member that is too stale makes one itself.
-        in_maintenance=me.get("maintenanceMode", 0) > bool(status.get("tooStale")),
+        in_maintenance=in_maintenance,
         copied=sync.get("approxTotalBytesCopied", 0) + sync.get("appliedOps", 0),
         progress=_initial_sync(sync),
         write_concern=_write_concern(server) if state is State.PRIMARY else None,
