@@ -389,3 +389,5 @@ releases:
         - A restore with ``pbm`` keeps the order of a capped collection that was dropped just as the backup ended.
         - In a sharded cluster, a secondary that is elected just before its restart steps down first.
         - The playbook ``recover`` shows its plan in check mode also if a killed run has left a survivor in maintenance mode.
+        - A restore warns of a capped collection that was above its limit, of which it keeps only the newest documents.
+        - A member in maintenance mode is named as that, with the command that ends the mode. It used to show as ``RECOVERING``.

@@ -175,6 +175,31 @@ def test_a_drill_notices_that_a_backup_is_not_what_it_recorded(site):
 
 
 @long
+def test_a_capped_collection_above_its_limit_is_named_and_comes_back_as_an_insert_would_leave_it(site):
+    def ids(name):
+        return sorted(found["_id"] for found in site.documents("rs0", "logs", name))
+
+    for name in ("many", "large", "full"):
+        site.mongo("rs0", {"create": name, "capped": True, "size": 4096, "max": 50}, "logs")
+        site.mongo("rs0", {"insert": name, "documents": [{"_id": n} for n in range(50)]}, "logs")
+    site.mongo("rs0", {"collMod": "many", "cappedMax": 10}, "logs")
+    grown = {"q": {}, "u": {"$set": {"pad": "x" * 1000}}, "multi": True}
+    site.mongo("rs0", {"update": "large", "updates": [grown]}, "logs")
+    name = take(site)
+    site.mongo("rs0", {"insert": "many", "documents": [{"_id": 50}]}, "logs")
+    assert ids("many") == list(range(41, 51))
+
+    def named(output):
+        return set(re.findall(r"logs\.(\w+) [^\n\\]*?was above its limit", output))
+
+    assert named(site.fails(playbook="drill")) == {"many", "large"}
+    assert named(restore(site, restore_from=name, restore_namespaces="logs.many").output) == {"many"}
+    assert named(restore(site, restore_from=name).output) == {"many", "large"}
+    assert (ids("many"), ids("large"), ids("full")) == (list(range(40, 50)), list(range(46, 50)), list(range(50)))
+    site.mongo("rs0", {"dropDatabase": 1}, "logs")
+
+
+@long
 @pytest.mark.parametrize("damage", ["changed", "truncated"])
 def test_a_damaged_backup_is_refused_with_the_data_intact_and_fails_a_drill(site, damage):
     name, data = take(site), picture(site)

@@ -34,9 +34,11 @@ function describe(db, info) {
   const holder = info.type === 'timeseries' ? BUCKETS + info.name : info.name;
   const stats = ask(db, {collStats: holder}), estimate = Number(ask(db, {count: holder}).n);
   const indexes = ask(db, {listIndexes: info.name}).cursor.firstBatch;
+  const limit = value => (info.options.capped && Number(value) > 0 ? Number(value) : Infinity);
   return {
     ...found,
     capped: !!info.options.capped,
+    overfull: Number(stats.size) > limit(info.options.size) || estimate > limit(info.options.max),
     count: estimate > MOST_COUNTED ? estimate : Number(ask(db, {count: holder, query: {_id: {$exists: true}}}).n),
     slack: estimate > MOST_COUNTED ? Math.ceil(estimate / 100) : 0,
     size: Number(stats.size),

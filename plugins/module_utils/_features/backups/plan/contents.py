@@ -11,6 +11,8 @@ from ...._base.errors import InputError
 from ...._base.values import suggestion
 from ..spec.namespaces import Move
 
+_TRIMMED = "was above its limit as a capped collection, so a restore keeps only the newest documents that fit"
+
 
 @dataclass(frozen=True)
 class Collection:
@@ -27,6 +29,7 @@ class Collection:
     indexes: list[Json] = field(default_factory=list)
     validated: bool = False
     capped: bool | None = None  # Earlier releases did not record it.
+    overfull: bool = False  # A capped one is trimmed only by an insert, so it can be above its limit.
     # By these two, the count in the backup may differ from the one that was recorded.
     writes: int = 0
     slack: int = 0
@@ -79,6 +82,15 @@ def read_contents(lines: Sequence[str], replsets: Sequence[str]) -> Contents | N
         return None
 
 
+def trimmed(recorded: Contents | None, moves: Sequence[Move]) -> list[str]:
+    """Warnings for a restore of these parts, or else of everything."""
+    return [
+        f"{one.namespace} {_TRIMMED}. MongoDB would have deleted the others at the next insert."
+        for one in (recorded.collections if recorded else ())
+        if one.overfull and (not moves or any(move.origin.holds(one.db, one.name) for move in moves))
+    ]
+
+
 def size_of(contents: Contents | None) -> int:
     return sum(one.size for one in contents.collections) if contents else 0
 
@@ -104,7 +116,8 @@ def _problems(recorded: Collection | None, found: Collection | None) -> Iterator
         yield f"is a {found.kind}, and was a {recorded.kind}"
     if abs(found.count - recorded.count) > recorded.writes + recorded.slack:
         leeway = f", give or take {recorded.writes + recorded.slack}" if recorded.writes or recorded.slack else ""
-        yield f"has {found.count} documents, and had {recorded.count}{leeway}"
+        cause = f". It {_TRIMMED}" if recorded.overfull else ""
+        yield f"has {found.count} documents, and had {recorded.count}{leeway}{cause}"
     wanted, built = ({index["name"]: _shape(index) for index in one.indexes} for one in (recorded, found))
     yield from (f"lacks the index {name}" for name in wanted if name not in built)
     yield from (f"has another index {name}" for name in built if built[name] != wanted.get(name))

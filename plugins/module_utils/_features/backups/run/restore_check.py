@@ -11,7 +11,7 @@ from ...._model.spec import Backup
 from ...._model.versions import series
 from ..manifests.throwaway import REHEARSAL
 from ..plan.catalog import Entry
-from ..plan.contents import Contents
+from ..plan.contents import Contents, trimmed
 from ..plan.restore import doubt
 from ..plan.room import Load, loads
 from ..plan.store import RunJob, place_of
@@ -52,6 +52,7 @@ def check(run: ClusterRun, backup: Backup, request: Restore) -> Checked:
         run, backup, store, entry.name, checking, lambda: driver.verify(backup, request, entry.name)
     )
     require_compatible(run, entry.name, entry.compatibility or (contents.compatibility if contents else ""))
+    run.task.warnings += trimmed(contents, ())
     reason = doubt(store, request, contents)
     if reason and "rehearsal" not in request.skip:
         _fitting(run, request, entry, contents)  # What is known already spares a long rehearsal.

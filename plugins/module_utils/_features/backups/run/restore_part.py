@@ -19,7 +19,7 @@ from ...._model.unfinished import PartRestore
 from ...._mongodb import contents, inspect, replset, sharding
 from ...._mongodb.server import CommandError, Server
 from ..manifests.throwaway import COPY_CONTAINER, KEEPER, REHEARSAL
-from ..plan.contents import Contents
+from ..plan.contents import Contents, trimmed
 from ..plan.restore import (
     CopyPart,
     DropCollection,
@@ -126,6 +126,7 @@ class PartRestorer:
         run, entry = self._run, tried.entry
         part = tried.found.of_part(self._request.moves, restored_title(entry.name, self._request))
         require_compatible(run, entry.name, entry.compatibility or (tried.recorded or part).compatibility)
+        run.task.warnings += trimmed(tried.recorded, self._request.moves)
         # It arrives on one shard, and which is MongoDB's choice.
         shards = [] if "room" in self._request.skip else run.cluster.shards
         loads = {component.name: load_of(part.collections) for component in shards}
