@@ -185,6 +185,9 @@ def test_a_capped_collection_above_its_limit_is_named_and_comes_back_as_an_inser
     site.mongo("rs0", {"collMod": "many", "cappedMax": 10}, "logs")
     grown = {"q": {}, "u": {"$set": {"pad": "x" * 1000}}, "multi": True}
     site.mongo("rs0", {"update": "large", "updates": [grown]}, "logs")
+    site.mongo("rs0", {"create": "lone", "capped": True, "size": 4096}, "logs")
+    site.mongo("rs0", {"insert": "lone", "documents": [{"_id": 0}]}, "logs")
+    site.mongo("rs0", {"update": "lone", "updates": [{"q": {}, "u": {"$set": {"pad": "x" * 5000}}}]}, "logs")
     name = take(site)
     site.mongo("rs0", {"insert": "many", "documents": [{"_id": 50}]}, "logs")
     assert ids("many") == list(range(41, 51))
@@ -196,6 +199,7 @@ def test_a_capped_collection_above_its_limit_is_named_and_comes_back_as_an_inser
     assert named(restore(site, restore_from=name, restore_namespaces="logs.many").output) == {"many"}
     assert named(restore(site, restore_from=name).output) == {"many", "large"}
     assert (ids("many"), ids("large"), ids("full")) == (list(range(40, 50)), list(range(46, 50)), list(range(50)))
+    assert ids("lone") == [0]
     site.mongo("rs0", {"dropDatabase": 1}, "logs")
 
 

@@ -28,19 +28,29 @@ function ask(db, command) {
   return db.runCommand(command, {readPreference: 'primaryPreferred'});
 }
 
+function countOf(db, name) {
+  const estimate = Number(ask(db, {count: name}).n);
+  return estimate > MOST_COUNTED ? estimate : Number(ask(db, {count: name, query: {_id: {$exists: true}}}).n);
+}
+
+function isOverfull(db, {name, options}) {
+  const count = countOf(db, name), size = Number(ask(db, {collStats: name}).size), most = Number(options.max);
+  return count > 1 && (size > Number(options.size) || (most > 0 && count > most));
+}
+
 function describe(db, info) {
   const found = {db: db.getName(), name: info.name, kind: info.type, validated: 'validator' in info.options};
   if (info.type === 'view') return found;
   const holder = info.type === 'timeseries' ? BUCKETS + info.name : info.name;
-  const stats = ask(db, {collStats: holder}), estimate = Number(ask(db, {count: holder}).n);
+  const stats = ask(db, {collStats: holder}), count = countOf(db, holder);
   const indexes = ask(db, {listIndexes: info.name}).cursor.firstBatch;
-  const limit = value => (info.options.capped && Number(value) > 0 ? Number(value) : Infinity);
   return {
     ...found,
     capped: !!info.options.capped,
-    overfull: Number(stats.size) > limit(info.options.size) || estimate > limit(info.options.max),
-    count: estimate > MOST_COUNTED ? estimate : Number(ask(db, {count: holder, query: {_id: {$exists: true}}}).n),
-    slack: estimate > MOST_COUNTED ? Math.ceil(estimate / 100) : 0,
+    // Several looks, since each insert puts a full one above its limit for a moment.
+    overfull: !!info.options.capped && [1, 2, 3, 4, 5].every(() => isOverfull(db, info)),
+    count,
+    slack: count > MOST_COUNTED ? Math.ceil(count / 100) : 0,
     size: Number(stats.size),
     stored: Number(stats.storageSize) - Number(stats.freeStorageSize || 0),
     indexed: Number(stats.totalIndexSize),

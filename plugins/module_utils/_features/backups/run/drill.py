@@ -12,7 +12,7 @@ from ...._model.spec import Backup
 from ...._mongodb import contents
 from ..manifests.throwaway import DRILL
 from ..plan.backups import check_store, require_deployed
-from ..plan.contents import differences
+from ..plan.contents import differences, trimmed
 from ..plan.drills import plan_result
 from ..plan.restore import UseThrowaway, restored_title
 from ..plan.room import loads, shortages
@@ -94,6 +94,7 @@ def _problems(run: ClusterRun, backup: Backup, tried: Trial, compares: bool) -> 
 
     if tried.recorded is None:
         run.task.warnings.append(f"Backup {tried.entry.name} has no record of its contents, so none was compared.")
+    run.task.warnings += trimmed(tried.recorded, ())
     problems = differences(tried.recorded, tried.found) if tried.recorded and compares else []
     return problems + run.ask(UseThrowaway("validate every collection"), faults) + _unfit(run, tried)
 
