@@ -64,6 +64,11 @@ def test_its_restart_then_counts_as_that_of_a_serving_member():
     assert [step.disturbs_clients for step in steps if step.restarts] == [True]
 
 
+def test_the_plan_says_which_restart_begins_with_the_mode():
+    steps = planned(Request(restarts={f"uid-{POD}": "it was asked for"}), "db-cfg-0", marked=False)
+    assert [(step.pod, step.enters_maintenance) for step in steps if step.restarts] == [(POD, True)]
+
+
 def test_a_mark_alone_is_only_removed():
     assert endings(planned(Request(), "db-cfg-0")) == [(POD, False)]
 

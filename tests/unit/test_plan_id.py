@@ -48,7 +48,7 @@ EDITS = {
 UNWRITTEN = {
     *("text", "restarts", "elections", "irreversible", "disturbs_backups", "disturbs_clients"),
     *("live", "before", "after", "awaits_majority", "uid", "wipe", "claim", "pod", "saved", "successors"),
-    *("checksum", "fingerprint", "password_only"),
+    *("checksum", "fingerprint", "password_only", "enters_maintenance"),
 }
 
 

@@ -172,6 +172,7 @@ class Restart(Step):
     claim: str = ""
     # The remaining voters must first have all that was acknowledged with its vote.
     awaits_majority: bool = field(default=False, compare=False)
+    enters_maintenance: bool = field(default=False, compare=False)
 
     @property
     def writes(self) -> list[Write]:

@@ -38,6 +38,9 @@ class Collection:
     def namespace(self) -> str:
         return f"{self.db}.{self.name}"
 
+    def is_among(self, moves: Sequence[Move]) -> bool:
+        return any(move.origin.holds(self.db, self.name) for move in moves)
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -65,8 +68,7 @@ class Contents:
                 if f"{move.origin}.chunks" in known:
                     hint = f"A GridFS bucket is two collections: {move.origin}.files,{move.origin}.chunks"
                 raise InputError("mongodb_restore_namespaces", f"{backup} has no {move.origin.title}. {hint}")
-        held = [one for one in self.collections if any(move.origin.holds(one.db, one.name) for move in moves)]
-        return replace(self, collections=held)
+        return replace(self, collections=[one for one in self.collections if one.is_among(moves)])
 
 
 def read_contents(lines: Sequence[str], replsets: Sequence[str]) -> Contents | None:
@@ -87,7 +89,7 @@ def trimmed(recorded: Contents | None, moves: Sequence[Move]) -> list[str]:
     return [
         f"{one.namespace} {_TRIMMED}. MongoDB would have deleted the others at the next insert."
         for one in (recorded.collections if recorded else ())
-        if one.overfull and (not moves or any(move.origin.holds(one.db, one.name) for move in moves))
+        if one.overfull and (not moves or one.is_among(moves))
     ]
 
 

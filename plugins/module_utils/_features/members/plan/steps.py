@@ -97,6 +97,10 @@ class AwaitPrimary(Wait):
 
 
 def restart(view: View, member: MemberState) -> Restart:
+    return replace(_restart(view, member), enters_maintenance=member.needs_maintenance)
+
+
+def _restart(view: View, member: MemberState) -> Restart:
     if member.wipe:
         text = f"delete the volume of {member.name} and refill it from the others"
         step = Restart(text, member.name, member.uid, member.wipe, member.claim, restarts=1, irreversible=True)

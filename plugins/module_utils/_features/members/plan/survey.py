@@ -31,6 +31,7 @@ from ...volumes.plan.unbound import is_replaceable
 from ..manifests.disruption_budget import disruption_budget
 from . import replset, routers
 from .external import external_goal, require_no_slip, require_own_names, supposed
+from .maintenance import needs_maintenance
 from .steps import Reconfigure, disturbs_clients, forecast, takes_away
 from .view import Goal, MemberState, View
 from .votes import return_vote
@@ -93,6 +94,7 @@ def survey(
         if not is_terminating(pod):
             marked = bool(annotation(pod, meta.MAINTENANCE))
             member = replace(member, restart=reason, wipe=wipe, losing_claim=is_terminating(claim), marked=marked)
+            member = replace(member, needs_maintenance=needs_maintenance(cluster, component, reports, member.name))
         members[name] = member
     for name in filter(is_external, reports):
         if name in addresses or component.external_at(name):

@@ -30,6 +30,7 @@ class MemberState:
     unschedulable: bool = False
     set_id: str = ""
     in_maintenance: bool = False
+    needs_maintenance: bool = False  # Before it stops.
     marked: bool = False  # By a run that was about to put it into maintenance. Without that, the mode is its owner's.
 
     @property

@@ -14,7 +14,6 @@ from ...._model.reports import Reports, State, current_primary
 from ...._model.steps import Restart, Step
 from ...._mongodb import replset
 from ..manifests.fence import fenced
-from ..plan.maintenance import needs_maintenance
 from ..plan.steps import (
     EndMaintenance,
     Initiate,
@@ -65,8 +64,7 @@ def perform(run: ClusterRun, reports: Reports, step: Step) -> None:
         case Restart():
             if step.awaits_majority:
                 replset.append_oplog_note(server(primary), f"the volume of {step.pod} goes")
-            is_routed = needs_maintenance(run.cluster, component, reports, step.pod)
-            with in_maintenance(run, step) if is_routed else nullcontext():
+            with in_maintenance(run, step) if step.enters_maintenance else nullcontext():
                 run.write(step)
         case _:
             run.write(step)
