@@ -289,7 +289,7 @@ def test_no_write_is_acknowledged_on_the_word_of_a_member_whose_volume_is_going(
         eventually(lambda: "deletionTimestamp" in fresh.get("pod", going)["metadata"])
         fresh.mongo(lagging, {"configureFailPoint": "stopReplProducer", "mode": "alwaysOn"})
         time.sleep(2)  # For the batch that it was waiting for.
-        with pytest.raises(Failure, match="did not reach a majority"):
+        with pytest.raises(Failure, match="did not meet its write concern: waiting for replication timed out"):
             fresh.mongo("rs0", insert, "app")
     finally:
         fresh.mongo(lagging, {"configureFailPoint": "stopReplProducer", "mode": "off"})

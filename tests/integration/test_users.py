@@ -48,6 +48,9 @@ def test_commands_need_no_password_and_change_only_once(site):
     insert = {"database": "store", "command": {"insert": "many", "documents": documents}}
     assert site.module("command", insert)["reply"]["n"] == 1200
     assert "E11000 duplicate key" in site.module("command", insert)["msg"]
+    too_many = {"update": "many", "updates": [{"q": {"_id": 0}, "u": documents[0]}], "writeConcern": {"w": 9}}
+    unmet = site.module("command", {"database": "store", "command": too_many})["msg"]
+    assert "write concern: Not enough data-bearing nodes (code 100). It may have taken" in unmet
     assert "sorted the keys" in site.module("command", {"command": {"filter": {}, "find": "many"}})["msg"]
     found = site.module(
         "command", {"database": "store", "command": '{"find": "many"}', "target": "db-rs0-0"}, "--check"

@@ -101,22 +101,17 @@ class Server:
 
     def run(self, command: Json, database: str = "admin", seconds: float = 5) -> Json:
         name = next(iter(command))
-        if name not in _READS and command != {"profile": -1}:
-            gate.before_write()
-        with self._answering(name, seconds):
-            reply: Json = self._client[database].command(command, codec_options=self._client.codec_options)
-        if "writeConcernError" in reply:
-            raise TransientCommandError(f"{name} on {self.pod} did not reach a majority", None)
-        return reply
+        return self.pass_on(command, database, seconds, only_reads=name in _READS or command == {"profile": -1})
 
     def pass_on(self, command: Json, database: str, seconds: float, only_reads: bool) -> Json:
-        """A user's command."""
+        """Any command, also a user's: the caller says whether it writes."""
         if not only_reads:
             gate.before_write()
         with self._answering(name := next(iter(command)), seconds):
             reply: Json = self._client[database].command(command, codec_options=self._client.codec_options)
-        if "writeConcernError" in reply:
-            raise TransientCommandError(f"{name} on {self.pod} did not meet its write concern", None)
+        if unmet := reply.get("writeConcernError"):
+            cause = f"{unmet['errmsg']} (code {unmet['code']})"
+            raise TransientCommandError(f"{name} on {self.pod} did not meet its write concern: {cause}", None)
         return reply
 
     def read_cursor(self, command: Json, database: str, seconds: float, only_reads: bool, most: int) -> list[Json]:
