@@ -376,6 +376,13 @@ class Site:
         with self.server(name) as server:
             return server.pod
 
+    def agree_on_a_primary(self, name="rs0"):
+        """Until they do, one that has yet to find the primary can call another election."""
+        pods = [pod for pod in self.all("pod") if re.fullmatch(rf"{self.name}-{name}-\d+", pod)]
+        answers = [self.mongo(pod, {"hello": 1}) for pod in pods]
+        primaries = {answer["me"] for answer in answers if answer["isWritablePrimary"]}
+        return len(primaries) == 1 and {answer.get("primary") for answer in answers} == primaries
+
     def client(self, mode, user="admin", secret=None):
         """A real driver inside the cluster's network, given the connection Secret and nothing else."""
         script = str(Path(__file__).with_name("client.py"))

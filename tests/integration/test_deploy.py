@@ -137,7 +137,7 @@ def test_the_cluster_heals_by_itself_after_losing_every_pod(site):
     eventually(lambda: site.ready() == PODS)
     site.mongo("rs0", {"insert": "kept", "documents": [{}], "writeConcern": {"w": 3}}, "app")
     site.delete_pods("--all")
-    eventually(lambda: site.ready() == PODS and any(site.mongo(pod, {"hello": 1})["isWritablePrimary"] for pod in PODS))
+    eventually(lambda: site.ready() == PODS and site.agree_on_a_primary())
     assert documents(site, "rs0") == 1
 
 

@@ -103,6 +103,7 @@ def test_a_replica_set_moves_in_and_its_machines_are_retired(fresh):
         uids = site.uids()
         site.delete_pods("--all")
         eventually(lambda: site.replaced_since(uids) == site.ready() == uids.keys(), 300)
+        eventually(site.agree_on_a_primary)
         eventually(lambda: site.login() == ["root@admin"])
         assert site.run().changed == 0 and site.status()[1]["db"]["state"] == "ok"
 
