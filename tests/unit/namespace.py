@@ -18,7 +18,7 @@ from plugins.module_utils._features.statefulsets.plan import plan_workloads
 from plugins.module_utils._features.volumes.plan.growth import Grow
 from plugins.module_utils._features.volumes.plan.recreation import Recreate
 from plugins.module_utils._model.kubernetes.objects import Objects, matches
-from plugins.module_utils._model.reports import Observed, Report, State
+from plugins.module_utils._model.reports import Observed, Peer, Report, State
 from plugins.module_utils._model.steps import Apply, Delete, Patch
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -167,12 +167,18 @@ def answering(component, pods, primary=None):
     shared = Report(
         config={"version": 1, "members": members}, set_id=component.name, healthy_peers=peers, reachable_peers=peers
     )
-    return {
+    reports = {
         name: replace(shared, state=State.ARBITER)
         if component.configs[name].arbiter
         else replace(shared, state=State.PRIMARY if name == primary else State.SECONDARY, applied=100)
         for name in pods
     }
+
+    def seen_by(observer):
+        others = {name: report for name, report in reports.items() if name != observer}
+        return {component.address(name): Peer(other.state, "", other.applied) for name, other in others.items()}
+
+    return {name: replace(report, peers=seen_by(name)) for name, report in reports.items()}
 
 
 def scram(password):

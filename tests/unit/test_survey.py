@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils._features.members.plan.survey import Request, plan_members, survey
-from unit.namespace import answering, cluster, running, texts
+from plugins.module_utils._model.reports import Peer, State
+from unit.namespace import answering, cluster, replset, running, texts
 
 
 @pytest.mark.parametrize(
@@ -24,3 +25,25 @@ def test_a_heartbeat_from_before_a_members_restart_is_no_sign_that_it_can_take_o
     request = Request(reshape=False, rolls=False, restarts={"uid-db-rs0-0": "it was asked for"})
     steps = plan_members(spec, spec.home, survey(namespace, spec, spec.home, reports, request, []), request)
     assert texts(steps)[0] == first
+
+
+@pytest.mark.parametrize("reshape", [True, False])
+@pytest.mark.parametrize(
+    ("sees", "uptime", "priority", "waits"),
+    [
+        (State.SILENT, 35, 1, True),
+        (State.SECONDARY, 35, 1, True),
+        (State.PRIMARY, 35, 1, False),
+        (State.SILENT, 35, 0, False),  # It can call no election.
+        (State.SILENT, 600, 1, False),  # A lasting fault of the network.
+    ],
+)
+def test_a_run_ends_only_once_a_member_that_has_just_started_knows_the_primary(reshape, sees, uptime, priority, waits):
+    variables = replset(overrides={2: {"priority": priority}})
+    spec, namespace = cluster(**variables), running(**variables)
+    reports = answering(spec.home, spec.home.configs, primary="db-rs0-0")
+    peers = {spec.home.address("db-rs0-0"): Peer(sees, "", 0)}
+    reports["db-rs0-2"] = replace(reports["db-rs0-2"], uptime=uptime, peers=peers)
+    request = Request(reshape=reshape)
+    steps = plan_members(spec, spec.home, survey(namespace, spec, spec.home, reports, request, []), request)
+    assert [text for text in texts(steps) if "hear" in text] == ["wait for db-rs0-2 to hear from the primary"] * waits

@@ -53,6 +53,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
             or _record(view)
             or await_ready(view, goal.own_members)
             or await_votes(view, goal.own_members)
+            or _await_agreement(goal, view)
         )
     return (
         _record(view)
@@ -67,6 +68,7 @@ def next_step(goal: Goal, view: View) -> Step | None:
         or view.pdb
         or rollout.hand_over(goal, view)
         or await_ready(view, goal.own_members)
+        or _await_agreement(goal, view)
     )
 
 
@@ -141,6 +143,12 @@ def _await_primary(goal: Goal, view: View) -> Step:
     if not voters:
         raise Refusal(f"No voting member of {goal.name} has a pod. Put its groups back in the inventory.")
     return AwaitPrimary(f"wait for {goal.name} to elect a primary", voters)
+
+
+def _await_agreement(goal: Goal, view: View) -> Step | None:
+    """Members that start together find each other one by one, and the last could still unseat the first primary."""
+    seeking = [pod for pod in goal.own_members if goal.configs[pod].priority and view.member(pod).seeks_primary]
+    return wait_for(seeking, "to hear from the primary")
 
 
 def _record(view: View) -> Step | None:

@@ -234,9 +234,8 @@ def _after_wait(goal: Goal, view: View, wait: Wait) -> View:
         else:
             role = State.ROUTER if not goal.configs else State.ARBITER if configs[pod].arbiter else State.SECONDARY
             state = State.PRIMARY if pod == view.primary else role
-            members[pod] = replace(
-                view.member(pod), state=state, ready=True, caught_up=True, seen_by_primary=True, seen_by_all=True
-            )
+            member = replace(view.member(pod), state=state, ready=True, caught_up=True)
+            members[pod] = replace(member, seen_by_primary=True, seen_by_all=True, seeks_primary=False)
     if isinstance(wait, AwaitPrimary):
         elected = max((pod for pod in members if pod in configs), key=lambda pod: configs[pod].priority)
         members[elected] = replace(members[elected], state=State.PRIMARY)

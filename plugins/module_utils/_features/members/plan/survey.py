@@ -37,6 +37,8 @@ from .view import Goal, MemberState, View
 from .votes import return_vote
 
 _MAJORITY = {"w": "majority", "wtimeout": 0}
+# Enough for the DNS cache and a heartbeat that hangs. After that, waiting does not bring members together.
+_SECONDS_TO_MEET = 60
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,7 @@ def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str
     lag = head.applied - report.applied
     # A secondary picks no source while the set is idle; it then has everything, though.
     following = lag <= 0 or (bool(report.source) and lag <= most_lag)
+    is_new_secondary = report.state is State.SECONDARY and report.uptime < _SECONDS_TO_MEET
 
     def sees(observer: Report, peers: frozenset[str]) -> bool:
         return address in peers and not is_outdated_view(observer, address, report)
@@ -197,6 +200,7 @@ def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str
         caught_up=report.state is State.ARBITER or following,
         seen_by_primary=sees(head, head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
         seen_by_all=all(sees(reports[voter], reports[voter].reachable_peers) for voter in voters),
+        seeks_primary=is_new_secondary and all(peer.state is not State.PRIMARY for peer in report.peers.values()),
         set_id=report.set_id,
         in_maintenance=report.in_maintenance,
     )
