@@ -391,5 +391,5 @@ releases:
         - The playbook ``recover`` shows its plan in check mode also if a killed run has left a survivor in maintenance mode.
         - A restore warns of a capped collection that was above its limit, of which it keeps only the newest documents.
         - A member in maintenance mode is named as that, with the command that ends the mode. It used to show as ``RECOVERING``.
-        - A run that starts all members, as after a pause, waits until they agree on the primary. It could end just before a second election.
+        - A run that starts all members, as after a pause, waits up to a minute for them to hear from the primary. It could end just before a second election.
         - A write that does not meet its write concern fails with MongoDB's reason.

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from integration.harness import eventually, kubectl, lab_only, replset
+from integration.harness import eventually, kubectl, lab_only, long, replset
 from integration.proxy import current_kubeconfig
 from plugins.module_utils._base.errors import Transient
 
@@ -151,6 +151,17 @@ def test_pod_0_with_an_empty_disk_rejoins_instead_of_founding_a_set(site):
     assert site.run().named("initiate") == []
     assert {set_id(pod) for pod in PODS} == {original}
     assert documents(site, "db-rs0-0") == count
+
+
+@long
+def test_a_paused_set_has_held_its_last_election_when_its_deploy_ends(fresh):
+    fresh.run()
+    fresh.run(paused="true")
+    fresh.run()
+    term = fresh.term()
+    assert fresh.agree_on_a_primary()
+    time.sleep(12)  # An election timeout, with its random share.
+    assert fresh.term() == term
 
 
 def test_lost_credentials_are_not_replaced_over_data(site):
