@@ -86,6 +86,9 @@ def test_the_balancer_and_its_window_are_declared(site):
 def test_commands_go_through_a_router(site):
     assert run_examples(site, sharded=True) == [[True, True, False, True], [False] * 4]
     assert [one["key"] for one in site.documents("mongos", "config", "collections") if one["_id"] == "store.orders"]
+    merge = {"aggregate": "settings", "pipeline": [{"$merge": "merged"}], "writeConcern": {"w": 9}}
+    assert ". It may have " in site.module("command", {"database": "store", "command": merge})["msg"]
+    assert site.documents("mongos", "store", "merged") == site.documents("mongos", "store", "settings") != []
 
 
 def test_restart_pauses_the_balancer_and_one_more_run_starts_it_after_a_kill(site):

@@ -114,10 +114,8 @@ class Server:
             raise TransientCommandError(f"{name} on {self.pod} did not meet its write concern: {cause}", None)
         return reply
 
-    def read_cursor(self, command: Json, database: str, seconds: float, only_reads: bool, most: int) -> list[Json]:
-        """The same, for one that answers with a cursor."""
-        if not only_reads:
-            gate.before_write()
+    def read_cursor(self, command: Json, database: str, seconds: float, most: int) -> list[Json]:
+        """Only for a command that reads: a cursor hides an unmet write concern."""
         with self._answering(next(iter(command)), seconds):
             opened = self._client[database].cursor_command(command, codec_options=self._client.codec_options)
             with opened as cursor:

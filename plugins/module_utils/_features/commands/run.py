@@ -26,11 +26,15 @@ def run_command(run: ClusterRun, command: Command) -> None:
         try:
             _send(run, server, command)
         except Transient as error:
-            if isinstance(error, CommandError) and error.code in _EXISTS:
+            if isinstance(error, CommandError) and error.code in _EXISTS and not command.has_cursor:
                 raise Failure(str(error)) from error
             raise Failure(
                 f"{error}. It may have taken effect, or still be running, so it is not sent again."
             ) from error
+        except CommandError as error:
+            if command.has_cursor:  # $merge keeps what it wrote before it failed.
+                raise Failure(f"{error}. It may have written some or all of its documents.") from error
+            raise
 
     run.persist(_server, run)  # Check mode too finds a wrong target.
     run.do(RunCommand(f"run {command.name} on the database {command.database}"), write)
@@ -55,15 +59,18 @@ def _server(run: ClusterRun) -> Server:
 
 
 def _send(run: ClusterRun, server: Server, command: Command) -> None:
-    how = (command.database, run.task.options["timeout"], command.only_reads)
+    how = (command.database, run.task.options["timeout"])
     if command.has_cursor:
         asked: Json = command.document | ({"cursor": {}} if command.name == "aggregate" else {})
-        if len(documents := server.read_cursor(asked, *how, _MOST_DOCUMENTS + 1)) > _MOST_DOCUMENTS:
+        documents: list[Json] = []
+        if not command.only_reads:  # After $out or $merge, the cursor is empty.
+            server.pass_on(asked, *how, only_reads=False)
+        elif len(documents := server.read_cursor(asked, *how, _MOST_DOCUMENTS + 1)) > _MOST_DOCUMENTS:
             raise InputError("command", f"it finds more than {_MOST_DOCUMENTS} documents. Give it a limit.")
         run.task.result |= as_result({"ok": 1}, documents)
         return
     try:
-        run.task.result |= as_result(server.pass_on(command.document, *how), [])
+        run.task.result |= as_result(server.pass_on(command.document, *how, command.only_reads), [])
     except CommandError as error:
         if error.code == _COMMAND_NOT_FOUND:
             hint = "The first key must be its name. If a tool has sorted the keys, give the command as JSON text."
