@@ -393,3 +393,5 @@ releases:
         - A member in maintenance mode is named as that, with the command that ends the mode. It used to show as ``RECOVERING``.
         - A run that starts all members, as after a pause, waits up to a minute for them to hear from the primary. It could end just before a second election.
         - A write that does not meet its write concern fails with MongoDB's reason.
+        - The module ``command`` fails if an ``aggregate`` with ``$out`` or ``$merge`` does not meet its write concern. It used to succeed.
+        - A plan says when it has no primary to ask, and ``status`` no longer reports the default write concern as drift then.

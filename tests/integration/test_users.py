@@ -51,6 +51,12 @@ def test_commands_need_no_password_and_change_only_once(site):
     too_many = {"update": "many", "updates": [{"q": {"_id": 0}, "u": documents[0]}], "writeConcern": {"w": 9}}
     unmet = site.module("command", {"database": "store", "command": too_many})["msg"]
     assert "write concern: Not enough data-bearing nodes (code 100). It may have taken" in unmet
+    copy = {"aggregate": "many", "pipeline": [{"$out": "copied"}]}
+    unmet = site.module("command", {"database": "store", "command": copy | {"writeConcern": {"w": 9}}})["msg"]
+    assert "aggregate on db-rs0-0 did not meet its write concern" in unmet
+    copied = site.module("command", {"database": "store", "command": copy})
+    assert (copied["changed"], copied["reply"], copied["documents"]) == (True, {"ok": 1}, [])
+    assert len(site.documents("rs0", "store", "copied")) == 1200
     assert "sorted the keys" in site.module("command", {"command": {"filter": {}, "find": "many"}})["msg"]
     found = site.module(
         "command", {"database": "store", "command": '{"find": "many"}', "target": "db-rs0-0"}, "--check"
@@ -106,7 +112,7 @@ def test_a_paused_cluster_has_no_pods_and_comes_back_with_its_data(site):
     site.run(paused="true")
     assert site.all("pod") == {}
     assert site.run(paused="true").changed == 0
-    site.run()
+    assert "there is no primary to ask in db-rs0" in site.run().output
     assert site.documents("rs0", "app", "kept") == [{"_id": 1}]
 
 

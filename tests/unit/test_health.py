@@ -17,6 +17,7 @@ from unit.sample_fleet import fleet
 from unit.scene import PODS, Scene
 
 NOT_READY = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
+PINNED = {"default_write_concern": {"w": "majority"}}
 
 
 def verdict(status):
@@ -58,11 +59,16 @@ def test_a_silent_member_is_unhealthy_and_no_drift():
     assert verdict(scene.judged()) == ("unhealthy", ["db-rs0-2: connection refused"], [])
 
 
-@pytest.mark.parametrize(("variables", "name"), [({}, "rs0"), ({"mongos": {}}, "cfg")])
+@pytest.mark.parametrize(("variables", "name"), [({}, "rs0"), ({"mongos": {}}, "cfg"), (PINNED, "rs0")])
 def test_a_set_without_a_primary_is_unhealthy_and_what_it_cannot_tell_is_no_drift(variables, name):
     scene = Scene(**variables)
     scene.reports[name][f"db-{name}-0"] = scene.reports[name][f"db-{name}-1"]
     assert verdict(scene.judged()) == ("unhealthy", [f"db-{name} has no primary"], [])
+
+
+def test_a_write_concern_that_the_primary_lacks_is_drift():
+    (drift,) = Scene(**PINNED).judged()["drift"]
+    assert drift.startswith("pin the default write concern")
 
 
 def test_an_unhealthy_cluster_can_have_drifted_too():

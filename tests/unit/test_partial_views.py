@@ -15,7 +15,7 @@ from plugins.module_utils._model.kubernetes.compare import differences
 from plugins.module_utils._model.member import MemberConfig
 from plugins.module_utils._model.reports import Observed, Sharding, State
 from plugins.module_utils._model.steps import Apply
-from unit.namespace import NOW, claim, cluster, plan, replset, running, texts
+from unit.namespace import NOW, Namespace, answering, claim, cluster, plan, replset, running, storage_class, texts
 
 SHARDED = {"replsets": [{"name": "rs0"}, {"name": "rs1"}], "image": "mongo:7.0"}
 
@@ -158,3 +158,11 @@ def test_a_shard_that_fails_halfway_through_its_drain_can_be_mended():
     assert warning in planned("present").warnings
     del namespace.items["Pod", "db-rs1-0"]
     assert warning in planned("present").warnings
+
+
+@pytest.mark.parametrize("primary", [None, "db-rs0-0"])
+def test_a_plan_says_when_it_has_no_primary_to_ask(primary):
+    spec = cluster()
+    made = plan(running(), spec, {"rs0": answering(spec.home, spec.home.configs, primary)})
+    assert [note.partition(",")[0] for note in made.notes] == ["there is no primary to ask in db-rs0"] * (not primary)
+    assert plan(Namespace(storage_class()), spec).notes == []

@@ -7,9 +7,11 @@ from datetime import datetime
 from enum import StrEnum
 
 from .._base.data import Json, dig
+from .cluster import Cluster
 from .component import Component
 from .kubernetes.objects import Objects
 from .member import is_external
+from .record import read_record
 from .sites import Holdings
 
 
@@ -169,3 +171,8 @@ class Observed:
     holdings: Holdings | None = None
     settings: dict[str, Settings] = field(default_factory=dict)  # By pod.
     stocks: dict[str, Stock] = field(default_factory=dict)  # Of the components whose volumes move.
+
+    def without_primary(self, cluster: Cluster) -> list[Component]:
+        """The initiated replsets that have none. For them, a plan supposes the most that could be left to do."""
+        record = read_record(self.objects, cluster)
+        return [one for one in cluster.replsets if record.set_id(one) and not current_primary(self.reports[one.name])]

@@ -13,7 +13,7 @@ from ..._model.component import WORKLOAD_PARTS, Part
 from ..._model.plan import Plan, disturbs, undisturbing
 from ..._model.record import require_clear
 from ..._model.reports import Observed
-from ..._model.steps import Apply, Delete, Step
+from ..._model.steps import Apply, Delete, Step, changes
 from ..._model.unfinished import Activity, Conversion
 from ..._model.windows import is_closed
 from . import stages, workloads
@@ -119,6 +119,11 @@ def _plan(draft: Draft) -> Plan:
         ]
         taken |= {step.identity for step in steps if _happens_once(step)}
         draft.plan.stages[stage.name] = steps
+    if listed is DEPLOY and changes(draft.plan.steps) and (unasked := draft.observed.without_primary(cluster)):
+        draft.plan.notes.append(
+            f"there is no primary to ask in {', '.join(one.service for one in unasked)}, so the plan may list users, "
+            "shards and settings that already exist. The run looks again, and changes only what differs"
+        )
     return draft.plan
 
 

@@ -15,11 +15,11 @@ from ...._model.kubernetes.nodes import node_trouble, zone
 from ...._model.kubernetes.pods import restarts
 from ...._model.member import is_external
 from ...._model.plan import Plan
-from ...._model.record import read_record
-from ...._model.reports import Observed, Report, all_of, current_primary
+from ...._model.reports import Observed, Report, all_of
 from ...._model.steps import changes
 from ...._model.windows import next_opening
 from ...backups.plan.health import Standing, backup_health
+from ...members.plan.steps import PinWriteConcern
 from ...members.spec.votes import vote_warnings
 from ...revisions.plan import live_deployments, unavailable
 from ...tls.manifests.certificates import validity
@@ -105,19 +105,15 @@ def alarm(status: Json, fail_on: Collection[str]) -> str:
 
 
 def _drift(cluster: Cluster, observed: Observed, plan_deploy: DeployPlanner) -> tuple[list[str], list[str], list[str]]:
-    record = read_record(observed.objects, cluster)
-    # Where no primary can be asked, a plan supposes the most that could be left to do. That is no drift.
-    unasked = any(
-        record.set_id(component) and not current_primary(observed.reports[component.name])
-        for component in cluster.replsets
-    )
+    unasked = {component.name for component in observed.without_primary(cluster)}  # What is only supposed is no drift.
     parts = frozenset(Part) - ({Part.USERS, Part.SHARDS, Part.VERSION, Part.BACKUP} if unasked else set())
     whole = replace(cluster, limits=replace(cluster.limits, only=parts))
     try:
         plan = plan_deploy(whole, replace(observed, retrying=False))
     except (InputError, Refusal) as error:
         return [f"deploy would refuse: {error}"], [], []
-    drift = [step.text for step in changes(plan.steps) if not isinstance(step, KeepFallback)]
+    supposed = [step for step in plan.steps if isinstance(step, PinWriteConcern) and step.component in unasked]
+    drift = [step.text for step in changes(plan.steps) if not isinstance(step, KeepFallback) and step not in supposed]
     return drift, plan.deferred, [] if cluster.paused else plan.warnings
 
 
