@@ -15,6 +15,7 @@ from plugins.module_utils._percona.convert import convert
 ROOT = Path(__file__).parents[2]
 PLAIN = "security:\n  enableEncryption: false\n"
 SAMPLES = Path(os.environ.get("PERCONA_SAMPLES") or ROOT.parent / "shared/percona")
+TASK = {"name": "daily", "enabled": True, "schedule": "@daily", "storageName": "first"}
 
 
 def sample(name):
