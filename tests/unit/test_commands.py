@@ -7,7 +7,7 @@ import pytest
 from bson import ObjectId
 
 from plugins.module_utils._base.errors import InputError
-from plugins.module_utils._features.commands.plan import as_result, has_changed
+from plugins.module_utils._features.commands.plan import as_result, has_changed, possible_effect
 from plugins.module_utils._features.commands.spec import parse_command
 
 
@@ -79,3 +79,17 @@ def test_a_date_may_be_as_yaml_reads_one(written):
 def test_a_number_beyond_64_bits_is_refused():
     with pytest.raises(InputError, match="numberDecimal"):
         parse_command({"insert": "c", "big": 2**63}, "app")
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "transient", "said"),
+    [
+        ("insert", None, True, "It may have taken effect"),
+        ("createUser", 51003, True, ""),
+        ("drop", 13, False, ""),
+        ("aggregate", 11000, True, "It may have written some or all of its documents."),
+        ("aggregate", 100, False, "It may have written some or all of its documents."),
+    ],
+)
+def test_a_write_that_failed_says_what_it_may_have_done(name, code, transient, said):
+    assert possible_effect(parse_command(name, "app"), code, transient).partition(",")[0] == said

@@ -9,8 +9,10 @@ from bson import json_util
 
 from ..._base.data import Json
 from ..._model.steps import Step
+from .spec import Command
 
 _GOSSIP = ("$clusterTime", "$configTime", "$topologyTime", "operationTime", "opTime", "electionId")
+_EXISTS = (11000, 51003)  # A key, or a user.
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,14 @@ def has_changed(name: str, reply: Json) -> bool:
         case "insert" | "delete":
             return bool(reply["n"])
     return True
+
+
+def possible_effect(command: Command, code: int | None, transient: bool) -> str:
+    """What a write may have done although it failed, or nothing if it is known to have been refused."""
+    if transient and code not in _EXISTS:
+        return "It may have taken effect, or still be running, so it is not sent again."
+    # $merge keeps what it wrote before it failed.
+    return "It may have written some or all of its documents." if command.name == "aggregate" else ""
 
 
 def as_result(reply: Json, documents: list[Json]) -> Json:

@@ -7,12 +7,11 @@ from ..._base.data import Json
 from ..._base.errors import Failure, InputError, Transient
 from ..._engine.cluster_run import ClusterRun
 from ..._mongodb.server import CommandError, Server
-from .plan import RunCommand, as_result, has_changed
+from .plan import RunCommand, as_result, has_changed, possible_effect
 from .spec import Command
 
 _MOST_DOCUMENTS = 10_000
 _COMMAND_NOT_FOUND = 59
-_EXISTS = (11000, 51003)  # A key, or a user.
 
 
 def run_command(run: ClusterRun, command: Command) -> None:
@@ -25,16 +24,10 @@ def run_command(run: ClusterRun, command: Command) -> None:
         server = run.persist(_server, run)
         try:
             _send(run, server, command)
-        except Transient as error:
-            if isinstance(error, CommandError) and error.code in _EXISTS and not command.has_cursor:
-                raise Failure(str(error)) from error
-            raise Failure(
-                f"{error}. It may have taken effect, or still be running, so it is not sent again."
-            ) from error
-        except CommandError as error:
-            if command.has_cursor:  # $merge keeps what it wrote before it failed.
-                raise Failure(f"{error}. It may have written some or all of its documents.") from error
-            raise
+        except (Transient, CommandError) as error:
+            code = error.code if isinstance(error, CommandError) else None
+            effect = possible_effect(command, code, isinstance(error, Transient))
+            raise Failure(f"{error}. {effect}" if effect else str(error)) from error
 
     run.persist(_server, run)  # Check mode too finds a wrong target.
     run.do(RunCommand(f"run {command.name} on the database {command.database}"), write)
