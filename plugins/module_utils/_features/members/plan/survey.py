@@ -191,6 +191,7 @@ def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str
     following = lag <= 0 or (bool(report.source) and lag <= most_lag)
     primary_as_heard = report.peers.get(addresses.get(primary or "", ""))
     unaware = primary_as_heard is not None and primary_as_heard.state is not State.PRIMARY
+    just_started = min(report.uptime, head.uptime) < _SECONDS_TO_MEET
 
     def sees(observer: Report, peers: frozenset[str]) -> bool:
         return address in peers and not is_outdated_view(observer, address, report)
@@ -201,9 +202,7 @@ def _member(name: str, addresses: dict[str, str], reports: Reports, primary: str
         caught_up=report.state is State.ARBITER or following,
         seen_by_primary=sees(head, head.reachable_peers if report.state is State.SILENT else head.healthy_peers),
         seen_by_all=all(sees(reports[voter], reports[voter].reachable_peers) for voter in voters),
-        seeks_primary=unaware
-        and report.state is State.SECONDARY
-        and min(report.uptime, head.uptime) < _SECONDS_TO_MEET,
+        seeks_primary=report.state is State.SECONDARY and unaware and just_started,
         set_id=report.set_id,
         in_maintenance=report.in_maintenance,
     )

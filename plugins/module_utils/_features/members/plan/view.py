@@ -23,7 +23,7 @@ class MemberState:
     caught_up: bool = False
     seen_by_primary: bool = False
     seen_by_all: bool = True  # By every serving voter. One that cannot hear a new primary calls another election.
-    seeks_primary: bool = False  # It or the primary has just started, and it has yet to hear of that election.
+    seeks_primary: bool = False  # It does not know the primary yet, and one of the two has just started.
     restart: str = ""  # Why it must restart, if it must.
     wipe: str = ""  # The UID of its claim, if that must go too.
     losing_claim: bool = False
