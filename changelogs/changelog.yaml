@@ -395,3 +395,10 @@ releases:
         - A write that does not meet its write concern fails with MongoDB's reason.
         - The module ``command`` fails if an ``aggregate`` with ``$out`` or ``$merge`` does not meet its write concern. It used to succeed.
         - A plan says when it has no primary to ask, and ``status`` no longer reports the default write concern as drift then.
+  0.11.4:
+    release_date: "2027-01-02"
+    changes:
+      release_summary: Corrects false drift in ``status``. Upgrading restarts nothing.
+      bugfixes:
+        - With a read-only account, ``status`` reported drift that did not exist while the primary was an external member
+          or in another site. It now lists ``what a primary knows`` under ``unchecked``, as it does with no primary.

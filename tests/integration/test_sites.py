@@ -30,6 +30,7 @@ def test_two_equal_sites_roll_switch_over_lose_one_and_take_it_back(both):
     east = both.add("east", second=True, replsets=[replset(size=2)])
     west = both.add("west", replsets=[replset(size=2)])
     both.variables["backup"] = {"engine": "mongodump", "storage": {"volume": {"size": "1Gi"}}}
+    both.variables["default_write_concern"] = {"w": "majority"}
     both.run("--check")
     both.run()
     assert both.run().changed == 0 and states(west) == ["PRIMARY", *["SECONDARY"] * 3]
@@ -44,10 +45,14 @@ def test_two_equal_sites_roll_switch_over_lose_one_and_take_it_back(both):
             both.run()
         assert min(counts) == 3
         assert [site.lines(pod, "rolled") for site in (east, west) for pod in site.ready()] == [["rolled"]] * 4
+        observer = east.account("observe") | west.account("observe")
         for host in ("west", "east"):
             both.run(playbook="switchover", members=host)
             assert both.sites[host].primary().startswith("db-rs0-") and ":" not in both.sites[host].primary()
             both.run("--limit=east", playbook="backup")
+            found = both.status(env=observer)[1]
+            assert [facts["drift"] for facts in found.values()] == [[], []]
+            assert {one for one, facts in found.items() if "what a primary knows" not in facts["unchecked"]} == {host}
 
     with west.tallied_writer(user="shop") as tally:
         time.sleep(2)

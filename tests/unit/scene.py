@@ -45,8 +45,9 @@ class Scene:
             del self.namespace.items["Pod", pod], self.reports["rs0"][pod]
 
     def judged(self, spec=None, now=NOW, cannot_read_secrets=False):
-        """As in a run, only a primary tells of the accounts and the shards."""
-        accounts = {name: found for name, found in self.accounts.items() if current_primary(self.reports[name])}
+        """As in a run, only a primary that answers tells of the accounts and the shards."""
+        heads = {name: self.reports[name].get(current_primary(self.reports[name])) for name in self.accounts}
+        accounts = {name: self.accounts[name] for name, head in heads.items() if head and not head.hearsay}
         sharding = Sharding({"rs0": False}) if "cfg" in accounts else None
         observed = Observed(
             self.namespace, now, self.reports, accounts, sharding, cannot_read_secrets=cannot_read_secrets

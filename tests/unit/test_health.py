@@ -11,7 +11,8 @@ from plugins.module_utils._features.status.report.page import page
 from plugins.module_utils._features.status.report.text import table
 from plugins.module_utils._features.tls.manifests.certificates import validity
 from plugins.module_utils._model.kubernetes.secrets import secret_value
-from plugins.module_utils._model.reports import Observed, Report
+from plugins.module_utils._model.reports import Observed, Peer, Report, State
+from plugins.module_utils._mongodb.external import hearsay
 from unit.namespace import NOW, Namespace, cluster, replset, resource, storage_class
 from unit.sample_fleet import fleet
 from unit.scene import PODS, Scene
@@ -64,6 +65,20 @@ def test_a_set_without_a_primary_is_unhealthy_and_what_it_cannot_tell_is_no_drif
     scene = Scene(**variables)
     scene.reports[name][f"db-{name}-0"] = scene.reports[name][f"db-{name}-1"]
     assert verdict(scene.judged()) == ("unhealthy", [f"db-{name} has no primary"], [])
+
+
+@pytest.mark.parametrize("observer", [False, True])
+def test_what_only_an_unreachable_primary_knows_is_unchecked_and_no_drift(observer):
+    scene = Scene(**PINNED, **replset(size=2, external=[{"host": "vm:27017"}]))
+    ours = scene.reports["rs0"]
+    config = ours["db-rs0-0"].config
+    config["members"].append(config["members"][0] | {"host": "vm:27017"})
+    for pod, report in ours.items():
+        scene.report(pod, state=State.SECONDARY, peers=report.peers | {"vm:27017": Peer(State.PRIMARY, "", 100)})
+    ours |= hearsay(scene.spec.home, ours)
+    status = scene.judged(cannot_read_secrets=observer)
+    assert verdict(status) == ("ok", [], [])
+    assert status["unchecked"] == ["Secrets", "users and roles"] * observer + ["what a primary knows"]
 
 
 def test_a_write_concern_that_the_primary_lacks_is_drift():

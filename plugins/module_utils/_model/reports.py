@@ -61,6 +61,7 @@ class Report:
     encrypted: bool | None = None
     address: str = ""  # Its own, in its config.
     peers: dict[str, Peer] = field(default_factory=dict)
+    hearsay: bool = False  # It was not asked. This is what another member's heartbeats say of it.
 
     @property
     def serving(self) -> bool:
@@ -93,6 +94,11 @@ def current_primary(reports: Reports) -> str | None:
     newest = max((report.term for report in reports.values()), default=0)
     claimants = [pod for pod, report in reports.items() if report.state is State.PRIMARY]
     return next((pod for pod in claimants if reports[pod].term == newest), None)
+
+
+def _primary_answers(reports: Reports) -> bool:
+    primary = current_primary(reports)
+    return primary is not None and not reports[primary].hearsay
 
 
 def newest_config(reports: Reports) -> Json | None:
@@ -172,7 +178,7 @@ class Observed:
     settings: dict[str, Settings] = field(default_factory=dict)  # By pod.
     stocks: dict[str, Stock] = field(default_factory=dict)  # Of the components whose volumes move.
 
-    def without_primary(self, cluster: Cluster) -> list[Component]:
-        """The initiated replsets that have none. For them, a plan supposes the most that could be left to do."""
+    def unasked(self, cluster: Cluster) -> list[Component]:
+        """The initiated replsets with no primary to ask. For them, a plan supposes the most that could be left."""
         record = read_record(self.objects, cluster)
-        return [one for one in cluster.replsets if record.set_id(one) and not current_primary(self.reports[one.name])]
+        return [one for one in cluster.replsets if record.set_id(one) and not _primary_answers(self.reports[one.name])]

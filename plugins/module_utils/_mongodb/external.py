@@ -45,7 +45,7 @@ def heard_of(address: str, ours: Reports) -> Report | None:
 
 
 def _as_heard(peer: Peer) -> Report:
-    return Report(peer.state, peer.detail, applied=peer.applied, uptime=float("inf"))
+    return Report(peer.state, peer.detail, applied=peer.applied, uptime=float("inf"), hearsay=True)
 
 
 def _vouched(report: Report, witness: Report) -> Report:

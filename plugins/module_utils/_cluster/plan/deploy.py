@@ -119,7 +119,7 @@ def _plan(draft: Draft) -> Plan:
         ]
         taken |= {step.identity for step in steps if _happens_once(step)}
         draft.plan.stages[stage.name] = steps
-    if listed is DEPLOY and changes(draft.plan.steps) and (unasked := draft.observed.without_primary(cluster)):
+    if listed is DEPLOY and changes(draft.plan.steps) and (unasked := draft.observed.unasked(cluster)):
         draft.plan.notes.append(
             f"there is no primary to ask in {', '.join(one.service for one in unasked)}, so the plan may list users, "
             "shards and settings that already exist. The run looks again, and changes only what differs"

@@ -88,9 +88,7 @@ def judge(
         "deferred": deferred,
         "deferred_until": next_opening(cluster.limits.windows, observed.now).isoformat() if deferred else None,
         "warnings": [*vote_warnings(cluster), *warnings, *advice(objects, cluster, status)],
-        "unchecked": ["Secrets", "users and roles", *["backup storage"] * bool(cluster.backup)]
-        if observed.cannot_read_secrets
-        else [],
+        "unchecked": _unchecked(cluster, observed),
     }
 
 
@@ -104,9 +102,17 @@ def alarm(status: Json, fail_on: Collection[str]) -> str:
     )
 
 
+def _unchecked(cluster: Cluster, observed: Observed) -> list[str]:
+    secrets = ["Secrets", "users and roles", *["backup storage"] * bool(cluster.backup)]
+    unasked = not cluster.paused and bool(observed.unasked(cluster))
+    return secrets * observed.cannot_read_secrets + ["what a primary knows"] * unasked
+
+
 def _drift(cluster: Cluster, observed: Observed, plan_deploy: DeployPlanner) -> tuple[list[str], list[str], list[str]]:
-    unasked = {component.name for component in observed.without_primary(cluster)}  # What is only supposed is no drift.
-    parts = frozenset(Part) - ({Part.USERS, Part.SHARDS, Part.VERSION, Part.BACKUP} if unasked else set())
+    unasked = {component.name for component in observed.unasked(cluster)}  # What is only supposed is no drift.
+    parts = frozenset(Part) - ({Part.USERS, Part.SHARDS, Part.VERSION} if unasked else set())
+    if unasked and not observed.cannot_read_secrets:  # Without Secrets, a plan of backups asks MongoDB nothing.
+        parts -= {Part.BACKUP}
     whole = replace(cluster, limits=replace(cluster.limits, only=parts))
     try:
         plan = plan_deploy(whole, replace(observed, retrying=False))
