@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -35,7 +36,8 @@ def test_members_that_return_after_the_oplog_has_rolled_over(site):
     last = site.mongo("rs0", {"hello": 1})["lastWrite"]["opTime"]
 
     def rolled_over():
-        load(site, 15)
+        time.sleep(5)  # The oplog is cut only after a checkpoint. To write at full speed until then fills the volume.
+        load(site, 4)
         site.mongo("rs0", {"dropDatabase": 1}, "bulk")
         site.mongo("rs0", {"fsync": 1})
         with site.server("rs0") as primary:
