@@ -401,4 +401,4 @@ releases:
       release_summary: Corrects false drift in ``status``. Upgrading restarts nothing.
       bugfixes:
         - With a read-only account, ``status`` reported drift that did not exist while the primary was an external member
-          or in another site. It now lists ``what a primary knows`` under ``unchecked``, as it does with no primary.
+          or in another site. It now lists ``settings on the primary`` under ``unchecked``, as it does with no primary.

@@ -52,7 +52,8 @@ def test_two_equal_sites_roll_switch_over_lose_one_and_take_it_back(both):
             both.run("--limit=east", playbook="backup")
             found = both.status(env=observer)[1]
             assert [facts["drift"] for facts in found.values()] == [[], []]
-            assert {one for one, facts in found.items() if "what a primary knows" not in facts["unchecked"]} == {host}
+            asked = {one for one, facts in found.items() if "settings on the primary" not in facts["unchecked"]}
+            assert asked == {host}
 
     with west.tallied_writer(user="shop") as tally:
         time.sleep(2)

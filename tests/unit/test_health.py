@@ -78,7 +78,7 @@ def test_what_only_an_unreachable_primary_knows_is_unchecked_and_no_drift(observ
     ours |= hearsay(scene.spec.home, ours)
     status = scene.judged(cannot_read_secrets=observer)
     assert verdict(status) == ("ok", [], [])
-    assert status["unchecked"] == ["Secrets", "users and roles"] * observer + ["what a primary knows"]
+    assert status["unchecked"] == ["Secrets", "users and roles"] * observer + ["settings on the primary"]
 
 
 def test_a_write_concern_that_the_primary_lacks_is_drift():

@@ -105,7 +105,7 @@ def alarm(status: Json, fail_on: Collection[str]) -> str:
 def _unchecked(cluster: Cluster, observed: Observed) -> list[str]:
     secrets = ["Secrets", "users and roles", *["backup storage"] * bool(cluster.backup)]
     unasked = not cluster.paused and bool(observed.unasked(cluster))
-    return secrets * observed.cannot_read_secrets + ["what a primary knows"] * unasked
+    return secrets * observed.cannot_read_secrets + ["settings on the primary"] * unasked
 
 
 def _drift(cluster: Cluster, observed: Observed, plan_deploy: DeployPlanner) -> tuple[list[str], list[str], list[str]]:
