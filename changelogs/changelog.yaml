@@ -402,3 +402,15 @@ releases:
       bugfixes:
         - With a read-only account, ``status`` reported drift that did not exist while the primary was an external member
           or in another site. It now lists ``settings on the primary`` under ``unchecked``, as it does with no primary.
+  0.11.5:
+    release_date: "2027-01-02"
+    changes:
+      release_summary: Corrects runs that passed over a server which did not answer. Upgrading restarts nothing.
+      bugfixes:
+        - "``rotate`` could succeed while a server that had missed one question still served the old certificate. It now
+          waits until every running server has loaded the new one."
+        - "``deploy`` left such a server out of a renewed certificate or a setting that needs no restart, and said nothing.
+          It now asks a ready server again for 10 s, and then warns."
+        - A server that did not answer when a setting was removed kept it until its next restart. The next ``deploy`` that
+          reaches it now sets it back.
+        - "``mongodb_rotate=certificates`` timed out if the certificate had expired."

@@ -77,6 +77,16 @@ def test_ours_is_renewed_at_two_thirds_of_its_life_and_even_once_it_has_expired(
     assert site.replaced_since(uids) == set()
 
 
+def test_one_that_has_expired_can_be_rotated(fresh):
+    fresh.rs0["size"], fresh.variables["tls"] = 1, {"duration": "1m"}
+    fresh.run()
+    (old,) = served(fresh)
+    time.sleep(max(0, (validity(old)[1] - datetime.now(UTC)).total_seconds() + 2))
+    del fresh.variables["tls"]["duration"]
+    fresh.run(playbook="rotate", rotate="certificates", timeout=60)
+    assert served(fresh) == {fresh.secret("db-ssl")["tls.crt"]} != {old}
+
+
 @pytest.mark.usefixtures("tls_required")
 def test_a_users_certificate_is_checked_and_then_loaded_even_from_another_ca(site):
     uids, company = site.uids(), ca()

@@ -86,8 +86,7 @@ class Site:
 
     def plan(self, silent=(), asked=None):
         reports = {pod: Report(certificate=held.pair.certificate) for pod, held in self.servers.items()}
-        heard = {pod: report for pod, report in reports.items() if pod not in silent}
-        return plan_credentials(self.namespace, self.spec, self.now, heard, asked)
+        return plan_credentials(self.namespace, self.spec, self.now, reports | dict.fromkeys(silent, Report()), asked)
 
     def load(self, pod):
         self.servers[pod] = self.mounted
@@ -209,6 +208,20 @@ def test_only_the_servers_that_a_killed_renewal_missed_load_it():
     for step in site.plan(asked=Asked(certificate=True)):
         site.take(step, reached=2)
     assert texts(site.plan()) == ["load the new certificate in db-rs0-2"]
+
+
+@pytest.mark.parametrize("silent", [["db-rs0-0"], ["db-rs0-0", "db-rs0-1", "db-rs0-2"]])
+def test_a_rotation_leaves_out_no_server_that_gave_no_answer(silent):
+    site = Site()
+    for step in site.plan(silent, Asked(certificate=True)):
+        site.take(step)
+    assert list(site.servers.values()) == [site.mounted] * 3 and site.plan() == []
+
+
+def test_a_deploy_does_not_wait_for_a_server_that_its_rollout_may_mend():
+    site = Site()
+    site.want(duration="90d")
+    assert site.plan(["db-rs0-0"])[-1].pods == ("db-rs0-1", "db-rs0-2")
 
 
 def altered(pair, extension=None, end=None):

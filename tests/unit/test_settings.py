@@ -13,6 +13,7 @@ from plugins.module_utils._cluster.plan.identity import as_recorded
 from plugins.module_utils._features.settings.manifests import mounted_key
 from plugins.module_utils._features.settings.plan import SetLive
 from plugins.module_utils._model.kubernetes.claims import by_volume
+from plugins.module_utils._model.record import read_record
 from plugins.module_utils._model.reports import Observed, Settings
 from plugins.module_utils._model.steps import Restart, changes
 from unit.namespace import NOW, cluster, of_generation, replset, start
@@ -82,6 +83,19 @@ def test_after_any_changes_and_kills_the_servers_have_the_inventorys_values_now_
         for pod in PODS:
             assert servers.running[pod] == expected | {OPLOG: 2000} and servers.at_start(pod) == expected
         assert servers.deploy(wanted) == []
+
+
+@pytest.mark.parametrize("name", USUAL)
+def test_a_dropped_setting_is_remembered_until_every_running_server_has_given_it_up(name):
+    servers = Servers({})
+    servers.deploy({name: 3})
+    silent = servers.running.pop("db-rs0-1")
+    servers.deploy({})
+    assert servers.deploy({}) == []
+    servers.running["db-rs0-1"] = silent
+    servers.deploy({})
+    assert [values[name] for values in servers.running.values()] == [USUAL[name]] * 3
+    assert read_record(servers.namespace, cluster()).overlays == {}
 
 
 def test_the_plan_says_which_are_live_and_which_take_a_restart():

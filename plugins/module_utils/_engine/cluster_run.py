@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
 from .._base.data import Json
-from .._base.errors import Failure, InputError, LookAgain, Refusal, WindowClosed
+from .._base.errors import Failure, InputError, LookAgain, Refusal, Transient, WindowClosed
 from .._base.task import Task
 from .._kubernetes.client import ApiError
 from .._kubernetes.lock import Lock
@@ -16,19 +16,22 @@ from .._kubernetes.permissions import lacking
 from .._model import rights
 from .._model.cluster import Cluster, no_such_cluster
 from .._model.kubernetes.objects import Objects
-from .._model.kubernetes.pods import situation
+from .._model.kubernetes.pods import is_ready, situation
 from .._model.plan import disturbs
 from .._model.record import Record, read_record, require_clear
 from .._model.steps import Step, Write, changes
 from .._model.unfinished import Activity
 from .._model.windows import is_closed
 from .._mongodb.servers import Servers
+from .deadlines import Deadline
 from .executor import Bounds
 from .run import Planner, Run
 from .trail import Trail
 
 # In the lock of a deploy that was planned within the window, and the fact by which a module tells the role of its end.
 IN_WINDOW, WINDOW_CLOSED = "in_window", "operatorless_window_closed"
+_PATIENCE_SECONDS = 10
+_UNCHECKED = "did not answer, so its certificate and settings were not checked. A deploy that reaches it does so."
 
 
 class ClusterRun(Run):
@@ -45,6 +48,7 @@ class ClusterRun(Run):
         bounds = Bounds(asked.name, True, asked.limits.allow_disruption, asked.limits.windows if deploys else ())
         super().__init__(task, asked.namespace, bounds, asked.limits.timeout)
         self.cluster, self._settle, self._activity = asked, settle, activity
+        self._patience: Deadline | None = None
         self.await_backups = partial(await_backups, self)
         if asked.limits.plan_id and self.bounds.approved is None and activity not in (None, Activity.DEPLOY):
             task.warnings.append("mongodb_plan_id binds only deploy, apply and atlas, so it has no effect on this run.")
@@ -116,6 +120,21 @@ class ClusterRun(Run):
 
         self.converge(vetted)
         return steps
+
+    def ask_again(self, objects: Objects, unheard: Iterable[str]) -> None:
+        """For a planner that would leave these servers out. With one that is ready, a connection may have been cut.
+
+        It ends in a warning and no failure, since a rollout may be about to mend that server.
+        """
+        ready = sorted({pod for pod in unheard if is_ready(objects.get("Pod", pod))})
+        self.task.warnings[:] = [text for text in self.task.warnings if not text.endswith(_UNCHECKED)]
+        if not ready:
+            self._patience = None
+            return
+        self._patience = self._patience or Deadline(min(_PATIENCE_SECONDS, self.timeout / 2))
+        if not self._patience.expired:
+            raise Transient(f"there is no answer from {', '.join(ready)}")
+        self.task.warnings += [f"{pod} {_UNCHECKED}" for pod in ready]
 
     def await_stop(self, stopping: Callable[[Objects], dict[str, Json]], what: str) -> None:
         """A server that was only just starting misses its SIGTERM, and then lasts for its whole grace period."""

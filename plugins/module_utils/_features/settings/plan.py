@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 import yaml
 
-from ..._base.data import Json, dig, flattened
+from ..._base.data import Json, dig, flattened, name_of
 from ..._base.errors import InputError
 from ..._base.quantity import to_bytes
 from ..._model.cluster import Cluster
 from ..._model.component import Component, Group, Kind
 from ..._model.kubernetes.claims import by_volume, group_claims
 from ..._model.kubernetes.objects import Objects
-from ..._model.kubernetes.pods import runs_image
+from ..._model.kubernetes.pods import runs_image, server_runs
 from ..._model.record import Overlay, read_record
 from ..._model.reports import Settings
 from ..._model.rights import TUNNEL
@@ -70,6 +70,18 @@ def names_to_ask(overlays: dict[str, Overlay], objects: Objects, cluster: Cluste
     return sorted(names)
 
 
+def unheard(objects: Objects, cluster: Cluster, components: Iterable[Component], seen: Collection[str]) -> list[str]:
+    """The servers that have such settings, and gave no answer."""
+    overlays = read_record(objects, cluster).overlays
+    return [
+        pod
+        for component in components
+        for group in component.groups
+        for pod in group.pods
+        if pod not in seen and names_to_ask(overlays, objects, cluster, group)
+    ]
+
+
 def plan_settings(
     objects: Objects,
     cluster: Cluster,
@@ -113,11 +125,15 @@ def _plan_group(
     refilled: Collection[str],
 ) -> Changes:
     declared, changes, wanted = candidates(group.configuration), Changes(), Json()
+    present = objects.numbered("Pod", group.statefulset, cluster.name).values()
+    all_answered = all(name_of(pod) in answers for pod in present if server_runs(pod))
     for key, user in _in_use(objects, cluster, group).items():
         earlier = stored.get(key, Overlay())
         unchanged = key == key_of(group, group.configuration)
         base = declared if unchanged else candidates(_file(objects, group, user))
         overlay = _overlay(group, base, earlier, answers)
+        if not all_answered:  # One may still have a setting that the inventory has dropped.
+            overlay = replace(overlay, found=earlier.found | overlay.found)
         changes.overlays |= {key: overlay} if key in stored or overlay != Overlay() else {}
         # What the inventory no longer has goes back to what it was.
         dropped = {name: earlier.original.get(name) for name in earlier.settings} | earlier.found

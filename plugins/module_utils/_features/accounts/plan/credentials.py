@@ -30,6 +30,7 @@ from ...tls.plan.certificates import (
     plan_certificates,
     require_names_served,
     served,
+    unseen,
     users_goal,
 )
 from ...tls.plan.checks import check_cluster_secret, check_membership, require_copy_in_date
@@ -92,7 +93,9 @@ def plan_credentials(
             check_cluster_secret(objects, cluster, goal, now)
             if servers and is_changing_ca(objects, cluster, goal.trust):
                 require_copy_in_date(objects, cluster, reports or {}, now)
-            tls_steps = plan_certificates(objects, cluster, goal, servers, now)
+            # Only a rotation waits for them. A deploy's rollout may be about to mend one that is broken.
+            doubtful = unseen(objects, cluster, reports or {}) if asked.certificate else []
+            tls_steps = plan_certificates(objects, cluster, goal, servers, now, doubtful)
             trust = (
                 (trust or secret_value(objects.get("Secret", cluster.tls_secret), "ca.crt")) if servers else goal.trust
             )

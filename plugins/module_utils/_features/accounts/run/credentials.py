@@ -9,7 +9,7 @@ from ...._engine.cluster_run import ClusterRun
 from ...._model.kubernetes.objects import Objects
 from ...._model.record import plan_record
 from ...._model.steps import Step
-from ...tls.plan.certificates import AwaitServers, Delay, Reload, until_servers
+from ...tls.plan.certificates import AwaitServers, Delay, Reload, unseen, until_servers
 from ...tls.plan.checks import has_expired
 from ...tls.run import await_issue, reload_certificate, silent_servers, tls_reports
 from ..plan.credentials import Asked, AwaitIssue, plan_credentials
@@ -23,8 +23,9 @@ def keep_credentials(run: ClusterRun, insist: bool = False, asked: Asked | None 
 
     def plan(objects: Objects) -> list[Step]:
         run.servers.forget_secrets()
-        steps = plan_record(objects, run.cluster)
-        steps += plan_credentials(objects, run.cluster, run.now(), tls_reports(run, objects), asked)
+        reports = tls_reports(run, objects)
+        run.ask_again(objects, unseen(objects, run.cluster, reports))
+        steps = plan_record(objects, run.cluster) + plan_credentials(objects, run.cluster, run.now(), reports, asked)
         steps = [step for step in steps if not (delayed and isinstance(step, Delay))]
         return steps if insist else until_servers(steps)
 
@@ -50,4 +51,5 @@ def keep_credentials(run: ClusterRun, insist: bool = False, asked: Asked | None 
     expired = has_expired(run.look(), run.cluster, run.now())
     run.converge(plan, perform)
     if expired and not run.task.check_mode:  # Servers that want to see a certificate could not be reached until now.
+        asked = None  # The new certificate has been made.
         run.converge(lambda objects: [step for step in plan(objects) if isinstance(step, Reload)], perform)

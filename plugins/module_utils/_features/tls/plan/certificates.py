@@ -8,6 +8,7 @@ every server has loaded them.
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
@@ -98,6 +99,16 @@ def served(objects: Objects, cluster: Cluster, reports: Reports) -> dict[str, st
     return found
 
 
+def unseen(objects: Objects, cluster: Cluster, reports: Reports) -> list[str]:
+    """The servers that were asked, and did not show which certificate they serve."""
+    return [
+        name
+        for name in served(objects, cluster, reports)
+        if name in reports and not reports[name].certificate
+        if pods.tls_secret(objects.get("Pod", name) or {}) == cluster.tls_secret
+    ]
+
+
 def member_names(cluster: Cluster) -> list[str]:
     inside = [
         component.hostname(pod) for component in cluster.present for group in component.groups for pod in group.pods
@@ -127,9 +138,17 @@ def users_goal(objects: Objects, cluster: Cluster, now: datetime) -> Material:
 
 
 def plan_certificates(
-    objects: Objects, cluster: Cluster, goal: Material, servers: dict[str, str | None], now: datetime
+    objects: Objects,
+    cluster: Cluster,
+    goal: Material,
+    servers: dict[str, str | None],
+    now: datetime,
+    doubtful: Collection[str] = (),
 ) -> list[Step]:
-    """With no `servers`, there is nobody to keep in step, and the connection Secrets are the caller's to write."""
+    """With no `servers`, there is nobody to keep in step, and the connection Secrets are the caller's to write.
+
+    The `doubtful` ones load the certificate whatever they serve.
+    """
     direct = cluster.tls_secret == cluster.tls.secret_name
     if not servers:
         return [] if direct else _keep(objects, cluster, goal)
@@ -148,12 +167,11 @@ def plan_certificates(
         return [*tell, *_keep(objects, cluster, have), *_phases(objects, cluster, have, have.trust, goal, now)]
     steps = [] if direct else _keep(objects, cluster, have)
     if _same(have.trust, goal.trust) and _same(clients, goal.trust):
-        if cluster.tls.auto_reload is not None and not stale:
+        due = tuple(pod for pod in servers if pod in stale or pod in doubtful)
+        if cluster.tls.auto_reload is not None and not due:
             return [KeepFallback(**vars(step)) for step in steps]
         return steps + (
-            [_reload(have, f"load the new certificate in {', '.join(stale)}", stale)]
-            if stale and objects.may_exec()
-            else []
+            [_reload(have, f"load the new certificate in {', '.join(due)}", due)] if due and objects.may_exec() else []
         )
     require_names_served(cluster, have, now)
     if silent := tuple(pod for pod, found in servers.items() if found is None):
