@@ -31,7 +31,7 @@ from .trail import Trail
 # In the lock of a deploy that was planned within the window, and the fact by which a module tells the role of its end.
 IN_WINDOW, WINDOW_CLOSED = "in_window", "operatorless_window_closed"
 _PATIENCE_SECONDS = 10
-_UNCHECKED = "did not answer, so its certificate and settings were not checked. A deploy that reaches it does so."
+_UNCHECKED = "did not answer, so its certificate and settings were not checked. Run deploy again once it answers."
 
 
 class ClusterRun(Run):

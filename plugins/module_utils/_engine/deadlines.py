@@ -54,6 +54,7 @@ def wait_until_clear(
         if not found:
             return
         if deadline.expired:
+            found = found.removesuffix(".")
             raise Failure(f"Gave up after {deadline.seconds} s of waiting for {what}: {found}.\n{advice()}".strip())
         if deadline.news_is_due():
             say(f"still waiting, after {deadline.elapsed:.0f} s: {found}")
