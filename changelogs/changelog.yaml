@@ -407,7 +407,7 @@ releases:
     changes:
       release_summary: Corrects runs that passed over a server which did not answer. Upgrading restarts nothing.
       bugfixes:
-        - "``rotate`` could succeed while a server that had missed one question still served the old certificate. It now
+        - "``rotate`` could succeed while a server that had not answered still served the old certificate. It now
           waits until every running server has loaded the new one."
         - "``deploy`` left such a server out of a renewed certificate or a setting that needs no restart, and said nothing.
           It now asks a ready server again for 10 s, and then warns."

@@ -121,12 +121,12 @@ class ClusterRun(Run):
         self.converge(vetted)
         return steps
 
-    def ask_again(self, objects: Objects, unheard: Iterable[str]) -> None:
+    def ask_again(self, objects: Objects, silent: Iterable[str]) -> None:
         """For a planner that would leave these servers out. With one that is ready, a connection may have been cut.
 
         It ends in a warning and no failure, since a rollout may be about to mend that server.
         """
-        ready = sorted({pod for pod in unheard if is_ready(objects.get("Pod", pod))})
+        ready = sorted({pod for pod in silent if is_ready(objects.get("Pod", pod))})
         self.task.warnings[:] = [text for text in self.task.warnings if not text.endswith(_UNCHECKED)]
         if not ready:
             self._patience = None

@@ -13,11 +13,11 @@ from ..._features.backups.run.drivers import driver_of
 from ..._features.conversion.plan import first_shard
 from ..._features.encryption.plan.refills import require_confirmed
 from ..._features.members.spec.votes import vote_warnings
-from ..._features.settings.plan import unheard
+from ..._features.settings.plan import settings_unknown
 from ..._features.settings.run import observe_settings
 from ..._features.sites.run.holdings import read_holdings
 from ..._features.storage.run import observe_stocks
-from ..._features.tls.plan.certificates import unseen
+from ..._features.tls.plan.certificates import certificate_unknown
 from ..._model.cluster import Cluster
 from ..._model.component import WORKLOAD_PARTS, Part
 from ..._model.kubernetes.objects import Objects
@@ -39,8 +39,8 @@ def cluster_plan(run: ClusterRun) -> None:
         nonlocal plan, identifier, is_keyed
         observed = observe(run, objects)
         if not run.servers.as_monitor:  # That user cannot ask arbiters and routers.
-            silent = unseen(objects, cluster, all_of(observed.reports))
-            run.ask_again(objects, silent + unheard(objects, cluster, cluster.present, observed.settings))
+            silent = certificate_unknown(objects, cluster, all_of(observed.reports))
+            run.ask_again(objects, silent + settings_unknown(objects, cluster, cluster.present, observed.settings))
         plan = plan_cluster(cluster, observed)
         key = secret_value(objects.get_if_allowed("Secret", cluster.keyfile_secret), cluster.layout.keyfile_key)
         identifier = plan_id(plan.steps, f"{cluster.namespace}/{cluster.name}", key)

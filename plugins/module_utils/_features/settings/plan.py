@@ -70,7 +70,9 @@ def names_to_ask(overlays: dict[str, Overlay], objects: Objects, cluster: Cluste
     return sorted(names)
 
 
-def unheard(objects: Objects, cluster: Cluster, components: Iterable[Component], seen: Collection[str]) -> list[str]:
+def settings_unknown(
+    objects: Objects, cluster: Cluster, components: Iterable[Component], seen: Collection[str]
+) -> list[str]:
     """The servers that have such settings, and gave no answer."""
     overlays = read_record(objects, cluster).overlays
     return [

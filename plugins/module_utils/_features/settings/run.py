@@ -18,7 +18,7 @@ from ..._mongodb import inspect
 from ..._mongodb.server import CommandError, LoginRefused, Server
 from ..storage.plan.moves import due_claims, moves_of
 from .manifests import log_levels
-from .plan import SetLive, names_to_ask, plan_settings, unheard
+from .plan import SetLive, names_to_ask, plan_settings, settings_unknown
 from .spec import (
     MODE,
     OPLOG_SIZE,
@@ -42,7 +42,7 @@ def keep_settings(run: ClusterRun) -> None:
 
     def plan(objects: Objects) -> list[Step]:
         seen = observe_settings(run, objects, components, run.servers.reports(objects, components))
-        run.ask_again(objects, unheard(objects, cluster, components, seen))
+        run.ask_again(objects, settings_unknown(objects, cluster, components, seen))
         return plan_settings(objects, cluster, components, seen, due_claims(moves_of(objects, cluster))).steps
 
     run.converge(plan, partial(_perform, run))

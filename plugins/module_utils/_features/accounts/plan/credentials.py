@@ -23,6 +23,7 @@ from ...tls.plan.certificates import (
     TLS_TYPE,
     Material,
     Reload,
+    certificate_unknown,
     clients_ca,
     is_changing_ca,
     mounted,
@@ -30,7 +31,6 @@ from ...tls.plan.certificates import (
     plan_certificates,
     require_names_served,
     served,
-    unseen,
     users_goal,
 )
 from ...tls.plan.checks import check_cluster_secret, check_membership, require_copy_in_date
@@ -94,7 +94,7 @@ def plan_credentials(
             if servers and is_changing_ca(objects, cluster, goal.trust):
                 require_copy_in_date(objects, cluster, reports or {}, now)
             # Only a rotation waits for them. A deploy's rollout may be about to mend one that is broken.
-            doubtful = unseen(objects, cluster, reports or {}) if asked.certificate else []
+            doubtful = certificate_unknown(objects, cluster, reports or {}) if asked.certificate else []
             tls_steps = plan_certificates(objects, cluster, goal, servers, now, doubtful)
             trust = (
                 (trust or secret_value(objects.get("Secret", cluster.tls_secret), "ca.crt")) if servers else goal.trust

@@ -9,7 +9,7 @@ from ...._engine.cluster_run import ClusterRun
 from ...._model.kubernetes.objects import Objects
 from ...._model.record import plan_record
 from ...._model.steps import Step
-from ...tls.plan.certificates import AwaitServers, Delay, Reload, unseen, until_servers
+from ...tls.plan.certificates import AwaitServers, Delay, Reload, certificate_unknown, until_servers
 from ...tls.plan.checks import has_expired
 from ...tls.run import await_issue, reload_certificate, silent_servers, tls_reports
 from ..plan.credentials import Asked, AwaitIssue, plan_credentials
@@ -24,7 +24,7 @@ def keep_credentials(run: ClusterRun, insist: bool = False, asked: Asked | None 
     def plan(objects: Objects) -> list[Step]:
         run.servers.forget_secrets()
         reports = tls_reports(run, objects)
-        run.ask_again(objects, unseen(objects, run.cluster, reports))
+        run.ask_again(objects, certificate_unknown(objects, run.cluster, reports))
         steps = plan_record(objects, run.cluster) + plan_credentials(objects, run.cluster, run.now(), reports, asked)
         steps = [step for step in steps if not (delayed and isinstance(step, Delay))]
         return steps if insist else until_servers(steps)

@@ -99,7 +99,7 @@ def served(objects: Objects, cluster: Cluster, reports: Reports) -> dict[str, st
     return found
 
 
-def unseen(objects: Objects, cluster: Cluster, reports: Reports) -> list[str]:
+def certificate_unknown(objects: Objects, cluster: Cluster, reports: Reports) -> list[str]:
     """The servers that were asked, and did not show which certificate they serve."""
     return [
         name
