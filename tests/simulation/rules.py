@@ -127,23 +127,28 @@ class Rules:
         name, disks = claim["metadata"]["name"], self.world.kubelet.disks
         if (disk := disks.get(claim["metadata"]["uid"])) and disk.last and self._is_needed(disk.config["_id"]):
             require(self.run.is_confirmed, f"a volume goes only if that was confirmed: {name}")
-            copies = [one for one in self._lasting_copies(disk.config["_id"]) if one is not disk]
+            copies = [one for one in self._lasting_copies(disk.config["_id"]).values() if one is not disk]
             if self._is_foreseeable(set_name := disk.config["_id"]):
                 copies = [one for one in copies if one.last.includes(self.world.network.acknowledged.get(set_name))]
             require(copies, f"a volume goes only while another has the data: {name}")
 
     def _lasting_copies(self, name):
-        staying = [one for one in self.world.api.all(CLAIMS).values() if not is_terminating(one)]
-        disks = [self.world.kubelet.disks.get(one["metadata"]["uid"]) for one in staying]
-        return [one for one in disks if one and one.last and one.config["_id"] == name]
+        """The volumes that stay and have the set's data, by claim."""
+        staying = {claim: one for claim, one in self.world.api.all(CLAIMS).items() if not is_terminating(one)}
+        disks = {claim: self.world.kubelet.disks.get(one["metadata"]["uid"]) for claim, one in staying.items()}
+        return {claim: one for claim, one in disks.items() if one and one.last and one.config["_id"] == name}
 
     def _check_going_volume(self, server):
-        """Of three members with data, the two that stay must both have what the third has confirmed."""
+        """Two members that stay must have what it has confirmed, or the one, if the set has no more."""
         name = server.disk.config["_id"]
         copies, acknowledged = self._lasting_copies(name), self.world.network.acknowledged.get(name)
-        if server.disk not in copies and len(copies) > 1:
-            holding = [one for one in copies if one.last.includes(acknowledged)]
-            require(len(holding) > 1, f"a majority write stays on two volumes: {server.pod} loses its own")
+        if not copies or server.disk in copies.values():
+            return
+        # A member that has left the set may still have its volume, but gets no more writes.
+        config = max(copies.values(), key=lambda one: one.config_version).config
+        claims = [f"mongod-data-{pod_of(member)}" for member in config["members"]]
+        holds = [copies[claim].last.includes(acknowledged) for claim in claims if claim in copies]
+        require(sum(holds) >= min(2, len(holds)), f"a majority write stays on two volumes: {server.pod} loses its own")
 
     def before_initiate(self, name):
         require(name not in self.initiated, f"a set is initiated once: {name}")

@@ -26,7 +26,7 @@ def test_the_rules_hold(first):
     assert done.stdout.endswith("100 of 100 seeds passed.\n") and done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("seed", [724, 1174, 1951, 2148, 2430, 2755, 3138, 5065, 5542, 5690])
+@pytest.mark.parametrize("seed", [724, 1174, 1951, 2148, 2430, 2755, 3138, 3581, 5065, 5542, 5690])
 def test_a_seed_that_once_broke_a_rule_holds(seed):
     assert simulate(f"--replay={seed}").stdout.endswith("Every rule held.\n")
 
