@@ -414,3 +414,11 @@ releases:
         - A server that did not answer when a setting was removed kept it until its next restart. The next ``deploy`` that
           reaches it now sets it back.
         - "``mongodb_rotate=certificates`` timed out if the certificate had expired."
+  0.11.6:
+    release_date: "2027-01-03"
+    changes:
+      release_summary: Corrects runs that had to wait for the lock. Upgrading restarts nothing.
+      bugfixes:
+        - An ``adopt`` that waited for another run's lock went on from the phase that it had seen before. A ``finish`` that
+          waited for a ``back`` named the volumes as unused, and a second ``take`` failed. Every module now begins again if
+          the cluster's record changed before it had the lock.

@@ -91,9 +91,10 @@ OPTIONS = {
 
 
 def operate(task: Task) -> None:
+    from ..module_utils._cluster.run.cluster import on_cluster
     from ..module_utils._cluster.run.members import members
 
-    members(task)
+    on_cluster(task, members, "deploy" if task.options["action"] == "converge" else "restart")
 
 
 if __name__ == "__main__":

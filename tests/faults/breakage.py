@@ -18,6 +18,7 @@ from integration.api_proxy import ApiProxy
 from integration.firewall import dropping
 from integration.harness import Site, eventually, kubectl
 from integration.nodes import cut_off, powered_off
+from integration.overtaking import frozen
 
 _MEMBER = re.compile(r"(?:db-(rs0|cfg|s[0-9a-f]{4})|mongo)-\d+")  # Ours, or an adopted one.
 
@@ -188,23 +189,6 @@ def full_disk(scene):
 
 
 @contextmanager
-def _frozen(run):
-    """Ansible's workers are in sessions of their own."""
-
-    def send(number):
-        run.send_signal(number)
-        with suppress(OSError):  # It may have ended.
-            for worker in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
-                os.kill(int(worker), number)
-
-    send(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        send(signal.SIGCONT)
-
-
-@contextmanager
 def second_run(scene):
     """The first is held until the second has met its lock, or it would often be over before the second had started."""
     second, said, met = scene.site.start(**scene.options), [], threading.Event()
@@ -219,7 +203,7 @@ def second_run(scene):
     with ThreadPoolExecutor() as pool:
         reading = pool.submit(read)
         try:
-            with _frozen(scene.run):
+            with frozen(scene.run):
                 met.wait(10)  # The lease must not run out.
             yield
             reading.result(600)

@@ -6,6 +6,7 @@ import time
 import yaml
 
 from integration.harness import IMAGE, eventually
+from integration.overtaking import overtaken
 
 SECONDS = 1500
 THEIR_KINDS = "statefulset,deployment,service,pdb,networkpolicy,serviceaccount,configmap,secret,pvc"
@@ -29,6 +30,10 @@ def adopt(site, step="take", *arguments, **options):
     )
     print(f"{step} took {time.monotonic() - started:.0f} s")
     return outcome
+
+
+def overtaken_at(site, step):
+    return overtaken(site, playbook="adopt", adopt_step=step, confirm=site.name)
 
 
 def refused(site, step="take", **options):

@@ -10,6 +10,7 @@ from integration.adoption import (
     discover,
     identity,
     objects,
+    overtaken_at,
     refused,
 )
 from integration.harness import OLD_IMAGE, lab_only, long
@@ -72,11 +73,17 @@ def test_there_and_back_and_there_again_beside_a_writer(site):
         with site.edited():
             site.rs0["size"] = 5
             assert "would close the way back" in site.refused()
-        adopt(site, "back")
+        with overtaken_at(site, "finish") as late:
+            adopt(site, "back")
+        assert "there is no cluster db" in site.finish(late, fails=True).output
         assert_back(site, before)
         assert identity(site, site.theirs) == site.before and adopt(site, "back").changed == 0
-        adopt(site)
-        adopt(site, "finish")
+        with overtaken_at(site, "take") as late:
+            adopt(site)
+        assert site.finish(late).changed == 0
+        with overtaken_at(site, "back") as late:
+            adopt(site, "finish")
+        assert "there is no way back" in site.finish(late, fails=True).output
     assert identity(site, site.theirs) == site.before and site.login(secret=site.theirs.secret) == ["root@admin"]
     assert adopt(site, "finish").changed == site.run().changed == 0
     assert "there is no way back" in refused(site, "back")

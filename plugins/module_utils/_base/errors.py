@@ -38,6 +38,10 @@ class StartOver(LookAgain):
     """A failed try has been cleared away. That is no progress, so the deadline stands."""
 
 
+class Overtaken(Exception):
+    """Not an error: another run changed the record before this one had the lock, so the module begins again."""
+
+
 def root_cause(error: BaseException) -> str:
     while deeper := error.__cause__ or error.__context__:
         error = deeper

@@ -154,7 +154,7 @@ class Servers:
         self._secrets = {}
 
     def switch_to(self, cluster: Cluster) -> None:
-        """For one whose layout has only just been recorded."""
+        """For one whose layout may only just have been recorded."""
         self.close()
         self._cluster, self._secrets = cluster, {}
 

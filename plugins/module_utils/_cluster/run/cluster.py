@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from ..._base.errors import InputError, Refusal, WindowClosed
+from ..._base.errors import InputError, Overtaken, Refusal, WindowClosed
 from ..._base.task import Task
 from ..._engine.cluster_run import IN_WINDOW, WINDOW_CLOSED, ClusterRun
 from ..._features.adoption.plan.frozen import check_frozen
@@ -60,7 +60,12 @@ def cluster_run(task: Task, activity: Activity | None) -> Iterator[ClusterRun]:
 
 def on_cluster(task: Task, work: Callable[[ClusterRun], None], activity: str | None = "deploy") -> None:
     with cluster_run(task, Activity(activity) if activity else None) as run:
-        work(run)
+        warnings = list(task.warnings)
+        try:
+            return work(run)
+        except Overtaken:
+            task.warnings[:] = warnings
+        work(run)  # A run takes its lock only once.
 
 
 def parse_spec(task: Task, layout: Layout = DEFAULT_LAYOUT) -> Cluster:

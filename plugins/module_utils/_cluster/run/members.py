@@ -6,7 +6,6 @@ from functools import partial
 
 from ..._base import values
 from ..._base.errors import WindowClosed
-from ..._base.task import Task
 from ..._engine.cluster_run import ClusterRun
 from ..._features.members.plan.requests import request_for, retries
 from ..._features.members.plan.survey import Request, plan_members, survey
@@ -23,29 +22,26 @@ from ..._model.kubernetes.objects import Objects
 from ..._model.plan import summary
 from ..._model.reports import Observed, Reports
 from ..._model.steps import Restart, Step
-from ..._model.unfinished import Activity
 from ..plan.generations import plan_newest, unchanged_statefulsets
-from .cluster import cluster_run
 from .teardown import stop
 
 
-def members(task: Task) -> None:
-    converging = task.options["action"] == "converge"
-    with cluster_run(task, Activity.DEPLOY if converging else Activity.RESTART) as run:
-        if run.cluster.paused and converging:
-            return stop(run)
-        if run.cluster.site and run.cluster.site.absent:
-            task.warnings.append(f"The site {run.cluster.site.host} is absent, so nothing is done there.")
-            return None
-        if run.cluster.paused:
-            run.require_running()
-        if task.options["action"] == "resync" and not task.check_mode:
-            values.require_confirmation(task.options["confirm"], run.cluster.name, "a resync deletes volumes.")
-        finish_recreating(run)
-        rollout = _Rollout(run)
-        run.forecast(rollout.forecast)
-        if not task.check_mode:
-            rollout.carry_out()
+def members(run: ClusterRun) -> None:
+    task = run.task
+    if run.cluster.paused and task.options["action"] == "converge":
+        return stop(run)
+    if run.cluster.site and run.cluster.site.absent:
+        task.warnings.append(f"The site {run.cluster.site.host} is absent, so nothing is done there.")
+        return None
+    if run.cluster.paused:
+        run.require_running()
+    if task.options["action"] == "resync" and not task.check_mode:
+        values.require_confirmation(task.options["confirm"], run.cluster.name, "a resync deletes volumes.")
+    finish_recreating(run)
+    rollout = _Rollout(run)
+    run.forecast(rollout.forecast)
+    if not task.check_mode:
+        rollout.carry_out()
 
 
 class _Rollout:
