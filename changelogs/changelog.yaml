@@ -419,6 +419,7 @@ releases:
     changes:
       release_summary: Corrects runs that had to wait for the lock. Upgrading restarts nothing.
       bugfixes:
-        - An ``adopt`` that waited for another run's lock went on from the phase that it had seen before. A ``finish`` that
-          waited for a ``back`` named the volumes as unused, and a second ``take`` failed. Every module now begins again if
-          the cluster's record changed before it had the lock.
+        - A playbook that waited for another run's lock relied on checks that it had made before. An ``adopt`` with ``finish``
+          that waited for a ``back`` advised deleting volumes that the former owner was using again. A second ``take``
+          failed, and ``rotate`` and ``restore`` went on after a ``destroy``. Each now makes all its checks again once it
+          has the lock.

@@ -148,7 +148,8 @@ class Rules:
         config = max(copies.values(), key=lambda one: one.config_version).config
         claims = [f"mongod-data-{pod_of(member)}" for member in config["members"]]
         holds = [copies[claim].last.includes(acknowledged) for claim in claims if claim in copies]
-        require(sum(holds) >= min(2, len(holds)), f"a majority write stays on two volumes: {server.pod} loses its own")
+        needed = 2 if len(holds) > 1 else 1
+        require(sum(holds) >= needed, f"a majority write stays on two volumes: {server.pod} loses its own")
 
     def before_initiate(self, name):
         require(name not in self.initiated, f"a set is initiated once: {name}")

@@ -38,8 +38,8 @@ class StartOver(LookAgain):
     """A failed try has been cleared away. That is no progress, so the deadline stands."""
 
 
-class Overtaken(Exception):
-    """Not an error: another run changed the record before this one had the lock, so the module begins again."""
+class LockTaken(Exception):
+    """Not an error: the module begins again under its lock, since another run may have changed what it saw."""
 
 
 def root_cause(error: BaseException) -> str:

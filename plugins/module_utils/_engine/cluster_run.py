@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
-from .._base.data import Json, dig
-from .._base.errors import Failure, InputError, LookAgain, Overtaken, Refusal, Transient, WindowClosed
+from .._base.data import Json
+from .._base.errors import Failure, InputError, LockTaken, LookAgain, Refusal, Transient, WindowClosed
 from .._base.task import Task
 from .._kubernetes.client import ApiError
 from .._kubernetes.lock import Lock
@@ -49,7 +49,6 @@ class ClusterRun(Run):
         super().__init__(task, asked.namespace, bounds, asked.limits.timeout)
         self.cluster, self._settle, self._activity = asked, settle, activity
         self._patience: Deadline | None = None
-        self._record_version: str | None = None
         self.await_backups = partial(await_backups, self)
         if asked.limits.plan_id and self.bounds.approved is None and activity not in (None, Activity.DEPLOY):
             task.warnings.append("mongodb_plan_id binds only deploy, apply and atlas, so it has no effect on this run.")
@@ -59,7 +58,6 @@ class ClusterRun(Run):
 
     def read_cluster(self) -> None:
         self.cluster = self._settle(objects := self.look())
-        self._record_version = dig(objects.get("ConfigMap", self.cluster.record), "metadata", "resourceVersion")
         if self._activity:
             require_clear(objects, self.cluster, self._activity)
 
@@ -165,13 +163,12 @@ class ClusterRun(Run):
         if self.lock is None and any(write.kind != "Namespace" for step in changes(steps) for write in step.writes):
             self.lock = self.own_lock = self.acquire_lock()
             self.lock.keep()
-            seen = self._record_version
+            before = self.cluster
             self.read_cluster()
-            if self._record_version != seen:
+            if self.cluster != before:
                 self.servers.switch_to(self.cluster)
-                raise Overtaken
             self.servers.forget_secrets()
-            raise LookAgain
+            raise LockTaken
 
     def acquire_lock(self) -> Lock:
         def create_namespace(step: Step) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from ..._base.errors import InputError, Overtaken, Refusal, WindowClosed
+from ..._base.errors import InputError, LockTaken, Refusal, WindowClosed
 from ..._base.task import Task
 from ..._engine.cluster_run import IN_WINDOW, WINDOW_CLOSED, ClusterRun
 from ..._features.adoption.plan.frozen import check_frozen
@@ -63,7 +63,7 @@ def on_cluster(task: Task, work: Callable[[ClusterRun], None], activity: str | N
         warnings = list(task.warnings)
         try:
             return work(run)
-        except Overtaken:
+        except LockTaken:
             task.warnings[:] = warnings
         work(run)  # A run takes its lock only once.
 

@@ -46,6 +46,7 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
     options, token = run.task.options, secrets.token_hex(4)
     named = values.words(values.text)(options["survivors"] or [], "mongodb_members")
     recovered: set[str] = set()
+    is_surveyed = False
     run.require_running()
     check_names(run.cluster, named)
 
@@ -55,13 +56,15 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
         return [step for one in lost for step in plan_return(objects, run.cluster, one, reports[one.name])]
 
     def plan(objects: Objects) -> list[Step]:
+        nonlocal is_surveyed
         cluster = run.cluster
         reports = run.servers.reports(objects, cluster.replsets)
         if run.task.check_mode:
             reports = {name: as_returned(objects, reported) for name, reported in reports.items()}
         primaries = {one.name: current_primary(reports[one.name]) for one in cluster.replsets}
         lost = [one for one in cluster.replsets if not primaries[one.name]]
-        if "members" not in run.task.result:
+        if not is_surveyed:
+            is_surveyed = True
             _show(run, [member for one in lost for member in describe_members(objects, one, reports[one.name])])
         recoveries = [plan_recovery(objects, cluster, one, reports[one.name], named) for one in lost]
         if recoveries and not run.task.check_mode:
@@ -112,8 +115,9 @@ def _pods_of(run: ClusterRun, site: Site) -> list[Json]:
 
 
 def _show(run: ClusterRun, members: list[Json]) -> None:
-    run.task.result["members"] = members
-    for member in members:
+    """Under the lock, it says only what has changed since the first look."""
+    shown, run.task.result["members"] = run.task.result.get("members", []), members
+    for member in (one for one in members if one not in shown):
         known = f"last write at {member['last_write']}" if member["last_write"] else member["problem"]
         run.say(f"{member['name']}: {known}")
 
