@@ -417,9 +417,12 @@ releases:
   0.11.6:
     release_date: "2027-01-03"
     changes:
-      release_summary: Corrects runs that had to wait for the lock. Upgrading restarts nothing.
+      release_summary: Corrects runs on a cluster that another run has changed. Upgrading restarts nothing.
       bugfixes:
         - A playbook that waited for another run's lock relied on checks that it had made before. An ``adopt`` with ``finish``
           that waited for a ``back`` advised deleting volumes that the former owner was using again. A second ``take``
           failed, and ``rotate`` and ``restore`` went on after a ``destroy``. Each now makes all its checks again once it
           has the lock.
+        - If the cluster had been paused from another inventory, ``backup``, ``restore``, ``command`` and a rotation of
+          passwords failed late, and ``restore`` resumed the backup schedules. They now say at once that it is stopped.
+        - "``resync`` succeeded, and did nothing, if it was given a member that a scale-down had removed. It now refuses."

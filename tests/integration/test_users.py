@@ -112,6 +112,8 @@ def test_a_paused_cluster_has_no_pods_and_comes_back_with_its_data(site):
     site.run(paused="true")
     assert site.all("pod") == {}
     assert site.run(paused="true").changed == 0
+    for options in ({"playbook": "backup"}, {"playbook": "restore"}, {"playbook": "rotate", "rotate": "passwords"}):
+        assert "db-rs0 is stopped" in site.refused(**options)
     assert "there is no primary to ask in db-rs0" in site.run().output
     assert site.documents("rs0", "app", "kept") == [{"_id": 1}]
 

@@ -8,7 +8,7 @@ from plugins.module_utils._features.members.plan.requests import request_for
 from plugins.module_utils._features.members.plan.survey import plan_members, survey
 from plugins.module_utils._model.kubernetes import meta
 from plugins.module_utils._model.reports import State
-from unit.namespace import claim, cluster, replset, storage_class, texts
+from unit.namespace import answering, claim, cluster, replset, storage_class, texts
 from unit.scene import PODS, Scene
 
 MARKED = {"metadata": {"annotations": {meta.SET_ID: "rs0"}}}
@@ -54,6 +54,15 @@ def test_an_unfinished_resync_of_all_goes_on_with_the_members_that_it_has_not_re
     scene.namespace.add(claim("mongod-data-db-rs0-2"))
     scene.report(PODS[2], state=state)
     assert [text.split()[4] for text in resync(scene, None) if text.startswith("delete")] == ["db-rs0-1", "db-rs0-0"]
+
+
+def test_a_claim_that_a_scale_down_left_is_no_members(scene):
+    del scene.namespace.items["Pod", PODS[2]]
+    scene.report(PODS[2], state=State.SILENT)
+    assert resync(scene)  # It only lacks its pod.
+    scene.reports["rs0"] = answering(cluster(**replset(size=1)).home, PODS[:1], PODS[0])
+    with pytest.raises(InputError, match="no member with a volume 'db-rs0-2'"):
+        resync(scene)
 
 
 def test_a_switchover_with_no_member_to_go_to_says_so(scene):

@@ -16,7 +16,7 @@ from .._kubernetes.permissions import lacking
 from .._model import rights
 from .._model.cluster import Cluster, no_such_cluster
 from .._model.kubernetes.objects import Objects
-from .._model.kubernetes.pods import is_ready, situation
+from .._model.kubernetes.pods import component_statefulsets, is_ready, situation
 from .._model.plan import disturbs
 from .._model.record import Record, read_record, require_clear
 from .._model.steps import Step, Write, changes
@@ -101,6 +101,14 @@ class ClusterRun(Run):
             raise InputError("mongodb_paused", f"cluster {cluster.name} is paused. Set it to false, and deploy.")
         if not self.look().owned("StatefulSet", cluster.name):
             raise no_such_cluster(cluster.name, cluster.namespace)
+
+    def require_servers(self) -> None:
+        """For work that needs one to answer. The cluster may have been paused from another inventory."""
+        self.require_running()
+        home = self.cluster.home
+        sizes = [live["spec"]["replicas"] for live in component_statefulsets(self.look(), self.cluster, home).values()]
+        if sizes and not any(sizes) and not self.cluster.spans:
+            raise Refusal(f"{home.service} is stopped. Run the deploy playbook first.")
 
     def forecast(self, plan: Planner, lock: bool = True) -> list[Step]:
         """For work whose steps are chosen one by one. The whole is vetted first, and once more under the lock.

@@ -15,7 +15,7 @@ _COMMAND_NOT_FOUND = 59
 
 
 def run_command(run: ClusterRun, command: Command) -> None:
-    run.require_running()
+    run.require_servers()
     if command.only_reads:
         run.persist(lambda: _send(run, _server(run), command))
         return

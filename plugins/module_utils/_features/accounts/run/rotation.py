@@ -57,7 +57,10 @@ def rotation(run: ClusterRun) -> None:
     overlap = values.integer(0, 86400)(options["overlap"] or 0, "mongodb_rotate_overlap")
     if overlap and "passwords" not in begin:
         raise InputError("mongodb_rotate_overlap", "it has no effect unless mongodb_rotate has passwords.")
-    run.require_running()
+    if "passwords" in begin:
+        run.require_servers()
+    else:
+        run.require_running()
     if "certificates" in begin and (theirs := run.cluster.tls.secret_name):
         run.task.warnings.append(f"No new certificate is made, since it comes from Secret {theirs}. Renew it there.")
     earlier = run.record().find(PasswordOverlap) if overlap else None

@@ -35,7 +35,7 @@ def backup_schedules(run: ClusterRun) -> None:
 
 
 def backup(run: ClusterRun) -> None:
-    run.require_running()
+    run.require_servers()
     run.task.result["backup"] = None
 
     def plan(objects: Objects) -> list[Step]:

@@ -49,7 +49,7 @@ from .way_back import take_way_back
 
 
 def restore(run: ClusterRun) -> None:
-    run.require_running()
+    run.require_servers()
     require_alone(run.cluster, "mongodb_restore_from", "a restore's checks")
     objects, cluster = run.look(), run.cluster
     backup = require_deployed(objects, cluster, record := run.record(objects))

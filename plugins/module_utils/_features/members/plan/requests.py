@@ -75,6 +75,7 @@ def request_for(
         for pod, claim in claims_of(objects, component).items()
         # An arbiter has nothing to copy, and a delayed member would lose its past. But any volume can be lost.
         if (config := component.configs.get(pod)) and (pod in named or not (config.arbiter or config.delay))
+        if not _has_left(objects, component, reports[component.name], pod)
     }
     chosen = _chosen(claims, named, "member with a volume")
     everyone = all_of(reports)
@@ -92,6 +93,12 @@ def request_for(
     refilling = frozenset(filter(is_refilled, chosen))
     wipes = frozenset(claim["metadata"]["uid"] for pod, claim in chosen.items() if pod not in refilling)
     return replace(request, wipes=wipes, restarted=refilling)
+
+
+def _has_left(objects: Objects, component: Component, reports: Reports, pod: str) -> bool:
+    """Its claim outlasts a scale-down, of which this inventory may not know."""
+    listed = [component.member_at(one["host"]) for one in dig(newest_config(reports), "members", default=[])]
+    return bool(listed) and component.member(pod) not in listed and objects.get("Pod", pod) is None
 
 
 def _chosen(candidates: Json, named: list[str], what: str) -> Json:
