@@ -426,3 +426,10 @@ releases:
         - If the cluster had been paused from another inventory, ``backup``, ``restore``, ``command`` and a rotation of
           passwords failed late, and ``restore`` resumed the backup schedules. They now say at once that it is stopped.
         - "``resync`` succeeded, and did nothing, if it was given a member that a scale-down had removed. It now refuses."
+  0.11.7:
+    release_date: "2027-01-04"
+    changes:
+      release_summary: Corrects a recovery that begins just after the loss. Upgrading restarts nothing.
+      bugfixes:
+        - Within about 10 s of the loss of a majority, ``recover`` said that the replica set still had a primary or a
+          majority, and did nothing. It now waits until the survivors have noticed the loss.

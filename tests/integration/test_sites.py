@@ -77,6 +77,17 @@ def test_two_equal_sites_roll_switch_over_lose_one_and_take_it_back(both):
     assert east.documents("db-rs0-1", "app", "kept") == [{"_id": "after the loss"}]
 
 
+def test_a_recovery_within_seconds_of_the_loss_waits_until_the_survivors_have_noticed(both):
+    both.add("east", second=True, replsets=[replset(size=2)])
+    west = both.add("west", replsets=[replset(size=2, priority=2)])
+    both.run()
+    eventually(lambda: ":" not in west.primary() and states(west) == ["PRIMARY", *["SECONDARY"] * 3])
+    second_cluster("stop")
+    time.sleep(3)  # Heartbeats are overdue, and the primary has 7 s left.
+    assert "giving up the writes after" in both.run("--limit=west", **RECOVER, members="west").output
+    west.keep("after the loss")
+
+
 def test_a_site_with_a_majority_of_its_own_brings_no_second_primary_back(both):
     east = both.add("east", second=True, replsets=[replset(size=2, priority=2)])
     west = both.add("west", replsets=[replset(size=1)])

@@ -7,10 +7,15 @@ from itertools import combinations
 import pytest
 
 from plugins.module_utils._base.data import merged
-from plugins.module_utils._base.errors import InputError, Refusal
+from plugins.module_utils._base.errors import InputError, Refusal, Transient
 from plugins.module_utils._features.members.manifests.fence import fenced
 from plugins.module_utils._features.recovery.plan.fencing import plan_aftermath
-from plugins.module_utils._features.recovery.plan.majority import check_names, describe_members, plan_recovery
+from plugins.module_utils._features.recovery.plan.majority import (
+    check_heartbeats,
+    check_names,
+    describe_members,
+    plan_recovery,
+)
 from plugins.module_utils._model.kubernetes.meta import SET_ID
 from plugins.module_utils._model.layout import DEFAULT_LAYOUT
 from plugins.module_utils._model.member import Fence
@@ -53,6 +58,18 @@ def test_members_that_we_cannot_reach_but_a_survivor_hears_count_as_alive():
     reports = answering(SPEC.home, ["db-rs0-0", "db-rs0-1"])
     with pytest.raises(Refusal, match="still has a majority"):
         recover({"db-rs0-0": reports["db-rs0-0"]}, named=["db-rs0-0"])
+
+
+@pytest.mark.parametrize("primary", [None, "db-rs0-0"])
+def test_nothing_is_judged_while_a_member_counts_as_well_only_by_a_heartbeat_that_hangs(primary):
+    well, lost = answering(SPEC.home, list(SPEC.home.configs), primary), SPEC.home.address("db-rs0-2")
+    waiting = {"db-rs0-0": replace(well["db-rs0-0"], heard={lost: 11.6})}
+    for other in ({}, {"db-rs0-2": replace(well["db-rs0-2"], hearsay=True)}):
+        with pytest.raises(Transient, match=r"db-rs0 awaits a heartbeat of db-rs0-2$"):
+            check_heartbeats(SPEC.home, waiting | other)
+    check_heartbeats(SPEC.home, waiting | {"db-rs0-1": replace(well["db-rs0-1"], heard={lost: 1.9})})
+    check_heartbeats(SPEC.home, waiting | {"db-rs0-2": well["db-rs0-2"]})
+    check_heartbeats(SPEC.home, {"db-rs0-0": replace(ALONE["db-rs0-0"], heard={lost: 11.6})})
 
 
 @pytest.mark.parametrize(

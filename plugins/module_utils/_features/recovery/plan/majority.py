@@ -25,6 +25,8 @@ from ...members.plan.maintenance import leftover_maintenance
 from ...members.plan.requests import members_named
 from ...members.plan.survey import Request, survey
 
+_OVERDUE_SECONDS = 3  # Members send a heartbeat every 2 s.
+
 
 @dataclass(frozen=True)
 class Recovery:
@@ -71,6 +73,16 @@ def as_returned(objects: Objects, reports: Reports) -> Reports:
         else report
         for pod, report in reports.items()
     }
+
+
+def check_heartbeats(component: Component, reports: Reports) -> None:
+    """A heartbeat to a lost machine hangs for 10 s. Until then it counts as well, and a primary stays in office."""
+    witnesses = [report for report in reports.values() if not report.hearsay]
+    ages = [(peer, report.heard.get(peer, 0)) for report in witnesses for peer in report.healthy_peers]
+    if overdue := {peer for peer, _ in ages} - {peer for peer, age in ages if age <= _OVERDUE_SECONDS}:
+        raise Transient(
+            f"{component.service} awaits a heartbeat of {', '.join(sorted(map(component.pod_at, overdue)))}"
+        )
 
 
 def plan_recovery(

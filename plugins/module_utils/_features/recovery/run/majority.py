@@ -28,6 +28,7 @@ from ..plan.fencing import AwaitStop, ForceConfig, SetFence, plan_aftermath, pla
 from ..plan.majority import (
     abandoned_pods,
     as_returned,
+    check_heartbeats,
     check_names,
     describe_members,
     plan_recovery,
@@ -50,15 +51,21 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
     run.require_running()
     check_names(run.cluster, named)
 
-    def returns(objects: Objects) -> list[Step]:
+    def settled_reports(objects: Objects) -> dict[str, Reports]:
         reports = run.servers.reports(objects, run.cluster.replsets)
+        for one in run.cluster.replsets:
+            check_heartbeats(one, reports[one.name])
+        return reports
+
+    def returns(objects: Objects) -> list[Step]:
+        reports = settled_reports(objects)
         lost = [one for one in run.cluster.replsets if not current_primary(reports[one.name])]
         return [step for one in lost for step in plan_return(objects, run.cluster, one, reports[one.name])]
 
     def plan(objects: Objects) -> list[Step]:
         nonlocal is_surveyed
         cluster = run.cluster
-        reports = run.servers.reports(objects, cluster.replsets)
+        reports = settled_reports(objects)
         if run.task.check_mode:
             reports = {name: as_returned(objects, reported) for name, reported in reports.items()}
         primaries = {one.name: current_primary(reports[one.name]) for one in cluster.replsets}
