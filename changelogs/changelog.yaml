@@ -432,4 +432,4 @@ releases:
       release_summary: Corrects a recovery that begins just after the loss. Upgrading restarts nothing.
       bugfixes:
         - Within about 10 s of the loss of a majority, ``recover`` said that the replica set still had a primary or a
-          majority, and did nothing. It now waits until the survivors have noticed the loss.
+          majority, and did nothing. It now waits while a heartbeat is overdue, or a primary reaches no majority.

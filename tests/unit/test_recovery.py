@@ -70,6 +70,14 @@ def test_nothing_is_judged_while_a_member_counts_as_well_only_by_a_heartbeat_tha
     check_heartbeats(SPEC.home, waiting | {"db-rs0-1": replace(well["db-rs0-1"], heard={lost: 1.9})})
     check_heartbeats(SPEC.home, waiting | {"db-rs0-2": well["db-rs0-2"]})
     check_heartbeats(SPEC.home, {"db-rs0-0": replace(ALONE["db-rs0-0"], heard={lost: 11.6})})
+    slow = well["db-rs0-0"].config | {"settings": {"heartbeatIntervalMillis": 15000}}
+    check_heartbeats(SPEC.home, {"db-rs0-0": replace(waiting["db-rs0-0"], config=slow)})
+
+
+def test_a_primary_that_reaches_no_majority_is_not_taken_for_one():
+    with pytest.raises(Transient, match="db-rs0-0 reaches no majority"):
+        check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0"], "db-rs0-0"))
+    check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0", "db-rs0-1"], "db-rs0-0"))
 
 
 @pytest.mark.parametrize(

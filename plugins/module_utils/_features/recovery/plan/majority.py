@@ -17,15 +17,13 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import is_ready, situation
 from ...._model.member import MemberConfig, is_external, majority
 from ...._model.record import Record, read_record
-from ...._model.reports import Report, Reports, State
+from ...._model.reports import Report, Reports, State, voting_hosts
 from ...._model.sites import Site
 from ...._model.steps import Step
 from ...._model.unfinished import MajorityRecovery
 from ...members.plan.maintenance import leftover_maintenance
 from ...members.plan.requests import members_named
 from ...members.plan.survey import Request, survey
-
-_OVERDUE_SECONDS = 3  # Members send a heartbeat every 2 s.
 
 
 @dataclass(frozen=True)
@@ -76,13 +74,21 @@ def as_returned(objects: Objects, reports: Reports) -> Reports:
 
 
 def check_heartbeats(component: Component, reports: Reports) -> None:
-    """A heartbeat to a lost machine hangs for 10 s. Until then it counts as well, and a primary stays in office."""
-    witnesses = [report for report in reports.values() if not report.hearsay]
-    ages = [(peer, report.heard.get(peer, 0)) for report in witnesses for peer in report.healthy_peers]
-    if overdue := {peer for peer, _ in ages} - {peer for peer, age in ages if age <= _OVERDUE_SECONDS}:
-        raise Transient(
-            f"{component.service} awaits a heartbeat of {', '.join(sorted(map(component.pod_at, overdue)))}"
-        )
+    """For about 10 s after a loss, a heartbeat may hang while its member counts as well, and a primary stays on."""
+    witnesses = {pod: report for pod, report in reports.items() if not report.hearsay}
+    healthy = {peer for report in witnesses.values() for peer in report.healthy_peers}
+    if overdue := healthy.difference(*map(_lately_heard, witnesses.values())):
+        names = ", ".join(sorted(map(component.pod_at, overdue)))
+        raise Transient(f"{component.service} awaits a heartbeat of {names}")
+    for pod, report in witnesses.items():
+        voters = voting_hosts(report)
+        if report.state is State.PRIMARY and len(report.reachable_peers.intersection(voters)) < majority(len(voters)):
+            raise Transient(f"{pod} reaches no majority, and has yet to step down")
+
+
+def _lately_heard(witness: Report) -> set[str]:
+    interval = dig(witness.config, "settings", "heartbeatIntervalMillis", default=2000) / 1000
+    return {peer for peer in witness.healthy_peers if witness.heard.get(peer, 0) <= interval + 1}
 
 
 def plan_recovery(
