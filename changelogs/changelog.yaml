@@ -432,4 +432,4 @@ releases:
       release_summary: Corrects a recovery that begins just after the loss. Upgrading restarts nothing.
       bugfixes:
         - Within about 10 s of the loss of a majority, ``recover`` said that the replica set still had a primary or a
-          majority, and did nothing. It now waits while a heartbeat is overdue, or a primary reaches no majority.
+          majority, and did nothing. It now waits for the survivors to notice, unless it begins within 3 s of the loss.

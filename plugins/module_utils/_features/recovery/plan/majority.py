@@ -74,7 +74,7 @@ def as_returned(objects: Objects, reports: Reports) -> Reports:
 
 
 def check_heartbeats(component: Component, reports: Reports) -> None:
-    """For about 10 s after a loss, a heartbeat may hang while its member counts as well, and a primary stays on."""
+    """For about 10 s after a loss, the survivors may list the lost as healthy, and a primary stays primary."""
     witnesses = {pod: report for pod, report in reports.items() if not report.hearsay}
     healthy = {peer for report in witnesses.values() for peer in report.healthy_peers}
     if overdue := healthy.difference(*map(_lately_heard, witnesses.values())):
