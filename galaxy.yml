@@ -1,7 +1,7 @@
 ---
 namespace: operatorless
 name: mongodb
-version: 0.11.7
+version: 0.11.8
 readme: README.md
 description: MongoDB replica sets and sharded clusters on Kubernetes, with an operator's care and no operator
 authors:

@@ -433,3 +433,10 @@ releases:
       bugfixes:
         - Within about 10 s of the loss of a majority, ``recover`` said that the replica set still had a primary or a
           majority, and did nothing. It now waits for the survivors to notice, unless it begins within 3 s of the loss.
+  0.11.8:
+    release_date: "2027-01-04"
+    changes:
+      release_summary: Corrects a recovery that begins within 3 s of the loss. Upgrading restarts nothing.
+      bugfixes:
+        - Within 3 s of the loss of a majority, ``recover`` could say that every replica set has a primary, and do nothing.
+          It now trusts only heartbeats that are newer than the run, and says when it waits for them.

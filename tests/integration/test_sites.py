@@ -83,7 +83,6 @@ def test_a_recovery_within_seconds_of_the_loss_waits_until_the_survivors_have_no
     both.run()
     eventually(lambda: ":" not in west.primary() and states(west) == ["PRIMARY", *["SECONDARY"] * 3])
     second_cluster("stop")
-    time.sleep(3)  # Heartbeats are overdue, and the primary has 7 s left.
     assert "giving up the writes after" in both.run("--limit=west", **RECOVER, members="west").output
     west.keep("after the loss")
 

@@ -25,6 +25,7 @@ from unit.namespace import Namespace, answering, claim, cluster, replset, runnin
 
 SPEC = cluster()
 ALONE = answering(SPEC.home, ["db-rs0-0"])
+NO_MAJORITY = "db-rs0-0 is primary, but has not lately heard from a majority"
 
 
 def used_claim(pod, **status):
@@ -66,18 +67,42 @@ def test_nothing_is_judged_while_a_member_counts_as_well_only_by_a_heartbeat_tha
     waiting = {"db-rs0-0": replace(well["db-rs0-0"], heard={lost: 11.6})}
     for other in ({}, {"db-rs0-2": replace(well["db-rs0-2"], hearsay=True)}):
         with pytest.raises(Transient, match=r"db-rs0 awaits a heartbeat of db-rs0-2$"):
-            check_heartbeats(SPEC.home, waiting | other)
-    check_heartbeats(SPEC.home, waiting | {"db-rs0-1": replace(well["db-rs0-1"], heard={lost: 1.9})})
-    check_heartbeats(SPEC.home, waiting | {"db-rs0-2": well["db-rs0-2"]})
-    check_heartbeats(SPEC.home, {"db-rs0-0": replace(ALONE["db-rs0-0"], heard={lost: 11.6})})
+            check_heartbeats(SPEC.home, waiting | other, run_age=60)
+    check_heartbeats(SPEC.home, waiting | {"db-rs0-1": replace(well["db-rs0-1"], heard={lost: 1.9})}, run_age=60)
+    check_heartbeats(SPEC.home, waiting | {"db-rs0-2": well["db-rs0-2"]}, run_age=60)
+    check_heartbeats(SPEC.home, {"db-rs0-0": replace(ALONE["db-rs0-0"], heard={lost: 11.6})}, run_age=60)
     slow = well["db-rs0-0"].config | {"settings": {"heartbeatIntervalMillis": 15000}}
-    check_heartbeats(SPEC.home, {"db-rs0-0": replace(waiting["db-rs0-0"], config=slow)})
+    check_heartbeats(SPEC.home, {"db-rs0-0": replace(waiting["db-rs0-0"], config=slow)}, run_age=60)
+
+
+def test_a_heartbeat_from_before_the_run_vouches_for_nobody():
+    survivor = answering(SPEC.home, list(SPEC.home.configs))["db-rs0-0"]
+    reports = {"db-rs0-0": replace(survivor, heard=dict(zip(survivor.peers, (0.4, 1.5), strict=True)))}
+    for run_age, awaited in ((0, "db-rs0-1, db-rs0-2"), (1, "db-rs0-2")):
+        with pytest.raises(Transient, match=f"awaits a heartbeat of {awaited}$"):
+            check_heartbeats(SPEC.home, reports, run_age)
+    check_heartbeats(SPEC.home, reports, run_age=1.5)
+
+
+def test_a_primary_must_itself_have_heard_a_majority_though_the_others_answer_us():
+    reports = answering(SPEC.home, list(SPEC.home.configs), "db-rs0-0")
+    primary = reports["db-rs0-0"]
+    reports["db-rs0-0"] = replace(primary, heard=dict(zip(primary.peers, (1.5, 9), strict=True)))
+    with pytest.raises(Transient, match=NO_MAJORITY):
+        check_heartbeats(SPEC.home, reports, run_age=1)
+    check_heartbeats(SPEC.home, reports, run_age=2)
+
+
+def test_a_voter_that_syncs_counts_for_a_primarys_majority():
+    primary, syncing = answering(SPEC.home, ["db-rs0-0"], "db-rs0-0")["db-rs0-0"], SPEC.home.address("db-rs0-1")
+    hearing = replace(primary, reachable_peers=primary.reachable_peers | {syncing}, heard={syncing: 1})
+    check_heartbeats(SPEC.home, {"db-rs0-0": hearing}, run_age=2)
 
 
 def test_a_primary_that_reaches_no_majority_is_not_taken_for_one():
-    with pytest.raises(Transient, match="db-rs0-0 reaches no majority"):
-        check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0"], "db-rs0-0"))
-    check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0", "db-rs0-1"], "db-rs0-0"))
+    with pytest.raises(Transient, match=NO_MAJORITY):
+        check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0"], "db-rs0-0"), run_age=60)
+    check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0", "db-rs0-1"], "db-rs0-0"), run_age=60)
 
 
 @pytest.mark.parametrize(

@@ -73,22 +73,25 @@ def as_returned(objects: Objects, reports: Reports) -> Reports:
     }
 
 
-def check_heartbeats(component: Component, reports: Reports) -> None:
+def check_heartbeats(component: Component, reports: Reports, run_age: float) -> None:
     """For about 10 s after a loss, the survivors may list the lost as healthy, and a primary stays primary."""
     witnesses = {pod: report for pod, report in reports.items() if not report.hearsay}
+    heard = {pod: _lately_heard(report, run_age) for pod, report in witnesses.items()}
     healthy = {peer for report in witnesses.values() for peer in report.healthy_peers}
-    if overdue := healthy.difference(*map(_lately_heard, witnesses.values())):
+    vouched = {peer for pod, report in witnesses.items() for peer in report.healthy_peers & heard[pod]}
+    if overdue := healthy - vouched:
         names = ", ".join(sorted(map(component.pod_at, overdue)))
         raise Transient(f"{component.service} awaits a heartbeat of {names}")
     for pod, report in witnesses.items():
         voters = voting_hosts(report)
-        if report.state is State.PRIMARY and len(report.reachable_peers.intersection(voters)) < majority(len(voters)):
-            raise Transient(f"{pod} reaches no majority, and has yet to step down")
+        if report.state is State.PRIMARY and len(heard[pod].intersection(voters)) < majority(len(voters)):
+            raise Transient(f"{pod} is primary, but has not lately heard from a majority")
 
 
-def _lately_heard(witness: Report) -> set[str]:
+def _lately_heard(witness: Report, run_age: float) -> set[str]:
+    """With itself. A heartbeat from before the run may be a member's last, and an overdue one may hang."""
     interval = dig(witness.config, "settings", "heartbeatIntervalMillis", default=2000) / 1000
-    return {peer for peer in witness.healthy_peers if witness.heard.get(peer, 0) <= interval + 1}
+    return {peer for peer in witness.reachable_peers if witness.heard.get(peer, 0) <= min(run_age, interval + 1)}
 
 
 def plan_recovery(

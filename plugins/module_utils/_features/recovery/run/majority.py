@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable
 
 from ...._base import values
+from ...._base.clock import uptime
 from ...._base.data import Json, dig, name_of
 from ...._base.errors import Failure, Refusal, Transient
 from ...._engine.cluster_run import ClusterRun
@@ -47,14 +48,19 @@ def recover_majority(run: ClusterRun, stamp_of: Stamp) -> None:
     options, token = run.task.options, secrets.token_hex(4)
     named = values.words(values.text)(options["survivors"] or [], "mongodb_members")
     recovered: set[str] = set()
-    is_surveyed = False
+    is_surveyed, began = False, uptime()
     run.require_running()
     check_names(run.cluster, named)
 
     def settled_reports(objects: Objects) -> dict[str, Reports]:
+        run_age = uptime() - began  # Before they are asked, so that a slow answer makes no heartbeat look newer.
         reports = run.servers.reports(objects, run.cluster.replsets)
-        for one in run.cluster.replsets:
-            check_heartbeats(one, reports[one.name])
+        try:
+            for one in run.cluster.replsets:
+                check_heartbeats(one, reports[one.name], run_age)
+        except Transient:
+            run.say("wait for heartbeats to show which members are left")
+            raise
         return reports
 
     def returns(objects: Objects) -> list[Step]:

@@ -1,0 +1,44 @@
+"""A recovery that begins before the survivors have noticed the loss."""
+
+import pytest
+
+from integration.harness import eventually, lab_only, long
+from plugins.module_utils._base.errors import Transient
+
+pytestmark = lab_only
+# So that the run begins well before the next heartbeat, however busy the machine is.
+SLOW = {"heartbeatIntervalMillis": 12_000, "electionTimeoutMillis": 25_000}
+
+
+def stop_for_good(site, pods):
+    """Their pods stay, so a heartbeat is refused at once."""
+    for pod in pods:
+        with pytest.raises(Transient):
+            site.mongo(pod, {"shutdown": 1, "force": True, "timeoutSecs": 0})
+
+
+def last_heartbeats(site, pod):
+    return {member.get("lastHeartbeat") for member in site.mongo(pod, {"replSetGetStatus": 1})["members"]} - {None}
+
+
+@pytest.mark.parametrize("left", ["primary", pytest.param("secondary", marks=long)])
+def test_the_one_member_that_is_left_takes_writes_after_one_run(fresh, left):
+    fresh.rs0["hook_script"] = {"script": "while [[ -e /data/db/held ]]; do sleep 1; done"}
+    fresh.run()
+    fresh.keep(1, w=3)
+    config = fresh.mongo("rs0", {"replSetGetConfig": 1})["config"]
+    slowed = config | {"version": config["version"] + 1, "settings": config["settings"] | SLOW}
+    fresh.mongo("rs0", {"replSetReconfig": slowed})
+    pods, primary = set(fresh.all("pod")), fresh.primary()
+    survivor = primary if left == "primary" else min(pods - {primary})
+    for pod in pods - {survivor}:
+        fresh.kubectl("exec", pod, "--", "touch", "/data/db/held")
+    earlier = last_heartbeats(fresh, survivor)
+    eventually(lambda: not last_heartbeats(fresh, survivor) & earlier)
+    stop_for_good(fresh, pods - {survivor})
+
+    steps = fresh.run(playbook="recover", recover="majority", members=survivor, confirm="db").steps
+    assert steps[0] == "wait for heartbeats to show which members are left"
+    assert steps[-1] == "run deploy to bring the other members back"
+    fresh.keep(2)
+    assert fresh.documents(survivor, "app", "kept") == [{"_id": 1}, {"_id": 2}]
