@@ -436,7 +436,10 @@ releases:
   0.11.8:
     release_date: "2027-01-04"
     changes:
-      release_summary: Corrects a recovery that begins within 3 s of the loss. Upgrading restarts nothing.
+      release_summary: Corrects how a recovery judges which members are left. Upgrading restarts nothing.
       bugfixes:
         - Within 3 s of the loss of a majority, ``recover`` could say that every replica set has a primary, and do nothing.
-          It now trusts only heartbeats that are newer than the run, and says when it waits for them.
+          A heartbeat from before the run no longer shows that a member is alive.
+        - "``recover`` timed out if a primary received heartbeats but could not send any."
+        - If ``mongodb_members`` named a site, ``recover`` gave up a member there that had missed one question. It now
+          refuses while the other members still hear that member.

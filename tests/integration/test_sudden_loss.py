@@ -38,7 +38,7 @@ def test_the_one_member_that_is_left_takes_writes_after_one_run(fresh, left):
     stop_for_good(fresh, pods - {survivor})
 
     steps = fresh.run(playbook="recover", recover="majority", members=survivor, confirm="db").steps
-    assert steps[0] == "wait for heartbeats to show which members are left"
+    assert steps.count("wait for heartbeats to show which members are left") == 1
     assert steps[-1] == "run deploy to bring the other members back"
     fresh.keep(2)
     assert fresh.documents(survivor, "app", "kept") == [{"_id": 1}, {"_id": 2}]

@@ -10,12 +10,8 @@ from plugins.module_utils._base.data import merged
 from plugins.module_utils._base.errors import InputError, Refusal, Transient
 from plugins.module_utils._features.members.manifests.fence import fenced
 from plugins.module_utils._features.recovery.plan.fencing import plan_aftermath
-from plugins.module_utils._features.recovery.plan.majority import (
-    check_heartbeats,
-    check_names,
-    describe_members,
-    plan_recovery,
-)
+from plugins.module_utils._features.recovery.plan.heartbeats import check_heartbeats
+from plugins.module_utils._features.recovery.plan.majority import check_names, describe_members, plan_recovery
 from plugins.module_utils._model.kubernetes.meta import SET_ID
 from plugins.module_utils._model.layout import DEFAULT_LAYOUT
 from plugins.module_utils._model.member import Fence
@@ -68,7 +64,7 @@ def test_nothing_is_judged_while_a_member_counts_as_well_only_by_a_heartbeat_tha
     for other in ({}, {"db-rs0-2": replace(well["db-rs0-2"], hearsay=True)}):
         with pytest.raises(Transient, match=r"db-rs0 awaits a heartbeat of db-rs0-2$"):
             check_heartbeats(SPEC.home, waiting | other, run_age=60)
-    check_heartbeats(SPEC.home, waiting | {"db-rs0-1": replace(well["db-rs0-1"], heard={lost: 1.9})}, run_age=60)
+    check_heartbeats(SPEC.home, waiting | {"db-rs0-1": replace(well["db-rs0-1"], heard={lost: 2.9})}, run_age=60)
     check_heartbeats(SPEC.home, waiting | {"db-rs0-2": well["db-rs0-2"]}, run_age=60)
     check_heartbeats(SPEC.home, {"db-rs0-0": replace(ALONE["db-rs0-0"], heard={lost: 11.6})}, run_age=60)
     slow = well["db-rs0-0"].config | {"settings": {"heartbeatIntervalMillis": 15000}}
@@ -99,10 +95,28 @@ def test_a_voter_that_syncs_counts_for_a_primarys_majority():
     check_heartbeats(SPEC.home, {"db-rs0-0": hearing}, run_age=2)
 
 
-def test_a_primary_that_reaches_no_majority_is_not_taken_for_one():
+def test_a_primary_that_reaches_no_majority_is_taken_for_one_only_after_two_election_timeouts():
+    alone = answering(SPEC.home, ["db-rs0-0"], "db-rs0-0")
     with pytest.raises(Transient, match=NO_MAJORITY):
-        check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0"], "db-rs0-0"), run_age=60)
-    check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0", "db-rs0-1"], "db-rs0-0"), run_age=60)
+        check_heartbeats(SPEC.home, alone, run_age=19)
+    check_heartbeats(SPEC.home, alone, run_age=21)
+    slow = alone["db-rs0-0"].config | {"settings": {"electionTimeoutMillis": 30000}}
+    with pytest.raises(Transient, match=NO_MAJORITY):
+        check_heartbeats(SPEC.home, {"db-rs0-0": replace(alone["db-rs0-0"], config=slow)}, run_age=59)
+
+
+@pytest.mark.parametrize("hearsay", [False, True])
+def test_only_voters_count_for_a_primarys_majority(hearsay):
+    home = cluster(**replset(size=5, nonvoting={"size": 2})).home
+    voters, others = ([pod for pod, config in home.configs.items() if config.votes == votes] for votes in (1, 0))
+
+    def check(left):
+        reports = answering(home, left, "db-rs0-0")
+        check_heartbeats(home, reports | {"db-rs0-0": replace(reports["db-rs0-0"], hearsay=hearsay)}, run_age=5)
+
+    with pytest.raises(Transient, match=NO_MAJORITY):
+        check([*voters[:2], *others])
+    check(voters[:3])
 
 
 @pytest.mark.parametrize(

@@ -168,6 +168,16 @@ def test_a_recovery_takes_a_sites_name_and_says_what_it_gives_up():
     assert plan_forcing(namespace, spec, made, "token")[0].text.endswith("the writes after 1970-01-01T00:01:40Z")
 
 
+def test_a_surviving_sites_member_is_not_given_up_for_one_missed_answer():
+    spec, namespace = site("west"), running(**variables("west", listed=["west", "east"]))
+    found = reports(spec, silent=["east"])["rs0"] | {"db-rs0-1": Report()}
+    with pytest.raises(Refusal, match="db-rs0-1 does not answer, but the others still hear it"):
+        plan_recovery(namespace, spec, spec.home, found, ["west"])
+    assert plan_recovery(namespace, spec, spec.home, found, ["db-rs0-0"]).lost == ("db-rs0-1",)
+    found["db-rs0-0"] = replace(found["db-rs0-0"], healthy_peers=frozenset({spec.home.address("db-rs0-0")}))
+    assert plan_recovery(namespace, spec, spec.home, found, ["west"]).lost == ("db-rs0-1",)
+
+
 def test_two_of_three_sites_cannot_pause_in_one_run():
     spec = site("east", 2, 2, 1, west={"paused": True})
     with pytest.raises(Refusal, match="could take no writes"):

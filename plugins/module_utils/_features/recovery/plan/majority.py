@@ -17,7 +17,7 @@ from ...._model.kubernetes.objects import Objects
 from ...._model.kubernetes.pods import is_ready, situation
 from ...._model.member import MemberConfig, is_external, majority
 from ...._model.record import Record, read_record
-from ...._model.reports import Report, Reports, State, voting_hosts
+from ...._model.reports import Report, Reports, State
 from ...._model.sites import Site
 from ...._model.steps import Step
 from ...._model.unfinished import MajorityRecovery
@@ -73,27 +73,6 @@ def as_returned(objects: Objects, reports: Reports) -> Reports:
     }
 
 
-def check_heartbeats(component: Component, reports: Reports, run_age: float) -> None:
-    """For about 10 s after a loss, the survivors may list the lost as healthy, and a primary stays primary."""
-    witnesses = {pod: report for pod, report in reports.items() if not report.hearsay}
-    heard = {pod: _lately_heard(report, run_age) for pod, report in witnesses.items()}
-    healthy = {peer for report in witnesses.values() for peer in report.healthy_peers}
-    vouched = {peer for pod, report in witnesses.items() for peer in report.healthy_peers & heard[pod]}
-    if overdue := healthy - vouched:
-        names = ", ".join(sorted(map(component.pod_at, overdue)))
-        raise Transient(f"{component.service} awaits a heartbeat of {names}")
-    for pod, report in witnesses.items():
-        voters = voting_hosts(report)
-        if report.state is State.PRIMARY and len(heard[pod].intersection(voters)) < majority(len(voters)):
-            raise Transient(f"{pod} is primary, but has not lately heard from a majority")
-
-
-def _lately_heard(witness: Report, run_age: float) -> set[str]:
-    """With itself. A heartbeat from before the run may be a member's last, and an overdue one may hang."""
-    interval = dig(witness.config, "settings", "heartbeatIntervalMillis", default=2000) / 1000
-    return {peer for peer in witness.reachable_peers if witness.heard.get(peer, 0) <= min(run_age, interval + 1)}
-
-
 def plan_recovery(
     objects: Objects, cluster: Cluster, component: Component, reports: Reports, named: Collection[str]
 ) -> Recovery:
@@ -102,7 +81,8 @@ def plan_recovery(
     able = [pod for pod in configs if _holds_data(reports.get(pod, Report()))]
     sites = [name for name in named if name in (site.host for site in cluster.sites)]
     chosen = [pod for pod in named if component.has(pod) or pod in configs]
-    chosen += [pod for pod in members_named(cluster, component, sites) if pod in able and pod not in chosen]
+    of_sites = [pod for pod in members_named(cluster, component, sites) if pod in configs and pod not in chosen]
+    chosen += [pod for pod in of_sites if pod in able]
     if resting := [pod for pod in chosen or configs if reports.get(pod, Report()).in_maintenance]:
         raise Refusal(
             f"{resting[0]} has its data, but cannot become primary while it is in maintenance mode. "
@@ -114,6 +94,7 @@ def plan_recovery(
     if not able:
         raise Refusal(f"No member of {component.service} answers with data. Bring one back, or restore a backup.")
     _check_majority_is_lost(component, configs, reports, unfinished_recovery(read_record(objects, cluster), component))
+    _require_answers([pod for pod in of_sites if not configs[pod].arbiter], component, reports)
     survivors = sorted(chosen or able, key=lambda pod: (-reports[pod].applied, pod))
     claims = claims_of(objects, component)
     arbiters = {pod for pod, config in (component.configs | configs).items() if config.arbiter}
@@ -137,10 +118,24 @@ def plan_recovery(
     return Recovery(component, successor, kept, lost, guessed, reports[successor].applied, abandoned)
 
 
+def _heard_as_healthy(component: Component, reports: Reports) -> set[str]:
+    return {component.pod_at(peer) for report in reports.values() for peer in report.healthy_peers}
+
+
+def _require_answers(pods: list[str], component: Component, reports: Reports) -> None:
+    """Of a surviving site's members. One missed answer must not get a live one fenced."""
+    alive = _heard_as_healthy(component, reports)
+    if silent := [pod for pod in pods if pod in alive and reports.get(pod, Report()).state is State.SILENT]:
+        raise Refusal(
+            f"{silent[0]} does not answer, but the others still hear it, and it may hold the last writes. "
+            "Run again. To give it up, name each survivor in mongodb_members instead of their site."
+        )
+
+
 def _check_majority_is_lost(
     component: Component, configs: dict[str, MemberConfig], reports: Reports, begun: MajorityRecovery | None
 ) -> None:
-    heard = {component.pod_at(peer) for report in reports.values() for peer in report.healthy_peers}
+    heard = _heard_as_healthy(component, reports)
     voters = [pod for pod, config in configs.items() if config.votes]
     alive = [pod for pod in voters if pod in heard]
     if len(alive) >= majority(len(voters)) and any(configs[pod].priority for pod in alive):

@@ -26,10 +26,10 @@ from ...members.plan.steps import EndMaintenance
 from ...members.run.maintenance import end_maintenance
 from ...sites.run.holdings import look_at
 from ..plan.fencing import AwaitStop, ForceConfig, SetFence, plan_aftermath, plan_forcing
+from ..plan.heartbeats import check_heartbeats
 from ..plan.majority import (
     abandoned_pods,
     as_returned,
-    check_heartbeats,
     check_names,
     describe_members,
     plan_recovery,
