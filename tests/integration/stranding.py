@@ -7,9 +7,13 @@ from integration.harness import eventually
 SECONDARY, DOWN = 2, 8
 
 
-def strand(site, *pods):
+def forbid_pods(site):
     site.create("ResourceQuota", "stranded", spec={"hard": {"pods": "1"}})
     eventually(lambda: site.get("resourcequota", "stranded")["status"].get("used"))
+
+
+def strand(site, *pods):
+    forbid_pods(site)
     site.delete_pods(*pods, "--grace-period=1")
 
 

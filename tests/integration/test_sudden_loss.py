@@ -3,6 +3,7 @@
 import pytest
 
 from integration.harness import eventually, lab_only, long
+from integration.stranding import forbid_pods
 from plugins.module_utils._base.errors import Transient
 
 pytestmark = lab_only
@@ -40,5 +41,20 @@ def test_the_one_member_that_is_left_takes_writes_after_one_run(fresh, left):
     steps = fresh.run(playbook="recover", recover="majority", members=survivor, confirm="db").steps
     assert steps.count("wait for heartbeats to show which members are left") == 1
     assert steps[-1] == "run deploy to bring the other members back"
+    fresh.keep(2)
+    assert fresh.documents(survivor, "app", "kept") == [{"_id": 1}, {"_id": 2}]
+
+
+@long
+def test_servers_that_are_still_stopping_make_no_majority(fresh):
+    fresh.rs0["quiesce_period"] = 10
+    fresh.run()
+    fresh.keep(1, w=3)
+    survivor = fresh.primary()
+    forbid_pods(fresh)
+    fresh.kubectl("delete", "pod", *set(fresh.all("pod")) - {survivor}, "--wait=false")
+
+    fresh.run(playbook="recover", recover="majority", members=survivor, confirm="db")
+    assert list(fresh.members()) == [survivor]
     fresh.keep(2)
     assert fresh.documents(survivor, "app", "kept") == [{"_id": 1}, {"_id": 2}]

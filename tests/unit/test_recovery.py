@@ -16,7 +16,7 @@ from plugins.module_utils._model.kubernetes.meta import SET_ID
 from plugins.module_utils._model.layout import DEFAULT_LAYOUT
 from plugins.module_utils._model.member import Fence
 from plugins.module_utils._model.record import read_record
-from plugins.module_utils._model.reports import State
+from plugins.module_utils._model.reports import Report, State
 from unit.namespace import Namespace, answering, claim, cluster, replset, running
 
 SPEC = cluster()
@@ -57,9 +57,8 @@ def test_members_that_we_cannot_reach_but_a_survivor_hears_count_as_alive():
         recover({"db-rs0-0": reports["db-rs0-0"]}, named=["db-rs0-0"])
 
 
-@pytest.mark.parametrize("primary", [None, "db-rs0-0"])
-def test_nothing_is_judged_while_a_member_counts_as_well_only_by_a_heartbeat_that_hangs(primary):
-    well, lost = answering(SPEC.home, list(SPEC.home.configs), primary), SPEC.home.address("db-rs0-2")
+def test_nothing_is_judged_while_a_member_counts_as_well_only_by_a_heartbeat_that_hangs():
+    well, lost = answering(SPEC.home, list(SPEC.home.configs)), SPEC.home.address("db-rs0-2")
     waiting = {"db-rs0-0": replace(well["db-rs0-0"], heard={lost: 11.6})}
     for other in ({}, {"db-rs0-2": replace(well["db-rs0-2"], hearsay=True)}):
         with pytest.raises(Transient, match=r"db-rs0 awaits a heartbeat of db-rs0-2$"):
@@ -71,9 +70,33 @@ def test_nothing_is_judged_while_a_member_counts_as_well_only_by_a_heartbeat_tha
     check_heartbeats(SPEC.home, {"db-rs0-0": replace(waiting["db-rs0-0"], config=slow)}, run_age=60)
 
 
+def test_a_primary_is_waited_on_only_if_its_majority_needs_the_heartbeats_that_hang():
+    reports = answering(SPEC.home, list(SPEC.home.configs), "db-rs0-0")
+    primary = reports["db-rs0-0"]
+    reports = dict.fromkeys(reports, Report())
+
+    def check(ages, run_age):
+        heard = dict(zip(primary.peers, ages, strict=True))
+        check_heartbeats(SPEC.home, reports | {"db-rs0-0": replace(primary, heard=heard)}, run_age)
+
+    for run_age in (5, 60):
+        check((1, 8), run_age)
+        with pytest.raises(Transient, match=NO_MAJORITY):
+            check((8, 8), run_age)
+
+
+@pytest.mark.parametrize(("primary", "obstacle"), [("db-rs0-0", NO_MAJORITY), (None, "of db-rs0-1, db-rs0-2")])
+def test_servers_that_outlive_their_pods_count_only_after_two_election_timeouts(primary, obstacle):
+    reports = {"db-rs0-0": answering(SPEC.home, list(SPEC.home.configs), primary)["db-rs0-0"]}
+    with pytest.raises(Transient, match=obstacle):
+        check_heartbeats(SPEC.home, reports, run_age=19)
+    check_heartbeats(SPEC.home, reports, run_age=21)
+
+
 def test_a_heartbeat_from_before_the_run_vouches_for_nobody():
     survivor = answering(SPEC.home, list(SPEC.home.configs))["db-rs0-0"]
-    reports = {"db-rs0-0": replace(survivor, heard=dict(zip(survivor.peers, (0.4, 1.5), strict=True)))}
+    reports = dict.fromkeys(SPEC.home.configs, Report())
+    reports["db-rs0-0"] = replace(survivor, heard=dict(zip(survivor.peers, (0.4, 1.5), strict=True)))
     for run_age, awaited in ((0, "db-rs0-1, db-rs0-2"), (1, "db-rs0-2")):
         with pytest.raises(Transient, match=f"awaits a heartbeat of {awaited}$"):
             check_heartbeats(SPEC.home, reports, run_age)
@@ -92,17 +115,22 @@ def test_a_primary_must_itself_have_heard_a_majority_though_the_others_answer_us
 def test_a_voter_that_syncs_counts_for_a_primarys_majority():
     primary, syncing = answering(SPEC.home, ["db-rs0-0"], "db-rs0-0")["db-rs0-0"], SPEC.home.address("db-rs0-1")
     hearing = replace(primary, reachable_peers=primary.reachable_peers | {syncing}, heard={syncing: 1})
-    check_heartbeats(SPEC.home, {"db-rs0-0": hearing}, run_age=2)
+    check_heartbeats(SPEC.home, {"db-rs0-0": hearing, "db-rs0-1": Report(State.SYNCING)}, run_age=2)
 
 
-def test_a_primary_that_reaches_no_majority_is_taken_for_one_only_after_two_election_timeouts():
-    alone = answering(SPEC.home, ["db-rs0-0"], "db-rs0-0")
+def test_a_primary_that_reaches_no_majority_is_not_taken_for_one():
     with pytest.raises(Transient, match=NO_MAJORITY):
-        check_heartbeats(SPEC.home, alone, run_age=19)
-    check_heartbeats(SPEC.home, alone, run_age=21)
-    slow = alone["db-rs0-0"].config | {"settings": {"electionTimeoutMillis": 30000}}
+        check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0"], "db-rs0-0"), run_age=60)
+
+
+@pytest.mark.parametrize(("settings", "patience"), [({}, 20), ({"electionTimeoutMillis": 30000}, 60)])
+def test_a_primary_that_only_receives_heartbeats_counts_after_two_election_timeouts(settings, patience):
+    deaf = answering(SPEC.home, ["db-rs0-0"], "db-rs0-0")["db-rs0-0"]
+    reports = answering(SPEC.home, list(SPEC.home.configs), "db-rs0-0")
+    reports["db-rs0-0"] = replace(deaf, config=deaf.config | {"settings": settings})
     with pytest.raises(Transient, match=NO_MAJORITY):
-        check_heartbeats(SPEC.home, {"db-rs0-0": replace(alone["db-rs0-0"], config=slow)}, run_age=59)
+        check_heartbeats(SPEC.home, reports, run_age=patience - 1)
+    check_heartbeats(SPEC.home, reports, run_age=patience + 1)
 
 
 @pytest.mark.parametrize("hearsay", [False, True])
@@ -117,6 +145,12 @@ def test_only_voters_count_for_a_primarys_majority(hearsay):
     with pytest.raises(Transient, match=NO_MAJORITY):
         check([*voters[:2], *others])
     check(voters[:3])
+
+
+def test_a_primary_known_by_hearsay_may_reach_voters_that_we_do_not():
+    home = cluster(**replset(size=5)).home
+    reports = answering(home, ["db-rs0-0", "db-rs0-1"], "db-rs0-0")
+    check_heartbeats(home, reports | {"db-rs0-0": replace(reports["db-rs0-0"], hearsay=True)}, run_age=21)
 
 
 @pytest.mark.parametrize(
