@@ -439,7 +439,7 @@ releases:
       release_summary: Corrects how a recovery judges which members are left. Upgrading restarts nothing.
       bugfixes:
         - Within 3 s of the loss of a majority, ``recover`` could say that every replica set has a primary, and do nothing.
-          It now discounts heartbeats from before the run, and waits for a server whose pod is gone to stop.
+          It now discounts heartbeats from before the run, and gives a server whose pod is gone 20 s to stop.
         - "``recover`` timed out if a primary received heartbeats but could not send any."
-        - If ``mongodb_members`` named a site, ``recover`` gave up a member there that had missed one question. It now
-          refuses while the other members still hear that member.
+        - If ``mongodb_members`` named a site, ``recover`` gave up a member there that had missed one question, or was in
+          maintenance mode. It now refuses, and names that member.

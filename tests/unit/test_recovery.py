@@ -21,7 +21,7 @@ from unit.namespace import Namespace, answering, claim, cluster, replset, runnin
 
 SPEC = cluster()
 ALONE = answering(SPEC.home, ["db-rs0-0"])
-NO_MAJORITY = "db-rs0-0 is primary, but has not lately heard from a majority"
+NO_MAJORITY = "db-rs0-0 is primary, but has not lately been in touch with a majority"
 
 
 def used_claim(pod, **status):
@@ -79,13 +79,13 @@ def test_a_primary_is_waited_on_only_if_its_majority_needs_the_heartbeats_that_h
         heard = dict(zip(primary.peers, ages, strict=True))
         check_heartbeats(SPEC.home, reports | {"db-rs0-0": replace(primary, heard=heard)}, run_age)
 
-    for run_age in (5, 60):
+    for run_age in (5, 30):
         check((1, 8), run_age)
         with pytest.raises(Transient, match=NO_MAJORITY):
             check((8, 8), run_age)
 
 
-@pytest.mark.parametrize(("primary", "obstacle"), [("db-rs0-0", NO_MAJORITY), (None, "of db-rs0-1, db-rs0-2")])
+@pytest.mark.parametrize(("primary", "obstacle"), [("db-rs0-0", NO_MAJORITY), (None, "db-rs0-2: no pod runs it")])
 def test_servers_that_outlive_their_pods_count_only_after_two_election_timeouts(primary, obstacle):
     reports = {"db-rs0-0": answering(SPEC.home, list(SPEC.home.configs), primary)["db-rs0-0"]}
     with pytest.raises(Transient, match=obstacle):
@@ -120,11 +120,11 @@ def test_a_voter_that_syncs_counts_for_a_primarys_majority():
 
 def test_a_primary_that_reaches_no_majority_is_not_taken_for_one():
     with pytest.raises(Transient, match=NO_MAJORITY):
-        check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0"], "db-rs0-0"), run_age=60)
+        check_heartbeats(SPEC.home, answering(SPEC.home, ["db-rs0-0"], "db-rs0-0"), run_age=30)
 
 
-@pytest.mark.parametrize(("settings", "patience"), [({}, 20), ({"electionTimeoutMillis": 30000}, 60)])
-def test_a_primary_that_only_receives_heartbeats_counts_after_two_election_timeouts(settings, patience):
+@pytest.mark.parametrize(("settings", "patience"), [({}, 40), ({"electionTimeoutMillis": 30000}, 120)])
+def test_a_primary_that_only_receives_heartbeats_counts_after_four_election_timeouts(settings, patience):
     deaf = answering(SPEC.home, ["db-rs0-0"], "db-rs0-0")["db-rs0-0"]
     reports = answering(SPEC.home, list(SPEC.home.configs), "db-rs0-0")
     reports["db-rs0-0"] = replace(deaf, config=deaf.config | {"settings": settings})
@@ -150,7 +150,16 @@ def test_only_voters_count_for_a_primarys_majority(hearsay):
 def test_a_primary_known_by_hearsay_may_reach_voters_that_we_do_not():
     home = cluster(**replset(size=5)).home
     reports = answering(home, ["db-rs0-0", "db-rs0-1"], "db-rs0-0")
-    check_heartbeats(home, reports | {"db-rs0-0": replace(reports["db-rs0-0"], hearsay=True)}, run_age=21)
+    check_heartbeats(home, reports | {"db-rs0-0": replace(reports["db-rs0-0"], hearsay=True)}, run_age=41)
+
+
+def test_a_primary_known_by_hearsay_must_itself_have_been_heard():
+    reports = answering(SPEC.home, list(SPEC.home.configs), "db-rs0-0")
+    reports = {pod: replace(report, heard={SPEC.home.address("db-rs0-0"): 8}) for pod, report in reports.items()}
+    reports["db-rs0-0"] = replace(reports["db-rs0-0"], hearsay=True)
+    for run_age, obstacle in ((5, NO_MAJORITY), (60, "awaits a heartbeat of db-rs0-0")):
+        with pytest.raises(Transient, match=obstacle):
+            check_heartbeats(SPEC.home, reports, run_age)
 
 
 @pytest.mark.parametrize(

@@ -178,6 +178,14 @@ def test_a_surviving_sites_member_is_not_given_up_for_one_missed_answer():
     assert plan_recovery(namespace, spec, spec.home, found, ["west"]).lost == ("db-rs0-1",)
 
 
+def test_a_surviving_sites_member_is_not_given_up_for_being_in_maintenance():
+    spec, namespace = site("west"), running(**variables("west", listed=["west", "east"]))
+    found = reports(spec, silent=["east"])["rs0"]
+    found["db-rs0-1"] = replace(found["db-rs0-1"], state=State.SYNCING, in_maintenance=True)
+    with pytest.raises(Refusal, match="db-rs0-1 has its data"):
+        plan_recovery(namespace, spec, spec.home, found, ["west"])
+
+
 def test_two_of_three_sites_cannot_pause_in_one_run():
     spec = site("east", 2, 2, 1, west={"paused": True})
     with pytest.raises(Refusal, match="could take no writes"):

@@ -8,29 +8,40 @@ from ...._model.component import Component
 from ...._model.member import majority
 from ...._model.reports import Report, Reports, current_primary, newest_config, voting_hosts
 
+# In election timeouts. What outlasts them is no echo of the loss, and must not hold up other replica sets.
+_TO_STOP, _TO_STEP_DOWN = 2, 4
+
 
 def check_heartbeats(component: Component, reports: Reports, run_age: float) -> None:
     """For about 10 s after a loss, the survivors may list the lost as healthy, and a primary stays primary."""
     witnesses = {pod: report for pod, report in reports.items() if not report.hearsay}
-    heard = {pod: _lately_heard(report, run_age) for pod, report in witnesses.items()}
-    # What outlasts this is no echo of the loss, and must not hold up the recovery of other replica sets.
-    is_early = run_age < 2 * _seconds(newest_config(reports), "electionTimeoutMillis", 10_000)
-    if is_early:  # A server outlives a pod that was deleted by force, usually by 2 s.
-        heard = {pod: {peer for peer in peers if _has_place(component, reports, peer)} for pod, peers in heard.items()}
-    if primary := current_primary(reports):
-        # The others speak for one that is known by hearsay, or that lives on heartbeats which it only receives.
-        listeners = [primary] if is_early and primary in witnesses else list(witnesses)
-        in_touch = {peer for pod in listeners for peer in heard[pod]}
-        voters = voting_hosts(reports[primary])
-        if len(in_touch.intersection(voters)) >= majority(len(voters)):
-            return
-        if is_early or primary in witnesses:
-            raise Transient(f"{primary} is primary, but has not lately heard from a majority")
     healthy = {peer for report in witnesses.values() for peer in report.healthy_peers}
+    waited = run_age / _seconds(newest_config(reports), "electionTimeoutMillis", 10_000)
+    # A server answers for a while after its pod is deleted, even by force.
+    stopping = {peer for peer in healthy if waited < _TO_STOP and not _has_place(component, reports, peer)}
+    heard = {pod: _lately_heard(report, run_age) - stopping for pod, report in witnesses.items()}
+    if primary := current_primary(reports):
+        if _has_majority(component, primary, reports[primary], heard):
+            return
+        if waited < _TO_STEP_DOWN:
+            raise Transient(f"{primary} is primary, but has not lately been in touch with a majority")
+    if stopping:
+        raise Transient(f"{_names(component, stopping)}: no pod runs it, but the others still list it as healthy")
     vouched = {peer for pod, report in witnesses.items() for peer in report.healthy_peers & heard[pod]}
     if overdue := healthy - vouched:
-        names = ", ".join(sorted(map(component.pod_at, overdue)))
-        raise Transient(f"{component.service} awaits a heartbeat of {names}")
+        raise Transient(f"{component.service} awaits a heartbeat of {_names(component, overdue)}")
+
+
+def _has_majority(component: Component, primary: str, report: Report, heard: dict[str, set[str]]) -> bool:
+    """For a primary that is known by hearsay, those who hear it speak."""
+    hearing = [pod for pod, peers in heard.items() if primary in map(component.pod_at, peers)]
+    listeners = [primary] if primary in heard else hearing
+    voters = voting_hosts(report)
+    return len({peer for pod in listeners for peer in heard[pod]}.intersection(voters)) >= majority(len(voters))
+
+
+def _names(component: Component, addresses: set[str]) -> str:
+    return ", ".join(sorted(map(component.pod_at, addresses)))
 
 
 def _has_place(component: Component, reports: Reports, address: str) -> bool:

@@ -83,7 +83,7 @@ def plan_recovery(
     chosen = [pod for pod in named if component.has(pod) or pod in configs]
     of_sites = [pod for pod in members_named(cluster, component, sites) if pod in configs and pod not in chosen]
     chosen += [pod for pod in of_sites if pod in able]
-    if resting := [pod for pod in chosen or configs if reports.get(pod, Report()).in_maintenance]:
+    if resting := [pod for pod in chosen + of_sites or configs if reports.get(pod, Report()).in_maintenance]:
         raise Refusal(
             f"{resting[0]} has its data, but cannot become primary while it is in maintenance mode. "
             "Run db.adminCommand({replSetMaintenance: false}) on it, and run again."
