@@ -73,12 +73,13 @@ def in_storage(site, script):
     return kubectl("--namespace", "lab", "exec", "minio", "--", "bash", "-ec", script)
 
 
-def load(site, megabytes, database="bulk", target="rs0"):
-    """Documents of 100 kB that do not compress."""
+def load(site, megabytes, database="bulk", target="rs0", size=100_000):
+    """Documents of that many bytes, which do not compress."""
+    numbers, batch = range(megabytes * 1_000_000 // size), 10_000_000 // size
     with site.server(target) as server:
-        for first in range(0, megabytes * 10, 100):
-            documents = [{"_id": n, "n": n, "pad": os.urandom(100_000)} for n in range(first, first + 100)]
-            server.run({"insert": "things", "documents": documents[: megabytes * 10 - first]}, database, 120)
+        for first in numbers[::batch]:
+            documents = [{"_id": n, "n": n, "pad": os.urandom(size)} for n in numbers[first : first + batch]]
+            server.run({"insert": "things", "documents": documents}, database, 120)
 
 
 def count(site, database="bulk", collection="things", target="rs0"):

@@ -26,12 +26,12 @@ def test_a_backup_and_a_restore(fresh, engine):
     site.rs0 = replset(size=1, storage={"size": "3Gi"})
     site.run()
     load(site, 20, "first")
-    load(site, 230)
+    load(site, 230, size=5000)  # PBM's ten workers each gather 500 documents, so large ones all arrive at the end.
     site.mongo("rs0", {"create": "weather", "timeseries": {"timeField": "at"}}, "first")
     site.mongo("rs0", {"insert": "weather", "documents": [{"at": datetime.now(UTC)}]}, "first")
     read = shares(site.finish(site.start(playbook="backup"), seconds=900).output, "read", 238)
     restored = shares(restore(site, restore_from="latest", restore_skip="way_back,room").output, "restored", 238)
-    assert read == sorted(read) and restored == sorted(restored) and count(site) == 2300
+    assert read == sorted(read) and restored == sorted(restored) and count(site) == 46_000
 
 
 def test_a_drill_and_the_restore_of_one_collection(fresh):
