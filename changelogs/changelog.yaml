@@ -439,7 +439,7 @@ releases:
       release_summary: Corrects how a recovery judges which members are left. Upgrading restarts nothing.
       bugfixes:
         - Within 3 s of the loss of a majority, ``recover`` could say that every replica set has a primary, and do nothing.
-          It now discounts heartbeats from before the run, and gives a server whose pod is gone 20 s to stop.
+          It now ignores heartbeats from before the run, and gives a server whose pod is gone 20 s to stop.
         - "``recover`` timed out if a primary received heartbeats but could not send any."
-        - If ``mongodb_members`` named a site, ``recover`` gave up a member there that had missed one question, or was in
+        - If ``mongodb_members`` named a site, ``recover`` gave up a member there that had failed to answer once, or was in
           maintenance mode. It now refuses, and names that member.

@@ -1,10 +1,17 @@
-"""Keeps members of rs0 from starting again, by a quota on pods."""
+"""Keeps members of rs0 from starting again, by a quota on pods or by a hook."""
 
 import secrets
 
 from integration.harness import eventually
 
 SECONDARY, DOWN = 2, 8
+HOLDING_HOOK = {"script": "while [[ -e /data/db/held ]]; do sleep 1; done"}
+
+
+def hold(site, pods):
+    """With HOLDING_HOOK, their servers do not start again."""
+    for pod in pods:
+        site.kubectl("exec", pod, "--", "touch", "/data/db/held")
 
 
 def forbid_pods(site):

@@ -10,7 +10,7 @@ import pytest
 
 from integration.api_proxy import proxied
 from integration.harness import IMAGE, eventually, lab_only, long, replset
-from integration.stranding import await_alone
+from integration.stranding import HOLDING_HOOK, await_alone, hold
 from plugins.module_utils._base.errors import Failure
 from plugins.module_utils._kubernetes.lock import LEASE_SECONDS
 from plugins.module_utils._model.layout import Layout
@@ -206,11 +206,10 @@ def test_a_recovery_that_plans_again_spares_the_pods_that_it_has_replaced(fresh)
 
 def without_majority(site):
     """Two members run on, and neither they nor their successors serve."""
-    site.rs0["hook_script"] = {"script": "while [[ -e /data/db/held ]]; do sleep 1; done"}
+    site.rs0["hook_script"] = HOLDING_HOOK
     site.run()
     site.mongo("rs0", {"insert": "kept", "documents": [{"_id": 1}], "writeConcern": {"w": 3}}, "app")
-    for pod in ("db-rs0-0", "db-rs0-1"):
-        site.kubectl("exec", pod, "--", "touch", "/data/db/held")
+    hold(site, ("db-rs0-0", "db-rs0-1"))
     site.delete_pods("db-rs0-0", "db-rs0-1")
     await_alone(site)
     return {"playbook": "recover", "recover": "majority", "members": "db-rs0-2", "confirm": "db"}

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from integration.api_proxy import proxied
 from integration.firewall import dropping
 from integration.harness import IMAGE, OLD_IMAGE, eventually, lab_only, long, replset
 from integration.sites import counting_ready, on_two_clusters, second_cluster
@@ -85,6 +86,32 @@ def test_a_recovery_within_seconds_of_the_loss_waits_until_the_survivors_have_no
     second_cluster("stop")
     assert "giving up the writes after" in both.run("--limit=west", **RECOVER, members="west").output
     west.keep("after the loss")
+
+
+def test_a_recovery_trusts_no_old_word_of_the_primary_and_gives_up_no_live_member(both):
+    east = both.add("east", second=True, replsets=[replset(size=2, priority=2)])
+    west = both.add("west", replsets=[replset(size=2)])
+    both.run()
+    eventually(lambda: ":" not in east.primary() and states(west) == ["PRIMARY", *["SECONDARY"] * 3])
+    rules = west.get("role", "mongodb-deploy")["rules"]  # With no pods/exec, the east is known only by hearsay.
+    west.patch("role", "mongodb-deploy", {"rules": [rule for rule in rules if "pods/exec" not in rule["resources"]]})
+    recover = RECOVER | {"members": "west"}
+    assert "every replica set has a primary" in both.run("--limit=west", **recover).output
+    second_cluster("stop")
+    assert "giving up the writes after" in both.run("--limit=west", "--check", **recover).output
+
+    west.mongo("db-rs0-1", {"replSetMaintenance": True})
+    assert "db-rs0-1 has its data" in both.fails("--limit=west", **recover)
+    west.mongo("db-rs0-1", {"replSetMaintenance": False})
+    eventually(lambda: states(west).count("SECONDARY") == 2)
+
+    def judge(_method, path):
+        return (500, False) if "/db-rs0-1/portforward" in path else (None, True)
+
+    with proxied(both.folder, judge) as (_proxy, env):
+        assert "the others still hear it" in both.fails("--limit=west", **recover, env=env)
+    both.run("--limit=west", **recover)
+    assert sorted(west.members()) == ["db-rs0-0", "db-rs0-1"]
 
 
 def test_a_site_with_a_majority_of_its_own_brings_no_second_primary_back(both):

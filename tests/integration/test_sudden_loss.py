@@ -2,8 +2,9 @@
 
 import pytest
 
+from integration.firewall import dropping
 from integration.harness import eventually, lab_only, long
-from integration.stranding import forbid_pods
+from integration.stranding import HOLDING_HOOK, forbid_pods, hold
 from plugins.module_utils._base.errors import Transient
 
 pytestmark = lab_only
@@ -24,7 +25,7 @@ def last_heartbeats(site, pod):
 
 @pytest.mark.parametrize("left", ["primary", pytest.param("secondary", marks=long)])
 def test_the_one_member_that_is_left_takes_writes_after_one_run(fresh, left):
-    fresh.rs0["hook_script"] = {"script": "while [[ -e /data/db/held ]]; do sleep 1; done"}
+    fresh.rs0["hook_script"] = HOLDING_HOOK
     fresh.run()
     fresh.keep(1, w=3)
     config = fresh.mongo("rs0", {"replSetGetConfig": 1})["config"]
@@ -32,8 +33,7 @@ def test_the_one_member_that_is_left_takes_writes_after_one_run(fresh, left):
     fresh.mongo("rs0", {"replSetReconfig": slowed})
     pods, primary = set(fresh.all("pod")), fresh.primary()
     survivor = primary if left == "primary" else min(pods - {primary})
-    for pod in pods - {survivor}:
-        fresh.kubectl("exec", pod, "--", "touch", "/data/db/held")
+    hold(fresh, pods - {survivor})
     earlier = last_heartbeats(fresh, survivor)
     eventually(lambda: not last_heartbeats(fresh, survivor) & earlier)
     stop_for_good(fresh, pods - {survivor})
@@ -58,3 +58,18 @@ def test_servers_that_are_still_stopping_make_no_majority(fresh):
     assert list(fresh.members()) == [survivor]
     fresh.keep(2)
     assert fresh.documents(survivor, "app", "kept") == [{"_id": 1}, {"_id": 2}]
+
+
+@long
+def test_a_primary_that_only_receives_heartbeats_is_left_alone(fresh):
+    fresh.run()
+    primary, term = fresh.primary(), fresh.term()
+
+    def health():
+        return sorted(member["health"] for member in fresh.mongo(primary, {"replSetGetStatus": 1})["members"])
+
+    with dropping(f"ip saddr {fresh.get('pod', primary)['status']['podIP']} tcp dport 27017"):
+        eventually(lambda: health() == [0, 0, 1])
+        outcome = fresh.run(playbook="recover", recover="majority", confirm="db")
+        assert (outcome.steps[-1], outcome.changed) == ("every replica set has a primary", 0)
+        assert (fresh.primary(), fresh.term(), health()) == (primary, term, [0, 0, 1])

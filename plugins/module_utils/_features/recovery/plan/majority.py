@@ -24,6 +24,7 @@ from ...._model.unfinished import MajorityRecovery
 from ...members.plan.maintenance import leftover_maintenance
 from ...members.plan.requests import members_named
 from ...members.plan.survey import Request, survey
+from .heartbeats import listed_as_healthy
 
 
 @dataclass(frozen=True)
@@ -118,13 +119,9 @@ def plan_recovery(
     return Recovery(component, successor, kept, lost, guessed, reports[successor].applied, abandoned)
 
 
-def _heard_as_healthy(component: Component, reports: Reports) -> set[str]:
-    return {component.pod_at(peer) for report in reports.values() for peer in report.healthy_peers}
-
-
 def _require_answers(pods: list[str], component: Component, reports: Reports) -> None:
     """Of a surviving site's members. One missed answer must not get a live one fenced."""
-    alive = _heard_as_healthy(component, reports)
+    alive = listed_as_healthy(component, reports)
     if silent := [pod for pod in pods if pod in alive and reports.get(pod, Report()).state is State.SILENT]:
         raise Refusal(
             f"{silent[0]} does not answer, but the others still hear it, and it may hold the last writes. "
@@ -135,7 +132,7 @@ def _require_answers(pods: list[str], component: Component, reports: Reports) ->
 def _check_majority_is_lost(
     component: Component, configs: dict[str, MemberConfig], reports: Reports, begun: MajorityRecovery | None
 ) -> None:
-    heard = _heard_as_healthy(component, reports)
+    heard = listed_as_healthy(component, reports)
     voters = [pod for pod, config in configs.items() if config.votes]
     alive = [pod for pod in voters if pod in heard]
     if len(alive) >= majority(len(voters)) and any(configs[pod].priority for pod in alive):
