@@ -94,7 +94,8 @@ def test_a_recovery_trusts_no_old_word_of_the_primary_and_gives_up_no_live_membe
     both.run()
     eventually(lambda: ":" not in east.primary() and states(west) == ["PRIMARY", *["SECONDARY"] * 3])
     rules = west.get("role", "mongodb-deploy")["rules"]  # With no pods/exec, the east is known only by hearsay.
-    west.patch("role", "mongodb-deploy", {"rules": [rule for rule in rules if "pods/exec" not in rule["resources"]]})
+    fewer = [rule | {"resources": [one for one in rule["resources"] if one != "pods/exec"]} for rule in rules]
+    west.patch("role", "mongodb-deploy", {"rules": [rule for rule in fewer if rule["resources"]]})
     recover = RECOVER | {"members": "west"}
     assert "every replica set has a primary" in both.run("--limit=west", **recover).output
     second_cluster("stop")

@@ -85,7 +85,9 @@ def test_a_primary_is_waited_on_only_if_its_majority_needs_the_heartbeats_that_h
             check((8, 8), run_age)
 
 
-@pytest.mark.parametrize(("primary", "obstacle"), [("db-rs0-0", NO_MAJORITY), (None, "no pod runs db-rs0-1, db-rs0-2,")])
+@pytest.mark.parametrize(
+    ("primary", "obstacle"), [("db-rs0-0", NO_MAJORITY), (None, "no pod runs db-rs0-1, db-rs0-2,")]
+)
 def test_servers_that_outlive_their_pods_count_only_after_two_election_timeouts(primary, obstacle):
     reports = {"db-rs0-0": answering(SPEC.home, list(SPEC.home.configs), primary)["db-rs0-0"]}
     with pytest.raises(Transient, match=obstacle):
