@@ -2,6 +2,7 @@
 
 import random
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -10,6 +11,7 @@ from integration.firewall import dropping
 from integration.harness import IMAGE, OLD_IMAGE, eventually, lab_only, long, replset
 from integration.sites import counting_ready, on_two_clusters, second_cluster
 from lab.network import FIRST, SECOND
+from plugins.module_utils._base.errors import Transient
 
 pytestmark = [lab_only, long, pytest.mark.timeout(3000)]
 STATUS = {"replSetGetStatus": 1}
@@ -25,6 +27,17 @@ def both(tmp_path):
 
 def states(site, pod="db-rs0-0"):
     return sorted(one["stateStr"] for one in site.mongo(pod, STATUS)["members"])
+
+
+def set_maintenance(site, pod, mode):
+    """A member refuses while it runs for election."""
+
+    def accepted():
+        with suppress(Transient):
+            return site.mongo(pod, {"replSetMaintenance": mode})
+        return None
+
+    eventually(accepted)
 
 
 def test_two_equal_sites_roll_switch_over_lose_one_and_take_it_back(both):
@@ -101,9 +114,9 @@ def test_a_recovery_trusts_no_old_word_of_the_primary_and_gives_up_no_live_membe
     second_cluster("stop")
     assert "giving up the writes after" in both.run("--limit=west", "--check", **recover).output
 
-    west.mongo("db-rs0-1", {"replSetMaintenance": True})
+    set_maintenance(west, "db-rs0-1", True)
     assert "db-rs0-1 has its data" in both.fails("--limit=west", **recover)
-    west.mongo("db-rs0-1", {"replSetMaintenance": False})
+    set_maintenance(west, "db-rs0-1", False)
     eventually(lambda: states(west).count("SECONDARY") == 2)
 
     def judge(_method, path):
